@@ -1,0 +1,78 @@
+//! Everything that is known about one search: what was asked, the evidence, and the conclusions.
+
+use crate::cli::Plan;
+use crate::git::{Commit, Git, Oid};
+use crate::journal::{Evidence, Journal};
+use crate::probe::{Probe, Verdict};
+use crate::range::Range;
+use crate::search::{Search, Side};
+
+pub struct Culprit {
+    pub commit: Commit,
+    pub diffstat: String,
+}
+
+/// What the evidence alone does not say.
+#[derive(Default)]
+pub struct Conclusions {
+    pub culprit: Option<Culprit>,
+    /// Set when the verdicts cannot be taken at their word.
+    pub candidates: Option<Vec<Oid>>,
+}
+
+pub struct Case {
+    pub git: Git,
+    pub plan: Plan,
+    pub range: Range,
+    pub journal: Journal,
+    pub conclusions: Conclusions,
+}
+
+impl Case {
+    pub fn evidence(&self) -> &Evidence {
+        &self.journal.evidence
+    }
+
+    pub fn side(&self, probe: &Probe) -> Option<Side> {
+        self.plan.direction.side(self.evidence().verdict(probe))
+    }
+
+    pub fn search(&self) -> Search<'_> {
+        let mut search = Search::new(&self.range.graph);
+        search.focus = self.range.focus.as_ref();
+        for probe in self.evidence().marks() {
+            match (self.range.node(&probe.commit), self.side(probe)) {
+                (Some(node), Some(side)) => search.mark(node, side),
+                (Some(node), None) => search.untestable.insert(node),
+                (None, _) => {}
+            }
+        }
+        search
+    }
+
+    pub fn candidates(&self) -> Vec<Oid> {
+        match &self.conclusions {
+            Conclusions { culprit: Some(culprit), .. } => vec![culprit.commit.sha.clone()],
+            Conclusions { candidates: Some(candidates), .. } => candidates.clone(),
+            _ => self.range.ids_of(&self.search().candidates),
+        }
+    }
+
+    /// The last probe of each commit that could not be tested.
+    pub fn skipped(&self) -> Vec<&Probe> {
+        let mut seen = std::collections::HashSet::new();
+        let latest = self.evidence().marks().rev().filter(|probe| seen.insert(&probe.commit));
+        let mut skipped: Vec<_> =
+            latest.filter(|probe| self.evidence().verdict(probe) == Verdict::Untestable).collect();
+        skipped.sort_by_key(|probe| self.range.node(&probe.commit));
+        skipped
+    }
+
+    /// The ends at which the test passes, or fails.
+    pub fn ends(&self, verdict: Verdict) -> &[Oid] {
+        match self.plan.direction.side(verdict) {
+            Some(Side::Old) => &self.range.ends.old,
+            _ => std::slice::from_ref(&self.range.ends.new),
+        }
+    }
+}

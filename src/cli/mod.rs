@@ -1,0 +1,49 @@
+//! Turns what the user typed into one validated `Plan`.
+
+mod options;
+mod plan;
+
+use clap::{ArgAction, Parser};
+
+pub use options::{OnBuildFail, Options};
+pub use plan::{Place, Plan, Steps};
+
+const OTHER: &str = "Other jobs";
+
+const EXAMPLES: &str = "\
+Examples:
+  Find what broke a script, skipping commits that do not build:
+    bisect-driver --good v1.2.0 --build make --cmd ./repro.sh
+  Look first at the commits that touch src/parser:
+    bisect-driver --good v1.2.0 --cmd 'cargo test parser' -- src/parser
+  Find the commit that fixed it:
+    bisect-driver --find-fix --bad v1.2.0 --cmd ./repro.sh
+
+Exit status: 0 found, 1 no answer, 2 refused, 130 interrupted.";
+
+/// Finds the commit that broke something, and puts the repository back.
+#[derive(Parser)]
+#[command(
+    version,
+    args_override_self = true,
+    arg_required_else_help = true,
+    disable_help_flag = true,
+    disable_version_flag = true,
+    max_term_width = 100,
+    override_usage = "bisect-driver --good REV --cmd CMD [OPTIONS] [-- PATH...]",
+    after_help = "Example: bisect-driver --good v1.2.0 --build make --cmd ./repro.sh",
+    after_long_help = EXAMPLES
+)]
+pub struct Cli {
+    #[command(flatten)]
+    pub options: Options,
+    /// Check this binary and this machine's git on a throwaway repository
+    #[arg(long, help_heading = OTHER, hide_short_help = true)]
+    pub canary: bool,
+    /// Print help: -h the main flags, --help all
+    #[arg(short, long, action = ArgAction::Help, help_heading = OTHER, long_help = "Print help: -h the main flags, --help all")]
+    help: (),
+    /// Print the version
+    #[arg(short = 'V', long, action = ArgAction::Version, help_heading = OTHER, hide_short_help = true)]
+    version: (),
+}

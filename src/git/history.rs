@@ -1,0 +1,96 @@
+//! Questions about commits.
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+
+use super::{Call, Commit, Git, Oid};
+
+/// The commits that `tip` has and `hidden` lack.
+#[derive(Clone, Copy)]
+pub struct Walk<'a> {
+    pub tip: &'a Oid,
+    pub hidden: &'a [Oid],
+    pub first_parent: bool,
+}
+
+pub struct Walked {
+    pub id: Oid,
+    pub parents: Vec<Oid>,
+    /// The committer's date, in seconds since 1970.
+    pub time: i64,
+}
+
+impl Git {
+    /// The commit that the user's `revision` names, if any.
+    pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        if revision.starts_with(['-', '^']) {
+            return Ok(None);
+        }
+        let verify = |name: &str| -> Result<Option<Oid>> {
+            let output = self.call(&["rev-parse", "--quiet", "--verify", name]).output()?;
+            Ok(output.status.success().then(|| Oid::new(output.stdout)))
+        };
+        // In `:/text` a suffix would become part of the text.
+        if revision.starts_with(":/") { verify(revision) } else { verify(&format!("{revision}^{{commit}}")) }
+    }
+
+    fn rev_list(&self, walk: Walk, options: &[&str]) -> Call {
+        let call = self.call(&["rev-list"]).args(options).args(walk.first_parent.then_some("--first-parent"));
+        call.arg(walk.tip).arg("--not").args(walk.hidden).arg("--")
+    }
+
+    /// Parents come before their children.
+    pub fn walk(&self, walk: Walk) -> Result<Vec<Walked>> {
+        let output = self.rev_list(walk, &["--topo-order", "--reverse", "--parents", "--timestamp"]).bytes()?;
+        let parse = |line: &[u8]| {
+            let mut words = line.split_str(" ");
+            let (time, id) = (words.next()?.to_str().ok()?.parse().unwrap_or(0), Oid::new(words.next()?));
+            let parents = words.take(if walk.first_parent { 1 } else { usize::MAX }).map(Oid::new).collect();
+            Some(Walked { id, parents, time })
+        };
+        output.lines().map(parse).collect::<Option<_>>().context("git rev-list printed an unexpected line")
+    }
+
+    /// The commits that `git bisect` would consider for `pathspecs`.
+    pub fn touching(&self, walk: Walk, pathspecs: &[String]) -> Result<Vec<Oid>> {
+        self.rev_list(walk, &[]).args(pathspecs).ids()
+    }
+
+    pub fn merge_bases(&self, one: &Oid, others: &[Oid]) -> Result<Vec<Oid>> {
+        let found = self.call(&["merge-base", "--all"]).arg(one).args(others).optional()?;
+        Ok(found.unwrap_or_default().lines().map(Oid::new).collect())
+    }
+
+    pub fn is_ancestor(&self, older: &Oid, newer: &Oid) -> Result<bool> {
+        Ok(self.call(&["merge-base", "--is-ancestor"]).args([older, newer]).optional()?.is_some())
+    }
+
+    /// Whether a branch, tag or other lasting ref leads to `commit`.
+    pub fn is_referenced(&self, commit: &Oid) -> Result<bool> {
+        let call =
+            self.call(&["rev-list", "-1"]).arg(commit).args(["--not", "--exclude=refs/bisect/*", "--glob=refs/*"]);
+        Ok(call.bytes()?.is_empty())
+    }
+
+    pub fn describe_all(&self, ids: &[Oid]) -> Result<Vec<Commit>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let call =
+            self.call(&["rev-list", "--no-walk=unsorted", "--format=%x00%H%x00%P%x00%an%x00%aI%x00%s%x00", "--stdin"]);
+        let output = call.input(ids.iter().map(|id| format!("{id}\n")).collect::<String>()).text()?;
+        let fields: Vec<&str> = output.split('\0').collect();
+        let commit = |fields: &[&str]| Commit {
+            sha: Oid::new(fields[1]),
+            parents: fields[2].split_whitespace().map(Oid::new).collect(),
+            author: fields[3].to_owned(),
+            author_date: fields[4].to_owned(),
+            subject: fields[5].to_owned(),
+        };
+        Ok(fields.chunks_exact(6).map(commit).collect())
+    }
+
+    pub fn describe(&self, id: &Oid) -> Result<Commit> {
+        self.describe_all(std::slice::from_ref(id))?.pop().with_context(|| format!("{id} is not a commit"))
+    }
+}

@@ -1,0 +1,203 @@
+//! The only place that starts git. It reads refs, plumbing and exit codes, never prose.
+
+pub mod bisect;
+mod history;
+mod scratch_index;
+mod trees;
+mod types;
+mod worktree;
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Context, Result, anyhow};
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+pub use history::{Walk, Walked};
+pub use types::{Change, Commit, Entry, Mode, Oid, PathSet, TreePath};
+pub use worktree::{Head, Listing, Tracked};
+
+use crate::process;
+
+/// What ties a process to one repository (`git rev-parse --local-env-vars`, less the user's settings).
+const REPOSITORY_VARIABLES: [&str; 15] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// Settings that would run the user's programs, hide edits, or change what plumbing prints.
+const SETTINGS: [&str; 9] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=",
+    "core.ignoreStat=false",
+    "core.safecrlf=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+    "color.ui=false",
+    "i18n.logOutputEncoding=UTF-8",
+];
+
+pub fn forget_repository(command: &mut Command) -> &mut Command {
+    REPOSITORY_VARIABLES.iter().fold(command, Command::env_remove)
+}
+
+/// One repository, seen from one of its working trees.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Git {
+    pub git_dir: PathBuf,
+    /// The git directory that all worktrees share.
+    pub common_dir: PathBuf,
+    /// The top of the working tree; the git directory if there is none.
+    pub root: PathBuf,
+    pub bare: bool,
+}
+
+impl Git {
+    /// The repository that `dir` lies in, whatever the environment says.
+    pub fn open(dir: &Path) -> Result<Self> {
+        Self::locate(dir, &[])
+    }
+
+    /// The repository that git itself would use in `dir`.
+    pub fn discover(dir: &Path) -> Result<Self> {
+        Self::locate(dir, &["GIT_DIR", "GIT_WORK_TREE"])
+    }
+
+    fn locate(dir: &Path, honoured: &[&str]) -> Result<Self> {
+        let mut call = Call::new(dir, &["rev-parse", "--is-bare-repository", "--absolute-git-dir", "--git-common-dir"]);
+        call.command.envs(honoured.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        // In a bare repository the last question fails, after the others are answered.
+        let output = call.arg("--show-toplevel").output()?;
+        let path = |line: &[u8]| dunce::canonicalize(dir.join(line.to_path_lossy()));
+        match output.stdout.lines().collect::<Vec<_>>()[..] {
+            [b"true", own, shared] => {
+                Ok(Self { git_dir: path(own)?, common_dir: path(shared)?, root: path(own)?, bare: true })
+            }
+            [_, own, shared, top] => {
+                Ok(Self { git_dir: path(own)?, common_dir: path(shared)?, root: path(top)?, bare: false })
+            }
+            _ => Err(anyhow!("{}", output.stderr.trim().to_str_lossy())),
+        }
+    }
+
+    fn call(&self, args: &[&str]) -> Call {
+        let call = Call::new(&self.root, args).env("GIT_DIR", &self.git_dir);
+        if self.bare { call } else { call.env("GIT_WORK_TREE", &self.root) }
+    }
+}
+
+/// The major and minor version of the git on `PATH`.
+pub fn version() -> Result<(u32, u32)> {
+    let line = Call::new(Path::new("."), &["version"]).text()?;
+    let mut numbers = line.split([' ', '.']).filter_map(|word| word.parse().ok());
+    numbers.next().zip(numbers.next()).with_context(|| format!("cannot read a version in {line:?}"))
+}
+
+/// One run of git, in the making.
+pub struct Call {
+    command: Command,
+    name: String,
+    input: Option<Vec<u8>>,
+}
+
+impl Call {
+    pub fn new(dir: &Path, args: &[&str]) -> Self {
+        let mut command = Command::new("git");
+        forget_repository(&mut command).current_dir(dir).env("GIT_TERMINAL_PROMPT", "0").env_remove("GIT_DIFF_OPTS");
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args);
+        let name = args.iter().find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or(&"");
+        Self { command, name: format!("git {name}"), input: None }
+    }
+
+    fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.command.arg(arg);
+        self
+    }
+
+    fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.input = Some(bytes.into());
+        self
+    }
+
+    /// Gives paths on stdin, for a command that has `-z --stdin`.
+    fn paths<'a>(self, paths: impl IntoIterator<Item = &'a TreePath>) -> Self {
+        self.input(paths.into_iter().flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect::<Vec<_>>())
+    }
+
+    fn output(&mut self) -> Result<Output> {
+        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (mut child, _watched) =
+            process::spawn_tool(&mut self.command).with_context(|| format!("cannot start {}", self.name))?;
+        std::thread::scope(|scope| {
+            if let Some((mut pipe, input)) = child.stdin.take().zip(self.input.as_ref()) {
+                // If git stops reading, its exit status says why.
+                scope.spawn(move || pipe.write_all(input));
+            }
+            Ok(child.wait_with_output()?)
+        })
+    }
+
+    fn failure(&self, output: &Output) -> anyhow::Error {
+        anyhow!("{} failed: {}", self.name, output.stderr.trim().to_str_lossy())
+    }
+
+    fn bytes(mut self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
+    }
+
+    /// For questions that git answers with status 1 when the answer is no.
+    fn optional(mut self) -> Result<Option<Vec<u8>>> {
+        let output = self.output()?;
+        match output.status.code() {
+            Some(0) => Ok(Some(output.stdout)),
+            Some(1) => Ok(None),
+            _ => Err(self.failure(&output)),
+        }
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(self.bytes()?.trim_end().to_str_lossy().into_owned())
+    }
+
+    fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    fn ids(self) -> Result<Vec<Oid>> {
+        Ok(self.bytes()?.lines().map(Oid::new).collect())
+    }
+}
+
+/// The fields of `-z` output.
+fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split_str("\0").filter(|record| !record.is_empty())
+}

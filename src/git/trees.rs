@@ -1,0 +1,53 @@
+//! Reads and compares trees. Wherever a tree is asked for, a commit will do.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+
+use super::{Change, Entry, Git, Oid, TreePath, records};
+
+impl Git {
+    pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
+        if from == to {
+            return Ok(Vec::new());
+        }
+        let call = self.call(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"]);
+        let output = call.args([from, to]).bytes()?;
+        let fields: Vec<_> = records(&output).collect();
+        let parse = |pair: &[&[u8]]| {
+            let [old_mode, new_mode, old_id, new_id, _] = pair[0][1..].split_str(" ").collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let (old, new) = (Entry::parse(old_mode, old_id), Entry::parse(new_mode, new_id));
+            Some(Change { path: TreePath::new(pair[1]), old, new })
+        };
+        fields.chunks_exact(2).map(parse).collect::<Option<_>>().context("git diff-tree printed an unexpected line")
+    }
+
+    /// Every file, link and submodule in `tree`.
+    pub fn entries(&self, tree: &Oid) -> Result<HashMap<TreePath, Entry>> {
+        let output = self.call(&["ls-tree", "-r", "-z", "--full-tree"]).arg(tree).bytes()?;
+        let parse = |record: &[u8]| {
+            let (facts, path) = record.split_once_str("\t")?;
+            let [mode, _, id] = facts.split_str(" ").collect::<Vec<_>>()[..] else { return None };
+            Some((TreePath::new(path), Entry::parse(mode, id)?))
+        };
+        Ok(records(&output).filter_map(parse).collect())
+    }
+
+    /// Whether `tree` has a directory at `path`, or a submodule on the way to it.
+    pub fn has_directory(&self, tree: &Oid, path: &TreePath) -> Result<bool> {
+        let prefixes: Vec<_> = path.prefixes().map(|prefix| prefix.as_bytes().to_os_str_lossy().into_owned()).collect();
+        let call = self.call(&["--literal-pathspecs", "ls-tree", "-z", "-t", "--full-tree"]);
+        let output = call.arg(tree).arg("--").args(prefixes).bytes()?;
+        Ok(records(&output).filter_map(|record| record.split_once_str("\t")).any(|(facts, name)| {
+            facts.starts_with(b"160000") || facts.starts_with(b"040000") && name == path.as_bytes()
+        }))
+    }
+
+    pub fn diffstat(&self, from: &Oid, to: &Oid) -> Result<String> {
+        let call = self.call(&["-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--stat=78", "--stat-count=20"]);
+        call.args([from, to]).text()
+    }
+}

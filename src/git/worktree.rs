@@ -1,0 +1,233 @@
+//! Plumbing for HEAD, the index and the files of a working tree.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, Git, Mode, Oid, PathSet, TreePath, records};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Head {
+    pub commit: Oid,
+    /// The full name of the branch; `None` when detached.
+    pub branch: Option<String>,
+}
+
+impl Head {
+    /// What to type after `git checkout` to get here.
+    pub fn name(&self) -> &str {
+        self.branch.as_deref().map_or(self.commit.as_str(), |branch| branch.trim_start_matches("refs/heads/"))
+    }
+}
+
+/// How the files on disk differ from the index.
+#[derive(Default)]
+pub struct Listing {
+    /// Tracked, and edited or missing.
+    pub edited: Vec<TreePath>,
+    pub untracked: Vec<TreePath>,
+    /// Hold nothing tracked: they may be empty, or hold untracked or ignored files.
+    pub directories: Vec<TreePath>,
+}
+
+pub struct Tracked {
+    pub path: TreePath,
+    pub entry: Entry,
+    /// Marked assume-unchanged or skip-worktree, so git does not look at the file.
+    pub unwatched: bool,
+}
+
+impl Git {
+    /// `None` on a branch without commits.
+    pub fn head(&self) -> Result<Option<Head>> {
+        let output = self.call(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"]).output()?;
+        let (true, [commit, name, ..]) = (output.status.success(), &output.stdout.lines().collect::<Vec<_>>()[..])
+        else {
+            return Ok(None);
+        };
+        let branch = (*name != b"HEAD").then(|| name.to_str_lossy().into_owned());
+        Ok(Some(Head { commit: Oid::new(commit), branch }))
+    }
+
+    /// Points HEAD itself at `commit`, never a branch. Fails if HEAD is not at `expected`.
+    pub fn detach(&self, commit: &Oid, expected: Option<&Oid>) -> Result<()> {
+        self.call(&["update-ref", "--no-deref", "-m", "bisect-driver", "HEAD"]).arg(commit).args(expected).run()
+    }
+
+    pub fn attach(&self, branch: &str) -> Result<()> {
+        self.call(&["symbolic-ref", "-m", "bisect-driver: restore", "HEAD", branch]).run()
+    }
+
+    /// An ordinary checkout, which fails rather than overwrite anything.
+    pub fn switch(&self, name: &str) -> Result<()> {
+        self.call(&["checkout", "--quiet", "--no-overwrite-ignore", name, "--"]).run()
+    }
+
+    pub fn set_ref(&self, name: &str, commit: &Oid) -> Result<()> {
+        self.call(&["update-ref", name]).arg(commit).run()
+    }
+
+    /// The git command that has stopped halfway in this tree, if any.
+    pub fn operation_in_progress(&self) -> Option<&'static str> {
+        const MARKERS: [(&str, &str); 7] = [
+            ("rebase-merge", "rebase"),
+            ("rebase-apply/applying", "am"),
+            ("rebase-apply", "rebase"),
+            ("MERGE_HEAD", "merge"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+            ("sequencer", "cherry-pick"),
+        ];
+        // Under reftable the names in capitals may be refs that are not files.
+        let reftable = self.common_dir.join("reftable").exists();
+        let is_set = |name: &str| {
+            self.git_dir.join(name).exists()
+                || reftable && name.ends_with("_HEAD") && matches!(self.resolve(name), Ok(Some(_)))
+        };
+        MARKERS.iter().find(|(name, _)| is_set(name)).map(|(_, command)| *command)
+    }
+
+    pub fn index_file(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
+    /// Makes the index match `tree`, and touches no file.
+    pub fn reset_index(&self, tree: &Oid) -> Result<()> {
+        self.call(&["read-tree", "--reset"]).arg(tree).run()
+    }
+
+    /// Makes the index and the files match `tree`, overwriting whatever is in the way.
+    ///
+    /// Git 2.35 and later never remove the directory that they run in, which `standing_in` puts to use.
+    pub fn force_checkout(&self, tree: &Oid, standing_in: &Path) -> Result<()> {
+        let mut call = self.call(&["read-tree", "--reset", "-u"]).arg(tree);
+        if standing_in.is_dir() {
+            call.command.current_dir(standing_in);
+        }
+        call.run()
+    }
+
+    /// Writes missing files from the index.
+    pub fn check_out_files(&self, paths: &[TreePath]) -> Result<()> {
+        self.call(&["checkout-index", "--index", "-z", "--stdin"]).paths(paths).run()
+    }
+
+    pub fn refresh_index(&self) -> Result<()> {
+        self.call(&["update-index", "-q", "--refresh"]).optional().map(drop)
+    }
+
+    /// Makes git look at these files again.
+    pub fn watch(&self, paths: &[TreePath]) -> Result<()> {
+        ["--no-assume-unchanged", "--no-skip-worktree"]
+            .iter()
+            .try_for_each(|flag| self.call(&["update-index", flag, "-z", "--stdin"]).paths(paths).run())
+    }
+
+    pub fn tracked(&self) -> Result<Vec<Tracked>> {
+        let output = self.call(&["ls-files", "-z", "-v", "--stage"]).bytes()?;
+        let parse = |record: &[u8]| {
+            let (facts, path) = record.split_once_str("\t")?;
+            let [tag, mode, id, _] = facts.split_str(" ").collect::<Vec<_>>()[..] else { return None };
+            Some(Tracked { path: TreePath::new(path), entry: Entry::parse(mode, id)?, unwatched: tag != b"H" })
+        };
+        Ok(records(&output).filter_map(parse).collect())
+    }
+
+    pub fn listing(&self) -> Result<Listing> {
+        let call = self.call(&["ls-files", "-z", "-t", "--modified", "--others", "--directory", "--exclude-standard"]);
+        let mut listing = Listing::default();
+        for record in records(&call.bytes()?) {
+            let list = match record {
+                [b'?', .., b'/'] => &mut listing.directories,
+                [b'?', ..] => &mut listing.untracked,
+                _ => &mut listing.edited,
+            };
+            list.push(TreePath::new(&record[2..]));
+        }
+        Ok(listing)
+    }
+
+    /// Every untracked file, however deep. A repository inside the tree counts as one file.
+    pub fn untracked_files(&self) -> Result<Vec<TreePath>> {
+        Ok(records(&self.call(&["ls-files", "-z", "--others", "--exclude-standard"]).bytes()?)
+            .map(TreePath::new)
+            .collect())
+    }
+
+    /// The paths that are staged, edited or untracked, and then those that are ignored.
+    pub fn status(&self) -> Result<(Vec<TreePath>, Vec<TreePath>)> {
+        let call = self.call(&["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"]);
+        let output = call.args(["--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"]).bytes()?;
+        let (ignored, dirty): (Vec<_>, Vec<_>) = records(&output).partition(|record| record.starts_with(b"!!"));
+        let paths = |records: Vec<&[u8]>| records.iter().map(|record| TreePath::new(&record[3..])).collect();
+        Ok((paths(dirty), paths(ignored)))
+    }
+
+    /// The edits to files on disk, as a patch against the index.
+    pub fn unstaged_patch(&self) -> Result<Vec<u8>> {
+        self.call(&["diff-files", "--patch", "--binary", "--ignore-submodules"]).bytes()
+    }
+
+    /// What the index holds that `tree` does not, as a patch.
+    pub fn staged_patch(&self, tree: &Oid) -> Result<Vec<u8>> {
+        self.call(&["diff-index", "--cached", "--patch", "--binary"]).arg(tree).bytes()
+    }
+
+    /// The paths at which the index differs from HEAD.
+    pub fn staged(&self) -> Result<Vec<TreePath>> {
+        let output = self.call(&["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"]).bytes()?;
+        Ok(records(&output).map(TreePath::new).collect())
+    }
+
+    /// Those of `files` that git would call modified if it looked at them.
+    pub fn edited_among(&self, files: &[&Tracked]) -> Result<Vec<TreePath>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let scratch = self.scratch_index()?;
+        scratch.set(files.iter().map(|file| (&file.path, Some(&file.entry))))?;
+        Ok(records(&scratch.call(&["ls-files", "-z", "--modified"]).bytes()?).map(TreePath::new).collect())
+    }
+
+    /// Those of `paths` whose file, found by `place`, has exactly the bytes and mode that `tree` records.
+    pub fn exact_copies(
+        &self,
+        tree: &Oid,
+        paths: &[TreePath],
+        place: impl Fn(&TreePath) -> PathBuf,
+    ) -> Result<PathSet> {
+        if paths.is_empty() {
+            return Ok(PathSet::default());
+        }
+        let entries = self.entries(tree)?;
+        let comparable = |path| {
+            let (entry, facts) = (entries.get(path)?, place(path).symlink_metadata().ok()?);
+            (facts.is_file() && mode_of(&facts).is_none_or(|mode| mode == entry.mode)).then_some((path, entry))
+        };
+        let files: Vec<_> = paths.iter().filter_map(comparable).collect();
+        let quoted = files.iter().flat_map(|(path, _)| {
+            let name = place(path).as_os_str().as_encoded_bytes().replace("\\", "\\\\").replace("\"", "\\\"");
+            [b"\"", &name.replace("\n", "\\n")[..], b"\"\n"].concat()
+        });
+        let ids =
+            self.call(&["hash-object", "--no-filters", "--stdin-paths"]).input(quoted.collect::<Vec<_>>()).ids()?;
+        Ok(files
+            .iter()
+            .zip(ids)
+            .filter(|((_, entry), id)| entry.id == *id)
+            .map(|((path, _), _)| (*path).clone())
+            .collect())
+    }
+}
+
+#[cfg(unix)]
+fn mode_of(facts: &std::fs::Metadata) -> Option<Mode> {
+    Some(if std::os::unix::fs::MetadataExt::mode(facts) & 0o100 == 0 { Mode::File } else { Mode::Executable })
+}
+
+#[cfg(windows)]
+fn mode_of(_: &std::fs::Metadata) -> Option<Mode> {
+    None
+}

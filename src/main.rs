@@ -1,0 +1,54 @@
+//! Finds the commit that broke something, and puts the repository back. `docs/architecture.md` is the map.
+
+mod canary;
+mod case;
+mod cli;
+mod files;
+mod git;
+mod guard;
+mod journal;
+mod preflight;
+mod probe;
+mod problem;
+mod process;
+mod range;
+mod report;
+mod runner;
+mod search;
+mod session;
+mod text;
+mod ui;
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use cli::Cli;
+use problem::{Code, Problem};
+use process::watchdog;
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        let problem = Problem::from_error(error, Code::Failed);
+        ui::problem(&problem);
+        problem.code.outcome().exit_code().into()
+    })
+}
+
+fn run() -> Result<ExitCode> {
+    // The driver's own subcommands stay out of clap, and so out of help and completions.
+    match &std::env::args_os().collect::<Vec<_>>()[..] {
+        [_, name, instance] if name == watchdog::SUBCOMMAND => {
+            watchdog::serve(&instance.to_string_lossy());
+            return Ok(ExitCode::SUCCESS);
+        }
+        _ => {}
+    }
+    let cli = Cli::parse();
+    if cli.canary {
+        return Ok(if canary::run()? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
+    Ok(session::search(cli.options).exit_code().into())
+}

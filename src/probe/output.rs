@@ -1,0 +1,175 @@
+//! Streams a command's output to its log, and looks for patterns in it, in bounded memory.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+
+use super::signs::{Patterns, Signs};
+use crate::process::INSTANCE;
+use crate::{text, ui};
+
+/// A log keeps this much of the start of the output, and this much of its end.
+const LOG_HEAD: usize = 4 << 20;
+const LOG_TAIL: usize = 1 << 20;
+/// A longer line is searched in pieces, which overlap so that a match cannot fall between two.
+const PIECE: usize = 1 << 20;
+const OVERLAP: usize = 16 << 10;
+
+struct LogFile {
+    file: File,
+    written: usize,
+    tail: VecDeque<u8>,
+    dropped: usize,
+}
+
+/// One probe's log. A full disk costs the log, not the verdict.
+#[derive(Clone)]
+pub struct Log {
+    file: Arc<Mutex<LogFile>>,
+    echo: bool,
+}
+
+impl Log {
+    pub fn open(path: &Path, echo: bool) -> Result<Self> {
+        let file = File::options().create(true).append(true).open(path);
+        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+        let written = file.metadata()?.len() as usize;
+        Ok(Self { file: Arc::new(Mutex::new(LogFile { file, written, tail: VecDeque::new(), dropped: 0 })), echo })
+    }
+
+    pub fn write(&self, bytes: &[u8]) {
+        if self.echo && !bytes.is_empty() {
+            ui::styled(&text::quoted_output(&text::visible(bytes)));
+        }
+        let mut log = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let (head, rest) = bytes.split_at(bytes.len().min(LOG_HEAD.saturating_sub(log.written)));
+        log.written += head.len();
+        let _ = log.file.write_all(head);
+        log.tail.extend(rest);
+        let excess = log.tail.len().saturating_sub(LOG_TAIL);
+        log.tail.drain(..excess);
+        log.dropped += excess;
+    }
+
+    pub fn close(&self) {
+        let mut log = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let LogFile { file, tail, dropped, written } = &mut *log;
+        if *written >= LOG_HEAD {
+            // An earlier round's tail gives way to this one's.
+            let _ = file.set_len(LOG_HEAD as u64);
+        }
+        if *dropped > 0 {
+            let _ = writeln!(file, "\n[{dropped} bytes left out]");
+        }
+        let _ = io::copy(tail, file);
+    }
+}
+
+/// The last `lines` of the log at `path`, fit to show.
+pub fn excerpt(path: &Path, lines: usize) -> String {
+    let mut end = Vec::new();
+    let _ = File::open(path).and_then(|mut file| {
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(16 << 10)))?;
+        file.read_to_end(&mut end)
+    });
+    let end = text::visible(&end);
+    let all: Vec<_> = end.trim_end().lines().map(|line| text::inert(text::shortened(line, 300))).collect();
+    all[all.len().saturating_sub(lines)..].join("\n")
+}
+
+/// Listens to one command's stdout and stderr.
+///
+/// A background child may hold the pipes open for ever, so their end says nothing. Instead the
+/// driver writes a marker into each once the command has exited, and reads up to that.
+pub struct Listener {
+    pipes: Vec<PipeWriter>,
+    heard: Receiver<Signs>,
+}
+
+fn marker() -> String {
+    format!("\0end of output {}\n", *INSTANCE)
+}
+
+impl Listener {
+    pub fn attach(command: &mut Command, log: &Log, patterns: &Arc<Patterns>) -> io::Result<Self> {
+        let (report, heard) = mpsc::channel();
+        let listen = || {
+            let (reader, writer) = io::pipe()?;
+            let (log, patterns, report) = (log.clone(), Arc::clone(patterns), report.clone());
+            std::thread::Builder::new().spawn(move || read(reader, &log, &patterns, &report))?;
+            io::Result::Ok(writer)
+        };
+        let (stdout, stderr) = (listen()?, listen()?);
+        command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        Ok(Self { pipes: vec![stdout, stderr], heard })
+    }
+
+    pub fn finish(self) -> io::Result<Signs> {
+        let mut signs = Signs::default();
+        for mut pipe in self.pipes {
+            pipe.write_all(marker().as_bytes())?;
+            signs.absorb(self.heard.recv().map_err(io::Error::other)?);
+        }
+        Ok(signs)
+    }
+}
+
+fn read(mut pipe: PipeReader, log: &Log, patterns: &Patterns, report: &Sender<Signs>) {
+    let (marker, mut chunk) = (marker(), vec![0; 64 << 10]);
+    let mut signs = Signs::default();
+    // The start of `pending` may be the overlap with the previous piece, which is already logged.
+    let (mut pending, mut logged) = (Vec::new(), 0);
+    let mut fill = |pending: &mut Vec<u8>| loop {
+        match pipe.read(&mut chunk) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Ok(0) | Err(_) => return 0,
+            Ok(size) => {
+                pending.extend_from_slice(&chunk[..size]);
+                return size;
+            }
+        }
+    };
+    loop {
+        let fresh = fill(&mut pending);
+        if fresh == 0 {
+            return;
+        }
+        let old = pending.len() - fresh;
+        if let Some(last) = pending[old..].rfind_byte(b'\n') {
+            let lines = &pending[..=old + last];
+            let end = lines.find(&marker);
+            let lines = &lines[..end.unwrap_or(lines.len())];
+            patterns.scan(lines, logged > 0, false, &mut signs);
+            log.write(&lines[logged..]);
+            let used = end.map_or(lines.len(), |end| end + marker.len());
+            if end.is_some() && !lines.is_empty() && !lines.ends_with(b"\n") {
+                log.write(b"\n");
+            }
+            pending.drain(..used);
+            logged = 0;
+            if end.is_some() {
+                break;
+            }
+        } else if pending.len() > PIECE {
+            // The last bytes might be the start of the marker.
+            let piece = pending.len() - marker.len();
+            patterns.scan(&pending[..piece], logged > 0, true, &mut signs);
+            log.write(&pending[logged..piece]);
+            pending.drain(..piece - OVERLAP);
+            logged = OVERLAP;
+        }
+    }
+    let _ = report.send(signs);
+    // What a service prints from here on is logged, and has no say.
+    while {
+        log.write(&std::mem::take(&mut pending));
+        fill(&mut pending) > 0
+    } {}
+}

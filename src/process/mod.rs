@@ -1,0 +1,104 @@
+//! Starts programs so that they can be stopped with all their children, and outlive nothing.
+
+pub mod signals;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+pub mod watchdog;
+
+use std::io;
+use std::process::{Child, Command};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+/// Inherited by every descendant, so that one that left its session can still be found.
+const TAG_VARIABLE: &str = "BISECT_DRIVER_TAG";
+/// The time between the polite signal and the forced one.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Tells this driver's processes and temporary files from any other's.
+pub static INSTANCE: LazyLock<String> = LazyLock::new(|| format!("{:010x}", fastrand::u64(..1 << 40)));
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    Exit(i32),
+    Signal(i32),
+    Timeout,
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Exit(status) => write!(f, "exit {status}"),
+            Self::Signal(number) => write!(f, "signal {number} (exit {})", 128 + number),
+            Self::Timeout => write!(f, "timeout"),
+        }
+    }
+}
+
+/// What happens to descendants that detach on purpose, such as a compiler's cache server.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Daemons {
+    StopWithGroup,
+    StopWithRun,
+}
+
+/// A command and everything that it starts. Dropping it stops them all.
+pub struct Group {
+    leader: system::Leader,
+    began: Instant,
+}
+
+impl Group {
+    pub fn spawn(mut command: Command, daemons: Daemons) -> io::Result<Self> {
+        let tag = tag(&mut command);
+        let began = Instant::now();
+        let leader = system::Leader::spawn(command, (daemons == Daemons::StopWithGroup).then_some(tag))?;
+        Ok(Self { leader, began })
+    }
+
+    /// Waits for the command itself, not its children. `None` if `give_up` said so first.
+    pub fn wait(&mut self, limit: Option<Duration>, give_up: &dyn Fn() -> bool) -> io::Result<Option<Ending>> {
+        loop {
+            if let Some(ending) = self.leader.ending()? {
+                return Ok(Some(ending));
+            }
+            let elapsed = self.began.elapsed();
+            if give_up() {
+                return Ok(None);
+            } else if limit.is_some_and(|limit| elapsed >= limit) {
+                return Ok(Some(Ending::Timeout));
+            }
+            // Short enough that waking late adds about half a percent to a measured time.
+            std::thread::sleep((elapsed / 200).clamp(Duration::from_micros(100), Duration::from_millis(10)));
+        }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.began.elapsed()
+    }
+}
+
+fn tag(command: &mut Command) -> String {
+    static STARTED: AtomicU64 = AtomicU64::new(0);
+    let tag = format!("{}.{}.", *INSTANCE, STARTED.fetch_add(1, Ordering::Relaxed));
+    command.env(TAG_VARIABLE, &tag);
+    tag
+}
+
+/// Starts one of the driver's own tools, out of reach of the terminal's Ctrl-C.
+pub fn spawn_tool(command: &mut Command) -> io::Result<(Child, watchdog::Watched)> {
+    tag(command);
+    let child = system::detach(command).spawn()?;
+    let watched = watchdog::Watched::new(child.id());
+    Ok((child, watched))
+}
+
+/// Stops whatever the driver `instance` started that is still running.
+pub fn stop_strays(instance: &str) {
+    system::stop(&[], Some(instance));
+}

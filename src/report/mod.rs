@@ -1,0 +1,44 @@
+//! Tells people and programs what a run found. One file for each format.
+
+mod json;
+mod progress;
+mod replay;
+mod terminal;
+
+use std::path::PathBuf;
+
+pub use progress::Progress;
+
+use crate::case::Case;
+use crate::problem::{Caution, Outcome, Problem};
+use crate::ui;
+
+/// How a run ended.
+pub struct Summary<'a> {
+    /// `None` if it was refused before the search.
+    pub case: Option<&'a Case>,
+    /// `None` if the culprit was found.
+    pub problem: Option<Problem>,
+    pub restored: bool,
+    pub seconds: f64,
+}
+
+impl Summary<'_> {
+    pub fn outcome(&self) -> Outcome {
+        self.problem.as_ref().map_or(Outcome::Found, |problem| problem.code.outcome())
+    }
+
+    pub fn publish(&self, as_json: bool) {
+        let log: Option<PathBuf> = self.case.and_then(|case| {
+            replay::save(case).inspect_err(|error| ui::warn(Caution::ReportFailed, format!("{error:#}"))).ok()
+        });
+        if as_json {
+            ui::result(&json::render(self, log.as_deref()));
+        } else if let Some(result) = terminal::render(self, log.as_deref()) {
+            ui::result(&result);
+        }
+        if let Some(problem) = &self.problem {
+            ui::problem(problem);
+        }
+    }
+}

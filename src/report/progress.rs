@@ -1,0 +1,75 @@
+//! What a person sees while the search runs: a line for each probe, and on a terminal a bar.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::case::Case;
+use crate::probe::{Probe, Verdict};
+use crate::text::{self, inert, shortened};
+use crate::ui::{self, DIM};
+
+const STEPS: u64 = 1000;
+
+pub struct Progress {
+    bar: ProgressBar,
+    workers: Vec<ProgressBar>,
+}
+
+fn bar(template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("a valid template").progress_chars("=> ");
+    ui::BARS.add(ProgressBar::new(STEPS).with_style(style))
+}
+
+impl Progress {
+    pub fn new(workers: usize) -> Self {
+        let workers = (0..workers).map(|_| bar("{spinner} {elapsed:>3} {wide_msg}")).collect();
+        Self { workers, bar: bar("[{bar:20}] {wide_msg}") }
+    }
+
+    pub fn started(&self, case: &Case, worker: usize, label: String) {
+        if self.bar.is_hidden() {
+            return;
+        }
+        let line = &self.workers[worker];
+        line.reset_elapsed();
+        line.set_message(label);
+        line.enable_steady_tick(Duration::from_millis(120));
+
+        let (left, evidence) = (case.search().remaining(), case.evidence());
+        let (bits_left, bits) = ((left as f64).log2(), (case.range.ids.len() as f64).log2().max(1.0));
+        self.bar.set_position(((1.0 - bits_left / bits) * STEPS as f64) as u64);
+        let mut message = format!("{} left", text::count(left, "commit"));
+        if !evidence.probes.is_empty() {
+            let rounds =
+                (bits_left / (self.workers.len() as f64 + 1.0).log2()).ceil() + 2.0 * case.plan.confirm.min(1) as f64;
+            message +=
+                &format!(", about {}", text::duration(rounds * evidence.cost.seconds / evidence.probes.len() as f64));
+        }
+        self.bar.set_message(message);
+    }
+
+    pub fn stopped(&self, worker: usize) {
+        self.workers[worker].disable_steady_tick();
+        self.workers[worker].set_message("idle");
+    }
+
+    pub fn finished(&self, case: &Case, probe: &Probe) {
+        let verdict = case.evidence().verdict(probe);
+        let colour = match verdict {
+            Verdict::Good => ui::GREEN,
+            Verdict::Bad | Verdict::Abort => ui::RED,
+            Verdict::Untestable => ui::YELLOW,
+        };
+        let (word, time) = (text::name_of(verdict), text::duration(probe.cost.seconds));
+        let (commit, subject) = (probe.commit.short(), shortened(&inert(&probe.subject), 30));
+        let reason = shortened(&inert(&probe.reason), 160);
+        ui::styled(&format!("{commit} {subject:<30} {colour}{word:<10}{colour:#} {DIM}{time:>6}{DIM:#}  {reason}"));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.workers.iter().chain([&self.bar]).for_each(ProgressBar::finish_and_clear);
+    }
+}

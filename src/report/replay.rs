@@ -1,0 +1,27 @@
+//! The verdicts as a log for `git bisect replay`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::case::Case;
+use crate::files::{self, Survives};
+use crate::search::Side;
+
+pub fn save(case: &Case) -> Result<PathBuf> {
+    let (plan, range, search) = (&case.plan, &case.range, case.search());
+    let first_parent = if plan.options.first_parent { " '--first-parent'" } else { "" };
+    // Replay fails if the start line itself ends the search, so the ends get lines of their own.
+    // Paths are left out because they may hide the culprit.
+    let start = format!("start '--term-old={}' '--term-new={}'{first_parent}", plan.term_old, plan.term_new);
+    let ends = std::iter::once((&range.ends.new, Side::New)).chain(range.bases.iter().map(|base| (base, Side::Old)));
+    let marks = ends.chain(search.steps.iter().map(|&(node, side)| (&range.ids[node], side)));
+    let marks = marks.map(|(commit, side)| format!("{} {commit}", plan.term(side)));
+    let skips = search.untestable.intersection(&search.candidates).filter(|&node| node != search.tip);
+    let skips = skips.map(|node| format!("skip {}", range.ids[node]));
+    let log: String =
+        std::iter::once(start).chain(marks).chain(skips).map(|line| format!("git bisect {line}\n")).collect();
+    let path = case.journal.dir.join("bisect.log");
+    files::replace(&path, log.as_bytes(), Survives::Readers)?;
+    Ok(path)
+}

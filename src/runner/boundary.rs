@@ -1,0 +1,63 @@
+//! Makes sure that the change really lies between a suspect and its parents.
+
+use anyhow::Result;
+
+use super::Runner;
+use super::probing::name;
+use crate::git::{Commit, Oid};
+use crate::probe::{Probe, Purpose};
+use crate::problem::{Code, Problem};
+use crate::search::Side;
+use crate::{text, ui};
+
+impl Runner<'_> {
+    /// The suspect and the parents that it is compared with, each with the side that it should be on.
+    fn boundary(&self, suspect: &Commit) -> Vec<(Oid, Side)> {
+        let compared = if self.case.plan.options.first_parent { 1 } else { usize::MAX };
+        let parents = suspect.parents.iter().take(compared).map(|parent| (parent.clone(), Side::Old));
+        std::iter::once((suspect.sha.clone(), Side::New)).chain(parents).collect()
+    }
+
+    pub(super) fn confirm(&mut self, suspect: &Commit) -> Result<()> {
+        let times = self.case.plan.confirm;
+        if times > 0 {
+            ui::note(&format!("Suspect: {suspect}. Confirming it."));
+        }
+        let mut boundary = self.boundary(suspect);
+        // What is built already goes first.
+        boundary.sort_by_key(|(commit, _)| !self.lab.holds(commit));
+        for (commit, side) in boundary {
+            if let Some(probe) = self.case.evidence().latest(&commit).cloned() {
+                self.expect(suspect, &probe, side)?;
+            }
+            for _ in 0..times {
+                let probe = self.test(&commit, Purpose::Confirm)?;
+                self.expect(suspect, &probe, side)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn expect(&mut self, suspect: &Commit, probe: &Probe, side: Side) -> Result<(), Problem> {
+        match self.case.side(probe) {
+            Some(found) if found == side => Ok(()),
+            Some(_) => {
+                self.case.conclusions.candidates = Some(self.case.range.ids.clone());
+                let (was, is) = (self.case.plan.direction.verdict(side), self.case.evidence().verdict(probe));
+                let message =
+                    format!("{} should be {}, but tested {}", name(probe), text::name_of(was), text::name_of(is));
+                Err(Code::Contradiction
+                    .because(message, "the test seems flaky; make --cmd repeat it until its result is sure"))
+            }
+            None => {
+                let mut candidates = vec![probe.commit.clone(), suspect.sha.clone()];
+                candidates.dedup();
+                self.case.conclusions.candidates = Some(candidates);
+                let message =
+                    format!("the suspect is {suspect}, but {} cannot be tested: {}", name(probe), probe.reason);
+                Err(Code::OnlyUntestable
+                    .because(message, format!("read {}, and make that commit testable", probe.log.display())))
+            }
+        }
+    }
+}

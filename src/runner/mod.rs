@@ -1,0 +1,65 @@
+//! Drives probes until there is an answer, or a reason why there is none.
+
+mod boundary;
+mod endpoints;
+mod lab;
+mod narrow;
+mod probing;
+
+use anyhow::Result;
+
+use crate::case::{Case, Culprit};
+use crate::git::Commit;
+use crate::probe::Worker;
+use crate::problem::{Code, Problem};
+use crate::report::Progress;
+use crate::{text, ui};
+use lab::Lab;
+
+pub struct Runner<'a> {
+    case: &'a mut Case,
+    lab: Lab,
+    progress: Progress,
+}
+
+/// Anything but a confirmed culprit is an error.
+pub fn run(case: &mut Case, workers: Vec<Worker>) -> Result<()> {
+    let progress = Progress::new(workers.len());
+    let mut runner = Runner { case, lab: Lab::new(workers), progress };
+    let result = runner.investigate();
+    result.and(runner.call_off_all())
+}
+
+impl Runner<'_> {
+    fn investigate(&mut self) -> Result<()> {
+        let ends = &self.case.range.ends;
+        let old: Vec<_> = ends.old.iter().map(|id| id.short()).collect();
+        let size = text::count(self.case.range.ids.len(), "commit");
+        ui::note(&format!("Searching {size} in {}..{}", old.join(","), ends.new.short()));
+        self.check_endpoints()?;
+        let commit = self.bisect()?;
+        let diffstat = match commit.parents.first() {
+            // In a partial clone the files may be out of reach; the answer stands without them.
+            Some(parent) => self.case.git.diffstat(parent, &commit.sha).unwrap_or_default(),
+            None => String::new(),
+        };
+        self.case.conclusions.culprit = Some(Culprit { commit, diffstat });
+        Ok(())
+    }
+
+    fn bisect(&mut self) -> Result<Commit> {
+        self.narrow()?;
+        let search = self.case.search();
+        if search.remaining() > 1 {
+            return Err(self.hidden_by_untestable().into());
+        }
+        let suspect = self.case.git.describe(&self.case.range.ids[search.tip])?;
+        self.confirm(&suspect)?;
+        Ok(suspect)
+    }
+
+    fn hidden_by_untestable(&self) -> Problem {
+        let message = format!("untestable commits leave {}", text::count(self.case.search().remaining(), "candidate"));
+        Code::OnlyUntestable.because(message, "read their logs, and change --build or --cmd so that it works on them")
+    }
+}

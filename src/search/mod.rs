@@ -1,0 +1,66 @@
+//! From a graph and evidence to the next commit to test. No I/O, and nothing from the rest of the program.
+
+mod graph;
+mod planner;
+
+pub use graph::{Graph, Node, Nodes};
+
+/// Before the change, or from it on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Old,
+    New,
+}
+
+/// What the verdicts so far leave open.
+#[derive(Clone)]
+pub struct Search<'g> {
+    graph: &'g Graph,
+    /// The oldest commit known to have the change. All other candidates are its ancestors.
+    pub tip: Node,
+    pub candidates: Nodes,
+    pub untestable: Nodes,
+    /// The marks that narrowed the candidates, in order.
+    pub steps: Vec<(Node, Side)>,
+    /// Where to look first.
+    pub focus: Option<&'g Nodes>,
+}
+
+impl<'g> Search<'g> {
+    pub fn new(graph: &'g Graph) -> Self {
+        let mut candidates = graph.none();
+        candidates.insert_range(..);
+        Self { graph, tip: graph.len() - 1, candidates, untestable: graph.none(), steps: Vec::new(), focus: None }
+    }
+
+    /// A mark that contradicts earlier ones is passed over, as it is in git.
+    pub fn mark(&mut self, node: Node, side: Side) {
+        self.untestable.remove(node);
+        if node == self.tip || side == Side::New && !self.candidates[node] {
+            return;
+        }
+        let ancestors = self.graph.ancestors(node);
+        match side {
+            Side::New => {
+                self.candidates.intersect_with(&ancestors);
+                self.tip = node;
+            }
+            Side::Old if ancestors[self.tip] || self.candidates.is_disjoint(&ancestors) => return,
+            Side::Old => self.candidates.difference_with(&ancestors),
+        }
+        self.steps.push((node, side));
+    }
+
+    pub fn remaining(&self) -> usize {
+        self.candidates.count_ones(..)
+    }
+
+    /// Whether a verdict on `node` is still missing and possible.
+    pub fn is_open(&self, node: Node) -> bool {
+        self.candidates[node] && node != self.tip && !self.untestable[node]
+    }
+
+    pub fn has_open_focus(&self) -> bool {
+        self.focus.unwrap_or(&self.candidates).ones().any(|node| self.is_open(node))
+    }
+}

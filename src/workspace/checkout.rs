@@ -1,0 +1,215 @@
+//! Moves a working tree from one commit to the next without losing a file.
+//!
+//! At every moment, a tracked file on disk is either the user's untouched original or a copy from
+//! the last recorded position. So a restore can begin wherever a crash left off.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::home::{Home, Survey};
+use super::kept::{Kept, Shelf};
+use super::leftovers::Stamp;
+use super::originals::Originals;
+use crate::files::{self, Survives};
+use crate::git::{Change, Git, Oid, TreePath};
+use crate::problem::Caution;
+use crate::ui;
+
+pub(super) const HOME_FILE: &str = "home.json";
+pub(super) const INDEX_COPY: &str = "index";
+/// One position on a line. It exists from the first move until the way back begins.
+pub(super) const MOVES_FILE: &str = "moves";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    pub commit: Oid,
+    /// What the files hold: the commit itself, or a tree made from it.
+    pub tree: Oid,
+}
+
+impl Position {
+    pub fn plain(commit: &Oid) -> Self {
+        Self { commit: commit.clone(), tree: commit.clone() }
+    }
+}
+
+/// Git could not produce a commit's files. That says nothing about other commits.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub struct CheckoutFailed(pub anyhow::Error);
+
+pub struct Checkout {
+    pub(super) git: Git,
+    /// Where this tree's state is recorded for the guard.
+    pub(super) store: PathBuf,
+    pub(super) kept: Kept,
+    pub(super) home: Home,
+    pub(super) originals: Originals,
+    pub(super) at: Position,
+    /// The index as the driver last left it.
+    pub(super) index: Option<Stamp>,
+    /// Paths whose file is no longer the one that the user had there.
+    replaced: HashSet<TreePath>,
+    /// Ignored files of the user's that wait among the originals while a commit needs their place.
+    aside: BTreeSet<TreePath>,
+}
+
+impl Checkout {
+    pub(super) fn new(home: Home, store: &Path, kept: Kept, at: Position) -> Self {
+        Self {
+            git: home.git.clone(),
+            store: store.to_owned(),
+            originals: Originals::new(store, &home.git.root),
+            kept,
+            home,
+            at,
+            index: None,
+            replaced: HashSet::new(),
+            aside: BTreeSet::new(),
+        }
+    }
+
+    /// Records the user's tree in `store`, then takes it over with a detached HEAD.
+    pub fn occupy(survey: Survey, store: &Path, kept: Kept) -> Result<Self> {
+        let Survey { home, tracked, .. } = survey;
+        let start = Position::plain(&home.head.commit);
+        let mut this = Self::new(home, store, kept, start.clone());
+        let git = this.git.clone();
+        std::fs::create_dir_all(store)?;
+        if git.index_file().exists() {
+            files::copy_durably(&git.index_file(), &store.join(INDEX_COPY))?;
+        }
+        files::write_json(&store.join(HOME_FILE), &this.home, Survives::PowerLoss)?;
+
+        for path in this.home.unsettled.0.clone() {
+            if !files::is_dir(&path.under(&git.root)) {
+                this.vacate(&path)?;
+            }
+        }
+        this.record(start.clone())?;
+        git.detach(&start.commit, None)?;
+        let unwatched = tracked.into_iter().filter(|file| file.unwatched).map(|file| file.path);
+        let unwatched: Vec<_> =
+            unwatched.filter(|path| this.replaced.contains(path) || files::is_present(&git.root, path)).collect();
+        if !unwatched.is_empty() {
+            git.watch(&unwatched)?;
+        }
+        if !this.home.unsettled.0.is_empty() {
+            git.reset_index(&start.tree)?;
+        }
+        this.index = Stamp::of(&git.index_file());
+        Ok(this)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.git.root
+    }
+
+    pub(super) fn shelf(&self) -> Shelf {
+        self.kept.shelf(&self.at.commit)
+    }
+
+    fn record(&mut self, position: Position) -> Result<()> {
+        files::append_json(&self.store.join(MOVES_FILE), &position)?;
+        self.at = position;
+        Ok(())
+    }
+
+    /// Makes the tree hold `target`, plus ignored files, and nothing else.
+    pub fn put(&mut self, target: &Position) -> Result<()> {
+        let changes = self.git.changes(&self.at.tree, &target.tree).map_err(CheckoutFailed)?;
+        self.sweep(&Default::default())?;
+        self.make_room(&changes)?;
+        let previous = self.at.commit.clone();
+        self.record(target.clone())?;
+        self.move_head(&previous)?;
+
+        let standing_in = Some(self.home.standing_in.as_path()).filter(|dir| dir.starts_with(self.root()));
+        let written = self.git.force_checkout(&target.tree, standing_in.unwrap_or(self.root()));
+        if written.is_err() {
+            // Some files were written and the index was not; let it own up to them.
+            self.git.reset_index(&target.tree)?;
+        }
+        self.index = Stamp::of(&self.git.index_file());
+        self.recall_aside()?;
+        Ok(written.map_err(CheckoutFailed)?)
+    }
+
+    /// Points HEAD at the recorded commit, where it is expected to be at `previous`.
+    pub(super) fn move_head(&self, previous: &Oid) -> Result<()> {
+        if self.git.detach(&self.at.commit, Some(previous)).is_err() {
+            self.keep_new_commit()?;
+            self.git.detach(&self.at.commit, None)?;
+        }
+        Ok(())
+    }
+
+    /// A commit that someone made on the detached HEAD would be lost when HEAD moves on.
+    pub(super) fn keep_new_commit(&self) -> Result<()> {
+        let Some(head) = self.git.head()? else { return Ok(()) };
+        if head.branch.is_none() && !self.has_visited(&head.commit) && !self.git.is_referenced(&head.commit)? {
+            let name = format!("refs/bisect-driver/kept/{}", head.commit.short());
+            self.git.set_ref(&name, &head.commit)?;
+            ui::warn(Caution::CommitKept, format!("a commit was made during the run; it is kept as {name}"));
+        }
+        Ok(())
+    }
+
+    fn make_room(&mut self, changes: &[Change]) -> Result<()> {
+        for change in changes.iter().filter(|change| change.old.as_ref().is_some_and(|old| !old.is_submodule())) {
+            self.vacate(&change.path)?;
+        }
+        let mut shelf = self.shelf();
+        for change in changes.iter().filter(|change| change.new.as_ref().is_some_and(|new| !new.is_submodule())) {
+            self.replaced.insert(change.path.clone());
+            if let Some(obstacle) = files::obstacle(self.root(), &change.path) {
+                self.evict(&obstacle, &mut shelf)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Clears away a tracked file that the last sweep found unchanged.
+    pub(super) fn vacate(&mut self, path: &TreePath) -> Result<()> {
+        let is_original = self.replaced.insert(path.clone());
+        if !files::is_present(self.root(), path) {
+            Ok(())
+        } else if is_original {
+            self.originals.take(path)
+        } else {
+            files::remove(&path.under(self.root()))
+        }
+    }
+
+    /// Clears away something untracked whose place a commit needs.
+    fn evict(&mut self, path: &TreePath, shelf: &mut Shelf) -> Result<()> {
+        let (root, place) = (self.root().to_owned(), path.under(self.root()));
+        let inside: Vec<_> = files::below(&place).filter_map(|file| TreePath::within(&root, &file)).collect();
+        let is_users = inside.iter().any(|file| self.home.ignored.covers(file));
+        if inside.is_empty() {
+            files::remove(&place)
+        } else if is_users && self.originals.has_room_for(path) {
+            self.aside.insert(path.clone());
+            self.originals.take(path)
+        } else if is_users && files::is_dir(&place) {
+            inside.iter().try_for_each(|file| self.evict(file, shelf))?;
+            files::remove(&place)
+        } else {
+            shelf.take(&place, path)
+        }
+    }
+
+    /// The tests may need the user's ignored files, so each returns as soon as its place is free.
+    fn recall_aside(&mut self) -> Result<()> {
+        for path in self.aside.clone() {
+            if files::is_vacant(self.root(), &path) {
+                self.originals.give_back(&path)?;
+                self.aside.remove(&path);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! A user's working tree as it was before the run.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::files;
+use crate::git::{Git, Head, PathSet, Tracked, TreePath};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Home {
+    pub git: Git,
+    pub head: Head,
+    /// The user's although git does not track them, even where an old commit stops ignoring them.
+    pub ignored: PathSet,
+    /// Directories that hold nothing tracked, empty ones among them.
+    pub directories: PathSet,
+    /// What differed from HEAD, and so may differ again at the end.
+    pub unsettled: PathSet,
+    /// Written by the driver itself: never in the way, never kept.
+    pub outputs: PathSet,
+    /// Where the user's shell stands.
+    pub standing_in: PathBuf,
+}
+
+/// A look at a working tree that changes nothing.
+pub struct Survey {
+    pub home: Home,
+    pub tracked: Vec<Tracked>,
+    /// The user's work in progress, whether or not `git status` shows it.
+    pub dirty: Vec<TreePath>,
+}
+
+impl Survey {
+    pub fn of(git: &Git) -> Result<Self> {
+        let head = git.head()?.context("HEAD has no commit yet")?;
+        let (mut unsettled, ignored) = git.status()?;
+        let (tracked, listing) = (git.tracked()?, git.listing()?);
+        let unwatched = tracked.iter().filter(|file| file.unwatched && !file.entry.is_submodule());
+        let unwatched: Vec<_> = unwatched.filter(|file| files::is_present(&git.root, &file.path)).collect();
+        unsettled.extend(git.edited_among(&unwatched)?);
+        let staged: PathSet =
+            if unsettled.is_empty() { PathSet::default() } else { git.staged()?.into_iter().collect() };
+        // Git calls a file modified when only its line endings disagree with today's attributes.
+        let untouched = git.exact_copies(&head.commit, &unsettled, |path| path.under(&git.root))?;
+        let dirty = unsettled.iter().filter(|path| staged.covers(path) || !untouched.covers(path)).cloned().collect();
+        let home = Home {
+            git: git.clone(),
+            head,
+            ignored: ignored.into_iter().collect(),
+            directories: listing.directories.into_iter().collect(),
+            unsettled: unsettled.into_iter().collect(),
+            outputs: PathSet::default(),
+            standing_in: std::env::current_dir().and_then(dunce::canonicalize).unwrap_or_default(),
+        };
+        Ok(Self { home, tracked, dirty })
+    }
+}

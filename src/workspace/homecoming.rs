@@ -1,0 +1,141 @@
+//! Brings a user's tree back from what is recorded on disk. Every step can be repeated after a crash.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+
+use super::checkout::{Checkout, HOME_FILE, INDEX_COPY, MOVES_FILE, Position};
+use super::home::{Home, Survey};
+use super::kept::Kept;
+use super::leftovers::Stamp;
+use crate::files;
+use crate::git::{Oid, PathSet};
+use crate::problem::Caution;
+use crate::{text, ui};
+
+/// The moves, renamed once the driver's files are gone. A rename needs no free space.
+const RETURNING_FILE: &str = "returning";
+
+fn positions(store: &Path) -> Vec<Position> {
+    let text = [MOVES_FILE, RETURNING_FILE].iter().find_map(|name| std::fs::read(store.join(name)).ok());
+    text.unwrap_or_default().lines().filter_map(|line| serde_json::from_slice(line).ok()).collect()
+}
+
+impl Checkout {
+    /// The tree that `store` records, if it got as far as recording one.
+    pub fn reopen(store: &Path, kept: Kept) -> Result<Option<Self>> {
+        Ok(files::read_json::<Home>(&store.join(HOME_FILE))?.map(|home| {
+            let at = positions(store).pop().unwrap_or_else(|| Position::plain(&home.head.commit));
+            Self::new(home, store, kept, at)
+        }))
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    pub(super) fn has_visited(&self, commit: &Oid) -> bool {
+        *commit == self.at.commit || positions(&self.store).iter().any(|position| position.commit == *commit)
+    }
+
+    /// Whether HEAD is where the driver left it, or on commits made on top of that.
+    pub fn is_away(&self) -> Result<bool> {
+        let Some(head) = self.git.head()?.filter(|head| head.branch.is_none()) else { return Ok(false) };
+        let moves = positions(&self.store);
+        if moves.is_empty() || self.git.operation_in_progress().is_some() {
+            return Ok(false);
+        }
+        // A crash can fall between recording a move and making it.
+        let is_recent = moves.iter().rev().take(2).any(|position| position.commit == head.commit);
+        Ok(is_recent
+            || self.git.is_ancestor(&self.at.commit, &head.commit)? && !self.git.is_referenced(&head.commit)?)
+    }
+
+    pub fn go_home(mut self) -> Result<()> {
+        if self.store.join(MOVES_FILE).exists() {
+            self.clear_own_files()?;
+            std::fs::rename(self.store.join(MOVES_FILE), self.store.join(RETURNING_FILE))?;
+        }
+        self.originals
+            .paths()
+            .iter()
+            .filter(|path| !self.home.ignored.covers(path))
+            .for_each(|path| self.originals.freshen(path));
+        self.originals.give_back_all(&mut self.shelf())?;
+        if self.store.join(RETURNING_FILE).exists() {
+            self.settle()?;
+            if !self.return_head()? {
+                return files::remove(&self.store);
+            }
+        }
+        self.verify()?;
+        files::remove(&self.store.join(HOME_FILE))?;
+        files::remove(&self.store)
+    }
+
+    fn clear_own_files(&mut self) -> Result<()> {
+        self.sweep(&Default::default())?;
+        let changes = self.git.changes(&self.at.tree, &self.home.head.commit)?;
+        let differing: PathSet = changes.into_iter().map(|change| change.path).collect();
+        for file in self.git.tracked()? {
+            let is_ours = differing.0.contains(&file.path) || files::exists(&self.originals.place_of(&file.path));
+            if is_ours && !file.entry.is_submodule() && files::is_present(self.root(), &file.path) {
+                files::remove(&file.path.under(self.root()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// With the originals back: the index, the files that commands removed, and what only old commits ignored.
+    fn settle(&mut self) -> Result<()> {
+        let index = self.store.join(INDEX_COPY);
+        if index.exists() {
+            files::relocate(&index, &self.git.index_file())?;
+        }
+        self.git.refresh_index()?;
+        self.index = Stamp::of(&self.git.index_file());
+        self.at = Position::plain(&self.home.head.commit);
+        self.home.outputs.0.extend(self.home.unsettled.0.clone());
+        self.tidy(&Default::default())?;
+        Ok(self.home.directories.0.iter().try_for_each(|dir| std::fs::create_dir_all(dir.under(self.root())))?)
+    }
+
+    /// Returns whether HEAD is at the very commit that it started on.
+    fn return_head(&self) -> Result<bool> {
+        let start = &self.home.head;
+        self.git.detach(&start.commit, None)?;
+        let Some(branch) = &start.branch else { return Ok(true) };
+        match self.git.resolve(branch)? {
+            Some(tip) if tip == start.commit => self.git.attach(branch).map(|()| true),
+            Some(tip) => {
+                self.git.switch(start.name())?;
+                let message =
+                    format!("{} moved to {} during the run, and is checked out there", start.name(), tip.short());
+                ui::warn(Caution::BranchMoved, message);
+                Ok(false)
+            }
+            None => bail!(
+                "the branch {0} was deleted during the run; `git branch {0} {1}` makes it again",
+                start.name(),
+                start.commit
+            ),
+        }
+    }
+
+    fn verify(&self) -> Result<()> {
+        if self.git.head()?.as_ref() != Some(&self.home.head) {
+            bail!("HEAD is not back on {}", self.home.head.name());
+        }
+        let is_expected = |path: &_| self.home.outputs.covers(path) || self.home.unsettled.covers(path);
+        if self.git.status()?.0.iter().all(is_expected) {
+            return Ok(());
+        }
+        let mut strange = Survey::of(&self.git)?.dirty;
+        strange.retain(|path| !is_expected(path));
+        if !strange.is_empty() {
+            bail!("these files differ from the start:{}", text::listing(&strange));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! Finds what builds and tests left in a tree, and moves it to the kept files.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+
+use super::checkout::Checkout;
+use crate::files;
+use crate::git::{Listing, TreePath};
+
+/// Enough about a file to notice that it was written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stamp {
+    Directory,
+    File { modified: Option<SystemTime>, size: u64 },
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let facts = path.symlink_metadata().ok()?;
+        Some(if facts.is_dir() {
+            Self::Directory
+        } else {
+            Self::File { modified: facts.modified().ok(), size: facts.len() }
+        })
+    }
+}
+
+/// What a build changed that git does not ignore. `None` is a file that it removed.
+#[derive(Default)]
+pub struct BuildOutput(HashMap<PathBuf, Option<Stamp>>);
+
+impl BuildOutput {
+    pub fn is_intact(&self) -> bool {
+        self.0.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+    }
+}
+
+impl Checkout {
+    fn is_exempt(&self, path: &TreePath) -> bool {
+        self.home.outputs.covers(path) || self.home.ignored.covers(path)
+    }
+
+    fn leftovers(&self) -> Result<Listing> {
+        let mut found = self.git.listing()?;
+        found.directories.retain(|dir| !self.is_exempt(dir));
+        if !found.directories.is_empty() {
+            found.untracked = self.git.untracked_files()?;
+        }
+        found.untracked.retain(|path| !self.is_exempt(path));
+        found.edited.retain(|path| !self.home.outputs.covers(path));
+        Ok(found)
+    }
+
+    pub fn note_build_output(&self, output: &mut BuildOutput) -> Result<()> {
+        let Listing { edited, untracked, directories } = self.leftovers()?;
+        let places = [edited, untracked, directories].into_iter().flatten().map(|path| path.under(self.root()));
+        output.0.extend(places.map(|place| (place.clone(), Stamp::of(&place))));
+        Ok(())
+    }
+
+    /// Undoes what a round of the test did, and leaves what the build did.
+    pub fn tidy(&mut self, built: &BuildOutput) -> Result<()> {
+        let missing = self.sweep(built)?;
+        if !missing.is_empty() {
+            self.git.check_out_files(&missing)?;
+            self.index = Stamp::of(&self.git.index_file());
+        }
+        Ok(())
+    }
+
+    /// Moves away every edit and untracked file but the `spared`. Returns the tracked files that are now missing.
+    pub(super) fn sweep(&mut self, spared: &BuildOutput) -> Result<Vec<TreePath>> {
+        let mut shelf = self.shelf();
+        if Stamp::of(&self.git.index_file()) != self.index {
+            self.keep_new_commit()?;
+            shelf.write_patch("staged.patch", &self.git.staged_patch(&self.at.tree)?)?;
+            self.git.reset_index(&self.at.tree)?;
+            self.git.detach(&self.at.commit, None)?;
+            self.index = Stamp::of(&self.git.index_file());
+        }
+        let root = self.root().to_owned();
+        let mut found = self.leftovers()?;
+        for list in [&mut found.edited, &mut found.untracked, &mut found.directories] {
+            list.retain(|path| !spared.0.contains_key(&path.under(&root)));
+        }
+        // Git reports a file as edited when its line endings disagree with the commit's attributes.
+        let untouched = self.git.exact_copies(&self.at.tree, &found.edited, |path| path.under(&root))?;
+        found.edited.retain(|path| !untouched.covers(path));
+        let rewritten: Vec<_> = found.edited.iter().filter(|path| files::is_present(&root, path)).collect();
+        if !rewritten.is_empty() {
+            // The files themselves are kept, so a patch that cannot be made or written loses nothing.
+            let _ = self.git.unstaged_patch().and_then(|patch| shelf.write_patch("edits.patch", &patch));
+        }
+        for path in rewritten.into_iter().chain(&found.untracked) {
+            if files::is_present(&root, path) {
+                shelf.take(&path.under(&root), path)?;
+            }
+        }
+        for dir in &found.directories {
+            let place = dir.under(&root);
+            if !self.must_stay(&place) && files::below(&place).next().is_none() {
+                files::remove(&place)?;
+            }
+        }
+        Ok(found.edited)
+    }
+
+    /// Whether `dir` has to exist even when it is empty.
+    pub(super) fn must_stay(&self, dir: &Path) -> bool {
+        self.home.standing_in.starts_with(dir)
+            || TreePath::within(self.root(), dir).is_none_or(|dir| dir.is_root() || self.home.directories.covers(&dir))
+    }
+}

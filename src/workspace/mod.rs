@@ -1,0 +1,91 @@
+//! Puts a commit in a tree where the steps can run.
+
+mod checkout;
+mod home;
+mod homecoming;
+mod kept;
+mod leftovers;
+mod originals;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+pub use checkout::{Checkout, Position};
+pub use home::Survey;
+pub use kept::Kept;
+
+use crate::git::{Git, Oid, TreePath};
+use crate::probe::Obstacle;
+use checkout::CheckoutFailed;
+use leftovers::BuildOutput;
+
+/// Why a commit cannot be tested, found before any step ran.
+#[derive(Debug, thiserror::Error)]
+#[error("{reason}")]
+pub struct Unusable {
+    pub obstacle: Obstacle,
+    pub reason: String,
+}
+
+pub struct Workspace {
+    git: Git,
+    /// `None` when the commands fetch what they need by themselves.
+    checkout: Option<Checkout>,
+    /// Where the commands run.
+    directory: TreePath,
+    current: Option<Position>,
+    built: Option<BuildOutput>,
+}
+
+impl Workspace {
+    pub fn new(git: Git, checkout: Option<Checkout>, directory: TreePath) -> Self {
+        Self { git, checkout, directory, current: None, built: None }
+    }
+
+    pub fn directory(&self) -> PathBuf {
+        self.directory.under(self.checkout.as_ref().map_or(&self.git.root, Checkout::root))
+    }
+
+    pub fn is_built(&self) -> bool {
+        self.built.is_some()
+    }
+
+    /// Readies the tree for a round of `commit`, keeping its build if that is still whole.
+    pub fn prepare(&mut self, commit: &Oid) -> Result<()> {
+        let position = Position::plain(commit);
+        let in_place = self.current.replace(position.clone()).is_some_and(|current| current == position);
+        self.built.take_if(|built| !in_place || !built.is_intact());
+        let Some(checkout) = &mut self.checkout else { return Ok(()) };
+        if let Some(built) = &self.built {
+            return checkout.tidy(built);
+        }
+        let unusable = |obstacle, reason| anyhow::Error::from(Unusable { obstacle, reason });
+        checkout.put(&position).map_err(|error| match error.downcast::<CheckoutFailed>() {
+            Ok(failure) => unusable(Obstacle::Checkout, format!("checkout failed: {failure}")),
+            Err(error) => error,
+        })?;
+        if !self.directory.is_root() {
+            // Ignored files can keep a directory on disk that the commit does not have.
+            let is_there = self.git.has_directory(&position.tree, &self.directory)?
+                || checkout.home().ignored.covers(&self.directory);
+            if !is_there || !self.directory().is_dir() {
+                return Err(unusable(
+                    Obstacle::NoDirectory,
+                    format!("this commit has no directory {}", self.directory),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes what the build made, so that later rounds can share it.
+    pub fn finish_build(&mut self, ran_steps: bool) -> Result<()> {
+        let mut output = BuildOutput::default();
+        if let Some(checkout) = self.checkout.as_ref().filter(|_| ran_steps) {
+            checkout.note_build_output(&mut output)?;
+        }
+        self.built = Some(output);
+        Ok(())
+    }
+}

@@ -1,0 +1,29 @@
+//! The self-check, and the README's demonstration.
+
+use assert_cmd::assert::OutputAssertExt;
+use predicates::str::contains;
+
+use crate::support::History;
+
+#[test]
+fn passes_under_any_configuration_and_leaves_the_repository_alone() {
+    let repo = History::line(2).create();
+    repo.write("../.gitconfig", "[core]\nautocrlf = true\n[commit]\ngpgsign = true\n[init]\ntemplateDir = /nowhere\n");
+    let run = repo.with_env("GIT_DIR", repo.root.join(".git")).run(&["--canary"]);
+    assert_eq!((run.status, run.stdout.lines().last()), (Some(0), Some("CANARY PASS 11/11")), "{}", run.stdout);
+}
+
+#[test]
+#[cfg(unix)]
+fn fails_when_git_cannot_bisect() {
+    let repo = History::line(2).create().with_git_shim(r#"case "$*" in *"bisect run"*) exit 3; esac"#);
+    repo.driver(&["--canary"]).assert().code(1).stdout(contains("CANARY FAIL 9/11"));
+}
+
+#[test]
+fn the_demo_finds_its_bug() {
+    let demo = History::line(1).create();
+    let mut script = demo.command("sh");
+    script.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/demo.sh")).arg(env!("CARGO_BIN_EXE_bisect-driver"));
+    script.assert().success().stdout(contains("Subject: Simplify the loop"));
+}
