@@ -1,5 +1,7 @@
 //! Everything that is known about one search: what was asked, the evidence, and the conclusions.
 
+use std::time::Instant;
+
 use crate::cli::Plan;
 use crate::git::{Commit, Git, Oid};
 use crate::journal::{Evidence, Journal};
@@ -25,6 +27,7 @@ pub struct Case {
     pub plan: Plan,
     pub range: Range,
     pub journal: Journal,
+    pub began: Instant,
     pub conclusions: Conclusions,
 }
 
@@ -40,6 +43,10 @@ impl Case {
     pub fn search(&self) -> Search<'_> {
         let mut search = Search::new(&self.range.graph);
         search.focus = self.range.focus.as_ref();
+        search.excluded.clone_from(&self.range.excluded);
+        if self.evidence().imported_history_set_aside {
+            search.candidates.intersect_with(self.range.graph.native());
+        }
         for probe in self.evidence().marks() {
             match (self.range.node(&probe.commit), self.side(probe)) {
                 (Some(node), Some(side)) => search.mark(node, side),

@@ -154,11 +154,20 @@ pub fn append_json(path: &Path, value: &impl Serialize) -> Result<()> {
     file.and_then(|mut file| file.write_all(&line)).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Makes `dir/<n><suffix>` for the lowest unused number.
+/// The number with which the file's name begins.
+pub fn number_of(path: &Path) -> Option<usize> {
+    path.file_name()?.to_str()?.split('-').next()?.parse().ok()
+}
+
+pub fn last_number(dir: &Path) -> usize {
+    children(dir).iter().filter_map(|child| number_of(child)).max().unwrap_or(0)
+}
+
+/// Makes `dir/<n><suffix>` with the next number.
 pub fn create_numbered(dir: &Path, suffix: &str) -> Result<PathBuf> {
     let attempt = || {
         fs::create_dir_all(dir)?;
-        let mut number = children(dir).len();
+        let mut number = last_number(dir);
         loop {
             number += 1;
             let path = dir.join(format!("{number:03}{suffix}"));

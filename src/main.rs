@@ -12,7 +12,10 @@ mod probe;
 mod problem;
 mod process;
 mod range;
+#[cfg(test)]
+mod reference;
 mod report;
+mod resume;
 mod runner;
 mod search;
 mod session;
@@ -28,6 +31,7 @@ use clap::Parser;
 use cli::Cli;
 use problem::{Code, Problem};
 use process::watchdog;
+use session::Session;
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
@@ -50,5 +54,7 @@ fn run() -> Result<ExitCode> {
     if cli.canary {
         return Ok(if canary::run()? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     }
-    Ok(session::search(cli.options).exit_code().into())
+    let session = Session::new(&cli.options);
+    let outcome = if cli.restore { session.restore(&cli.options) } else { session.search(cli.options, cli.resume) };
+    Ok(outcome.exit_code().into())
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::cli::{Place, Plan};
 use crate::git::{self, Git};
+use crate::guard::Guard;
 use crate::problem::Code;
 use crate::text;
 use crate::workspace::Survey;
@@ -42,6 +43,16 @@ pub fn repository(dir: Option<&Path>) -> Result<(Git, PathBuf)> {
     })
 }
 
+/// Clears what a killed run left, unless the user has yet to choose between restoring and resuming.
+pub fn earlier_run(git: &Git, resume: bool) -> Result<()> {
+    let Some(guard) = Guard::left_behind(git)? else { return Ok(()) };
+    if !resume && guard.is_unrestored()? {
+        let hint = "`bisect-driver --restore` puts it back, and `bisect-driver --resume` goes on with the search";
+        return Err(Code::Unrestored.because("the last run was killed before it restored the repository", hint).into());
+    }
+    Ok(guard.restore()?)
+}
+
 /// Checks that the search may use the user's tree. Returns its state if commits will be put there.
 pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<Survey>> {
     if git.is_bisecting() {
@@ -60,7 +71,10 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<Survey>> {
         let message =
             format!("the working tree has changes that a checkout could destroy:{}", text::listing(&survey.dirty));
         return Err(Code::DirtyTree
-            .because(message, "commit them, or put them away with `git stash --include-untracked`")
+            .because(
+                message,
+                "add --worktree to search elsewhere, or put them away with `git stash --include-untracked`",
+            )
             .into());
     }
     Ok(Some(survey))

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Found,
+    /// Only `--restore` ends like this.
+    Restored,
     Inconclusive,
     Unreliable,
     Aborted,
@@ -16,7 +18,7 @@ pub enum Outcome {
 impl Outcome {
     pub fn exit_code(self) -> u8 {
         match self {
-            Self::Found => 0,
+            Self::Found | Self::Restored => 0,
             Self::Inconclusive | Self::Unreliable | Self::Aborted => 1,
             Self::Refused => 2,
             Self::Interrupted => 130,
@@ -49,6 +51,10 @@ error_codes! {
     DirtyTree => Refused, "The tree has edits or untracked files.";
     OperationInProgress => Refused, "A bisect, merge, rebase or the like is open.";
     Locked => Refused, "Another run is live in this working tree.";
+    Unrestored => Refused, "A run was killed, and the repository is still as it left it.";
+    NothingToResume => Refused, "`--resume` found no earlier run.";
+    BadJournal => Refused, "The journal is damaged, or from a newer release.";
+    ShallowHistory => Refused, "Part of the range is missing from a shallow clone.";
     BadRevision => Refused, "A revision does not name a commit.";
     BadRange => Refused, "The endpoints are equal, swapped or unrelated.";
     NoMatchingPaths => Refused, "No commit in the range touches the paths.";
@@ -56,6 +62,8 @@ error_codes! {
     Preflight => Refused, "git or the file system failed before the search began.";
     OnlyUntestable => Inconclusive, "Untestable commits hide the culprit.";
     BadMergeBase => Inconclusive, "The change is older than the point where the endpoints' branches part.";
+    SparseCheckout => Inconclusive, "The suspect adds files that the sparse checkout leaves out.";
+    LimitReached => Inconclusive, "`--max-runs` or `--max-time` was reached.";
     Contradiction => Unreliable, "The test gave both verdicts where only one can be true.";
     CommandAborted => Aborted, "A command crashed, or failed in a way that was set to abort.";
     Failed => Aborted, "git, the file system or the driver itself failed.";
@@ -82,7 +90,8 @@ impl Problem {
     /// The problem inside `error`; an unforeseen error is filed under `fallback`.
     pub fn from_error(error: anyhow::Error, fallback: Code) -> Self {
         error.downcast().unwrap_or_else(|error| {
-            fallback.because(format!("{error:#}"), "mend the cause above, then run the same command again")
+            let again = if fallback == Code::Failed { "type `bisect-driver --resume`" } else { "try again" };
+            fallback.because(format!("{error:#}"), format!("mend the cause above, then {again}"))
         })
     }
 }
@@ -102,6 +111,10 @@ macro_rules! warning_codes {
 
 warning_codes! {
     UntestableMergeBase => "A merge base could not be tested, and was taken on trust.";
+    DifferentFailure => "A suspect failed in another way than the bad endpoint.";
+    ImportedHistory => "History with a root of its own was set aside.";
+    VerdictsDropped => "A resumed run started over.";
+    TeardownFailed => "`--teardown` did not exit 0.";
     FilesKept => "Files that appeared or changed during the run were moved to the run's directory.";
     CommitKept => "A commit made on the detached HEAD was kept under a ref.";
     BranchMoved => "The starting branch moved during the run; its new tip is checked out.";

@@ -7,29 +7,51 @@ use serde::{Deserialize, Serialize};
 
 use crate::cli::Plan;
 use crate::git::{Git, Oid, Walk, Walked};
-use crate::problem::Code;
+use crate::journal::Start;
+use crate::problem::{Code, Problem};
 use crate::search::{Graph, Node, Nodes};
 use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Ends {
-    pub old: Vec<Oid>,
-    pub new: Oid,
+pub struct Ends<Name = Oid> {
+    pub old: Vec<Name>,
+    pub new: Name,
 }
 
 pub fn resolve(git: &Git, revision: &str) -> Result<Oid> {
-    git.resolve(revision)?.ok_or_else(|| {
-        let hint = "check the name with `git log --oneline --all`; `git fetch --tags` brings missing tags";
-        Code::BadRevision.because(format!("{revision:?} does not name a commit"), hint).into()
-    })
+    git.resolve(revision)?.ok_or_else(|| unknown(git, revision).into())
+}
+
+/// The commits of `REV` or `A..B`.
+pub fn expand(git: &Git, revisions: &str) -> Result<Vec<Oid>> {
+    if !revisions.contains("..") || revisions.starts_with(":/") {
+        return Ok(vec![resolve(git, revisions)?]);
+    }
+    git.expand(revisions).ok_or_else(|| unknown(git, revisions).into())
+}
+
+const UNSHALLOW: &str = "type `git fetch --unshallow --tags`";
+
+fn unknown(git: &Git, revision: &str) -> Problem {
+    let hint = if git.shallow_commits().is_empty() {
+        "check the name with `git log --oneline --all`; `git fetch --tags` brings missing tags".to_owned()
+    } else {
+        format!("this clone is shallow; {UNSHALLOW}")
+    };
+    Code::BadRevision.because(format!("{revision:?} does not name a commit"), hint)
 }
 
 impl Ends {
-    pub fn resolve(git: &Git, plan: &Plan) -> Result<Self> {
-        let mut old = plan.old.iter().map(|revision| resolve(git, revision)).collect::<Result<Vec<_>>>()?;
+    /// A name that the `saved` run had too keeps its meaning, wherever HEAD and the branches are now.
+    pub fn resolve(git: &Git, named: &Ends<String>, saved: Option<&Start>) -> Result<Self> {
+        let mut old = match saved.filter(|saved| saved.named.old == named.old) {
+            Some(saved) => saved.ends.old.clone(),
+            None => named.old.iter().map(|revision| resolve(git, revision)).collect::<Result<_>>()?,
+        };
         let mut seen = HashSet::new();
         old.retain(|id| seen.insert(id.clone()));
-        Ok(Self { old, new: resolve(git, &plan.new)? })
+        let new = saved.filter(|saved| saved.named.new == named.new).map(|saved| saved.ends.new.clone());
+        Ok(Self { old, new: new.map_or_else(|| resolve(git, &named.new), Ok)? })
     }
 }
 
@@ -42,6 +64,8 @@ pub struct Range {
     nodes: HashMap<Oid, Node>,
     /// The commits that touch the user's paths.
     pub focus: Option<Nodes>,
+    /// What `--skip` names.
+    pub excluded: Nodes,
 }
 
 impl Range {
@@ -60,6 +84,10 @@ impl Range {
         if ids.is_empty() {
             return Err(backward(plan, &ends).into());
         }
+        if let Some(cut) = git.shallow_commits().iter().find(|id| nodes.contains_key(id)) {
+            let message = format!("this clone is shallow: the history before {} is missing", cut.short());
+            return Err(Code::ShallowHistory.because(message, UNSHALLOW).into());
+        }
         let is_direct = ends.old.iter().all(|old| boundary.contains(old));
         let bases = if is_direct { ends.old.clone() } else { git.merge_bases(&ends.new, &ends.old)? };
         if boundary.is_empty() {
@@ -67,11 +95,16 @@ impl Range {
                 "choose endpoints from one history; `git log --first-parent` shows the older commits of this one";
             return Err(Code::BadRange.because("the good and the bad commit share no history", hint).into());
         }
-        let mut range = Self { ends: ends.clone(), bases, graph, ids, nodes, focus: None };
-        if !plan.pathspecs.is_empty() {
-            let focus = range.set_of(&git.touching(walk, &plan.pathspecs)?);
+        let mut range = Self { ends: ends.clone(), bases, excluded: graph.none(), graph, ids, nodes, focus: None };
+        for revisions in &plan.options.skip {
+            let skipped = range.set_of(&expand(git, revisions)?);
+            range.excluded.union_with(&skipped);
+        }
+        let paths = &plan.options.paths;
+        if !paths.is_empty() {
+            let focus = range.set_of(&git.touching(walk, paths)?);
             if focus.is_clear() {
-                let message = format!("no commit in the range touches these paths:{}", text::listing(&plan.pathspecs));
+                let message = format!("no commit in the range touches these paths:{}", text::listing(paths));
                 return Err(Code::NoMatchingPaths
                     .because(message, "check the paths after --, or leave them out")
                     .into());
@@ -96,12 +129,17 @@ impl Range {
         nodes.ones().map(|node| self.ids[node].clone()).collect()
     }
 
+    /// Whether `id` came with a root of its own.
+    pub fn is_imported(&self, id: &Oid) -> bool {
+        self.node(id).is_some_and(|node| !self.graph.native()[node])
+    }
+
     pub fn merge_bases(&self) -> impl Iterator<Item = &Oid> {
         self.bases.iter().filter(|base| !self.ends.old.contains(base))
     }
 }
 
-fn backward(plan: &Plan, ends: &Ends) -> crate::problem::Problem {
+fn backward(plan: &Plan, ends: &Ends) -> Problem {
     if ends.old.contains(&ends.new) {
         let message = format!("the good and the bad commit are the same, {}", ends.new.short());
         Code::BadRange.because(message, "give --good a commit where the test passes, and --bad one where it fails")

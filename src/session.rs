@@ -1,79 +1,141 @@
-//! One search from start to end: preflight, guard, runner, reports.
+//! One invocation from start to end: preflight, guard, runner, reports.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 
 use crate::case::Case;
-use crate::cli::{Options, Plan};
+use crate::cli::{Options, Origin, Plan};
+use crate::git::{Git, TreePath};
 use crate::guard::{self, Guard, Lock};
-use crate::journal::{Event, Journal, Start};
+use crate::journal::{self, Event, Journal, Start};
 use crate::probe::Worker;
 use crate::problem::{Code, Outcome, Problem};
 use crate::process::signals;
 use crate::range::{Ends, Range};
 use crate::report::Summary;
+use crate::resume::Fingerprint;
 use crate::workspace::{Survey, Workspace};
 use crate::{preflight, runner, ui};
+
+pub struct Session {
+    began: Instant,
+    as_json: bool,
+    lock: Option<Lock>,
+}
 
 /// A search that passed preflight.
 struct Ready {
     case: Case,
     survey: Option<Survey>,
     guard: Guard,
-    _lock: Lock,
 }
 
-pub fn search(options: Options) -> Outcome {
-    let (began, as_json) = (Instant::now(), options.json);
-    let publish = |case, problem, restored| {
-        let summary = Summary { case, problem, restored, seconds: began.elapsed().as_secs_f64() };
-        summary.publish(as_json);
-        summary.outcome()
-    };
-    let Ready { mut case, survey, guard, _lock } = match prepare(options) {
-        Ok(ready) => ready,
-        Err(error) => return publish(None, Some(explain(error, Code::Preflight)), true),
-    };
-    let result = catch_unwind(AssertUnwindSafe(|| work(&mut case, survey, &guard)));
-    let problem =
-        result.unwrap_or_else(|_| Err(anyhow!("the driver panicked"))).err().map(|error| explain(error, Code::Failed));
-    match guard.restore() {
-        Ok(()) => publish(Some(&case), problem, true),
-        Err(unrestored) => {
-            problem.iter().for_each(ui::problem);
-            publish(Some(&case), Some(unrestored), false)
+impl Session {
+    pub fn new(flags: &Options) -> Self {
+        let mut session = Self { began: Instant::now(), as_json: false, lock: None };
+        session.choose_output(flags);
+        session
+    }
+
+    fn choose_output(&mut self, options: &Options) {
+        self.as_json = options.json;
+        if options.quiet {
+            ui::be_quiet();
         }
+    }
+
+    pub fn search(mut self, flags: Options, resume: bool) -> Outcome {
+        let Ready { mut case, survey, guard } = match self.prepare(flags, resume) {
+            Ok(ready) => ready,
+            Err(error) => return self.publish(None, Some(explain(error, Code::Preflight))),
+        };
+        let result = catch_unwind(AssertUnwindSafe(|| work(&mut case, survey, &guard)));
+        let result = result.unwrap_or_else(|_| Err(anyhow!("the driver panicked")));
+        let mut problem = result.err().map(|error| explain(error, Code::Failed));
+        if let Err(unrestored) = guard.restore() {
+            problem.replace(unrestored).iter().for_each(ui::problem);
+        }
+        self.publish(Some(&case), problem)
+    }
+
+    pub fn restore(mut self, flags: &Options) -> Outcome {
+        let mut restore = || {
+            let guard = Guard::left_behind(&self.enter(flags)?.0)?;
+            let news =
+                if guard.is_some() { "Nothing of the last run is left." } else { "There is nothing to restore." };
+            guard.map(Guard::restore).transpose()?;
+            ui::note(news);
+            anyhow::Ok(())
+        };
+        let problem = restore().err().map(|error| Problem::from_error(error, Code::Preflight));
+        self.publish(None, problem)
+    }
+
+    fn publish(&self, case: Option<&Case>, problem: Option<Problem>) -> Outcome {
+        let summary = Summary { case, problem, seconds: self.began.elapsed().as_secs_f64() };
+        summary.publish(self.as_json);
+        summary.outcome()
+    }
+
+    /// Finds the repository and locks it. Also returns the directory in which it was found.
+    fn enter(&mut self, flags: &Options) -> Result<(Git, PathBuf)> {
+        signals::install()?;
+        preflight::tools()?;
+        let (git, start) = preflight::repository(flags.dir.as_deref())?;
+        self.lock = Some(Lock::acquire(&git)?);
+        Ok((git, start))
+    }
+
+    fn prepare(&mut self, typed: Options, resume: bool) -> Result<Ready> {
+        let (git, start) = self.enter(&typed)?;
+        // With --dir, a user who stands outside the repository can only mean paths from there.
+        let cwd = dunce::canonicalize(".").unwrap_or(start.clone());
+        let origin = Origin { root: &git.root, standing: if cwd.starts_with(&git.root) { &cwd } else { &start } };
+        let mut standing = TreePath::within(&git.root, &start).unwrap_or_default();
+        let mut flags = origin.anchor(typed)?;
+        flags.dir = flags.dir.map(|_| standing.under("".as_ref()));
+
+        preflight::earlier_run(&git, resume)?;
+        let state_dir = guard::state_dir(&git);
+        let (journal, saved) = if resume { Journal::reopen(&state_dir)?.unzip() } else { (None, None) };
+        if let Some(saved) = &saved {
+            (flags, standing) = (flags.over(&saved.flags)?, saved.standing.clone());
+        } else if resume && flags.cmd.is_none() {
+            let hint = "start a search with --good REV --cmd CMD";
+            return Err(Code::NothingToResume.because("there is no run to resume here", hint).into());
+        }
+        self.choose_output(&flags);
+        let plan = Plan::new(flags.clone(), &git, standing.clone())?;
+        let survey = preflight::working_tree(&git, &plan)?;
+        let range = Range::read(&git, &plan, Ends::resolve(&git, &plan.ends, saved.as_ref())?)?;
+        signals::check()?;
+
+        let mut journal = journal.map_or_else(|| Journal::create(&state_dir), Ok)?;
+        let fingerprint = Fingerprint::of(&plan);
+        if let Some(saved) = &saved {
+            fingerprint.revise(&saved.fingerprint, &mut journal)?;
+        }
+        let (named, ends) = (plan.ends.clone(), range.ends.clone());
+        let start = Start { version: journal::VERSION, flags, standing, named, ends, fingerprint };
+        journal.record(Event::Start(Box::new(start)))?;
+        let guard = Guard::arm(&git, &journal.dir)?;
+        let case = Case { git, plan, range, journal, began: self.began, conclusions: Default::default() };
+        Ok(Ready { case, survey, guard })
     }
 }
 
 /// After a signal, any failure is more likely its effect than news.
 fn explain(error: anyhow::Error, fallback: Code) -> Problem {
-    signals::check().err().unwrap_or_else(|| Problem::from_error(error, fallback))
-}
-
-fn prepare(options: Options) -> Result<Ready> {
-    signals::install()?;
-    if options.quiet {
-        ui::be_quiet();
-    }
-    preflight::tools()?;
-    let (git, start) = preflight::repository(options.dir.as_deref())?;
-    let plan = Plan::new(options, &git, &start)?;
-    let lock = Lock::acquire(&git)?;
-    let survey = preflight::working_tree(&git, &plan)?;
-    let range = Range::read(&git, &plan, Ends::resolve(&git, &plan)?)?;
-    signals::check()?;
-    let mut journal = Journal::create(&guard::state_dir(&git))?;
-    journal.record(Event::Start(Box::new(Start::new(plan.options.clone(), range.ends.clone()))))?;
-    let guard = Guard::arm(&git, &journal.dir)?;
-    Ok(Ready { case: Case { git, plan, range, journal, conclusions: Default::default() }, survey, guard, _lock: lock })
+    let problem = Problem::from_error(error, fallback);
+    signals::check().err().filter(|_| problem.code != Code::NotRestored).unwrap_or(problem)
 }
 
 fn work(case: &mut Case, survey: Option<Survey>, guard: &Guard) -> Result<()> {
     let checkout = survey.map(|survey| guard.occupy(survey)).transpose()?;
-    let workspace = Workspace::new(case.git.clone(), checkout, case.plan.directory.clone());
-    let worker = Worker { job: 1, workspace, steps: case.plan.steps.clone(), verbose: case.plan.options.verbose };
+    let workspace = Workspace::new(case.git.clone(), checkout, &case.plan);
+    let worker = Worker::new(1, workspace, &case.plan, guard.teardown_note(1));
     runner::run(case, vec![worker])
 }

@@ -48,6 +48,11 @@ pub fn shortened(text: &str, width: usize) -> String {
     text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// How a commit is named in a sentence.
+pub fn commit(id: &crate::git::Oid, subject: &str) -> String {
+    format!("{} ({})", id.short(), inert(shortened(subject, 60)))
+}
+
 /// One word for `sh`.
 pub fn shell_word(word: impl Display) -> String {
     let word = word.to_string().replace('\0', "");

@@ -1,12 +1,17 @@
 //! Turns what the user typed into one validated `Plan`.
 
 mod options;
+mod paths;
 mod plan;
+mod steps;
+mod time;
 
 use clap::{ArgAction, Parser};
 
-pub use options::{OnBuildFail, Options};
-pub use plan::{Place, Plan, Steps};
+pub use options::{OnBuildFail, Options, Treatment};
+pub use paths::Origin;
+pub use plan::{Place, Plan};
+pub use steps::Steps;
 
 const OTHER: &str = "Other jobs";
 
@@ -37,6 +42,12 @@ Exit status: 0 found, 1 no answer, 2 refused, 130 interrupted.";
 pub struct Cli {
     #[command(flatten)]
     pub options: Options,
+    /// Continue the last run; flags given now override the saved ones
+    #[arg(long, help_heading = OTHER)]
+    pub resume: bool,
+    /// Put the repository back after the driver was killed
+    #[arg(long, help_heading = OTHER, conflicts_with = "resume", hide_short_help = true)]
+    pub restore: bool,
     /// Check this binary and this machine's git on a throwaway repository
     #[arg(long, help_heading = OTHER, hide_short_help = true)]
     pub canary: bool,

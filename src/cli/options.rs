@@ -1,9 +1,13 @@
 //! The one definition of every option, as typed.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::time::Time;
 
 const RANGE: &str = "Range";
 const STEPS: &str = "Steps, in running order";
@@ -30,6 +34,9 @@ pub struct Options {
     /// Look first at the commits that touch these paths
     #[arg(last = true, value_name = "PATH", help_heading = RANGE, hide_short_help = true)]
     pub paths: Vec<String>,
+    /// Never test this commit, or these (repeatable)
+    #[arg(long, value_name = "REV|A..B", help_heading = RANGE, hide_short_help = true)]
+    pub skip: Vec<String>,
     /// Find the first commit that passes; --good is then the newer end, by default HEAD
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub find_fix: bool,
@@ -43,13 +50,44 @@ pub struct Options {
     /// Build step; if it fails the commit is skipped (repeatable)
     #[arg(long, value_name = "CMD", help_heading = STEPS)]
     pub build: Vec<String>,
+    /// Runs before each test; what it starts lives until the teardown has run
+    #[arg(long, value_name = "CMD", help_heading = STEPS, hide_short_help = true)]
+    pub setup: Option<String>,
     /// The test: exit 0 is good, 1-124 bad, 125-127 untestable
     #[arg(long, value_name = "CMD", help_heading = STEPS)]
     pub cmd: Option<String>,
+    /// Runs after each test, even after a timeout or Ctrl-C
+    #[arg(long, value_name = "CMD", help_heading = STEPS, hide_short_help = true)]
+    pub teardown: Option<String>,
+
+    /// Bad if a line of the test's output matches
+    #[arg(long, value_name = "REGEX", help_heading = VERDICT, allow_hyphen_values = true)]
+    pub bad_if: Option<String>,
+    /// Good if a line of the test's output matches
+    #[arg(long, value_name = "REGEX", help_heading = VERDICT, allow_hyphen_values = true, hide_short_help = true)]
+    pub good_if: Option<String>,
+    /// Untestable if a line of the test's output matches
+    #[arg(long, value_name = "REGEX", help_heading = VERDICT, allow_hyphen_values = true, hide_short_help = true)]
+    pub skip_if: Option<String>,
+    /// Stop a test after this long: 300ms, 90s, 5m, 1h30m
+    #[arg(long, value_name = "TIME", help_heading = VERDICT, hide_short_help = true)]
+    pub timeout: Option<Time>,
+    /// Stop a build step, setup or teardown after this long
+    #[arg(long, value_name = "TIME", help_heading = VERDICT, hide_short_help = true)]
+    pub build_timeout: Option<Time>,
 
     /// What a failed build means [default: skip]
     #[arg(long, value_name = "WHAT", help_heading = VERDICT, hide_short_help = true)]
     pub on_build_fail: Option<OnBuildFail>,
+    /// What a timeout of the test means [default: bad]
+    #[arg(long, value_name = "WHAT", help_heading = VERDICT, hide_short_help = true)]
+    pub on_timeout: Option<Treatment>,
+    /// What a signal, or exit 128 and above, means [default: abort]
+    #[arg(long, value_name = "WHAT", help_heading = VERDICT, hide_short_help = true)]
+    pub on_crash: Option<Treatment>,
+    /// Exits 1-124 are all bad, whatever the output says and however the bad commit fails
+    #[arg(long, help_heading = VERDICT, hide_short_help = true)]
+    pub any_failure: bool,
 
     /// Check nothing out; the commands read $BISECT_COMMIT. Implied in a bare repository
     #[arg(long, help_heading = WHERE, hide_short_help = true)]
@@ -61,6 +99,12 @@ pub struct Options {
     /// Do not test the endpoints first
     #[arg(long, help_heading = EFFORT, hide_short_help = true)]
     pub trust_endpoints: bool,
+    /// Stop after this many test runs
+    #[arg(long, value_name = "N", help_heading = EFFORT, hide_short_help = true)]
+    pub max_runs: Option<NonZeroUsize>,
+    /// Stop after this long, even in the middle of a probe
+    #[arg(long, value_name = "TIME", help_heading = EFFORT, hide_short_help = true)]
+    pub max_time: Option<Time>,
 
     /// Print the result as one JSON object
     #[arg(long, help_heading = OUTPUT)]
@@ -79,4 +123,34 @@ pub enum OnBuildFail {
     #[default]
     Skip,
     Abort,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Treatment {
+    Bad,
+    Skip,
+    Abort,
+}
+
+/// Of each pair, giving one takes back the other.
+const RIVALS: [[&str; 2]; 1] = [["verbose", "quiet"]];
+
+impl Options {
+    /// The options that were given, by their long names.
+    pub fn given(&self) -> Map<String, Value> {
+        let Ok(Value::Object(mut all)) = serde_json::to_value(self) else { return Map::new() };
+        all.retain(|_, value| !value.is_null() && *value != false && *value != Value::Array(Vec::new()));
+        all
+    }
+
+    /// These options, and those of `base` that they do not replace.
+    pub fn over(&self, base: &Self) -> Result<Self, serde_json::Error> {
+        serde_json::to_value(self)?;
+        let (mut merged, given) = (base.given(), self.given());
+        let replaced = RIVALS.iter().filter(|pair| pair.iter().any(|name| given.contains_key(*name))).flatten();
+        replaced.for_each(|name| drop(merged.remove(*name)));
+        merged.extend(given);
+        serde_json::from_value(Value::Object(merged))
+    }
 }

@@ -1,14 +1,13 @@
 //! Options that have been checked against each other, with every default filled in.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{OnBuildFail, Options};
+use super::{Options, Origin, Steps};
 use crate::git::{Git, TreePath};
 use crate::probe::Verdict;
 use crate::problem::{Code, Problem};
+use crate::range::Ends;
 use crate::search::Side;
 
 /// Which way the test's result changes with time.
@@ -29,14 +28,6 @@ impl Direction {
     }
 }
 
-/// The user's commands, and how to judge them.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Steps {
-    pub build: Vec<String>,
-    pub test: String,
-    pub on_build_fail: OnBuildFail,
-}
-
 #[derive(Debug, Clone, PartialEq)]
 pub enum Place {
     UsersTree,
@@ -46,13 +37,11 @@ pub enum Place {
 pub struct Plan {
     pub options: Options,
     pub direction: Direction,
-    /// The revisions at the two ends, as typed.
-    pub old: Vec<String>,
-    pub new: String,
+    /// As typed.
+    pub ends: Ends<String>,
     pub term_old: String,
     pub term_new: String,
-    /// From the root of the tree.
-    pub pathspecs: Vec<String>,
+
     /// Where the commands run.
     pub directory: TreePath,
     pub steps: Steps,
@@ -65,31 +54,27 @@ fn usage(message: impl Into<String>, hint: impl Into<String>) -> Problem {
 }
 
 impl Plan {
-    /// `start` is the directory in which `git` was found.
-    pub fn new(options: Options, git: &Git, start: &Path) -> Result<Self> {
+    /// The paths in `options` are anchored. The commands run in `standing`, unless the options name a directory.
+    pub fn new(options: Options, git: &Git, standing: TreePath) -> Result<Self> {
         let direction = if options.find_fix { Direction::Fix } else { Direction::Breakage };
         let (old, new) = ends(&options)?;
         let (term_old, term_new) = terms(&options)?;
-        let directory = TreePath::within(&git.root, start).unwrap_or_default();
-        // With --dir, a user who stands outside the repository can only mean paths from there.
-        let standing = Some(dunce::canonicalize(".")?)
-            .filter(|dir| dir.starts_with(&git.root))
-            .unwrap_or(directory.under(&git.root));
-        let pathspecs =
-            options.paths.iter().map(|path| pathspec(&git.root, &standing, path)).collect::<Result<_, _>>()?;
+        let origin = Origin { root: &git.root, standing: &git.root };
         Ok(Self {
             direction,
-            old,
-            new,
+            ends: Ends { old, new },
             term_old,
             term_new,
-            pathspecs,
-            directory,
-            steps: steps(&options)?,
+            directory: options.dir.as_deref().map_or(Ok(standing), |dir| origin.in_tree(dir))?,
+            steps: Steps::new(&options)?,
             place: if options.no_checkout || git.bare { Place::NoCheckout } else { Place::UsersTree },
             confirm: options.confirm.unwrap_or(2),
             options,
         })
+    }
+
+    pub fn is_in_sparse_tree(&self, git: &Git) -> Result<bool> {
+        Ok(self.place == Place::UsersTree && git.is_sparse()?)
     }
 
     pub fn term(&self, side: Side) -> &str {
@@ -130,36 +115,4 @@ fn terms(options: &Options) -> Result<(String, String), Problem> {
         }
     }
     Ok((old.to_owned(), new.to_owned()))
-}
-
-fn steps(options: &Options) -> Result<Steps, Problem> {
-    let Some(test) = options.cmd.clone().filter(|test| !test.trim().is_empty()) else {
-        return Err(usage("no test was given", "add --cmd CMD, a command that exits 0 where the code is good"));
-    };
-    Ok(Steps { build: options.build.clone(), test, on_build_fail: options.on_build_fail.unwrap_or_default() })
-}
-
-/// `path`, typed in `standing`, as a path from `root`.
-fn in_tree(root: &Path, standing: &Path, path: &Path) -> Result<TreePath, Problem> {
-    let full: PathBuf = path_clean::clean(standing.join(path));
-    // The way to the root may lead through a link; the path itself need not exist.
-    let top = full.ancestors().filter(|dir| dunce::canonicalize(dir).is_ok_and(|dir| dir == root)).last();
-    TreePath::within(top.unwrap_or(root), &full).ok_or_else(|| {
-        usage(format!("{} is outside the repository", path.display()), format!("name a path below {}", root.display()))
-    })
-}
-
-/// Rewrites a pathspec so that it means the same at the root of the tree.
-fn pathspec(root: &Path, standing: &Path, typed: &str) -> Result<String, Problem> {
-    let magic = match typed.strip_prefix(':') {
-        Some(rest) if rest.starts_with('(') => typed.find(')').map_or(0, |end| end + 1),
-        Some(rest) => typed.len() - rest.trim_start_matches(['/', '!', '^']).len(),
-        None => 0,
-    };
-    let (magic, path) = typed.split_at(magic);
-    if magic.starts_with(":(") && magic.contains("top") || !magic.starts_with(":(") && magic.contains('/') {
-        return Ok(typed.to_owned());
-    }
-    let path = in_tree(root, standing, Path::new(path))?;
-    Ok(if path.is_root() { format!("{magic}.") } else { format!("{magic}{path}") })
 }

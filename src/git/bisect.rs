@@ -79,13 +79,13 @@ impl Git {
         self.git_dir.join("BISECT_START").exists()
     }
 
-    /// Whether the open bisect began as `start_bisect` begins one, or was cut off before it could say.
-    pub fn is_drivers_bisect(&self) -> bool {
+    /// Whether a bisect is open that did not begin as `start_bisect` begins one.
+    pub fn is_users_bisect(&self) -> bool {
         let log = std::fs::read(self.git_dir.join("BISECT_LOG")).unwrap_or_default();
         let start = log.split_str("\n").find(|line| line.starts_with(b"git bisect start"));
-        start.is_none_or(|line| {
-            line.starts_with(b"git bisect start '--term-old=") && line.contains_str("'--no-checkout'")
-        })
+        let is_drivers =
+            |line: &[u8]| line.starts_with(b"git bisect start '--term-old=") && line.contains_str("'--no-checkout'");
+        start.is_some_and(|line| !is_drivers(line))
     }
 
     /// Clears the bisect's state, and leaves HEAD alone.

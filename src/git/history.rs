@@ -16,8 +16,6 @@ pub struct Walk<'a> {
 pub struct Walked {
     pub id: Oid,
     pub parents: Vec<Oid>,
-    /// The committer's date, in seconds since 1970.
-    pub time: i64,
 }
 
 impl Git {
@@ -41,12 +39,12 @@ impl Git {
 
     /// Parents come before their children.
     pub fn walk(&self, walk: Walk) -> Result<Vec<Walked>> {
-        let output = self.rev_list(walk, &["--topo-order", "--reverse", "--parents", "--timestamp"]).bytes()?;
+        let output = self.rev_list(walk, &["--topo-order", "--reverse", "--parents"]).bytes()?;
         let parse = |line: &[u8]| {
             let mut words = line.split_str(" ");
-            let (time, id) = (words.next()?.to_str().ok()?.parse().unwrap_or(0), Oid::new(words.next()?));
+            let id = Oid::new(words.next()?);
             let parents = words.take(if walk.first_parent { 1 } else { usize::MAX }).map(Oid::new).collect();
-            Some(Walked { id, parents, time })
+            Some(Walked { id, parents })
         };
         output.lines().map(parse).collect::<Option<_>>().context("git rev-list printed an unexpected line")
     }
@@ -54,6 +52,16 @@ impl Git {
     /// The commits that `git bisect` would consider for `pathspecs`.
     pub fn touching(&self, walk: Walk, pathspecs: &[String]) -> Result<Vec<Oid>> {
         self.rev_list(walk, &[]).args(pathspecs).ids()
+    }
+
+    /// The commits of a range such as `A..B`, if git can read it.
+    pub fn expand(&self, range: &str) -> Option<Vec<Oid>> {
+        self.call(&["rev-list", "--end-of-options", range, "--"]).ids().ok()
+    }
+
+    /// The commits whose parents a shallow clone lacks.
+    pub fn shallow_commits(&self) -> Vec<Oid> {
+        std::fs::read(self.common_dir.join("shallow")).unwrap_or_default().lines().map(Oid::new).collect()
     }
 
     pub fn merge_bases(&self, one: &Oid, others: &[Oid]) -> Result<Vec<Oid>> {

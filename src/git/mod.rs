@@ -3,6 +3,7 @@
 pub mod bisect;
 mod history;
 mod scratch_index;
+mod submodule;
 mod trees;
 mod types;
 mod worktree;
@@ -17,6 +18,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 pub use history::{Walk, Walked};
+pub use scratch_index::IgnoreRules;
 pub use types::{Change, Commit, Entry, Mode, Oid, PathSet, TreePath};
 pub use worktree::{Head, Listing, Tracked};
 

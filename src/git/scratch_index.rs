@@ -3,7 +3,8 @@
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::{Call, Entry, Git, TreePath};
+use super::{Call, Change, Entry, Git, Oid, PathSet, TreePath, records};
+use crate::files;
 use crate::process::INSTANCE;
 
 pub struct ScratchIndex<'a> {
@@ -13,7 +14,45 @@ pub struct ScratchIndex<'a> {
 
 impl Git {
     pub fn scratch_index(&self) -> Result<ScratchIndex<'_>> {
-        Ok(ScratchIndex { git: self, dir: crate::files::temporary_dir(&INSTANCE)? })
+        Ok(ScratchIndex { git: self, dir: files::temporary_dir(&INSTANCE)? })
+    }
+
+    /// The paths among `added` that a checkout here would not write.
+    pub fn outside_sparse_checkout(&self, added: &[Change]) -> Result<Vec<TreePath>> {
+        let (scratch, elsewhere) = (self.scratch_index()?, files::temporary_dir(&INSTANCE)?);
+        scratch.set(added.iter().map(|change| (&change.path, change.new.as_ref())))?;
+        let call = self.call(&["read-tree", "--reset", "-u"]).arg(scratch.write_tree()?);
+        call.env("GIT_INDEX_FILE", scratch.dir.path().join("sparse")).env("GIT_WORK_TREE", elsewhere.path()).run()?;
+        let paths = added.iter().map(|change| change.path.clone());
+        Ok(paths.filter(|path| !files::is_present(elsewhere.path(), path)).collect())
+    }
+
+    pub fn ignore_rules(&self, tree: &Oid) -> Result<IgnoreRules> {
+        let (scratch, dir) = (self.scratch_index()?, files::temporary_dir(&INSTANCE)?);
+        let entries = self.entries(tree)?;
+        let lists = entries.iter().filter(|(path, _)| path.under("".as_ref()).ends_with(".gitignore"));
+        scratch.set(lists.map(|(path, entry)| (path, Some(entry))))?;
+        scratch.call(&["checkout-index", "--all"]).env("GIT_WORK_TREE", dir.path()).run()?;
+        Ok(IgnoreRules { git: Git { root: dir.path().to_owned(), ..self.clone() }, _dir: dir })
+    }
+}
+
+/// The `.gitignore` files of one commit, whichever commit is checked out.
+pub struct IgnoreRules {
+    git: Git,
+    _dir: TempDir,
+}
+
+impl IgnoreRules {
+    pub fn matching(&self, files: &[TreePath], directories: &[TreePath]) -> Result<PathSet> {
+        // The leading `./` keeps a name from being read as a pathspec.
+        let line = |path: &TreePath, end: &[u8]| [b"./", path.as_bytes(), end].concat();
+        let input = files
+            .iter()
+            .flat_map(|path| line(path, b"\0"))
+            .chain(directories.iter().flat_map(|path| line(path, b"/\0")));
+        let call = self.git.call(&["check-ignore", "--no-index", "-z", "--stdin"]).input(input.collect::<Vec<_>>());
+        Ok(records(&call.optional()?.unwrap_or_default()).map(|record| TreePath::new(&record[2..])).collect())
     }
 }
 
@@ -21,6 +60,10 @@ impl ScratchIndex<'_> {
     pub(super) fn call(&self, args: &[&str]) -> Call {
         let settings = ["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"];
         self.git.call(&[&settings, args].concat()).env("GIT_INDEX_FILE", self.dir.path().join("index"))
+    }
+
+    pub fn write_tree(&self) -> Result<Oid> {
+        Ok(Oid::new(self.call(&["write-tree", "--missing-ok"]).bytes()?))
     }
 
     /// Puts each entry at its path; `None` removes the path.

@@ -164,6 +164,6 @@ pub struct Commit {
 
 impl fmt::Display for Commit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} ({})", self.sha.short(), crate::text::inert(crate::text::shortened(&self.subject, 60)))
+        f.write_str(&crate::text::commit(&self.sha, &self.subject))
     }
 }

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Git, Mode, Oid, PathSet, TreePath, records};
+use crate::files;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Head {
@@ -87,6 +88,25 @@ impl Git {
                 || reftable && name.ends_with("_HEAD") && matches!(self.resolve(name), Ok(Some(_)))
         };
         MARKERS.iter().find(|(name, _)| is_set(name)).map(|(_, command)| *command)
+    }
+
+    /// Removes the lock files of a git that was killed. One that is alive gets a moment to finish.
+    pub fn clear_stale_locks(&self) -> Result<()> {
+        let own = files::children(&self.git_dir).into_iter().chain(files::children(&self.git_dir.join("refs/bisect")));
+        let is_lock = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "lock");
+        let locks: Vec<_> = own.chain([self.common_dir.join("packed-refs.lock")]).filter(is_lock).collect();
+        if locks.iter().any(|lock| lock.exists()) {
+            std::thread::sleep(std::time::Duration::from_millis(500));
+        }
+        locks.iter().try_for_each(|lock| files::remove(lock))
+    }
+
+    pub fn is_sparse(&self) -> Result<bool> {
+        Ok(self.git_dir.join("info/sparse-checkout").exists()
+            && self
+                .call(&["config", "--bool", "core.sparseCheckout"])
+                .optional()?
+                .is_some_and(|value| value.trim() == b"true"))
     }
 
     pub fn index_file(&self) -> PathBuf {

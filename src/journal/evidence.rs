@@ -1,13 +1,20 @@
 //! What the journal's events add up to.
 
-use super::Event;
+use super::{Doubt, Event};
 use crate::git::Oid;
-use crate::probe::{Cost, Finding, Probe, Verdict};
+use crate::probe::{Cost, Failure, Finding, Obstacle, Probe, Purpose, Verdict};
+use crate::process::Ending;
 
 #[derive(Default)]
 pub struct Evidence {
     pub probes: Vec<Probe>,
+    /// Forgotten probes included.
     pub cost: Cost,
+    /// How the bad endpoint fails.
+    pub symptom: Option<Failure>,
+    /// Once it is known, only the symptom counts as bad.
+    pub other_failure: Option<Oid>,
+    pub imported_history_set_aside: bool,
 }
 
 impl Evidence {
@@ -16,15 +23,43 @@ impl Evidence {
             Event::Start(_) => {}
             Event::Probe(probe) => {
                 self.cost += probe.cost;
+                if let (Purpose::BadEnd, Finding::Fail(failure)) = (probe.purpose, probe.finding) {
+                    self.symptom = Some(failure);
+                }
                 self.probes.push(probe);
             }
             Event::CalledOff(cost) => self.cost += cost,
+            Event::DifferentFailure { commit } => self.other_failure = Some(commit),
+            Event::SetAside => self.imported_history_set_aside = true,
+            Event::Forget { doubt: Doubt::Everything } => *self = Self { cost: self.cost, ..Self::default() },
+            Event::Forget { doubt } => {
+                let probes = std::mem::take(&mut self.probes);
+                self.probes = probes.into_iter().filter(|probe| !self.is_doubted(probe, doubt)).collect();
+            }
         }
+    }
+
+    pub fn is_doubted(&self, probe: &Probe, doubt: Doubt) -> bool {
+        match (doubt, probe.finding) {
+            (Doubt::Everything, _) => true,
+            (Doubt::Untestable, _) => self.verdict(probe) == Verdict::Untestable,
+            (Doubt::CutShort, Finding::Fail(failure)) => !matches!(failure.ending, Ending::Exit(0..128)),
+            (Doubt::CutShort, finding) => matches!(finding, Finding::Untestable(Obstacle::Crash | Obstacle::Timeout)),
+        }
+    }
+
+    /// Whether the bad endpoint fails, and not like this.
+    pub fn fails_differently(&self, probe: &Probe) -> bool {
+        matches!((probe.finding, self.symptom), (Finding::Fail(failure), Some(symptom)) if !failure.is_like(symptom))
     }
 
     pub fn verdict(&self, probe: &Probe) -> Verdict {
         match probe.finding {
             Finding::Pass => Verdict::Good,
+            Finding::Fail(failure) if failure.uncompiled && !self.symptom.is_some_and(|symptom| symptom.uncompiled) => {
+                Verdict::Untestable
+            }
+            Finding::Fail(_) if self.other_failure.is_some() && self.fails_differently(probe) => Verdict::Untestable,
             Finding::Fail(_) => Verdict::Bad,
             Finding::Untestable(_) => Verdict::Untestable,
             Finding::Abort(_) => Verdict::Abort,
@@ -36,7 +71,17 @@ impl Evidence {
         self.probes.iter().filter(|probe| self.verdict(probe) != Verdict::Abort)
     }
 
+    pub fn of(&self, commit: &Oid) -> impl DoubleEndedIterator<Item = &Probe> {
+        self.marks().filter(move |probe| probe.commit == *commit)
+    }
+
     pub fn latest(&self, commit: &Oid) -> Option<&Probe> {
         self.marks().rfind(|probe| probe.commit == *commit)
+    }
+
+    /// Whether some commit has tested both good and bad.
+    pub fn is_contradictory(&self) -> bool {
+        let mut good = self.marks().filter(|probe| self.verdict(probe) == Verdict::Good);
+        good.any(|probe| self.of(&probe.commit).any(|other| self.verdict(other) == Verdict::Bad))
     }
 }

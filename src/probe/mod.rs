@@ -2,6 +2,7 @@
 
 mod judge;
 mod output;
+mod runners;
 mod signs;
 mod steps;
 mod worker;
@@ -11,6 +12,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use output::excerpt;
+pub use signs::Patterns;
+pub use steps::make_up_teardown;
 pub use worker::{Finished, Request, Worker};
 
 use crate::git::Oid;
@@ -39,6 +42,16 @@ pub enum Finding {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub ending: Ending,
+    /// The test runner said that it could not compile or collect the tests.
+    pub uncompiled: bool,
+}
+
+impl Failure {
+    pub fn is_like(self, other: Self) -> bool {
+        // Whether a signal shows as such depends on whether sh was still there to see it.
+        let status = |ending| if let Ending::Signal(number) = ending { Ending::Exit(128 + number) } else { ending };
+        status(self.ending) == status(other.ending) && self.uncompiled == other.uncompiled
+    }
 }
 
 /// What kept a commit from being good or bad.
@@ -48,7 +61,13 @@ pub enum Obstacle {
     Checkout,
     NoDirectory,
     Build,
+    Setup,
+    /// Exit 125, 126 or 127.
     Test,
+    NoTests,
+    /// The patterns gave no verdict.
+    Unmatched,
+    Timeout,
     Crash,
 }
 
@@ -59,6 +78,8 @@ pub enum Purpose {
     BadEnd,
     MergeBase,
     Search,
+    /// A resumed run checks that the saved verdicts still hold.
+    Recheck,
     Confirm,
 }
 
@@ -95,4 +116,10 @@ pub struct Probe {
     pub reason: String,
     pub cost: Cost,
     pub log: PathBuf,
+}
+
+impl std::fmt::Display for Probe {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&crate::text::commit(&self.commit, &self.subject))
+    }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::output::Log;
 use super::steps::Round;
 use super::{Cost, Finding, Probe, Purpose};
-use crate::cli::Steps;
+use crate::cli::{Plan, Steps};
 use crate::git::Commit;
 use crate::workspace::{Unusable, Workspace};
 
@@ -25,13 +25,17 @@ pub enum Finished {
 
 pub struct Worker {
     /// Counted from 1.
-    pub job: usize,
-    pub workspace: Workspace,
-    pub steps: Steps,
-    pub verbose: bool,
+    job: usize,
+    workspace: Workspace,
+    steps: Steps,
+    verbose: bool,
+    teardown_note: PathBuf,
 }
 
 impl Worker {
+    pub fn new(job: usize, workspace: Workspace, plan: &Plan, teardown_note: PathBuf) -> Self {
+        Self { job, workspace, steps: plan.steps.clone(), verbose: plan.options.verbose, teardown_note }
+    }
     pub fn probe(&mut self, request: Request, called_off: &dyn Fn() -> bool) -> Result<Finished> {
         let (began, mut cost) = (Instant::now(), Cost::default());
         let found = self.round(&request, called_off, &mut cost)?;
@@ -66,6 +70,7 @@ impl Worker {
             directory: self.workspace.directory(),
             log: request.log.clone(),
             verbose: self.verbose,
+            teardown_note: self.teardown_note.clone(),
         };
         let report = round.run(called_off, &mut || self.workspace.finish_build(!round.steps.build.is_empty()))?;
         *cost += report.cost;

@@ -39,7 +39,7 @@ pub fn shield() {
 
 pub fn check() -> Result<(), Problem> {
     if received() {
-        return Err(Code::Interrupted.because("stopped by a signal", "run the same command again"));
+        return Err(Code::Interrupted.because("stopped by a signal", "`bisect-driver --resume` goes on from here"));
     }
     Ok(())
 }

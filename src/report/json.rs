@@ -24,7 +24,7 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> String {
         "seconds": summary.seconds,
         "warnings": ui::warnings(),
         "error": summary.problem,
-        "restored": summary.restored,
+        "restored": summary.is_restored(),
         "bisect_log": bisect_log.map(Path::to_string_lossy),
         "repairs": [],
         "confidence": null,

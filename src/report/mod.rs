@@ -10,7 +10,7 @@ use std::path::PathBuf;
 pub use progress::Progress;
 
 use crate::case::Case;
-use crate::problem::{Caution, Outcome, Problem};
+use crate::problem::{Caution, Code, Outcome, Problem};
 use crate::ui;
 
 /// How a run ended.
@@ -19,13 +19,18 @@ pub struct Summary<'a> {
     pub case: Option<&'a Case>,
     /// `None` if the culprit was found.
     pub problem: Option<Problem>,
-    pub restored: bool,
+
     pub seconds: f64,
 }
 
 impl Summary<'_> {
     pub fn outcome(&self) -> Outcome {
-        self.problem.as_ref().map_or(Outcome::Found, |problem| problem.code.outcome())
+        let success = if self.case.is_some() { Outcome::Found } else { Outcome::Restored };
+        self.problem.as_ref().map_or(success, |problem| problem.code.outcome())
+    }
+
+    fn is_restored(&self) -> bool {
+        !self.problem.as_ref().is_some_and(|problem| matches!(problem.code, Code::NotRestored | Code::Unrestored))
     }
 
     pub fn publish(&self, as_json: bool) {

@@ -15,9 +15,15 @@ pub fn save(case: &Case) -> Result<PathBuf> {
     // Paths are left out because they may hide the culprit.
     let start = format!("start '--term-old={}' '--term-new={}'{first_parent}", plan.term_old, plan.term_new);
     let ends = std::iter::once((&range.ends.new, Side::New)).chain(range.bases.iter().map(|base| (base, Side::Old)));
-    let marks = ends.chain(search.steps.iter().map(|&(node, side)| (&range.ids[node], side)));
+    // Marking its heads old is the only way to take imported history out of git's search.
+    let graph = &range.graph;
+    let heads = graph.native().ones().flat_map(|node| graph.parents(node)).filter(|&&parent| !graph.native()[parent]);
+    let set_aside =
+        heads.filter(|_| case.evidence().imported_history_set_aside).map(|&head| (&range.ids[head], Side::Old));
+    let marks = ends.chain(set_aside).chain(search.steps.iter().map(|&(node, side)| (&range.ids[node], side)));
     let marks = marks.map(|(commit, side)| format!("{} {commit}", plan.term(side)));
-    let skips = search.untestable.intersection(&search.candidates).filter(|&node| node != search.tip);
+    let unusable = &search.untestable | &search.excluded;
+    let skips = unusable.intersection(&search.candidates).filter(|&node| node != search.tip);
     let skips = skips.map(|node| format!("skip {}", range.ids[node]));
     let log: String =
         std::iter::once(start).chain(marks).chain(skips).map(|line| format!("git bisect {line}\n")).collect();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Runner;
-use super::probing::name;
+
 use crate::git::{Commit, Oid};
 use crate::probe::{Probe, Purpose};
 use crate::problem::{Code, Problem};
@@ -14,7 +14,14 @@ impl Runner<'_> {
     /// The suspect and the parents that it is compared with, each with the side that it should be on.
     fn boundary(&self, suspect: &Commit) -> Vec<(Oid, Side)> {
         let compared = if self.case.plan.options.first_parent { 1 } else { usize::MAX };
-        let parents = suspect.parents.iter().take(compared).map(|parent| (parent.clone(), Side::Old));
+        let is_set_aside =
+            |id: &Oid| self.case.evidence().imported_history_set_aside && self.case.range.is_imported(id);
+        let parents = suspect
+            .parents
+            .iter()
+            .take(compared)
+            .filter(|parent| !is_set_aside(parent))
+            .map(|parent| (parent.clone(), Side::Old));
         std::iter::once((suspect.sha.clone(), Side::New)).chain(parents).collect()
     }
 
@@ -30,7 +37,10 @@ impl Runner<'_> {
             if let Some(probe) = self.case.evidence().latest(&commit).cloned() {
                 self.expect(suspect, &probe, side)?;
             }
-            for _ in 0..times {
+            let is_repeat = |probe: &&Probe| matches!(probe.purpose, Purpose::Confirm | Purpose::Recheck);
+            let is_excluded = self.case.range.node(&commit).is_some_and(|node| self.case.range.excluded[node]);
+            let done = if is_excluded { times } else { self.case.evidence().of(&commit).filter(is_repeat).count() };
+            for _ in done..times {
                 let probe = self.test(&commit, Purpose::Confirm)?;
                 self.expect(suspect, &probe, side)?;
             }
@@ -44,8 +54,7 @@ impl Runner<'_> {
             Some(_) => {
                 self.case.conclusions.candidates = Some(self.case.range.ids.clone());
                 let (was, is) = (self.case.plan.direction.verdict(side), self.case.evidence().verdict(probe));
-                let message =
-                    format!("{} should be {}, but tested {}", name(probe), text::name_of(was), text::name_of(is));
+                let message = format!("{} should be {}, but tested {}", probe, text::name_of(was), text::name_of(is));
                 Err(Code::Contradiction
                     .because(message, "the test seems flaky; make --cmd repeat it until its result is sure"))
             }
@@ -53,8 +62,7 @@ impl Runner<'_> {
                 let mut candidates = vec![probe.commit.clone(), suspect.sha.clone()];
                 candidates.dedup();
                 self.case.conclusions.candidates = Some(candidates);
-                let message =
-                    format!("the suspect is {suspect}, but {} cannot be tested: {}", name(probe), probe.reason);
+                let message = format!("the suspect is {suspect}, but {} cannot be tested: {}", probe, probe.reason);
                 Err(Code::OnlyUntestable
                     .because(message, format!("read {}, and make that commit testable", probe.log.display())))
             }

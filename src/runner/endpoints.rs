@@ -3,12 +3,13 @@
 use anyhow::Result;
 
 use super::Runner;
-use super::probing::{aborted, last_words, name};
+use super::probing::{aborted, last_words};
 use crate::git::Oid;
+use crate::journal::Doubt;
 use crate::probe::{Finding, Obstacle, Probe, Purpose, Verdict};
 use crate::problem::{Caution, Code, Problem};
 use crate::search::Side;
-use crate::{text, ui};
+use crate::{resume, text, ui};
 
 impl Runner<'_> {
     /// The probes that must agree with the user before any verdict means anything.
@@ -24,9 +25,30 @@ impl Runner<'_> {
         due
     }
 
+    /// A script can change while the command line does not.
+    pub(super) fn recheck_bounds(&mut self) -> Result<()> {
+        if self.case.evidence().is_contradictory() {
+            return resume::forget(&mut self.case.journal, Doubt::Everything, "the test contradicted itself");
+        }
+        for saved in self.bounds() {
+            let before = self.case.evidence().verdict(&saved);
+            let probe = self.test(&saved.commit, Purpose::Recheck)?;
+            let now = self.case.evidence().verdict(&probe);
+            if now != before {
+                let why = format!("{probe} was {} and is now {}", text::name_of(before), text::name_of(now));
+                return resume::forget(&mut self.case.journal, Doubt::Everything, &why);
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn check_endpoints(&mut self) -> Result<()> {
         for (commit, purpose) in self.due_checks() {
-            let probe = self.test(&commit, purpose)?;
+            let saved = self.case.evidence().of(&commit).rfind(|probe| probe.purpose == purpose).cloned();
+            let probe = match saved.filter(|probe| self.case.side(probe).is_some()) {
+                Some(probe) => probe,
+                None => self.test(&commit, purpose)?,
+            };
             self.judge_endpoint(&probe)?;
         }
         Ok(())
@@ -39,8 +61,7 @@ impl Runner<'_> {
             (Purpose::GoodEnd | Purpose::BadEnd, _) => Err(self.wrong_endpoint(probe, verdict)),
             (_, Verdict::Abort) => Err(aborted(probe)),
             (_, Verdict::Untestable) => {
-                let message =
-                    format!("the merge base {} cannot be tested, so the change may be older than it", name(probe));
+                let message = format!("the merge base {} cannot be tested, so the change may be older than it", probe);
                 ui::warn(Caution::UntestableMergeBase, message);
                 Ok(())
             }
@@ -48,10 +69,8 @@ impl Runner<'_> {
             _ => {
                 self.case.conclusions.candidates = Some(Vec::new());
                 let word = text::name_of(verdict);
-                let message = format!(
-                    "the merge base {} is already {word}: the other branch undid the change since",
-                    name(probe)
-                );
+                let message =
+                    format!("the merge base {} is already {word}: the other branch undid the change since", probe);
                 let hint = format!("search the older history, with --{word} {} as the newer end", probe.commit.short());
                 Err(Code::BadMergeBase.because(message, hint))
             }
@@ -65,22 +84,23 @@ impl Runner<'_> {
             Verdict::Bad => "fails the test",
             Verdict::Untestable | Verdict::Abort => "cannot be tested",
         };
+        let has_no_test = "if the test is newer than this commit, lay today's copy over it with --carry PATH";
         let hint = match probe.finding {
-            Finding::Pass => "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last command)",
-            Finding::Fail(_) => "give --good a commit where the test passes, or mend --cmd",
-            Finding::Untestable(Obstacle::Build) | Finding::Abort(Obstacle::Build) => {
-                "mend --build, or choose another commit"
-            }
-            Finding::Untestable(Obstacle::NoDirectory) => {
-                "start in a directory that this commit has, or name one with --dir"
-            }
-            Finding::Untestable(Obstacle::Checkout) => "fetch what is missing, or choose another commit",
-            Finding::Untestable(_) => {
-                "exit 125 skips a commit, and 126 and 127 mean that sh cannot run the command; mend --cmd"
-            }
-            Finding::Abort(_) => "if the crash is the bug, end the test with `|| exit 1`",
-        };
+Finding::Pass => "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last command), or use --bad-if REGEX".into(),
+Finding::Fail(_) => format!("give --good a commit where the test passes, or mend --cmd; {has_no_test}"),
+Finding::Untestable(obstacle) | Finding::Abort(obstacle) => match obstacle {
+Obstacle::Build => "mend --build, or choose another commit".into(),
+Obstacle::Setup => "mend --setup, or choose another commit".into(),
+Obstacle::NoDirectory => "start in a directory that this commit has, or name one with --dir".into(),
+Obstacle::Checkout => "fetch what is missing, or choose another commit".into(),
+Obstacle::NoTests => format!("check the test's name; {has_no_test}"),
+Obstacle::Test => format!("exit 125 skips a commit, and 126 and 127 mean that sh cannot run the command; {has_no_test}"),
+Obstacle::Unmatched => "check the patterns; where the test fails without the symptom, --good-if REGEX says what good looks like".into(),
+Obstacle::Timeout => "raise --timeout, or use --on-timeout bad if the hang is the bug".into(),
+Obstacle::Crash => "if the crash is the bug, add --on-crash bad".into(),
+},
+};
         Code::BadEndpoint
-            .because(format!("the {end} commit {} {did}: {}{}", name(probe), probe.reason, last_words(probe)), hint)
+            .because(format!("the {end} commit {} {did}: {}{}", probe, probe.reason, last_words(probe)), hint)
     }
 }

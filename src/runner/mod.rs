@@ -5,13 +5,14 @@ mod endpoints;
 mod lab;
 mod narrow;
 mod probing;
+mod suspect;
 
 use anyhow::Result;
 
 use crate::case::{Case, Culprit};
 use crate::git::Commit;
 use crate::probe::Worker;
-use crate::problem::{Code, Problem};
+
 use crate::report::Progress;
 use crate::{text, ui};
 use lab::Lab;
@@ -20,12 +21,14 @@ pub struct Runner<'a> {
     case: &'a mut Case,
     lab: Lab,
     progress: Progress,
+    /// What the journal held at the start, which does not count toward `--max-runs`.
+    earlier_runs: usize,
 }
 
 /// Anything but a confirmed culprit is an error.
 pub fn run(case: &mut Case, workers: Vec<Worker>) -> Result<()> {
     let progress = Progress::new(workers.len());
-    let mut runner = Runner { case, lab: Lab::new(workers), progress };
+    let mut runner = Runner { earlier_runs: case.evidence().cost.runs, case, lab: Lab::new(workers), progress };
     let result = runner.investigate();
     result.and(runner.call_off_all())
 }
@@ -36,6 +39,7 @@ impl Runner<'_> {
         let old: Vec<_> = ends.old.iter().map(|id| id.short()).collect();
         let size = text::count(self.case.range.ids.len(), "commit");
         ui::note(&format!("Searching {size} in {}..{}", old.join(","), ends.new.short()));
+        self.recheck_bounds()?;
         self.check_endpoints()?;
         let commit = self.bisect()?;
         let diffstat = match commit.parents.first() {
@@ -49,17 +53,16 @@ impl Runner<'_> {
 
     fn bisect(&mut self) -> Result<Commit> {
         self.narrow()?;
+        while self.reconsider()? {
+            self.narrow()?;
+        }
         let search = self.case.search();
         if search.remaining() > 1 {
             return Err(self.hidden_by_untestable().into());
         }
         let suspect = self.case.git.describe(&self.case.range.ids[search.tip])?;
         self.confirm(&suspect)?;
+        self.rule_out_sparseness(&suspect)?;
         Ok(suspect)
-    }
-
-    fn hidden_by_untestable(&self) -> Problem {
-        let message = format!("untestable commits leave {}", text::count(self.case.search().remaining(), "candidate"));
-        Code::OnlyUntestable.because(message, "read their logs, and change --build or --cmd so that it works on them")
     }
 }

@@ -10,7 +10,9 @@ use crate::search::Side;
 impl Runner<'_> {
     /// Ends when no test is left that could narrow them.
     pub(super) fn narrow(&mut self) -> Result<()> {
-        if self.case.search().has_open_focus() {
+        // Git cannot take a verdict back, so it only gets a search that has none yet.
+        let is_fresh = self.case.evidence().probes.iter().all(|probe| probe.purpose.is_endpoint());
+        if is_fresh && self.case.search().has_open_focus() {
             self.narrow_with_git()?;
         }
         while let Some(node) = self.case.search().next() {
@@ -28,7 +30,7 @@ impl Runner<'_> {
             term_old: &plan.term_old,
             term_new: &plan.term_new,
             first_parent: plan.options.first_parent,
-            pathspecs: &plan.pathspecs,
+            pathspecs: &plan.options.paths,
         })?;
         let mut run = git.run_bisect()?;
         while let Some(commit) = run.question()? {

@@ -20,20 +20,29 @@ pub fn last_words(probe: &Probe) -> String {
     format!("\n{}\n  (from {})", text::quoted_output(&probe::excerpt(&probe.log, 15)), probe.log.display())
 }
 
-pub fn name(probe: &Probe) -> String {
-    format!("{} ({})", probe.commit.short(), text::inert(text::shortened(&probe.subject, 60)))
-}
-
 impl Runner<'_> {
     /// Needs an idle worker.
     pub(super) fn submit(&mut self, commit: &Oid, purpose: Purpose) -> Result<()> {
-        signals::check()?;
+        self.check_time()?;
+        let runs = self.case.evidence().cost.runs - self.earlier_runs;
+        if let Some(limit) = self.case.plan.options.max_runs.filter(|limit| runs >= limit.get()) {
+            return Err(limit_reached(format!("--max-runs {limit}")).into());
+        }
         let request =
             Request { commit: self.case.git.describe(commit)?, purpose, log: self.case.journal.next_log(commit) };
         let label = request.commit.to_string();
         let worker = self.lab.submit(request)?;
         self.progress.started(self.case, worker, label);
         Ok(())
+    }
+
+    /// Fails once a signal or `--max-time` has ended the search.
+    fn check_time(&self) -> Result<(), Problem> {
+        signals::check()?;
+        match self.case.plan.options.max_time.filter(|limit| self.case.began.elapsed() >= limit.0) {
+            Some(limit) => Err(limit_reached(format!("--max-time {}", text::duration(limit.into())))),
+            None => Ok(()),
+        }
     }
 
     fn take(&mut self, patience: Duration) -> Result<Option<Probe>> {
@@ -59,7 +68,7 @@ impl Runner<'_> {
                     return Err(aborted(&probe).into());
                 }
                 Some(probe) => return Ok(Some(probe)),
-                None => {}
+                None => self.check_time()?,
             }
         }
         Ok(None)
@@ -80,10 +89,19 @@ impl Runner<'_> {
     }
 }
 
+fn limit_reached(limit: String) -> Problem {
+    Code::LimitReached.because(format!("stopped at {limit}"), "`bisect-driver --resume` goes on for as long again")
+}
+
 pub fn aborted(probe: &Probe) -> Problem {
     let hint = match probe.finding {
-        Finding::Abort(Obstacle::Build) => "leave out --on-build-fail abort to skip commits that do not build",
-        _ => "a status of 128 or more stops the search; if the crash is the bug, end the test with `|| exit 1`",
+        Finding::Abort(Obstacle::Build) => {
+            "mend the build and type `bisect-driver --resume`, or add --on-build-fail skip"
+        }
+        Finding::Abort(Obstacle::Timeout) => {
+            "type `bisect-driver --resume` with a longer --timeout, or --on-timeout bad or skip"
+        }
+        _ => "type `bisect-driver --resume`; add --on-crash bad if the crash is the bug, or --on-crash skip",
     };
-    Code::CommandAborted.because(format!("stopped at {}: {}{}", name(probe), probe.reason, last_words(probe)), hint)
+    Code::CommandAborted.because(format!("stopped at {probe}: {}{}", probe.reason, last_words(probe)), hint)
 }

@@ -20,6 +20,8 @@ pub struct Search<'g> {
     pub tip: Node,
     pub candidates: Nodes,
     pub untestable: Nodes,
+    /// Never to be tested, which says nothing about their neighbours.
+    pub excluded: Nodes,
     /// The marks that narrowed the candidates, in order.
     pub steps: Vec<(Node, Side)>,
     /// Where to look first.
@@ -30,7 +32,15 @@ impl<'g> Search<'g> {
     pub fn new(graph: &'g Graph) -> Self {
         let mut candidates = graph.none();
         candidates.insert_range(..);
-        Self { graph, tip: graph.len() - 1, candidates, untestable: graph.none(), steps: Vec::new(), focus: None }
+        Self {
+            graph,
+            tip: graph.len() - 1,
+            candidates,
+            untestable: graph.none(),
+            excluded: graph.none(),
+            steps: Vec::new(),
+            focus: None,
+        }
     }
 
     /// A mark that contradicts earlier ones is passed over, as it is in git.
@@ -57,7 +67,7 @@ impl<'g> Search<'g> {
 
     /// Whether a verdict on `node` is still missing and possible.
     pub fn is_open(&self, node: Node) -> bool {
-        self.candidates[node] && node != self.tip && !self.untestable[node]
+        self.candidates[node] && node != self.tip && !self.untestable[node] && !self.excluded[node]
     }
 
     pub fn has_open_focus(&self) -> bool {

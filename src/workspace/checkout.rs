@@ -3,18 +3,20 @@
 //! At every moment, a tracked file on disk is either the user's untouched original or a copy from
 //! the last recorded position. So a restore can begin wherever a crash left off.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::bytecode::is_python;
 use super::home::{Home, Survey};
 use super::kept::{Kept, Shelf};
 use super::leftovers::Stamp;
 use super::originals::Originals;
 use crate::files::{self, Survives};
-use crate::git::{Change, Git, Oid, TreePath};
+use crate::git::{Change, Git, IgnoreRules, Oid, TreePath};
 use crate::problem::Caution;
 use crate::ui;
 
@@ -55,6 +57,14 @@ pub struct Checkout {
     replaced: HashSet<TreePath>,
     /// Ignored files of the user's that wait among the originals while a commit needs their place.
     aside: BTreeSet<TreePath>,
+    pub(super) todays_rules: OnceCell<Option<IgnoreRules>>,
+    /// The submodule commits that the current position asks for.
+    pub(super) gitlinks: BTreeMap<TreePath, Oid>,
+    pub(super) submodules: BTreeMap<TreePath, Checkout>,
+    /// Submodules of the user's that wait among the originals.
+    pub(super) parked: BTreeSet<TreePath>,
+    /// Whether the last move changed a Python source.
+    pub(super) changed_python: bool,
 }
 
 impl Checkout {
@@ -69,7 +79,23 @@ impl Checkout {
             index: None,
             replaced: HashSet::new(),
             aside: BTreeSet::new(),
+            todays_rules: OnceCell::new(),
+            gitlinks: BTreeMap::new(),
+            submodules: BTreeMap::new(),
+            parked: BTreeSet::new(),
+            changed_python: false,
         }
+    }
+
+    /// Takes over a tree that the driver has just made.
+    pub fn borrow(home: Home, store: &Path, kept: Kept) -> Result<Self> {
+        let empty = Position { commit: home.head.commit.clone(), tree: home.git.empty_tree()? };
+        let mut this = Self::new(home, store, kept, empty.clone());
+        std::fs::create_dir_all(store)?;
+        files::write_json(&store.join(HOME_FILE), &this.home, Survives::Readers)?;
+        this.record(empty)?;
+        this.index = Stamp::of(&this.git.index_file());
+        Ok(this)
     }
 
     /// Records the user's tree in `store`, then takes it over with a detached HEAD.
@@ -91,6 +117,8 @@ impl Checkout {
         }
         this.record(start.clone())?;
         git.detach(&start.commit, None)?;
+        let gitlinks = tracked.iter().filter(|file| file.entry.is_submodule());
+        this.gitlinks = gitlinks.map(|file| (file.path.clone(), file.entry.id.clone())).collect();
         let unwatched = tracked.into_iter().filter(|file| file.unwatched).map(|file| file.path);
         let unwatched: Vec<_> =
             unwatched.filter(|path| this.replaced.contains(path) || files::is_present(&git.root, path)).collect();
@@ -122,7 +150,9 @@ impl Checkout {
     pub fn put(&mut self, target: &Position) -> Result<()> {
         let changes = self.git.changes(&self.at.tree, &target.tree).map_err(CheckoutFailed)?;
         self.sweep(&Default::default())?;
+        self.retire_submodules(&changes)?;
         self.make_room(&changes)?;
+        self.changed_python = changes.iter().any(|change| is_python(&change.path));
         let previous = self.at.commit.clone();
         self.record(target.clone())?;
         self.move_head(&previous)?;
@@ -135,7 +165,8 @@ impl Checkout {
         }
         self.index = Stamp::of(&self.git.index_file());
         self.recall_aside()?;
-        Ok(written.map_err(CheckoutFailed)?)
+        written.map_err(CheckoutFailed)?;
+        self.follow_submodules()
     }
 
     /// Points HEAD at the recorded commit, where it is expected to be at `previous`.
@@ -151,7 +182,8 @@ impl Checkout {
     pub(super) fn keep_new_commit(&self) -> Result<()> {
         let Some(head) = self.git.head()? else { return Ok(()) };
         if head.branch.is_none() && !self.has_visited(&head.commit) && !self.git.is_referenced(&head.commit)? {
-            let name = format!("refs/bisect-driver/kept/{}", head.commit.short());
+            // `git bisect reset` deletes every ref whose name begins with `refs/bisect`.
+            let name = format!("refs/kept-by-bisect-driver/{}", head.commit.short());
             self.git.set_ref(&name, &head.commit)?;
             ui::warn(Caution::CommitKept, format!("a commit was made during the run; it is kept as {name}"));
         }
@@ -163,8 +195,13 @@ impl Checkout {
             self.vacate(&change.path)?;
         }
         let mut shelf = self.shelf();
-        for change in changes.iter().filter(|change| change.new.as_ref().is_some_and(|new| !new.is_submodule())) {
+        for change in changes {
+            let Some(new) = &change.new else { continue };
+            if new.is_submodule() && self.gitlinks.insert(change.path.clone(), new.id.clone()).is_some() {
+                continue;
+            }
             self.replaced.insert(change.path.clone());
+            self.clear_bytecode(&change.path)?;
             if let Some(obstacle) = files::obstacle(self.root(), &change.path) {
                 self.evict(&obstacle, &mut shelf)?;
             }
@@ -175,6 +212,7 @@ impl Checkout {
     /// Clears away a tracked file that the last sweep found unchanged.
     pub(super) fn vacate(&mut self, path: &TreePath) -> Result<()> {
         let is_original = self.replaced.insert(path.clone());
+        self.clear_bytecode(path)?;
         if !files::is_present(self.root(), path) {
             Ok(())
         } else if is_original {

@@ -6,11 +6,22 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::files;
-use crate::git::{Git, Head, PathSet, Tracked, TreePath};
+use crate::git::{Git, Head, Oid, PathSet, Tracked, TreePath};
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tenure {
+    Users,
+    /// The driver made the tree, and removes it at the end.
+    Borrowed,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Home {
     pub git: Git,
+    pub tenure: Tenure,
+    /// For a borrowed tree, the user's repository whose submodules can be cloned.
+    pub lender: Option<Git>,
     pub head: Head,
     /// The user's although git does not track them, even where an old commit stops ignoring them.
     pub ignored: PathSet,
@@ -20,8 +31,30 @@ pub struct Home {
     pub unsettled: PathSet,
     /// Written by the driver itself: never in the way, never kept.
     pub outputs: PathSet,
+    /// The submodules that the user has checked out, and those that are empty.
+    pub submodules: PathSet,
+    pub dormant: PathSet,
     /// Where the user's shell stands.
     pub standing_in: PathBuf,
+}
+
+impl Home {
+    /// A tree that has no files yet. The ignore rules of `commit` count as today's.
+    pub fn borrowed(git: Git, commit: &Oid, lender: Option<Git>) -> Self {
+        Self {
+            git,
+            tenure: Tenure::Borrowed,
+            lender,
+            head: Head { commit: commit.clone(), branch: None },
+            ignored: PathSet::default(),
+            directories: PathSet::default(),
+            unsettled: PathSet::default(),
+            outputs: PathSet::default(),
+            submodules: PathSet::default(),
+            dormant: PathSet::default(),
+            standing_in: PathBuf::new(),
+        }
+    }
 }
 
 /// A look at a working tree that changes nothing.
@@ -45,8 +78,14 @@ impl Survey {
         // Git calls a file modified when only its line endings disagree with today's attributes.
         let untouched = git.exact_copies(&head.commit, &unsettled, |path| path.under(&git.root))?;
         let dirty = unsettled.iter().filter(|path| staged.covers(path) || !untouched.covers(path)).cloned().collect();
+        let gitlinks = tracked.iter().filter(|file| file.entry.is_submodule()).map(|file| file.path.clone());
+        let (submodules, dormant) = gitlinks.partition(|path| path.under(&git.root).join(".git").exists());
         let home = Home {
             git: git.clone(),
+            tenure: Tenure::Users,
+            lender: None,
+            submodules: PathSet(submodules),
+            dormant: PathSet(dormant),
             head,
             ignored: ignored.into_iter().collect(),
             directories: listing.directories.into_iter().collect(),

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
 use super::checkout::{Checkout, HOME_FILE, INDEX_COPY, MOVES_FILE, Position};
-use super::home::{Home, Survey};
+use super::home::{Home, Survey, Tenure};
 use super::kept::Kept;
 use super::leftovers::Stamp;
 use crate::files;
@@ -15,9 +15,9 @@ use crate::problem::Caution;
 use crate::{text, ui};
 
 /// The moves, renamed once the driver's files are gone. A rename needs no free space.
-const RETURNING_FILE: &str = "returning";
+pub(super) const RETURNING_FILE: &str = "returning";
 
-fn positions(store: &Path) -> Vec<Position> {
+pub(super) fn positions(store: &Path) -> Vec<Position> {
     let text = [MOVES_FILE, RETURNING_FILE].iter().find_map(|name| std::fs::read(store.join(name)).ok());
     text.unwrap_or_default().lines().filter_map(|line| serde_json::from_slice(line).ok()).collect()
 }
@@ -39,20 +39,12 @@ impl Checkout {
         *commit == self.at.commit || positions(&self.store).iter().any(|position| position.commit == *commit)
     }
 
-    /// Whether HEAD is where the driver left it, or on commits made on top of that.
-    pub fn is_away(&self) -> Result<bool> {
-        let Some(head) = self.git.head()?.filter(|head| head.branch.is_none()) else { return Ok(false) };
-        let moves = positions(&self.store);
-        if moves.is_empty() || self.git.operation_in_progress().is_some() {
-            return Ok(false);
-        }
-        // A crash can fall between recording a move and making it.
-        let is_recent = moves.iter().rev().take(2).any(|position| position.commit == head.commit);
-        Ok(is_recent
-            || self.git.is_ancestor(&self.at.commit, &head.commit)? && !self.git.is_referenced(&head.commit)?)
-    }
-
     pub fn go_home(mut self) -> Result<()> {
+        self.submodules.clear();
+        self.recorded_submodules()?.into_iter().try_for_each(Self::go_home)?;
+        if self.home.tenure == Tenure::Borrowed {
+            return self.dissolve();
+        }
         if self.store.join(MOVES_FILE).exists() {
             self.clear_own_files()?;
             std::fs::rename(self.store.join(MOVES_FILE), self.store.join(RETURNING_FILE))?;
@@ -74,6 +66,16 @@ impl Checkout {
         files::remove(&self.store)
     }
 
+    fn dissolve(mut self) -> Result<()> {
+        if self.store.join(MOVES_FILE).exists() && self.git.git_dir.is_dir() {
+            self.index = Stamp::of(&self.git.index_file());
+            self.sweep(&Default::default())?;
+            files::remove(&self.store.join(MOVES_FILE))?;
+        }
+        files::remove(self.root())?;
+        files::remove(&self.store)
+    }
+
     fn clear_own_files(&mut self) -> Result<()> {
         self.sweep(&Default::default())?;
         let changes = self.git.changes(&self.at.tree, &self.home.head.commit)?;
@@ -84,7 +86,7 @@ impl Checkout {
                 files::remove(&file.path.under(self.root()))?;
             }
         }
-        Ok(())
+        differing.0.iter().chain(&self.originals.paths()).try_for_each(|path| self.clear_bytecode(path))
     }
 
     /// With the originals back: the index, the files that commands removed, and what only old commits ignored.

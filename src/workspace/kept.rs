@@ -24,7 +24,11 @@ pub struct Shelf {
 
 impl Kept {
     pub fn in_run(run_dir: &Path) -> Self {
-        Self { dir: run_dir.join("kept") }
+        Self { dir: Self::dir_in(run_dir) }
+    }
+
+    pub fn dir_in(run_dir: &Path) -> PathBuf {
+        run_dir.join("kept")
     }
 
     pub fn shelf(&self, commit: &Oid) -> Shelf {

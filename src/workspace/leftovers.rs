@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::checkout::Checkout;
 use crate::files;
-use crate::git::{Listing, TreePath};
+use crate::git::{Listing, PathSet, TreePath};
 
 /// Enough about a file to notice that it was written.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,15 +50,32 @@ impl Checkout {
             found.untracked = self.git.untracked_files()?;
         }
         found.untracked.retain(|path| !self.is_exempt(path));
-        found.edited.retain(|path| !self.home.outputs.covers(path));
+        found.edited.retain(|path| {
+            !self.home.outputs.covers(path)
+                && !self.home.submodules.0.contains(path)
+                && !self.submodules.contains_key(path)
+        });
+        let ignored_today = self.ignored_today(&found);
+        found.untracked.retain(|path| !ignored_today.covers(path));
+        found.directories.retain(|path| !ignored_today.covers(path));
         Ok(found)
+    }
+
+    /// Build output stays even at a commit that does not ignore it yet.
+    fn ignored_today(&self, found: &Listing) -> PathSet {
+        if found.untracked.is_empty() {
+            return PathSet::default();
+        }
+        // Without the rules, as on a full disk, more files are kept and none is lost.
+        let rules = self.todays_rules.get_or_init(|| self.git.ignore_rules(&self.home.head.commit).ok());
+        rules.as_ref().and_then(|rules| rules.matching(&found.untracked, &found.directories).ok()).unwrap_or_default()
     }
 
     pub fn note_build_output(&self, output: &mut BuildOutput) -> Result<()> {
         let Listing { edited, untracked, directories } = self.leftovers()?;
         let places = [edited, untracked, directories].into_iter().flatten().map(|path| path.under(self.root()));
         output.0.extend(places.map(|place| (place.clone(), Stamp::of(&place))));
-        Ok(())
+        self.submodules.values().try_for_each(|submodule| submodule.note_build_output(output))
     }
 
     /// Undoes what a round of the test did, and leaves what the build did.
@@ -68,7 +85,7 @@ impl Checkout {
             self.git.check_out_files(&missing)?;
             self.index = Stamp::of(&self.git.index_file());
         }
-        Ok(())
+        self.submodules.values_mut().try_for_each(|submodule| submodule.tidy(built))
     }
 
     /// Moves away every edit and untracked file but the `spared`. Returns the tracked files that are now missing.
@@ -99,6 +116,7 @@ impl Checkout {
                 shelf.take(&path.under(&root), path)?;
             }
         }
+        found.edited.iter().chain(&found.untracked).try_for_each(|path| self.clear_bytecode(path))?;
         for dir in &found.directories {
             let place = dir.under(&root);
             if !self.must_stay(&place) && files::below(&place).next().is_none() {

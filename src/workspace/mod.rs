@@ -1,13 +1,17 @@
 //! Puts a commit in a tree where the steps can run.
 
+mod bytecode;
 mod checkout;
 mod home;
 mod homecoming;
 mod kept;
 mod leftovers;
+mod moved_on;
 mod originals;
+mod submodules;
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::Result;
 
@@ -15,6 +19,7 @@ pub use checkout::{Checkout, Position};
 pub use home::Survey;
 pub use kept::Kept;
 
+use crate::cli::Plan;
 use crate::git::{Git, Oid, TreePath};
 use crate::probe::Obstacle;
 use checkout::CheckoutFailed;
@@ -36,11 +41,12 @@ pub struct Workspace {
     directory: TreePath,
     current: Option<Position>,
     built: Option<BuildOutput>,
+    last_build: Option<SystemTime>,
 }
 
 impl Workspace {
-    pub fn new(git: Git, checkout: Option<Checkout>, directory: TreePath) -> Self {
-        Self { git, checkout, directory, current: None, built: None }
+    pub fn new(git: Git, checkout: Option<Checkout>, plan: &Plan) -> Self {
+        Self { git, checkout, directory: plan.directory.clone(), current: None, built: None, last_build: None }
     }
 
     pub fn directory(&self) -> PathBuf {
@@ -65,6 +71,9 @@ impl Workspace {
             Ok(failure) => unusable(Obstacle::Checkout, format!("checkout failed: {failure}")),
             Err(error) => error,
         })?;
+        if let Some(time) = self.last_build.filter(|_| checkout.changed_python) {
+            bytecode::leave_second_of(time);
+        }
         if !self.directory.is_root() {
             // Ignored files can keep a directory on disk that the commit does not have.
             let is_there = self.git.has_directory(&position.tree, &self.directory)?
@@ -84,6 +93,7 @@ impl Workspace {
         let mut output = BuildOutput::default();
         if let Some(checkout) = self.checkout.as_ref().filter(|_| ran_steps) {
             checkout.note_build_output(&mut output)?;
+            self.last_build = Some(SystemTime::now());
         }
         self.built = Some(output);
         Ok(())

@@ -4,10 +4,10 @@ mod history;
 mod repo;
 mod run;
 
-pub use history::History;
+pub use history::{History, Tree};
 pub use repo::Repo;
 #[cfg(unix)]
-pub use run::is_alive;
+pub use run::{eventually, is_alive};
 
 /// The usual test: it passes until the planted change.
 pub const TEST: &str = "grep -q works status";
@@ -17,4 +17,16 @@ pub const TALLY: &str = r#"cat number >> "$OUTSIDE/runs""#;
 /// `TEST`, unless the commit's number matches the `sh` pattern, in which case `instead` runs first.
 pub fn except(pattern: &str, instead: &str) -> String {
     format!("case $(cat number) in {pattern}) {instead};; esac; {TEST}")
+}
+
+/// Says that the test is skipped if not. `.ci/run` installs every tool, and sets `ALL_TOOLS` to insist on them.
+pub fn has_tool(name: &str) -> bool {
+    let found = which::which(name).is_ok();
+    if !found {
+        assert!(std::env::var_os("ALL_TOOLS").is_none(), "{name} is not installed");
+        // The test harness would swallow `eprintln!`.
+        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {name} is not installed\n").as_bytes())
+            .unwrap();
+    }
+    found
 }

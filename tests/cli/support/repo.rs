@@ -83,6 +83,10 @@ impl Repo {
             }
         }
         command.envs(["TMPDIR", "TMP"].map(|name| (name, self.outside.join("tmp")))).env("GIT_CONFIG_NOSYSTEM", "1");
+        let home = std::env::home_dir().unwrap_or_default();
+        for (name, default) in [("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo"), ("GOCACHE", ".cache/go-build")] {
+            command.env(name, std::env::var_os(name).unwrap_or(home.join(default).into()));
+        }
         command.env("HOME", &self.outside).env("OUTSIDE", &self.outside).current_dir(&self.root);
         command
     }
@@ -121,6 +125,13 @@ impl Repo {
         let text = fs::read_to_string(self.outside.join(name)).unwrap_or_default();
         let _ = fs::remove_file(self.outside.join(name));
         text.lines().map(str::to_owned).collect()
+    }
+
+    /// The texts of all kept files with this name.
+    pub fn kept(&self, name: &str) -> Vec<String> {
+        let files =
+            walkdir::WalkDir::new(self.root.join(".git/bisect-driver/runs")).sort_by_file_name().into_iter().flatten();
+        files.filter(|file| file.file_name() == name).map(|file| self.read(file.path())).collect()
     }
 
     /// Everything that a run must leave as it found it.

@@ -1,16 +1,20 @@
 //! Records the starting state on disk, and restores and verifies it on every path out.
 
-use std::fs::{self, File, TryLockError};
+mod lock;
+
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+pub use lock::Lock;
+
 use crate::files::{self, Survives};
 use crate::git::Git;
+use crate::probe;
 use crate::problem::{Code, Problem};
-use crate::process::{self, INSTANCE, signals, watchdog::Watchdog};
+use crate::process::{self, INSTANCE, signals};
 use crate::text;
 use crate::workspace::{Checkout, Kept, Survey};
 
@@ -20,41 +24,6 @@ const BALLAST_BYTES: usize = 256 * 1024;
 /// The driver's directory for this working tree.
 pub fn state_dir(git: &Git) -> PathBuf {
     git.git_dir.join("bisect-driver")
-}
-
-/// The sole right to work in one working tree.
-pub struct Lock {
-    _watchdog: Watchdog,
-    _driver: File,
-}
-
-impl Lock {
-    pub fn acquire(git: &Git) -> Result<Self> {
-        let dir = state_dir(git);
-        let open = |name| {
-            fs::create_dir_all(&dir)
-                .and_then(|()| File::create(dir.join(name)))
-                .with_context(|| format!("cannot write in {}", dir.display()))
-        };
-        let (driver, children) = (open("lock")?, open("lock-children")?);
-        // A child of a driver that was just killed holds the lock until it has started its program.
-        let deadline = Instant::now() + Duration::from_millis(300);
-        loop {
-            match driver.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the repository"),
-                Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
-                    std::thread::sleep(Duration::from_millis(10))
-                }
-                Err(TryLockError::WouldBlock) => {
-                    let message = format!("another bisect-driver is running in {}", git.root.display());
-                    return Err(Code::Locked.because(message, "wait for it to end, or stop it with Ctrl-C").into());
-                }
-            }
-        }
-        children.lock().context("cannot lock the repository")?;
-        Ok(Self { _watchdog: Watchdog::start(children).context("cannot start the watchdog")?, _driver: driver })
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,16 +38,41 @@ pub struct Guard {
     git: Git,
     dir: PathBuf,
     record: Record,
+    /// The run that armed it is dead, and the user may have moved on since.
+    is_orphan: bool,
 }
 
 impl Guard {
     pub fn arm(git: &Git, run_dir: &Path) -> Result<Self> {
         let dir = state_dir(git).join("guard");
         let record = Record { instance: INSTANCE.clone(), run_dir: run_dir.to_owned(), temp_dir: std::env::temp_dir() };
-        fs::create_dir_all(&dir)?;
+        fs::create_dir_all(dir.join("teardowns"))?;
         fs::write(dir.join("ballast"), vec![1; BALLAST_BYTES]).context("cannot write in the git directory")?;
         files::write_json(&dir.join("record.json"), &record, Survives::PowerLoss)?;
-        Ok(Self { git: git.clone(), dir, record })
+        Ok(Self { git: git.clone(), dir, record, is_orphan: false })
+    }
+
+    /// The guard of a run that did not get to restore.
+    pub fn left_behind(git: &Git) -> Result<Option<Self>> {
+        let dir = state_dir(git).join("guard");
+        let record = files::read_json(&dir.join("record.json"))?;
+        Ok(record.map(|record| Self { git: git.clone(), dir, record, is_orphan: true }))
+    }
+
+    pub fn is_unrestored(&self) -> Result<bool> {
+        match self.users_tree()? {
+            Some(checkout) => checkout.is_unrestored(),
+            None => Ok(self.git.is_bisecting() && !self.git.is_users_bisect()),
+        }
+    }
+
+    fn users_tree(&self) -> Result<Option<Checkout>> {
+        Checkout::reopen(&self.dir.join("tree"), self.kept())
+    }
+
+    /// Where a worker notes the teardown that it owes.
+    pub fn teardown_note(&self, job: usize) -> PathBuf {
+        self.dir.join("teardowns").join(format!("{job}.json"))
     }
 
     fn kept(&self) -> Kept {
@@ -96,7 +90,8 @@ impl Guard {
             let checkout =
                 way_home.map(|name| format!("\n  git checkout {}", text::shell_word(name))).unwrap_or_default();
             let hint = format!(
-                "mend the cause and type:\n  git bisect reset HEAD{checkout}\nFiles of yours may be waiting in {}",
+                "mend the cause and type `bisect-driver --restore`. To go back by hand:\n  \
+                 git bisect reset HEAD{checkout}\nFiles of yours may be waiting in {}",
                 self.dir.display()
             );
             Code::NotRestored.because(format!("THE REPOSITORY WAS NOT RESTORED: {error:#}"), hint)
@@ -105,18 +100,23 @@ impl Guard {
 
     fn undo(&self, way_home: &mut Option<String>) -> Result<()> {
         signals::shield();
-        process::stop_strays(&self.record.instance);
         files::remove(&self.dir.join("ballast"))?;
+        process::stop_strays(&self.record.instance);
+        files::children(&self.dir.join("teardowns")).iter().for_each(|note| probe::make_up_teardown(note));
         let prefix = files::temporary_prefix(&self.record.instance);
         for dir in files::children(&self.record.temp_dir) {
             if dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes())) {
                 let _ = files::remove(&dir);
             }
         }
-        let ended = if self.git.is_drivers_bisect() { self.git.end_bisect() } else { Ok(()) };
-        if let Some(checkout) = Checkout::reopen(&self.dir.join("tree"), self.kept())? {
+        if self.is_orphan && self.is_unrestored()? {
+            self.git.clear_stale_locks()?;
+        }
+
+        let ended = if self.git.is_users_bisect() { Ok(()) } else { self.git.end_bisect() };
+        if let Some(checkout) = self.users_tree()? {
             *way_home = Some(checkout.home().head.name().to_owned());
-            checkout.go_home()?;
+            if self.is_orphan { checkout.recover() } else { checkout.go_home() }?;
         }
         ended?;
         files::remove(&self.dir)

@@ -1,0 +1,46 @@
+//! Rewrites paths so that they no longer depend on where they were typed.
+
+use std::path::{Path, PathBuf};
+
+use super::Options;
+use crate::git::TreePath;
+use crate::problem::{Code, Problem};
+
+/// What relative paths start from.
+pub struct Origin<'a> {
+    pub root: &'a Path,
+    /// For paths in the tree.
+    pub standing: &'a Path,
+}
+
+impl Origin<'_> {
+    /// Paths in the tree then start at its root.
+    pub fn anchor(&self, mut options: Options) -> Result<Options, Problem> {
+        options.paths = options.paths.iter().map(|path| self.pathspec(path)).collect::<Result<_, _>>()?;
+        Ok(options)
+    }
+
+    pub fn in_tree(&self, path: &Path) -> Result<TreePath, Problem> {
+        let full: PathBuf = path_clean::clean(self.standing.join(path));
+        // The way to the root may lead through a link; the path itself need not exist.
+        let top = full.ancestors().filter(|dir| dunce::canonicalize(dir).is_ok_and(|dir| dir == self.root)).last();
+        TreePath::within(top.unwrap_or(self.root), &full).ok_or_else(|| {
+            let hint = format!("name a path below {}", self.root.display());
+            Code::Usage.because(format!("{} is outside the repository", path.display()), hint)
+        })
+    }
+
+    fn pathspec(&self, typed: &str) -> Result<String, Problem> {
+        let magic = match typed.strip_prefix(':') {
+            Some(rest) if rest.starts_with('(') => typed.find(')').map_or(0, |end| end + 1),
+            Some(rest) => typed.len() - rest.trim_start_matches(['/', '!', '^']).len(),
+            None => 0,
+        };
+        let (magic, path) = typed.split_at(magic);
+        if magic.starts_with(":(") && magic.contains("top") || !magic.starts_with(":(") && magic.contains('/') {
+            return Ok(typed.to_owned());
+        }
+        let path = self.in_tree(Path::new(path))?;
+        Ok(if path.is_root() { format!("{magic}.") } else { format!("{magic}{path}") })
+    }
+}

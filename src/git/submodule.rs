@@ -1,0 +1,115 @@
+//! Finds and clones submodules without changing the repository's configuration.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+
+use super::{Call, Git, Oid, TreePath, records};
+
+/// One entry of `.gitmodules`.
+pub struct Module {
+    pub name: String,
+    pub url: String,
+}
+
+impl Git {
+    pub fn config(&self, key: &str) -> Result<Option<String>> {
+        let value = self.call(&["config", "--get", key]).optional()?;
+        Ok(value.map(|value| value.trim_end().to_str_lossy().into_owned()))
+    }
+
+    /// What `tree` says about the submodule at `path`, unless it or the user says not to check that out.
+    pub fn module_at(&self, tree: &Oid, path: &TreePath) -> Result<Option<Module>> {
+        let listing = self.call(&["config", "-z", "--list", "--blob", &format!("{tree}:.gitmodules")]).output()?.stdout;
+        let settings: Vec<_> = records(&listing).filter_map(|record| record.split_once_str("\n")).collect();
+        let mut keys = settings.iter().filter(|(_, value)| TreePath::new(value) == *path);
+        let name = keys.find_map(|(key, _)| key.strip_prefix(b"submodule.")?.strip_suffix(b".path")?.to_str().ok());
+        // Git refuses such names too: they lead out of its `modules` directory.
+        let Some(name) = name.filter(|name| !name.split(['/', '\\']).any(|part| part == ".." || part.is_empty()))
+        else {
+            return Ok(None);
+        };
+        let setting = |key: &str| -> Result<Option<String>> {
+            let key = format!("submodule.{name}.{key}");
+            let committed = settings.iter().rfind(|(own, _)| *own == key.as_bytes());
+            Ok(self.config(&key)?.or(committed.map(|(_, value)| value.to_str_lossy().into_owned())))
+        };
+        if setting("update")?.as_deref() == Some("none") {
+            return Ok(None);
+        }
+        let mut url = setting("url")?.unwrap_or_default();
+        if url.starts_with("./") || url.starts_with("../") {
+            url = relative_url(&self.config("remote.origin.url")?.unwrap_or(self.root.display().to_string()), &url);
+        }
+        Ok(Some(Module { name: name.to_owned(), url }))
+    }
+
+    /// The clone of `module` that this repository already has, if any.
+    pub fn local_clone(&self, module: &Module, path: &TreePath) -> Option<Self> {
+        let stores = [&self.git_dir, &self.common_dir].map(|dir| dir.join("modules").join(&module.name));
+        let store = stores.into_iter().find(|dir| dir.join("objects").is_dir());
+        let unused = |dir: PathBuf| Self { git_dir: dir.clone(), common_dir: dir.clone(), root: dir, bare: true };
+        self.submodule(path).or(store.map(unused))
+    }
+
+    /// The repository that is checked out at `path`, if any.
+    pub fn submodule(&self, path: &TreePath) -> Option<Self> {
+        let dir = path.under(&self.root);
+        Some(&dir)
+            .filter(|dir| dir.join(".git").exists())
+            .and_then(|dir| Self::open(dir).ok())
+            .filter(|git| git.root == dir)
+    }
+
+    /// Makes a clone without files at `place`: from `local`, whose objects it shares, or else from `url`.
+    pub fn clone_into(place: &Path, local: Option<&Self>, url: &str) -> Result<Self> {
+        std::fs::create_dir_all(place)?;
+        let call = Call::new(place, &["clone", "--quiet", "--no-checkout", "--template="]);
+        match local {
+            Some(local) => call.args(["--shared", "--"]).arg(&local.common_dir).arg(".").run()?,
+            // As in `git submodule`, a URL from a commit may not use every transport.
+            None => call.env("GIT_PROTOCOL_FROM_USER", "0").args(["--", url, "."]).run()?,
+        }
+        let clone = Self::open(place)?;
+        clone.call(&["config", "--", "remote.origin.url", url]).run()?;
+        Ok(clone)
+    }
+
+    /// Makes sure that `commit` is here, and moves no ref to get it.
+    pub fn obtain(&self, commit: &Oid) -> Result<()> {
+        if self.resolve(commit.as_str())?.is_some() {
+            return Ok(());
+        }
+        let call = self.call(&["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]);
+        let fetched = call.env("GIT_PROTOCOL_FROM_USER", "0").arg("origin").arg(commit).run();
+        fetched.with_context(|| format!("commit {} is missing", commit.short()))
+    }
+}
+
+fn relative_url(base: &str, mut url: &str) -> String {
+    let mut base = format!("{}/", base.trim_end_matches('/'));
+    loop {
+        if let Some(rest) = url.strip_prefix("../") {
+            base.pop();
+            base.truncate(base.rfind(['/', ':']).map_or(0, |end| end + 1));
+            url = rest;
+        } else if let Some(rest) = url.strip_prefix("./") {
+            url = rest;
+        } else {
+            return base + url;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::relative_url;
+
+    #[test]
+    fn relative_urls_start_at_the_remote() {
+        assert_eq!(relative_url("https://example.invalid/a/b.git", "../c.git"), "https://example.invalid/a/c.git");
+        assert_eq!(relative_url("git@example.invalid:a/b/", "../../c/d"), "git@example.invalid:c/d");
+        assert_eq!(relative_url("/srv/a", "./b"), "/srv/a/b");
+    }
+}

@@ -1,0 +1,58 @@
+//! After a crash: tells a tree that still waits for its restore from one that the user has taken back.
+
+use anyhow::Result;
+
+use super::checkout::Checkout;
+use super::home::Tenure;
+use super::homecoming::{RETURNING_FILE, positions};
+use crate::files;
+
+impl Checkout {
+    /// Whether HEAD is where the driver left it, or on commits made on top of that.
+    fn is_away(&self) -> Result<bool> {
+        if !self.root().is_dir() {
+            return Ok(false);
+        }
+        let Some(head) = self.git.head()?.filter(|head| head.branch.is_none()) else { return Ok(false) };
+        let moves = positions(&self.store);
+        if moves.is_empty() || self.git.operation_in_progress().is_some() || self.git.is_users_bisect() {
+            return Ok(false);
+        }
+        // A crash can fall between recording a move and making it.
+        let is_recent = moves.iter().rev().take(2).any(|position| position.commit == head.commit);
+        let is_nearly_home = head.commit == self.home.head.commit && self.store.join(RETURNING_FILE).exists();
+        Ok(is_recent
+            || is_nearly_home
+            || self.git.is_ancestor(&self.at.commit, &head.commit)? && !self.git.is_referenced(&head.commit)?)
+    }
+
+    pub fn is_unrestored(&self) -> Result<bool> {
+        self.recorded_submodules()?.iter().try_fold(self.is_away()?, |any, own| Ok(any || own.is_unrestored()?))
+    }
+
+    /// Restores the tree, unless the user has moved on.
+    pub fn recover(self) -> Result<()> {
+        self.recorded_submodules()?.into_iter().try_for_each(Self::recover)?;
+        if self.home.tenure == Tenure::Borrowed || self.is_away()? {
+            self.git.clear_stale_locks()?;
+            return self.go_home();
+        }
+        self.hand_back_originals()?;
+        files::remove(&self.store)
+    }
+
+    /// Overwrites nothing, and drops only what git can make again.
+    fn hand_back_originals(&self) -> Result<()> {
+        let (paths, start, mut shelf) = (self.originals.paths(), &self.home.head.commit, self.shelf());
+        let committed = self.git.exact_copies(start, &paths, |path| self.originals.place_of(path))?;
+        let is_at_start = self.git.head()?.is_some_and(|head| head.commit == *start);
+        for path in &paths {
+            if files::is_vacant(self.root(), path) && (is_at_start || !committed.covers(path)) {
+                self.originals.give_back(path)?;
+            } else if !committed.covers(path) {
+                shelf.take(&self.originals.place_of(path), path)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! Makes submodules follow each commit. Each is a `Checkout` of its own, with the same guarantees.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::checkout::{Checkout, CheckoutFailed, Position};
+use super::home::{Home, Survey, Tenure};
+use crate::files;
+use crate::git::{Change, Entry, Git, Oid, TreePath};
+
+const STORES: &str = "submodules";
+
+impl Checkout {
+    fn new_store(&self) -> Result<PathBuf> {
+        files::create_numbered(&self.store.join(STORES), "")
+    }
+
+    /// The submodules that the guard has to bring back.
+    pub(super) fn recorded_submodules(&self) -> Result<Vec<Self>> {
+        let stores = files::children(&self.store.join(STORES));
+        stores.iter().filter_map(|store| Self::reopen(store, self.kept.clone()).transpose()).collect()
+    }
+
+    /// Clears the place of each submodule that the next commit lacks.
+    pub(super) fn retire_submodules(&mut self, changes: &[Change]) -> Result<()> {
+        for change in changes.iter().filter(|change| !change.new.as_ref().is_some_and(Entry::is_submodule)) {
+            let path = &change.path;
+            if self.gitlinks.remove(path).is_none() {
+                continue;
+            }
+            if let Some(submodule) = self.submodules.remove(path) {
+                submodule.go_home()?;
+            }
+            if self.home.submodules.0.contains(path) && !self.parked.contains(path) {
+                self.originals.take(path)?;
+                self.parked.insert(path.clone());
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn follow_submodules(&mut self) -> Result<()> {
+        for (path, commit) in self.gitlinks.clone() {
+            let failed = |error: anyhow::Error| CheckoutFailed(error.context(format!("submodule {path}")));
+            if !self.submodules.contains_key(&path) {
+                let submodule = match self.open_submodule(&path, &commit) {
+                    // The user does without this one, so the test may not need it.
+                    Err(_) if self.home.dormant.0.contains(&path) => None,
+                    opened => opened.map_err(failed)?,
+                };
+                self.submodules.extend(submodule.map(|submodule| (path.clone(), submodule)));
+            }
+            if let Some(submodule) = self.submodules.get_mut(&path) {
+                if submodule.at.tree != commit {
+                    submodule.git.obtain(&commit).map_err(failed)?;
+                }
+                submodule.put(&Position::plain(&commit))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn open_submodule(&mut self, path: &TreePath, commit: &Oid) -> Result<Option<Self>> {
+        let place = path.under(self.root());
+        if self.home.submodules.0.contains(path) {
+            if self.parked.contains(path) {
+                let _ = std::fs::remove_dir(&place);
+                self.originals.give_back(path)?;
+                self.parked.remove(path);
+            }
+            let git = self.git.submodule(path).context("its repository is gone")?;
+            return Self::occupy(Survey::of(&git)?, &self.new_store()?, self.kept.clone()).map(Some);
+        }
+        // A sparse checkout makes no directory, and a build may have filled it by itself.
+        let is_unwanted = self.home.tenure == Tenure::Users && self.home.dormant.0.contains(path);
+        if is_unwanted || !files::is_dir(&place) || !files::children(&place).is_empty() {
+            return Ok(None);
+        }
+        let lender = self.home.lender.as_ref().unwrap_or(&self.git);
+        let Some(module) = self.git.module_at(&self.at.tree, path)? else { return Ok(None) };
+        let local = lender.local_clone(&module, path);
+        let git = Git::clone_into(&place, local.as_ref(), &module.url).with_context(|| {
+            format!("cannot clone it (`git config submodule.{}.update none` leaves it out)", module.name)
+        })?;
+        Self::borrow(Home::borrowed(git, commit, local), &self.new_store()?, self.kept.clone()).map(Some)
+    }
+}

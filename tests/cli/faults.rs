@@ -1,0 +1,100 @@
+//! The driver is killed, or its surroundings fail.
+
+use std::process::Stdio;
+use std::time::Instant;
+
+use crate::signals::send;
+use crate::support::{History, Repo, TEST, eventually, except, is_alive};
+
+/// Old commits need the place of the user's ignored file.
+fn repo() -> Repo {
+    let history = History::line(17).broken_at(11).with(|number, tree| {
+        tree.put(if number < 12 { "env" } else { ".gitignore" }, "env\n");
+        tree.put(&format!("dir{}/file{}", number % 2, number % 3), number);
+    });
+    let repo = history.create();
+    repo.write("env", "the only copy");
+    repo
+}
+
+/// Kills the driver while it tests commit 8.
+pub fn kill_midway(repo: &Repo, more: &[&str]) {
+    let test = except("8", r#"mkdir "$OUTSIDE/once" && { echo $$ > "$OUTSIDE/pid"; exec sleep 60; }"#);
+    let mut driver = repo.start(&[&["--json", "--good", "HEAD~16", "--cmd", &test], more].concat());
+    let test = repo.wait_for("pid");
+    repo.run_unchecked(&["--json", "--restore"]).ended(2, "locked");
+    driver.kill().unwrap();
+    driver.wait().unwrap();
+    eventually("the test to be stopped", || !is_alive(&test));
+}
+
+#[test]
+fn a_new_run_waits_for_the_restore() {
+    let repo = repo();
+    let before = repo.state();
+    kill_midway(&repo, &["--teardown", r#"cat number >> "$OUTSIDE/down""#]);
+    repo.write(".git/index.lock", "");
+    repo.run_unchecked(&["--json", "--good", "HEAD~", "--cmd", TEST]).ended(2, "unrestored").says("--resume");
+    assert_eq!(repo.run_unchecked(&["--json", "--restore"]).json["outcome"], "restored");
+    repo.assert_state(&before);
+    assert_eq!(repo.tally("down"), ["16", "0", "8"]);
+}
+
+#[test]
+fn a_user_who_has_moved_on_stays_there() {
+    let repo = repo();
+    kill_midway(&repo, &[]);
+    repo.git(&["checkout", "-q", "-f", "-b", "other", "main~2"]);
+    repo.write("number", "new work");
+    assert_eq!(repo.run_unchecked(&["--restore"]).status, Some(0));
+    assert_eq!(repo.git(&["status", "--porcelain", "--branch"]), "## other\n M number");
+    assert_eq!([repo.read("env"), repo.git(&["for-each-ref", "refs/bisect"])], ["the only copy", ""]);
+}
+
+/// `FAULTS=1000 cargo test --release random_moments` makes a long run of it.
+#[test]
+fn signals_at_random_moments() {
+    let (repo, mut rng) = (repo(), fastrand::Rng::with_seed(7));
+    let test = format!("{TEST}; s=$?; echo edit >> number; touch junk; exit $s");
+    let args = ["--json", "--good", &repo.commits[0], "--cmd", &test];
+    let (before, began) = (repo.state(), Instant::now());
+    repo.run_unchecked(&args).found(11);
+    let length = began.elapsed();
+    for round in 0..std::env::var("FAULTS").map_or(36, |count| count.parse().unwrap()) {
+        let (signal, driver) = ([libc::SIGINT, libc::SIGTERM, libc::SIGKILL][round % 3], repo.start(&args));
+        std::thread::sleep(length.mul_f64(rng.f64()));
+        send(&driver, signal);
+        eprintln!("round {round}, signal {signal}\n{}", repo.finish(driver).stderr);
+        if signal != libc::SIGKILL || rng.bool() {
+            if signal == libc::SIGKILL {
+                let restore = repo.run_unchecked(&["--restore"]);
+                assert_eq!(restore.status, Some(0), "{}", restore.stderr);
+            }
+            repo.assert_state(&before);
+        }
+        repo.run_unchecked(&[&args[..], &["--resume"]].concat()).found(11);
+        repo.assert_state(&before);
+    }
+}
+
+#[test]
+fn closed_pipes_and_a_replaced_binary() {
+    let repo = repo();
+    let (before, copy) = (repo.state(), repo.outside.join("driver"));
+    assert!(repo.command("cp").arg(env!("CARGO_BIN_EXE_bisect-driver")).arg(&copy).status().unwrap().success());
+    let test = except("8", r#"rm "$OUTSIDE/driver"; echo junk > "$OUTSIDE/driver""#);
+    let mut command = repo.command(copy);
+    command.args(["-v", "--good", "HEAD~16", "--cmd", &test]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut driver = command.spawn().unwrap();
+    drop((driver.stdout.take(), driver.stderr.take()));
+    assert!(driver.wait().unwrap().success());
+    repo.assert_state(&before);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_journal_on_a_full_disk() {
+    let repo = repo();
+    let fill = except("8", "ln -sf /dev/full .git/bisect-driver/runs/001/journal.jsonl");
+    repo.bisect(&fill, &[]).ended(1, "failed").says("No space left");
+}
