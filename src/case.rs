@@ -41,13 +41,17 @@ impl Case {
     }
 
     pub fn search(&self) -> Search<'_> {
+        self.search_among(|_| true)
+    }
+
+    pub fn search_among(&self, counts: impl Fn(&Probe) -> bool) -> Search<'_> {
         let mut search = Search::new(&self.range.graph);
         search.focus = self.range.focus.as_ref();
         search.excluded.clone_from(&self.range.excluded);
         if self.evidence().imported_history_set_aside {
             search.candidates.intersect_with(self.range.graph.native());
         }
-        for probe in self.evidence().marks() {
+        for probe in self.evidence().marks().filter(|probe| counts(probe)) {
             match (self.range.node(&probe.commit), self.side(probe)) {
                 (Some(node), Some(side)) => search.mark(node, side),
                 (Some(node), None) => search.untestable.insert(node),
@@ -61,8 +65,17 @@ impl Case {
         match &self.conclusions {
             Conclusions { culprit: Some(culprit), .. } => vec![culprit.commit.sha.clone()],
             Conclusions { candidates: Some(candidates), .. } => candidates.clone(),
-            _ => self.range.ids_of(&self.search().candidates),
+            _ => self.range.ids_of(&self.search_among(|probe| self.is_about_the_commit(probe)).candidates),
         }
+    }
+
+    /// Until a layer has been seen on both sides, the verdicts under it may be its own doing.
+    fn is_about_the_commit(&self, probe: &Probe) -> bool {
+        let has = |layer, side| {
+            self.evidence().probes.iter().any(|other| other.layers.contains(layer) && self.side(other) == Some(side))
+        };
+        self.evidence().verdict(probe) != Verdict::Bad
+            || probe.layers.iter().all(|layer| has(layer, Side::Old) && has(layer, Side::New))
     }
 
     /// The last probe of each commit that could not be tested.

@@ -1,7 +1,7 @@
 //! File operations that stay safe when the process dies halfway.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -27,6 +27,29 @@ pub fn children(dir: &Path) -> Vec<PathBuf> {
     let mut found: Vec<_> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     found.sort();
     found
+}
+
+/// The absolute `path` without links, although its end may not exist.
+pub fn real_path(path: &Path) -> PathBuf {
+    let resolved =
+        path.ancestors().find_map(|dir| Some(dunce::canonicalize(dir).ok()?.join(path.strip_prefix(dir).ok()?)));
+    path_clean::clean(resolved.as_deref().unwrap_or(path))
+}
+
+pub fn read_at_most(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take((mebibytes << 20) + 1).read_to_end(&mut bytes)? as u64 > mebibytes << 20 {
+        return Err(io::Error::other(format!("it is larger than {mebibytes} MiB")));
+    }
+    Ok(bytes)
+}
+
+/// Makes `dir` and those above it, for this user's eyes only.
+pub fn create_private_dir(dir: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(dir)
 }
 
 /// Everything below `dir` that is not a directory.

@@ -7,6 +7,7 @@ mod files;
 mod git;
 mod guard;
 mod journal;
+mod overlay;
 mod preflight;
 mod probe;
 mod problem;

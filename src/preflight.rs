@@ -55,6 +55,9 @@ pub fn earlier_run(git: &Git, resume: bool) -> Result<()> {
 
 /// Checks that the search may use the user's tree. Returns its state if commits will be put there.
 pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<Survey>> {
+    if matches!(plan.place, Place::Worktrees { .. }) {
+        return Ok(None);
+    }
     if git.is_bisecting() {
         let hint = "finish it, or end it with `git bisect reset`";
         return Err(Code::OperationInProgress.because("a git bisect is already open here", hint).into());
@@ -66,14 +69,15 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<Survey>> {
         let hint = format!("finish it with `git {command} --continue`, or give it up with `git {command} --abort`");
         return Err(Code::OperationInProgress.because(format!("a git {command} is in progress"), hint).into());
     }
-    let survey = Survey::of(git)?;
+    let (mut survey, inputs) = (Survey::of(git)?, plan.inputs(git));
+    survey.dirty.retain(|path| !inputs.covers(path));
     if !survey.dirty.is_empty() {
         let message =
             format!("the working tree has changes that a checkout could destroy:{}", text::listing(&survey.dirty));
         return Err(Code::DirtyTree
             .because(
                 message,
-                "add --worktree to search elsewhere, or put them away with `git stash --include-untracked`",
+                "add --worktree to search elsewhere, or --carry PATH if the test needs them, or `git stash -u` them",
             )
             .into());
     }

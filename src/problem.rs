@@ -46,6 +46,8 @@ macro_rules! error_codes {
 
 error_codes! {
     Usage => Refused, "A flag is missing, malformed or at odds with another.";
+    BadRecipe => Refused, "The recipe cannot be read, or has an unknown key or a wrong type.";
+    BadFixup => Refused, "A patch or replacement cannot be used.";
     MissingTool => Refused, "git or sh is missing, or git is older than 2.30.";
     NotARepository => Refused, "The directory is not in a git repository.";
     DirtyTree => Refused, "The tree has edits or untracked files.";
@@ -62,6 +64,8 @@ error_codes! {
     Preflight => Refused, "git or the file system failed before the search began.";
     OnlyUntestable => Inconclusive, "Untestable commits hide the culprit.";
     BadMergeBase => Inconclusive, "The change is older than the point where the endpoints' branches part.";
+    NeverGood => Inconclusive, "`--find-good` found no commit that passes.";
+    OverlayBoundary => Inconclusive, "The result follows a fixup or repair, or a repair cannot be ruled out.";
     SparseCheckout => Inconclusive, "The suspect adds files that the sparse checkout leaves out.";
     LimitReached => Inconclusive, "`--max-runs` or `--max-time` was reached.";
     Contradiction => Unreliable, "The test gave both verdicts where only one can be true.";
@@ -113,6 +117,8 @@ warning_codes! {
     UntestableMergeBase => "A merge base could not be tested, and was taken on trust.";
     DifferentFailure => "A suspect failed in another way than the bad endpoint.";
     ImportedHistory => "History with a root of its own was set aside.";
+    FixupUnused => "A fixup changed none of the commits that were tested.";
+    FixupNotRuledOut => "The culprit and its parent cannot be tested under the same fixups.";
     VerdictsDropped => "A resumed run started over.";
     TeardownFailed => "`--teardown` did not exit 0.";
     FilesKept => "Files that appeared or changed during the run were moved to the run's directory.";

@@ -30,7 +30,7 @@ pub fn expand(git: &Git, revisions: &str) -> Result<Vec<Oid>> {
     git.expand(revisions).ok_or_else(|| unknown(git, revisions).into())
 }
 
-const UNSHALLOW: &str = "type `git fetch --unshallow --tags`";
+pub const UNSHALLOW: &str = "type `git fetch --unshallow --tags`";
 
 fn unknown(git: &Git, revision: &str) -> Problem {
     let hint = if git.shallow_commits().is_empty() {
@@ -61,6 +61,8 @@ pub struct Range {
     pub bases: Vec<Oid>,
     pub graph: Graph,
     pub ids: Vec<Oid>,
+    /// The commits' dates, in seconds since 1970.
+    pub times: Vec<i64>,
     nodes: HashMap<Oid, Node>,
     /// The commits that touch the user's paths.
     pub focus: Option<Nodes>,
@@ -69,49 +71,62 @@ pub struct Range {
 }
 
 impl Range {
+    /// Without an old end, the range is the whole line of first parents.
     pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Self> {
-        let walk = Walk { tip: &ends.new, hidden: &ends.old, first_parent: plan.options.first_parent };
-        let (mut graph, mut ids, mut nodes, mut boundary) =
-            (Graph::default(), Vec::new(), HashMap::new(), HashSet::new());
-        for Walked { id, parents, .. } in git.walk(walk)? {
+        let walk =
+            Walk { tip: &ends.new, hidden: &ends.old, first_parent: plan.options.first_parent || ends.old.is_empty() };
+        let (mut graph, mut nodes, mut boundary) = (Graph::default(), HashMap::new(), HashSet::new());
+        let (mut ids, mut times) = (Vec::new(), Vec::new());
+        for Walked { id, parents, time } in git.walk(walk)? {
             let (inside, outside): (Vec<_>, Vec<_>) =
                 parents.into_iter().partition(|parent| nodes.contains_key(parent));
             graph.push(inside.iter().map(|parent| nodes[parent]), !outside.is_empty());
             boundary.extend(outside);
             nodes.insert(id.clone(), ids.len());
             ids.push(id);
+            times.push(time);
         }
         if ids.is_empty() {
             return Err(backward(plan, &ends).into());
         }
-        if let Some(cut) = git.shallow_commits().iter().find(|id| nodes.contains_key(id)) {
-            let message = format!("this clone is shallow: the history before {} is missing", cut.short());
-            return Err(Code::ShallowHistory.because(message, UNSHALLOW).into());
-        }
         let is_direct = ends.old.iter().all(|old| boundary.contains(old));
         let bases = if is_direct { ends.old.clone() } else { git.merge_bases(&ends.new, &ends.old)? };
-        if boundary.is_empty() {
-            let hint =
-                "choose endpoints from one history; `git log --first-parent` shows the older commits of this one";
-            return Err(Code::BadRange.because("the good and the bad commit share no history", hint).into());
-        }
-        let mut range = Self { ends: ends.clone(), bases, excluded: graph.none(), graph, ids, nodes, focus: None };
+        let mut range =
+            Self { ends: ends.clone(), bases, excluded: graph.none(), graph, ids, times, nodes, focus: None };
         for revisions in &plan.options.skip {
             let skipped = range.set_of(&expand(git, revisions)?);
             range.excluded.union_with(&skipped);
         }
-        let paths = &plan.options.paths;
-        if !paths.is_empty() {
-            let focus = range.set_of(&git.touching(walk, paths)?);
-            if focus.is_clear() {
-                let message = format!("no commit in the range touches these paths:{}", text::listing(paths));
-                return Err(Code::NoMatchingPaths
-                    .because(message, "check the paths after --, or leave them out")
-                    .into());
-            }
-            range.focus = Some(focus);
+        if !ends.old.is_empty() {
+            range.check_connection(git)?;
+            range.focus = range.touching(git, walk, &plan.options.paths)?;
         }
         Ok(range)
+    }
+
+    fn check_connection(&self, git: &Git) -> Result<(), Problem> {
+        if let Some(cut) = git.shallow_commits().iter().find(|id| self.nodes.contains_key(id)) {
+            let message = format!("this clone is shallow: the history before {} is missing", cut.short());
+            return Err(Code::ShallowHistory.because(message, UNSHALLOW));
+        }
+        if self.graph.native().is_clear() {
+            let hint =
+                "choose endpoints from one history; `git log --first-parent` shows the older commits of this one";
+            return Err(Code::BadRange.because("the good and the bad commit share no history", hint));
+        }
+        Ok(())
+    }
+
+    fn touching(&self, git: &Git, walk: Walk, paths: &[String]) -> Result<Option<Nodes>> {
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        let focus = self.set_of(&git.touching(walk, paths)?);
+        if focus.is_clear() {
+            let message = format!("no commit in the range touches these paths:{}", text::listing(paths));
+            return Err(Code::NoMatchingPaths.because(message, "check the paths after --, or leave them out").into());
+        }
+        Ok(Some(focus))
     }
 
     pub fn node(&self, id: &Oid) -> Option<Node> {

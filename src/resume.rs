@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::cli::Plan;
+use crate::cli::{Place, Plan};
 use crate::journal::{Doubt, Event, Journal};
 use crate::problem::Caution;
 use crate::{text, ui};
@@ -24,12 +24,16 @@ impl Fingerprint {
             test: json!({
                 "cmd": steps.test,
                 "dir": plan.directory,
+                "carry": plan.overlays.carried_fingerprint(),
                 "patterns": steps.patterns,
                 "any-failure": steps.any_failure,
                 "no-checkout": plan.options.no_checkout,
             }),
             build: json!({
                 "build": steps.build,
+                "fixups": plan.overlays.fixups_fingerprint(),
+                "worktree": plan.place != Place::UsersTree,
+                "clean": plan.options.clean,
                 "setup": steps.setup,
                 "teardown": steps.teardown,
                 "build-timeout": steps.build_timeout,
@@ -42,7 +46,7 @@ impl Fingerprint {
     pub fn revise(&self, saved: &Self, journal: &mut Journal) -> Result<()> {
         let changes = [
             (self.test != saved.test, Doubt::Everything, "the test has changed"),
-            (self.build != saved.build, Doubt::Untestable, "the build has changed"),
+            (self.build != saved.build, Doubt::Untestable, "the build or its fixups have changed"),
             (self.limits != saved.limits, Doubt::CutShort, "the rules for timeouts and crashes have changed"),
         ];
         changes.into_iter().filter(|change| change.0).try_for_each(|(_, doubt, why)| forget(journal, doubt, why))

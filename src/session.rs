@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow};
 
 use crate::case::Case;
-use crate::cli::{Options, Origin, Plan};
+use crate::cli::{Options, Origin, Plan, recipe};
 use crate::git::{Git, TreePath};
 use crate::guard::{self, Guard, Lock};
 use crate::journal::{self, Event, Journal, Start};
@@ -93,22 +93,27 @@ impl Session {
         let (git, start) = self.enter(&typed)?;
         // With --dir, a user who stands outside the repository can only mean paths from there.
         let cwd = dunce::canonicalize(".").unwrap_or(start.clone());
-        let origin = Origin { root: &git.root, standing: if cwd.starts_with(&git.root) { &cwd } else { &start } };
+        let from = if cwd.starts_with(&git.root) { &cwd } else { &start };
         let mut standing = TreePath::within(&git.root, &start).unwrap_or_default();
-        let mut flags = origin.anchor(typed)?;
-        flags.dir = flags.dir.map(|_| standing.under("".as_ref()));
+        let typed = Options { dir: typed.dir.map(|_| start.clone()), ..typed };
+        let mut flags = Origin { root: &git.root, standing: from, files: &cwd }.anchor(typed)?;
 
         preflight::earlier_run(&git, resume)?;
         let state_dir = guard::state_dir(&git);
         let (journal, saved) = if resume { Journal::reopen(&state_dir)?.unzip() } else { (None, None) };
         if let Some(saved) = &saved {
             (flags, standing) = (flags.over(&saved.flags)?, saved.standing.clone());
-        } else if resume && flags.cmd.is_none() {
+        } else if resume && flags.cmd.is_none() && flags.recipe.is_none() {
             let hint = "start a search with --good REV --cmd CMD";
             return Err(Code::NothingToResume.because("there is no run to resume here", hint).into());
         }
         self.choose_output(&flags);
-        let plan = Plan::new(flags.clone(), &git, standing.clone())?;
+        let options = match &flags.recipe {
+            Some(file) => flags.over(&recipe::read(file, &git.root)?)?,
+            None => flags.clone(),
+        };
+        self.choose_output(&options);
+        let plan = Plan::new(options, &git, standing.clone())?;
         let survey = preflight::working_tree(&git, &plan)?;
         let range = Range::read(&git, &plan, Ends::resolve(&git, &plan.ends, saved.as_ref())?)?;
         signals::check()?;
@@ -121,7 +126,7 @@ impl Session {
         let (named, ends) = (plan.ends.clone(), range.ends.clone());
         let start = Start { version: journal::VERSION, flags, standing, named, ends, fingerprint };
         journal.record(Event::Start(Box::new(start)))?;
-        let guard = Guard::arm(&git, &journal.dir)?;
+        let guard = Guard::arm(&git, &journal.dir, &plan.place)?;
         let case = Case { git, plan, range, journal, began: self.began, conclusions: Default::default() };
         Ok(Ready { case, survey, guard })
     }
@@ -134,7 +139,7 @@ fn explain(error: anyhow::Error, fallback: Code) -> Problem {
 }
 
 fn work(case: &mut Case, survey: Option<Survey>, guard: &Guard) -> Result<()> {
-    let checkout = survey.map(|survey| guard.occupy(survey)).transpose()?;
+    let checkout = guard.provide(&case.plan, 1, survey, &case.range.ends.new)?;
     let workspace = Workspace::new(case.git.clone(), checkout, &case.plan);
     let worker = Worker::new(1, workspace, &case.plan, guard.teardown_note(1));
     runner::run(case, vec![worker])

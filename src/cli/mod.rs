@@ -3,17 +3,18 @@
 mod options;
 mod paths;
 mod plan;
+pub mod recipe;
 mod steps;
 mod time;
 
 use clap::{ArgAction, Parser};
 
+use options::OTHER;
 pub use options::{OnBuildFail, Options, Treatment};
 pub use paths::Origin;
 pub use plan::{Place, Plan};
+pub use recipe::{Edit, FixupEntry};
 pub use steps::Steps;
-
-const OTHER: &str = "Other jobs";
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,20 +7,24 @@ use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::recipe::{FixupEntry, one_or_more};
 use super::time::Time;
 
 const RANGE: &str = "Range";
 const STEPS: &str = "Steps, in running order";
 const VERDICT: &str = "Verdict";
+const OLD: &str = "Old commits";
 const WHERE: &str = "Where";
 const EFFORT: &str = "Effort";
 const OUTPUT: &str = "Output";
+pub(super) const OTHER: &str = "Other jobs";
 
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Options {
     /// A commit where the test passes (repeatable)
     #[arg(long, value_name = "REV", help_heading = RANGE)]
+    #[serde(deserialize_with = "one_or_more")]
     pub good: Vec<String>,
     /// A commit where the test fails [default: HEAD]
     #[arg(long, value_name = "REV", help_heading = RANGE)]
@@ -33,10 +37,15 @@ pub struct Options {
     pub first_parent: bool,
     /// Look first at the commits that touch these paths
     #[arg(last = true, value_name = "PATH", help_heading = RANGE, hide_short_help = true)]
+    #[serde(deserialize_with = "one_or_more")]
     pub paths: Vec<String>,
     /// Never test this commit, or these (repeatable)
     #[arg(long, value_name = "REV|A..B", help_heading = RANGE, hide_short_help = true)]
+    #[serde(deserialize_with = "one_or_more")]
     pub skip: Vec<String>,
+    /// Instead of --good: step back in time until a commit passes
+    #[arg(long, help_heading = RANGE, overrides_with = "good")]
+    pub find_good: bool,
     /// Find the first commit that passes; --good is then the newer end, by default HEAD
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub find_fix: bool,
@@ -49,6 +58,7 @@ pub struct Options {
 
     /// Build step; if it fails the commit is skipped (repeatable)
     #[arg(long, value_name = "CMD", help_heading = STEPS)]
+    #[serde(deserialize_with = "one_or_more")]
     pub build: Vec<String>,
     /// Runs before each test; what it starts lives until the teardown has run
     #[arg(long, value_name = "CMD", help_heading = STEPS, hide_short_help = true)]
@@ -89,6 +99,30 @@ pub struct Options {
     #[arg(long, help_heading = VERDICT, hide_short_help = true)]
     pub any_failure: bool,
 
+    /// Lay today's copy of this file or directory over every commit (repeatable)
+    #[arg(long, value_name = "PATH", help_heading = OLD)]
+    #[serde(deserialize_with = "one_or_more")]
+    pub carry: Vec<PathBuf>,
+    /// Apply this commit wherever it is missing and applies cleanly (repeatable)
+    #[arg(long, value_name = "REV", help_heading = OLD, hide_short_help = true)]
+    #[serde(deserialize_with = "one_or_more")]
+    pub pick: Vec<String>,
+    /// Apply this patch wherever it applies cleanly (repeatable)
+    #[arg(long, value_name = "FILE", help_heading = OLD, hide_short_help = true)]
+    #[serde(deserialize_with = "one_or_more")]
+    pub patch: Vec<PathBuf>,
+    #[arg(skip)]
+    pub fixup: Vec<FixupEntry>,
+
+    /// Search in a temporary worktree, and leave your own tree alone
+    #[arg(long, help_heading = WHERE)]
+    pub worktree: bool,
+    /// Make the worktrees in this directory; implies --worktree
+    #[arg(long, value_name = "PARENT", help_heading = WHERE, hide_short_help = true)]
+    pub worktree_dir: Option<PathBuf>,
+    /// Start every probe from a pristine tree; implies --worktree
+    #[arg(long, help_heading = WHERE, hide_short_help = true)]
+    pub clean: bool,
     /// Check nothing out; the commands read $BISECT_COMMIT. Implied in a bare repository
     #[arg(long, help_heading = WHERE, hide_short_help = true)]
     pub no_checkout: bool,
@@ -115,6 +149,10 @@ pub struct Options {
     /// Print only the result, warnings and errors
     #[arg(short, long, help_heading = OUTPUT, hide_short_help = true)]
     pub quiet: bool,
+
+    /// Read options from this TOML file; flags replace its keys
+    #[arg(long, value_name = "FILE", help_heading = OTHER, hide_short_help = true)]
+    pub recipe: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
@@ -134,7 +172,7 @@ pub enum Treatment {
 }
 
 /// Of each pair, giving one takes back the other.
-const RIVALS: [[&str; 2]; 1] = [["verbose", "quiet"]];
+const RIVALS: [[&str; 2]; 2] = [["verbose", "quiet"], ["good", "find-good"]];
 
 impl Options {
     /// The options that were given, by their long names.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Options;
+use super::{Edit, Options};
 use crate::git::TreePath;
 use crate::problem::{Code, Problem};
 
@@ -11,23 +11,44 @@ pub struct Origin<'a> {
     pub root: &'a Path,
     /// For paths in the tree.
     pub standing: &'a Path,
+    /// For any other file.
+    pub files: &'a Path,
 }
 
 impl Origin<'_> {
-    /// Paths in the tree then start at its root.
+    /// Paths in the tree then start at its root, and the others are absolute.
     pub fn anchor(&self, mut options: Options) -> Result<Options, Problem> {
         options.paths = options.paths.iter().map(|path| self.pathspec(path)).collect::<Result<_, _>>()?;
+        let (mut in_tree, mut files) = (Vec::new(), Vec::new());
+        for fixup in &mut options.fixup {
+            match &mut fixup.edit {
+                Edit::Patch(file) => files.push(file),
+                Edit::Replace(replacement) => in_tree.push(&mut replacement.path),
+                Edit::Pick(_) => {}
+            }
+        }
+        for path in in_tree.into_iter().chain(&mut options.carry).chain(&mut options.dir) {
+            *path = self.in_tree(path)?.to_relative();
+        }
+        for file in
+            files.into_iter().chain(&mut options.patch).chain(&mut options.worktree_dir).chain(&mut options.recipe)
+        {
+            *file = self.files.join(&file);
+        }
         Ok(options)
     }
 
-    pub fn in_tree(&self, path: &Path) -> Result<TreePath, Problem> {
+    fn in_tree(&self, path: &Path) -> Result<TreePath, Problem> {
         let full: PathBuf = path_clean::clean(self.standing.join(path));
         // The way to the root may lead through a link; the path itself need not exist.
         let top = full.ancestors().filter(|dir| dunce::canonicalize(dir).is_ok_and(|dir| dir == self.root)).last();
-        TreePath::within(top.unwrap_or(self.root), &full).ok_or_else(|| {
-            let hint = format!("name a path below {}", self.root.display());
-            Code::Usage.because(format!("{} is outside the repository", path.display()), hint)
-        })
+        let inside = TreePath::within(top.unwrap_or(self.root), &full);
+        inside.filter(|path| !path.to_relative().iter().any(|part| part.eq_ignore_ascii_case(".git"))).ok_or_else(
+            || {
+                let hint = format!("name a path below {}", self.root.display());
+                Code::Usage.because(format!("{} is outside the repository's tree", path.display()), hint)
+            },
+        )
     }
 
     fn pathspec(&self, typed: &str) -> Result<String, Problem> {

@@ -1,10 +1,15 @@
 //! Options that have been checked against each other, with every default filled in.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Options, Origin, Steps};
-use crate::git::{Git, TreePath};
+use super::{Edit, Options, Steps};
+use crate::files;
+use crate::git::{Git, PathSet, TreePath};
+use crate::overlay::Overlays;
 use crate::probe::Verdict;
 use crate::problem::{Code, Problem};
 use crate::range::Ends;
@@ -31,6 +36,7 @@ impl Direction {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Place {
     UsersTree,
+    Worktrees { parent: PathBuf },
     NoCheckout,
 }
 
@@ -45,6 +51,7 @@ pub struct Plan {
     /// Where the commands run.
     pub directory: TreePath,
     pub steps: Steps,
+    pub overlays: Arc<Overlays>,
     pub place: Place,
     pub confirm: usize,
 }
@@ -59,18 +66,31 @@ impl Plan {
         let direction = if options.find_fix { Direction::Fix } else { Direction::Breakage };
         let (old, new) = ends(&options)?;
         let (term_old, term_new) = terms(&options)?;
-        let origin = Origin { root: &git.root, standing: &git.root };
+
         Ok(Self {
             direction,
             ends: Ends { old, new },
             term_old,
             term_new,
-            directory: options.dir.as_deref().map_or(Ok(standing), |dir| origin.in_tree(dir))?,
+            directory: options.dir.as_deref().map_or(standing, TreePath::from_relative),
             steps: Steps::new(&options)?,
-            place: if options.no_checkout || git.bare { Place::NoCheckout } else { Place::UsersTree },
+            place: place(&options, git)?,
+            overlays: Overlays::read(git, &options)?.into(),
             confirm: options.confirm.unwrap_or(2),
             options,
         })
+    }
+
+    /// The paths in the tree that may differ from HEAD, because they are carried or have been read already.
+    pub fn inputs(&self, git: &Git) -> PathSet {
+        let options = &self.options;
+        let patches = options
+            .fixup
+            .iter()
+            .filter_map(|fixup| if let Edit::Patch(file) = &fixup.edit { Some(file) } else { None });
+        let read = patches.chain(&options.patch).chain(&options.recipe);
+        let read = read.filter_map(|file| TreePath::within(&git.root, &files::real_path(file)));
+        options.carry.iter().map(|path| TreePath::from_relative(path)).chain(read).collect()
     }
 
     pub fn is_in_sparse_tree(&self, git: &Git) -> Result<bool> {
@@ -88,9 +108,14 @@ impl Plan {
 fn ends(options: &Options) -> Result<(Vec<String>, String), Problem> {
     let or_head = |revision: Option<&String>| revision.map_or("HEAD", String::as_str).to_owned();
     match (options.find_fix, &options.good[..], &options.bad) {
-        (false, [], _) => {
-            Err(usage("no good commit was given", "add --good REV, naming a commit where the test passes"))
+        (false, _, bad) if options.find_good => Ok((Vec::new(), or_head(bad.as_ref()))),
+        (true, ..) if options.find_good => {
+            Err(usage("--find-fix starts from a commit that passes, so there is none to find", "leave out --find-good"))
         }
+        (false, [], _) => Err(usage(
+            "no good commit was given",
+            "add --good REV, naming a commit where the test passes, or --find-good",
+        )),
         (false, good, bad) => Ok((good.to_vec(), or_head(bad.as_ref()))),
         (true, _, None) => Err(usage("--find-fix needs the older commit, where the test fails", "add --bad REV")),
         (true, [] | [_], Some(bad)) => Ok((vec![bad.clone()], or_head(options.good.first()))),
@@ -115,4 +140,32 @@ fn terms(options: &Options) -> Result<(String, String), Problem> {
         }
     }
     Ok((old.to_owned(), new.to_owned()))
+}
+
+fn place(options: &Options, git: &Git) -> Result<Place, Problem> {
+    const IN_WORKTREES: [&str; 3] = ["worktree", "worktree-dir", "clean"];
+    const NEED_FILES: [&str; 4] = ["carry", "pick", "patch", "fixup"];
+    let given = options.given();
+    let first_of = |names: &[&'static str]| names.iter().copied().find(|name| given.contains_key(*name));
+    let needing_files = first_of(&IN_WORKTREES).or(first_of(&NEED_FILES));
+    match needing_files {
+        Some(name) if options.no_checkout => {
+            return Err(usage(format!("{name} needs a checkout"), "leave out --no-checkout"));
+        }
+        None if options.no_checkout || git.bare => return Ok(Place::NoCheckout),
+        _ if !git.bare && first_of(&IN_WORKTREES).is_none() => return Ok(Place::UsersTree),
+        _ => {}
+    }
+    let parent = files::real_path(&options.worktree_dir.clone().unwrap_or_else(std::env::temp_dir));
+    if parent.starts_with(&git.root) {
+        let message = format!("{} is inside the repository, where a build could find your own files", parent.display());
+        return Err(usage(message, "name a directory outside it with --worktree-dir PARENT"));
+    }
+    if !parent.ancestors().find(|dir| dir.exists()).is_some_and(|dir| dir.is_dir()) {
+        return Err(usage(
+            format!("{} cannot be a directory", parent.display()),
+            "name another with --worktree-dir PARENT",
+        ));
+    }
+    Ok(Place::Worktrees { parent })
 }

@@ -16,6 +16,8 @@ pub struct Walk<'a> {
 pub struct Walked {
     pub id: Oid,
     pub parents: Vec<Oid>,
+    /// The committer's date, in seconds since 1970.
+    pub time: i64,
 }
 
 impl Git {
@@ -39,12 +41,12 @@ impl Git {
 
     /// Parents come before their children.
     pub fn walk(&self, walk: Walk) -> Result<Vec<Walked>> {
-        let output = self.rev_list(walk, &["--topo-order", "--reverse", "--parents"]).bytes()?;
+        let output = self.rev_list(walk, &["--topo-order", "--reverse", "--parents", "--timestamp"]).bytes()?;
         let parse = |line: &[u8]| {
             let mut words = line.split_str(" ");
-            let id = Oid::new(words.next()?);
+            let (time, id) = (words.next()?.to_str().ok()?.parse().unwrap_or(0), Oid::new(words.next()?));
             let parents = words.take(if walk.first_parent { 1 } else { usize::MAX }).map(Oid::new).collect();
-            Some(Walked { id, parents })
+            Some(Walked { id, parents, time })
         };
         output.lines().map(parse).collect::<Option<_>>().context("git rev-list printed an unexpected line")
     }

@@ -1,6 +1,7 @@
 //! The only place that starts git. It reads refs, plumbing and exit codes, never prose.
 
 pub mod bisect;
+mod blobs;
 mod history;
 mod scratch_index;
 mod submodule;

@@ -17,6 +17,11 @@ impl Git {
         Ok(ScratchIndex { git: self, dir: files::temporary_dir(&INSTANCE)? })
     }
 
+    pub fn scratch_index_of(&self, tree: &Oid) -> Result<ScratchIndex<'_>> {
+        let index = self.scratch_index()?;
+        index.call(&["read-tree"]).arg(tree).run().map(|()| index)
+    }
+
     /// The paths among `added` that a checkout here would not write.
     pub fn outside_sparse_checkout(&self, added: &[Change]) -> Result<Vec<TreePath>> {
         let (scratch, elsewhere) = (self.scratch_index()?, files::temporary_dir(&INSTANCE)?);
@@ -30,7 +35,7 @@ impl Git {
     pub fn ignore_rules(&self, tree: &Oid) -> Result<IgnoreRules> {
         let (scratch, dir) = (self.scratch_index()?, files::temporary_dir(&INSTANCE)?);
         let entries = self.entries(tree)?;
-        let lists = entries.iter().filter(|(path, _)| path.under("".as_ref()).ends_with(".gitignore"));
+        let lists = entries.iter().filter(|(path, _)| path.to_relative().ends_with(".gitignore"));
         scratch.set(lists.map(|(path, entry)| (path, Some(entry))))?;
         scratch.call(&["checkout-index", "--all"]).env("GIT_WORK_TREE", dir.path()).run()?;
         Ok(IgnoreRules { git: Git { root: dir.path().to_owned(), ..self.clone() }, _dir: dir })
@@ -60,6 +65,17 @@ impl ScratchIndex<'_> {
     pub(super) fn call(&self, args: &[&str]) -> Call {
         let settings = ["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"];
         self.git.call(&[&settings, args].concat()).env("GIT_INDEX_FILE", self.dir.path().join("index"))
+    }
+
+    /// Returns whether the patch applies.
+    pub fn apply(&self, patch: &[u8], options: &[&str]) -> Result<bool> {
+        Ok(self
+            .call(&["apply", "--cached", "--whitespace=nowarn"])
+            .args(options)
+            .input(patch)
+            .output()?
+            .status
+            .success())
     }
 
     pub fn write_tree(&self) -> Result<Oid> {

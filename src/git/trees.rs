@@ -28,9 +28,36 @@ impl Git {
         fields.chunks_exact(2).map(parse).collect::<Option<_>>().context("git diff-tree printed an unexpected line")
     }
 
+    /// Where files of `from` have gone in `to`.
+    pub fn renames(&self, from: &Oid, to: &Oid) -> Result<HashMap<TreePath, TreePath>> {
+        let call = self.call(&["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status"]);
+        let output = call.args([from, to]).bytes()?;
+        let fields: Vec<_> = records(&output).collect();
+        Ok(fields.chunks_exact(3).map(|fields| (TreePath::new(fields[1]), TreePath::new(fields[2]))).collect())
+    }
+
+    /// `tree` with each entry put at its path, after removing the paths that have `None`.
+    pub fn edit_tree(&self, tree: &Oid, edits: &[(TreePath, Option<Entry>)]) -> Result<Oid> {
+        let index = self.scratch_index_of(tree)?;
+        index.set(edits.iter().map(|(path, entry)| (path, entry.as_ref())))?;
+        index.write_tree()
+    }
+
+    /// Fails if `patch` is none.
+    pub fn patched_paths(&self, patch: &[u8]) -> Result<Vec<TreePath>> {
+        let output = self.call(&["apply", "--numstat", "-z"]).input(patch).bytes()?;
+        Ok(records(&output).filter_map(|record| record.splitn_str(3, "\t").nth(2)).map(TreePath::new).collect())
+    }
+
     /// Every file, link and submodule in `tree`.
     pub fn entries(&self, tree: &Oid) -> Result<HashMap<TreePath, Entry>> {
-        let output = self.call(&["ls-tree", "-r", "-z", "--full-tree"]).arg(tree).bytes()?;
+        self.entries_at(tree, &[])
+    }
+
+    /// Those at or below `paths`.
+    pub fn entries_at(&self, tree: &Oid, paths: &[TreePath]) -> Result<HashMap<TreePath, Entry>> {
+        let call = self.call(&["--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree"]).arg(tree).arg("--");
+        let output = call.args(paths.iter().map(TreePath::to_relative)).bytes()?;
         let parse = |record: &[u8]| {
             let (facts, path) = record.split_once_str("\t")?;
             let [mode, _, id] = facts.split_str(" ").collect::<Vec<_>>()[..] else { return None };
@@ -41,7 +68,7 @@ impl Git {
 
     /// Whether `tree` has a directory at `path`, or a submodule on the way to it.
     pub fn has_directory(&self, tree: &Oid, path: &TreePath) -> Result<bool> {
-        let prefixes: Vec<_> = path.prefixes().map(|prefix| prefix.as_bytes().to_os_str_lossy().into_owned()).collect();
+        let prefixes = path.prefixes().map(|prefix| prefix.to_relative());
         let call = self.call(&["--literal-pathspecs", "ls-tree", "-z", "-t", "--full-tree"]);
         let output = call.arg(tree).arg("--").args(prefixes).bytes()?;
         Ok(records(&output).filter_map(|record| record.split_once_str("\t")).any(|(facts, name)| {

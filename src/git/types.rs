@@ -49,8 +49,15 @@ impl TreePath {
 
     /// The name of `path` in the tree at `root`, if it lies there.
     pub fn within(root: &Path, path: &Path) -> Option<Self> {
-        let parts = path.strip_prefix(root).ok()?.iter().map(|part| Vec::from_os_str_lossy(part).into_owned());
-        Some(Self(bstr::join("/", parts).into()))
+        path.strip_prefix(root).ok().map(Self::from_relative)
+    }
+
+    pub fn from_relative(path: &Path) -> Self {
+        Self(bstr::join("/", path.iter().map(|part| Vec::from_os_str_lossy(part).into_owned())).into())
+    }
+
+    pub fn to_relative(&self) -> PathBuf {
+        self.0.to_path_lossy().into_owned()
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -137,6 +144,10 @@ impl Entry {
             Mode::Symlink => "120000",
             Mode::Submodule => "160000",
         }
+    }
+
+    pub fn is_file(&self) -> bool {
+        matches!(self.mode, Mode::File | Mode::Executable)
     }
 
     pub fn is_submodule(&self) -> bool {

@@ -6,7 +6,8 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Git, Mode, Oid, PathSet, TreePath, records};
+use super::blobs::mode_of;
+use super::{Call, Entry, Git, Oid, PathSet, TreePath, records};
 use crate::files;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +69,25 @@ impl Git {
 
     pub fn set_ref(&self, name: &str, commit: &Oid) -> Result<()> {
         self.call(&["update-ref", name]).arg(commit).run()
+    }
+
+    /// A linked worktree without files, which will not be sparse.
+    pub fn add_worktree(&self, place: &Path, commit: &Oid) -> Result<Self> {
+        self.call(&["worktree", "add", "--quiet", "--detach", "--no-checkout"]).arg(place).arg(commit).run()?;
+        let worktree = Self::open(place)?;
+        files::remove(&worktree.git_dir.join("info/sparse-checkout")).map(|()| worktree)
+    }
+
+    /// Unregisters the worktrees whose path has this `part`. `git worktree prune` would also take the user's stale ones.
+    pub fn forget_worktrees(&self, part: &std::ffi::OsStr) -> Result<()> {
+        let register = self.common_dir.join("worktrees");
+        for entry in files::children(&register) {
+            if std::fs::read(entry.join("gitdir")).is_ok_and(|path| path.contains_str(part.as_encoded_bytes())) {
+                files::remove(&entry)?;
+            }
+        }
+        let _ = std::fs::remove_dir(register);
+        Ok(())
     }
 
     /// The git command that has stopped halfway in this tree, if any.
@@ -155,8 +175,19 @@ impl Git {
         Ok(records(&output).filter_map(parse).collect())
     }
 
-    pub fn listing(&self) -> Result<Listing> {
-        let call = self.call(&["ls-files", "-z", "-t", "--modified", "--others", "--directory", "--exclude-standard"]);
+    /// The tracked and the untracked files at or below `path`.
+    pub fn files_at(&self, path: &TreePath) -> Result<Vec<TreePath>> {
+        let call =
+            self.call(&["--literal-pathspecs", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]);
+        Ok(records(&call.arg(path.to_relative()).bytes()?).map(TreePath::new).collect())
+    }
+
+    fn list_others(&self, with_ignored: bool) -> Call {
+        self.call(&["ls-files", "-z", "--others"]).args((!with_ignored).then_some("--exclude-standard"))
+    }
+
+    pub fn listing(&self, with_ignored: bool) -> Result<Listing> {
+        let call = self.list_others(with_ignored).args(["-t", "--modified", "--directory"]);
         let mut listing = Listing::default();
         for record in records(&call.bytes()?) {
             let list = match record {
@@ -170,10 +201,8 @@ impl Git {
     }
 
     /// Every untracked file, however deep. A repository inside the tree counts as one file.
-    pub fn untracked_files(&self) -> Result<Vec<TreePath>> {
-        Ok(records(&self.call(&["ls-files", "-z", "--others", "--exclude-standard"]).bytes()?)
-            .map(TreePath::new)
-            .collect())
+    pub fn untracked_files(&self, with_ignored: bool) -> Result<Vec<TreePath>> {
+        Ok(records(&self.list_others(with_ignored).bytes()?).map(TreePath::new).collect())
     }
 
     /// The paths that are staged, edited or untracked, and then those that are ignored.
@@ -224,15 +253,10 @@ impl Git {
         let entries = self.entries(tree)?;
         let comparable = |path| {
             let (entry, facts) = (entries.get(path)?, place(path).symlink_metadata().ok()?);
-            (facts.is_file() && mode_of(&facts).is_none_or(|mode| mode == entry.mode)).then_some((path, entry))
+            (facts.is_file() && mode_of(&place(path)).is_none_or(|mode| mode == entry.mode)).then_some((path, entry))
         };
         let files: Vec<_> = paths.iter().filter_map(comparable).collect();
-        let quoted = files.iter().flat_map(|(path, _)| {
-            let name = place(path).as_os_str().as_encoded_bytes().replace("\\", "\\\\").replace("\"", "\\\"");
-            [b"\"", &name.replace("\n", "\\n")[..], b"\"\n"].concat()
-        });
-        let ids =
-            self.call(&["hash-object", "--no-filters", "--stdin-paths"]).input(quoted.collect::<Vec<_>>()).ids()?;
+        let ids = self.hash_files(files.iter().map(|(path, _)| place(path)), &[])?;
         Ok(files
             .iter()
             .zip(ids)
@@ -240,14 +264,4 @@ impl Git {
             .map(|((path, _), _)| (*path).clone())
             .collect())
     }
-}
-
-#[cfg(unix)]
-fn mode_of(facts: &std::fs::Metadata) -> Option<Mode> {
-    Some(if std::os::unix::fs::MetadataExt::mode(facts) & 0o100 == 0 { Mode::File } else { Mode::Executable })
-}
-
-#[cfg(windows)]
-fn mode_of(_: &std::fs::Metadata) -> Option<Mode> {
-    None
 }

@@ -1,6 +1,7 @@
 //! Records the starting state on disk, and restores and verifies it on every path out.
 
 mod lock;
+mod worktrees;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,9 +10,11 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use lock::Lock;
+use worktrees::Worktrees;
 
+use crate::cli::{Place, Plan};
 use crate::files::{self, Survives};
-use crate::git::Git;
+use crate::git::{Git, Oid};
 use crate::probe;
 use crate::problem::{Code, Problem};
 use crate::process::{self, INSTANCE, signals};
@@ -31,6 +34,7 @@ struct Record {
     instance: String,
     run_dir: PathBuf,
     temp_dir: PathBuf,
+    worktrees: Option<Worktrees>,
 }
 
 /// Its directory exists for as long as there is something to put back.
@@ -43,9 +47,16 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn arm(git: &Git, run_dir: &Path) -> Result<Self> {
+    pub fn arm(git: &Git, run_dir: &Path, place: &Place) -> Result<Self> {
+        let worktrees =
+            if let Place::Worktrees { parent } = place { Some(Worktrees::new(parent, &INSTANCE)) } else { None };
         let dir = state_dir(git).join("guard");
-        let record = Record { instance: INSTANCE.clone(), run_dir: run_dir.to_owned(), temp_dir: std::env::temp_dir() };
+        let record = Record {
+            instance: INSTANCE.clone(),
+            run_dir: run_dir.to_owned(),
+            temp_dir: std::env::temp_dir(),
+            worktrees,
+        };
         fs::create_dir_all(dir.join("teardowns"))?;
         fs::write(dir.join("ballast"), vec![1; BALLAST_BYTES]).context("cannot write in the git directory")?;
         files::write_json(&dir.join("record.json"), &record, Survives::PowerLoss)?;
@@ -60,9 +71,10 @@ impl Guard {
     }
 
     pub fn is_unrestored(&self) -> Result<bool> {
-        match self.users_tree()? {
-            Some(checkout) => checkout.is_unrestored(),
-            None => Ok(self.git.is_bisecting() && !self.git.is_users_bisect()),
+        match (self.users_tree()?, &self.record.worktrees) {
+            (Some(checkout), _) => checkout.is_unrestored(),
+            (_, Some(worktrees)) => Ok(worktrees.exist()),
+            _ => Ok(self.git.is_bisecting() && !self.git.is_users_bisect()),
         }
     }
 
@@ -79,9 +91,13 @@ impl Guard {
         Kept::in_run(&self.record.run_dir)
     }
 
-    /// Takes over the user's tree.
-    pub fn occupy(&self, survey: Survey) -> Result<Checkout> {
-        Checkout::occupy(survey, &self.dir.join("tree"), self.kept())
+    /// A tree for worker `job`: the user's if there is a `survey` of it, or a worktree, or none.
+    pub fn provide(&self, plan: &Plan, job: usize, survey: Option<Survey>, newest: &Oid) -> Result<Option<Checkout>> {
+        match (survey, &self.record.worktrees) {
+            (Some(survey), _) => Checkout::occupy(survey, &self.dir.join("tree"), self.kept()).map(Some),
+            (_, Some(worktrees)) => worktrees.add(&self.git, job, newest, plan.options.clean).map(Some),
+            _ => Ok(None),
+        }
     }
 
     pub fn restore(self) -> Result<(), Problem> {
@@ -109,6 +125,14 @@ impl Guard {
                 let _ = files::remove(&dir);
             }
         }
+        match &self.record.worktrees {
+            Some(worktrees) => worktrees.remove(&self.git)?,
+            None => self.leave_users_tree(way_home)?,
+        }
+        files::remove(&self.dir)
+    }
+
+    fn leave_users_tree(&self, way_home: &mut Option<String>) -> Result<()> {
         if self.is_orphan && self.is_unrestored()? {
             self.git.clear_stale_locks()?;
         }
@@ -118,7 +142,6 @@ impl Guard {
             *way_home = Some(checkout.home().head.name().to_owned());
             if self.is_orphan { checkout.recover() } else { checkout.go_home() }?;
         }
-        ended?;
-        files::remove(&self.dir)
+        ended
     }
 }

@@ -68,7 +68,7 @@ impl Evidence {
 
     /// The probes that have a say in the search.
     pub fn marks(&self) -> impl DoubleEndedIterator<Item = &Probe> {
-        self.probes.iter().filter(|probe| self.verdict(probe) != Verdict::Abort)
+        self.probes.iter().filter(|probe| probe.purpose != Purpose::Control && self.verdict(probe) != Verdict::Abort)
     }
 
     pub fn of(&self, commit: &Oid) -> impl DoubleEndedIterator<Item = &Probe> {

@@ -17,6 +17,7 @@ pub use steps::make_up_teardown;
 pub use worker::{Finished, Request, Worker};
 
 use crate::git::Oid;
+use crate::overlay::Layer;
 use crate::process::Ending;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +60,7 @@ impl Failure {
 #[serde(rename_all = "kebab-case")]
 pub enum Obstacle {
     Checkout,
+    Fixup,
     NoDirectory,
     Build,
     Setup,
@@ -77,10 +79,13 @@ pub enum Purpose {
     GoodEnd,
     BadEnd,
     MergeBase,
+    FindGood,
     Search,
     /// A resumed run checks that the saved verdicts still hold.
     Recheck,
     Confirm,
+    /// One side of the boundary under the other side's layers.
+    Control,
 }
 
 impl Purpose {
@@ -112,6 +117,8 @@ pub struct Probe {
     pub commit: Oid,
     pub subject: String,
     pub purpose: Purpose,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub layers: Vec<Layer>,
     pub finding: Finding,
     pub reason: String,
     pub cost: Cost,
@@ -120,6 +127,7 @@ pub struct Probe {
 
 impl std::fmt::Display for Probe {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&crate::text::commit(&self.commit, &self.subject))
+        f.write_str(&crate::text::commit(&self.commit, &self.subject))?;
+        if self.layers.is_empty() { Ok(()) } else { write!(f, " with {}", crate::overlay::describe(&self.layers)) }
     }
 }

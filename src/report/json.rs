@@ -47,6 +47,7 @@ fn probes(case: &Case) -> Vec<Value> {
             "seconds": probe.cost.seconds,
             "log": probe.log.to_string_lossy(),
             "purpose": probe.purpose,
+            "fixups": probe.layers.iter().map(ToString::to_string).collect::<Vec<_>>(),
         })
     });
     probes.collect()

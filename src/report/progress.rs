@@ -5,6 +5,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::case::Case;
+use crate::overlay;
 use crate::probe::{Probe, Verdict};
 use crate::text::{self, inert, shortened};
 use crate::ui::{self, DIM};
@@ -63,7 +64,10 @@ impl Progress {
         };
         let (word, time) = (text::name_of(verdict), text::duration(probe.cost.seconds));
         let (commit, subject) = (probe.commit.short(), shortened(&inert(&probe.subject), 30));
-        let reason = shortened(&inert(&probe.reason), 160);
+        let mut reason = shortened(&inert(&probe.reason), 160);
+        if !probe.layers.is_empty() {
+            reason += &format!(" [{}]", inert(overlay::describe(&probe.layers)));
+        }
         ui::styled(&format!("{commit} {subject:<30} {colour}{word:<10}{colour:#} {DIM}{time:>6}{DIM:#}  {reason}"));
     }
 }

@@ -45,7 +45,7 @@ impl Runner<'_> {
                 self.expect(suspect, &probe, side)?;
             }
         }
-        Ok(())
+        self.boundary(suspect).iter().skip(1).try_for_each(|(parent, _)| self.rule_out_layers(&suspect.sha, parent))
     }
 
     fn expect(&mut self, suspect: &Commit, probe: &Probe, side: Side) -> Result<(), Problem> {

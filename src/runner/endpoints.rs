@@ -89,7 +89,8 @@ impl Runner<'_> {
 Finding::Pass => "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last command), or use --bad-if REGEX".into(),
 Finding::Fail(_) => format!("give --good a commit where the test passes, or mend --cmd; {has_no_test}"),
 Finding::Untestable(obstacle) | Finding::Abort(obstacle) => match obstacle {
-Obstacle::Build => "mend --build, or choose another commit".into(),
+Obstacle::Build => "mend --build, mend the commit with --pick REV or --patch FILE, or choose another".into(),
+Obstacle::Fixup => "narrow the fixup's `when`, or choose another commit".into(),
 Obstacle::Setup => "mend --setup, or choose another commit".into(),
 Obstacle::NoDirectory => "start in a directory that this commit has, or name one with --dir".into(),
 Obstacle::Checkout => "fetch what is missing, or choose another commit".into(),

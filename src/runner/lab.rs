@@ -62,7 +62,7 @@ impl Lab {
 
     /// Hands `request` to an idle worker, if possible one that has built its commit. Returns the worker's index.
     pub fn submit(&mut self, request: Request) -> Result<usize> {
-        let commit = Some(request.commit.sha.clone());
+        let commit = Some(request.target.position.commit.clone());
         let idle = self.benches.iter_mut().enumerate().filter(|(_, bench)| !bench.busy);
         let (index, bench) = idle.min_by_key(|(_, bench)| bench.commit != commit).context("no worker is idle")?;
         bench.called_off.store(false, Ordering::SeqCst);

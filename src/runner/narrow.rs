@@ -11,7 +11,12 @@ impl Runner<'_> {
     /// Ends when no test is left that could narrow them.
     pub(super) fn narrow(&mut self) -> Result<()> {
         // Git cannot take a verdict back, so it only gets a search that has none yet.
-        let is_fresh = self.case.evidence().probes.iter().all(|probe| probe.purpose.is_endpoint());
+        let is_fresh = self
+            .case
+            .evidence()
+            .probes
+            .iter()
+            .all(|probe| probe.purpose.is_endpoint() || probe.purpose == Purpose::FindGood);
         if is_fresh && self.case.search().has_open_focus() {
             self.narrow_with_git()?;
         }
@@ -22,7 +27,7 @@ impl Runner<'_> {
     }
 
     fn narrow_with_git(&mut self) -> Result<()> {
-        let (git, plan, range) = (self.case.git.clone(), &self.case.plan, &self.case.range);
+        let (git, plan, range) = (self.bisecting_in.clone(), &self.case.plan, &self.case.range);
         // With merge bases in place of the old ends, git has no need to stop and ask about them.
         git.start_bisect(&Start {
             new: &range.ids[self.case.search().tip],

@@ -7,9 +7,11 @@ use anyhow::Result;
 use super::Runner;
 use crate::git::Oid;
 use crate::journal::Event;
+use crate::overlay::{Layers, Target};
 use crate::probe::{self, Finding, Finished, Obstacle, Probe, Purpose, Request};
 use crate::problem::{Code, Problem};
 use crate::process::signals;
+use crate::search::Side;
 use crate::text;
 
 /// How soon a signal or a limit is noticed.
@@ -22,15 +24,15 @@ pub fn last_words(probe: &Probe) -> String {
 
 impl Runner<'_> {
     /// Needs an idle worker.
-    pub(super) fn submit(&mut self, commit: &Oid, purpose: Purpose) -> Result<()> {
+    pub(super) fn submit(&mut self, target: Target, purpose: Purpose) -> Result<()> {
         self.check_time()?;
         let runs = self.case.evidence().cost.runs - self.earlier_runs;
         if let Some(limit) = self.case.plan.options.max_runs.filter(|limit| runs >= limit.get()) {
             return Err(limit_reached(format!("--max-runs {limit}")).into());
         }
-        let request =
-            Request { commit: self.case.git.describe(commit)?, purpose, log: self.case.journal.next_log(commit) };
-        let label = request.commit.to_string();
+        let commit = self.case.git.describe(&target.position.commit)?;
+        let (label, log) = (commit.to_string(), self.case.journal.next_log(&commit.sha));
+        let request = Request { target, subject: commit.subject, purpose, log };
         let worker = self.lab.submit(request)?;
         self.progress.started(self.case, worker, label);
         Ok(())
@@ -76,8 +78,18 @@ impl Runner<'_> {
 
     /// Tests one commit while nothing else is running.
     pub(super) fn test(&mut self, commit: &Oid, purpose: Purpose) -> Result<Probe> {
-        self.submit(commit, purpose)?;
+        self.test_target(Target::new(commit, Layers::Usual), purpose)
+    }
+
+    fn test_target(&mut self, target: Target, purpose: Purpose) -> Result<Probe> {
+        self.submit(target, purpose)?;
         self.receive()?.ok_or_else(|| anyhow::anyhow!("a probe was called off"))
+    }
+
+    /// `None` if the target is untestable.
+    pub(super) fn side_of(&mut self, target: Target, purpose: Purpose) -> Result<Option<Side>> {
+        let probe = self.test_target(target, purpose)?;
+        Ok(self.case.side(&probe))
     }
 
     pub(super) fn call_off_all(&mut self) -> Result<()> {

@@ -29,7 +29,7 @@ impl Runner<'_> {
         self.case.journal.record(Event::SetAside).map(|()| true)
     }
 
-    fn notice_different_failure(&mut self) -> Result<bool> {
+    pub(super) fn notice_different_failure(&mut self) -> Result<bool> {
         let (case, evidence) = (&self.case, self.case.evidence());
         if !case.plan.steps.compares_failures() || evidence.other_failure.is_some() {
             return Ok(false);
@@ -53,7 +53,7 @@ impl Runner<'_> {
     }
 
     pub(super) fn hidden_by_untestable(&self) -> Problem {
-        let message = format!("untestable commits leave {}", text::count(self.case.search().remaining(), "candidate"));
+        let message = format!("untestable commits leave {}", text::count(self.case.candidates().len(), "candidate"));
         let evidence = self.case.evidence();
         let candidates = self.case.candidates();
         let mut probes = candidates.iter().filter_map(|commit| evidence.latest(commit));
@@ -64,7 +64,7 @@ impl Runner<'_> {
                  or count every failure with --any-failure",
             ),
             None => Code::OnlyUntestable
-                .because(message, "read their logs, make --build or --cmd work on them, and add --resume"),
+                .because(message, "read their logs, then --resume with a --build, --pick or --patch that mends them"),
         }
     }
 

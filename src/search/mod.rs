@@ -1,6 +1,7 @@
 //! From a graph and evidence to the next commit to test. No I/O, and nothing from the rest of the program.
 
 mod graph;
+mod lookback;
 mod planner;
 
 pub use graph::{Graph, Node, Nodes};

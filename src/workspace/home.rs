@@ -23,6 +23,8 @@ pub struct Home {
     /// For a borrowed tree, the user's repository whose submodules can be cloned.
     pub lender: Option<Git>,
     pub head: Head,
+    /// Ignored files are leftovers like any other.
+    pub pristine: bool,
     /// The user's although git does not track them, even where an old commit stops ignoring them.
     pub ignored: PathSet,
     /// Directories that hold nothing tracked, empty ones among them.
@@ -40,9 +42,12 @@ pub struct Home {
 
 impl Home {
     /// A tree that has no files yet. The ignore rules of `commit` count as today's.
-    pub fn borrowed(git: Git, commit: &Oid, lender: Option<Git>) -> Self {
-        Self {
+    pub fn borrowed(git: Git, commit: &Oid, lender: Option<Git>) -> Result<Self> {
+        let with_submodules = lender.as_ref().filter(|lender| !lender.bare && lender.root.join(".gitmodules").exists());
+        let dormant = with_submodules.map(|lender| lender.tracked().map(|tracked| submodules(lender, &tracked).1));
+        Ok(Self {
             git,
+            pristine: false,
             tenure: Tenure::Borrowed,
             lender,
             head: Head { commit: commit.clone(), branch: None },
@@ -51,10 +56,17 @@ impl Home {
             unsettled: PathSet::default(),
             outputs: PathSet::default(),
             submodules: PathSet::default(),
-            dormant: PathSet::default(),
+            dormant: dormant.transpose()?.unwrap_or_default(),
             standing_in: PathBuf::new(),
-        }
+        })
     }
+}
+
+/// Those that are checked out, and those that are not.
+fn submodules(git: &Git, tracked: &[Tracked]) -> (PathSet, PathSet) {
+    let gitlinks = tracked.iter().filter(|file| file.entry.is_submodule()).map(|file| file.path.clone());
+    let (filled, empty) = gitlinks.partition(|path| path.under(&git.root).join(".git").exists());
+    (PathSet(filled), PathSet(empty))
 }
 
 /// A look at a working tree that changes nothing.
@@ -69,7 +81,7 @@ impl Survey {
     pub fn of(git: &Git) -> Result<Self> {
         let head = git.head()?.context("HEAD has no commit yet")?;
         let (mut unsettled, ignored) = git.status()?;
-        let (tracked, listing) = (git.tracked()?, git.listing()?);
+        let (tracked, listing) = (git.tracked()?, git.listing(false)?);
         let unwatched = tracked.iter().filter(|file| file.unwatched && !file.entry.is_submodule());
         let unwatched: Vec<_> = unwatched.filter(|file| files::is_present(&git.root, &file.path)).collect();
         unsettled.extend(git.edited_among(&unwatched)?);
@@ -78,14 +90,14 @@ impl Survey {
         // Git calls a file modified when only its line endings disagree with today's attributes.
         let untouched = git.exact_copies(&head.commit, &unsettled, |path| path.under(&git.root))?;
         let dirty = unsettled.iter().filter(|path| staged.covers(path) || !untouched.covers(path)).cloned().collect();
-        let gitlinks = tracked.iter().filter(|file| file.entry.is_submodule()).map(|file| file.path.clone());
-        let (submodules, dormant) = gitlinks.partition(|path| path.under(&git.root).join(".git").exists());
+        let (submodules, dormant) = submodules(git, &tracked);
         let home = Home {
             git: git.clone(),
             tenure: Tenure::Users,
             lender: None,
-            submodules: PathSet(submodules),
-            dormant: PathSet(dormant),
+            submodules,
+            dormant,
+            pristine: false,
             head,
             ignored: ignored.into_iter().collect(),
             directories: listing.directories.into_iter().collect(),

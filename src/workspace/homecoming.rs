@@ -81,7 +81,9 @@ impl Checkout {
         let changes = self.git.changes(&self.at.tree, &self.home.head.commit)?;
         let differing: PathSet = changes.into_iter().map(|change| change.path).collect();
         for file in self.git.tracked()? {
-            let is_ours = differing.0.contains(&file.path) || files::exists(&self.originals.place_of(&file.path));
+            let is_ours = differing.0.contains(&file.path)
+                || self.home.unsettled.0.contains(&file.path)
+                || files::exists(&self.originals.place_of(&file.path));
             if is_ours && !file.entry.is_submodule() && files::is_present(self.root(), &file.path) {
                 files::remove(&file.path.under(self.root()))?;
             }

@@ -12,7 +12,7 @@ use crate::ui;
 /// A run's `kept` directory. Nothing in it is ever deleted.
 #[derive(Clone)]
 pub struct Kept {
-    pub dir: PathBuf,
+    dir: Option<PathBuf>,
 }
 
 /// One numbered directory in it, made when first needed.
@@ -24,7 +24,12 @@ pub struct Shelf {
 
 impl Kept {
     pub fn in_run(run_dir: &Path) -> Self {
-        Self { dir: Self::dir_in(run_dir) }
+        Self { dir: Some(Self::dir_in(run_dir)) }
+    }
+
+    /// For a temporary worktree, in which only the commands write.
+    pub fn nothing() -> Self {
+        Self { dir: None }
     }
 
     pub fn dir_in(run_dir: &Path) -> PathBuf {
@@ -37,14 +42,13 @@ impl Kept {
 }
 
 impl Shelf {
-    fn dir(&mut self) -> Result<PathBuf> {
-        if let Some(dir) = &self.dir {
-            return Ok(dir.clone());
+    fn dir(&mut self) -> Result<Option<PathBuf>> {
+        if let (None, Some(kept)) = (&self.dir, &self.kept.dir) {
+            self.dir = Some(files::create_numbered(kept, &format!("-{}", self.commit.short()))?);
+            let message = format!("files that appeared or changed during the run are kept in {}", kept.display());
+            ui::warn(Caution::FilesKept, message);
         }
-        let dir = files::create_numbered(&self.kept.dir, &format!("-{}", self.commit.short()))?;
-        let message = format!("files that appeared or changed during the run are kept in {}", self.kept.dir.display());
-        ui::warn(Caution::FilesKept, message);
-        Ok(self.dir.insert(dir).clone())
+        Ok(self.dir.clone())
     }
 
     /// Moves `file`, known in its tree as `name`, onto the shelf.
@@ -52,13 +56,13 @@ impl Shelf {
         if self.dir.as_ref().is_some_and(|dir| !files::is_vacant(&dir.join("files"), name)) {
             self.dir = None;
         }
-        files::relocate(file, &name.under(&self.dir()?.join("files")))
+        self.dir()?.map_or_else(|| files::remove(file), |dir| files::relocate(file, &name.under(&dir.join("files"))))
     }
 
     pub fn write_patch(&mut self, name: &str, patch: &[u8]) -> Result<()> {
         if patch.is_empty() {
             return Ok(());
         }
-        files::replace(&self.dir()?.join(name), patch, Survives::Readers)
+        self.dir()?.map_or(Ok(()), |dir| files::replace(&dir.join(name), patch, Survives::Readers))
     }
 }

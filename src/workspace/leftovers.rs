@@ -44,10 +44,10 @@ impl Checkout {
     }
 
     fn leftovers(&self) -> Result<Listing> {
-        let mut found = self.git.listing()?;
+        let mut found = self.git.listing(self.home.pristine)?;
         found.directories.retain(|dir| !self.is_exempt(dir));
         if !found.directories.is_empty() {
-            found.untracked = self.git.untracked_files()?;
+            found.untracked = self.git.untracked_files(self.home.pristine)?;
         }
         found.untracked.retain(|path| !self.is_exempt(path));
         found.edited.retain(|path| {
@@ -63,7 +63,7 @@ impl Checkout {
 
     /// Build output stays even at a commit that does not ignore it yet.
     fn ignored_today(&self, found: &Listing) -> PathSet {
-        if found.untracked.is_empty() {
+        if found.untracked.is_empty() || self.home.pristine {
             return PathSet::default();
         }
         // Without the rules, as on a full disk, more files are kept and none is lost.

@@ -16,11 +16,11 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 pub use checkout::{Checkout, Position};
-pub use home::Survey;
+pub use home::{Home, Survey};
 pub use kept::Kept;
 
 use crate::cli::Plan;
-use crate::git::{Git, Oid, TreePath};
+use crate::git::{Git, TreePath};
 use crate::probe::Obstacle;
 use checkout::CheckoutFailed;
 use leftovers::BuildOutput;
@@ -53,13 +53,17 @@ impl Workspace {
         self.directory.under(self.checkout.as_ref().map_or(&self.git.root, Checkout::root))
     }
 
+    /// The repository as seen from this workspace.
+    pub fn git(&self) -> &Git {
+        self.checkout.as_ref().map_or(&self.git, |checkout| &checkout.git)
+    }
+
     pub fn is_built(&self) -> bool {
         self.built.is_some()
     }
 
-    /// Readies the tree for a round of `commit`, keeping its build if that is still whole.
-    pub fn prepare(&mut self, commit: &Oid) -> Result<()> {
-        let position = Position::plain(commit);
+    /// Readies the tree for a round at `position`, keeping its build if that is still whole.
+    pub fn prepare(&mut self, position: Position) -> Result<()> {
         let in_place = self.current.replace(position.clone()).is_some_and(|current| current == position);
         self.built.take_if(|built| !in_place || !built.is_intact());
         let Some(checkout) = &mut self.checkout else { return Ok(()) };

@@ -83,6 +83,7 @@ impl Checkout {
         let git = Git::clone_into(&place, local.as_ref(), &module.url).with_context(|| {
             format!("cannot clone it (`git config submodule.{}.update none` leaves it out)", module.name)
         })?;
-        Self::borrow(Home::borrowed(git, commit, local), &self.new_store()?, self.kept.clone()).map(Some)
+        let home = Home { pristine: self.home.pristine, ..Home::borrowed(git, commit, local)? };
+        Self::borrow(home, &self.new_store()?, self.kept.clone()).map(Some)
     }
 }

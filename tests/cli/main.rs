@@ -1,8 +1,11 @@
 //! The binary, tested against real git in throwaway repositories.
 
 mod canary;
+mod examples;
 #[cfg(unix)]
 mod faults;
+mod find_good;
+mod fixups;
 mod no_wrong_blame;
 mod nothing_lost;
 mod output;
@@ -15,3 +18,4 @@ mod signals;
 mod support;
 #[cfg(unix)]
 mod verdicts;
+mod worktrees;

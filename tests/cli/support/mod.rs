@@ -6,6 +6,7 @@ mod run;
 
 pub use history::{History, Tree};
 pub use repo::Repo;
+pub use run::Run;
 #[cfg(unix)]
 pub use run::{eventually, is_alive};
 

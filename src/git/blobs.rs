@@ -1,0 +1,72 @@
+//! Reads, writes and merges the contents of files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::{Entry, Git, Mode, Oid, TreePath};
+use crate::files;
+use crate::process::INSTANCE;
+
+impl Git {
+    pub fn read_blob(&self, id: &Oid) -> Result<Vec<u8>> {
+        self.call(&["cat-file", "blob"]).arg(id).bytes()
+    }
+
+    pub fn write_blob(&self, content: Vec<u8>) -> Result<Oid> {
+        Ok(Oid::new(self.call(&["hash-object", "-w", "--stdin"]).input(content).bytes()?))
+    }
+
+    /// The ids of the very bytes in `files`, which no filter sees.
+    pub(super) fn hash_files(&self, files: impl Iterator<Item = PathBuf>, options: &[&str]) -> Result<Vec<Oid>> {
+        let quoted = files.flat_map(|file| {
+            let name = file.as_os_str().as_encoded_bytes().replace("\\", "\\\\").replace("\"", "\\\"");
+            [b"\"", &name.replace("\n", "\\n")[..], b"\"\n"].concat()
+        });
+        self.call(&["hash-object", "--no-filters", "--stdin-paths"])
+            .args(options)
+            .input(quoted.collect::<Vec<_>>())
+            .ids()
+    }
+
+    /// Puts files and links of the working tree into the object store.
+    pub fn store_files(&self, paths: Vec<TreePath>) -> Result<Vec<(TreePath, Entry)>> {
+        let (links, plain): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.under(&self.root).is_symlink());
+        let ids = self.hash_files(plain.iter().map(|path| path.under(&self.root)), &["-w"])?;
+        let mut stored = Vec::new();
+        for (path, id) in plain.into_iter().zip(ids) {
+            let mode = mode_of(&path.under(&self.root)).unwrap_or(Mode::File);
+            stored.push((path, Entry { mode, id }));
+        }
+        for path in links {
+            let target = path.under(&self.root).read_link()?.into_os_string().into_encoded_bytes();
+            stored.push((path, Entry { mode: Mode::Symlink, id: self.write_blob(target)? }));
+        }
+        Ok(stored)
+    }
+
+    /// `None` on a conflict, and for binary files.
+    pub fn merge_blobs(&self, ours: &Oid, base: &Oid, theirs: &Oid) -> Result<Option<Oid>> {
+        let dir = files::temporary_dir(&INSTANCE)?;
+        let mut call = self.call(&["merge-file", "--stdout", "--quiet"]);
+        for (name, id) in [("ours", ours), ("base", base), ("theirs", theirs)] {
+            std::fs::write(dir.path().join(name), self.read_blob(id)?)?;
+            call = call.arg(dir.path().join(name));
+        }
+        let output = call.output()?;
+        output.status.success().then(|| self.write_blob(output.stdout)).transpose()
+    }
+}
+
+/// The mode that git would give a plain file, where the file system has modes.
+#[cfg(unix)]
+pub(super) fn mode_of(file: &Path) -> Option<Mode> {
+    let mode = std::os::unix::fs::MetadataExt::mode(&file.symlink_metadata().ok()?);
+    Some(if mode & 0o100 == 0 { Mode::File } else { Mode::Executable })
+}
+
+#[cfg(windows)]
+pub(super) fn mode_of(_: &Path) -> Option<Mode> {
+    None
+}

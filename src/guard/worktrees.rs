@@ -1,0 +1,47 @@
+//! The temporary worktrees of one run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::files;
+use crate::git::{Git, Oid};
+use crate::workspace::{Checkout, Home, Kept};
+
+/// Recorded before any is made, so that a restore finds them all.
+#[derive(Serialize, Deserialize)]
+pub struct Worktrees {
+    dir: PathBuf,
+    /// The innermost directory around `dir` that the driver did not make.
+    existing: PathBuf,
+}
+
+impl Worktrees {
+    pub fn new(parent: &Path, instance: &str) -> Self {
+        let existing = parent.ancestors().find(|dir| dir.exists()).unwrap_or(parent).to_owned();
+        Self { dir: parent.join(format!("{}trees", files::temporary_prefix(instance))), existing }
+    }
+
+    pub fn exist(&self) -> bool {
+        self.dir.exists()
+    }
+
+    /// The ignore rules of `commit` say what is build output, unless the tree is to be `pristine`.
+    pub fn add(&self, git: &Git, job: usize, commit: &Oid, pristine: bool) -> Result<Checkout> {
+        let own = self.dir.join(job.to_string());
+        files::create_private_dir(&own).with_context(|| format!("cannot make {}", own.display()))?;
+        // Some builds take their project's name from the directory.
+        let name = git.root.file_name().filter(|name| !name.as_encoded_bytes().starts_with(b"."));
+        let worktree = git.add_worktree(&own.join(name.unwrap_or("tree".as_ref())), commit)?;
+        let home = Home { pristine, ..Home::borrowed(worktree, commit, Some(git.clone()))? };
+        Checkout::borrow(home, &own.join(".store"), Kept::nothing())
+    }
+
+    pub fn remove(&self, git: &Git) -> Result<()> {
+        git.forget_worktrees(self.dir.file_name().unwrap_or_default())?;
+        files::remove(&self.dir)?;
+        files::prune_above(&self.dir, |dir| dir == self.existing);
+        Ok(())
+    }
+}
