@@ -5,6 +5,7 @@ use std::time::Instant;
 use crate::cli::Plan;
 use crate::git::{Commit, Git, Oid};
 use crate::journal::{Evidence, Journal};
+use crate::overlay::{Layer, Pick};
 use crate::probe::{Probe, Verdict};
 use crate::range::Range;
 use crate::search::{Search, Side};
@@ -47,6 +48,7 @@ impl Case {
     pub fn search_among(&self, counts: impl Fn(&Probe) -> bool) -> Search<'_> {
         let mut search = Search::new(&self.range.graph);
         search.focus = self.range.focus.as_ref();
+        search.exhaustive = self.plan.options.exhaustive;
         search.excluded.clone_from(&self.range.excluded);
         if self.evidence().imported_history_set_aside {
             search.candidates.intersect_with(self.range.graph.native());
@@ -74,8 +76,16 @@ impl Case {
         let has = |layer, side| {
             self.evidence().probes.iter().any(|other| other.layers.contains(layer) && self.side(other) == Some(side))
         };
-        self.evidence().verdict(probe) != Verdict::Bad
-            || probe.layers.iter().all(|layer| has(layer, Side::Old) && has(layer, Side::New))
+        self.side(probe).is_none() || probe.layers.iter().all(|layer| has(layer, Side::Old) && has(layer, Side::New))
+    }
+
+    /// The repairs that made some commit testable, oldest first.
+    pub fn repairs(&self) -> Vec<&Pick> {
+        let tested = self.evidence().marks().filter(|probe| self.side(probe).is_some());
+        let mut repairs: Vec<_> = tested.flat_map(|probe| probe.layers.iter().filter_map(Layer::repair)).collect();
+        repairs.sort_by_key(|pick| self.range.node(&pick.commit));
+        repairs.dedup();
+        repairs
     }
 
     /// The last probe of each commit that could not be tested.

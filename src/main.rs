@@ -30,6 +30,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use cli::Cli;
+use probe::launcher;
 use problem::{Code, Problem};
 use process::watchdog;
 use session::Session;
@@ -48,6 +49,9 @@ fn run() -> Result<ExitCode> {
         [_, name, instance] if name == watchdog::SUBCOMMAND => {
             watchdog::serve(&instance.to_string_lossy());
             return Ok(ExitCode::SUCCESS);
+        }
+        [_, name, exchange] if name == launcher::SUBCOMMAND => {
+            return launcher::serve(exchange.as_ref()).map(|()| ExitCode::SUCCESS);
         }
         _ => {}
     }

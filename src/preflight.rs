@@ -8,14 +8,14 @@ use crate::cli::{Place, Plan};
 use crate::git::{self, Git};
 use crate::guard::Guard;
 use crate::problem::Code;
-use crate::text;
 use crate::workspace::Survey;
+use crate::{process, text};
 
 const OLDEST_GIT: (u32, u32) = (2, 30);
 
 pub fn tools() -> Result<()> {
-    for tool in ["git", "sh"] {
-        if which::which(tool).is_err() {
+    for (tool, is_missing) in [("git", which::which("git").is_err()), ("sh", process::shell().is_err())] {
+        if is_missing {
             return Err(Code::MissingTool
                 .because(format!("{tool} is not on PATH"), format!("install {tool}, or add it to PATH"))
                 .into());

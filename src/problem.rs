@@ -70,6 +70,7 @@ error_codes! {
     LimitReached => Inconclusive, "`--max-runs` or `--max-time` was reached.";
     Contradiction => Unreliable, "The test gave both verdicts where only one can be true.";
     CommandAborted => Aborted, "A command crashed, or failed in a way that was set to abort.";
+    LauncherFailed => Aborted, "`--launcher` did not bring a probe to its end, three times in a row.";
     Failed => Aborted, "git, the file system or the driver itself failed.";
     NotRestored => Aborted, "The repository could not be put back.";
     Interrupted => Interrupted, "SIGINT, SIGTERM or SIGHUP arrived.";
@@ -119,6 +120,7 @@ warning_codes! {
     ImportedHistory => "History with a root of its own was set aside.";
     FixupUnused => "A fixup changed none of the commits that were tested.";
     FixupNotRuledOut => "The culprit and its parent cannot be tested under the same fixups.";
+    LauncherRetried => "`--launcher` failed, and the probe was launched again.";
     VerdictsDropped => "A resumed run started over.";
     TeardownFailed => "`--teardown` did not exit 0.";
     FilesKept => "Files that appeared or changed during the run were moved to the run's directory.";

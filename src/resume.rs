@@ -34,6 +34,7 @@ impl Fingerprint {
                 "fixups": plan.overlays.fixups_fingerprint(),
                 "worktree": plan.place != Place::UsersTree,
                 "clean": plan.options.clean,
+                "no-repair": plan.options.no_repair,
                 "setup": steps.setup,
                 "teardown": steps.teardown,
                 "build-timeout": steps.build_timeout,

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
@@ -11,7 +12,7 @@ use crate::cli::{Options, Origin, Plan, recipe};
 use crate::git::{Git, TreePath};
 use crate::guard::{self, Guard, Lock};
 use crate::journal::{self, Event, Journal, Start};
-use crate::probe::Worker;
+use crate::probe::{Worker, launcher::Launcher};
 use crate::problem::{Code, Outcome, Problem};
 use crate::process::signals;
 use crate::range::{Ends, Range};
@@ -138,9 +139,17 @@ fn explain(error: anyhow::Error, fallback: Code) -> Problem {
     signals::check().err().filter(|_| problem.code != Code::NotRestored).unwrap_or(problem)
 }
 
-fn work(case: &mut Case, survey: Option<Survey>, guard: &Guard) -> Result<()> {
-    let checkout = guard.provide(&case.plan, 1, survey, &case.range.ends.new)?;
-    let workspace = Workspace::new(case.git.clone(), checkout, &case.plan);
-    let worker = Worker::new(1, workspace, &case.plan, guard.teardown_note(1));
-    runner::run(case, vec![worker])
+fn work(case: &mut Case, mut survey: Option<Survey>, guard: &Guard) -> Result<()> {
+    let plan = &case.plan;
+    let launcher =
+        plan.options.launcher.as_ref().map(|prefix| Launcher::new(prefix, &guard.shared_dir()).map(Arc::new));
+    let launcher = launcher.transpose()?;
+    let hire = |job| {
+        signals::check()?;
+        let checkout = guard.provide(plan, job, survey.take(), &case.range.ends.new)?;
+        let workspace = Workspace::new(case.git.clone(), checkout, plan);
+        Ok(Worker::new(job, workspace, plan, guard.teardown_note(job), launcher.clone()))
+    };
+    let workers = (1..=plan.jobs).map(hire).collect::<Result<_>>()?;
+    runner::run(case, workers)
 }

@@ -111,6 +111,9 @@ pub struct Options {
     #[arg(long, value_name = "FILE", help_heading = OLD, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub patch: Vec<PathBuf>,
+    /// Do not try the commit that ends a broken stretch as a fixup
+    #[arg(long, help_heading = OLD, hide_short_help = true)]
+    pub no_repair: bool,
     #[arg(skip)]
     pub fixup: Vec<FixupEntry>,
 
@@ -126,6 +129,12 @@ pub struct Options {
     /// Check nothing out; the commands read $BISECT_COMMIT. Implied in a bare repository
     #[arg(long, help_heading = WHERE, hide_short_help = true)]
     pub no_checkout: bool,
+    /// Test this many commits at once, each in a worktree
+    #[arg(long, value_name = "N", help_heading = WHERE)]
+    pub jobs: Option<NonZeroUsize>,
+    /// Run each probe behind this prefix, such as 'srun -c16'
+    #[arg(long, value_name = "CMD", help_heading = WHERE, hide_short_help = true)]
+    pub launcher: Option<String>,
 
     /// Test the suspect and its parents again, this many times each [default: 2]
     #[arg(long, value_name = "N", help_heading = EFFORT, hide_short_help = true)]
@@ -133,6 +142,9 @@ pub struct Options {
     /// Do not test the endpoints first
     #[arg(long, help_heading = EFFORT, hide_short_help = true)]
     pub trust_endpoints: bool,
+    /// Try every commit of a broken stretch
+    #[arg(long, help_heading = EFFORT, hide_short_help = true)]
+    pub exhaustive: bool,
     /// Stop after this many test runs
     #[arg(long, value_name = "N", help_heading = EFFORT, hide_short_help = true)]
     pub max_runs: Option<NonZeroUsize>,

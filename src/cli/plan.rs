@@ -53,8 +53,11 @@ pub struct Plan {
     pub steps: Steps,
     pub overlays: Arc<Overlays>,
     pub place: Place,
+    pub jobs: usize,
     pub confirm: usize,
 }
+
+const MOST_JOBS: usize = 256;
 
 fn usage(message: impl Into<String>, hint: impl Into<String>) -> Problem {
     Code::Usage.because(message, hint)
@@ -66,6 +69,14 @@ impl Plan {
         let direction = if options.find_fix { Direction::Fix } else { Direction::Breakage };
         let (old, new) = ends(&options)?;
         let (term_old, term_new) = terms(&options)?;
+        let jobs = options.jobs.map_or(1, usize::from);
+        if jobs > MOST_JOBS {
+            return Err(usage(
+                format!("--jobs takes at most {MOST_JOBS}"),
+                "7 jobs already need a third of the rounds",
+            )
+            .into());
+        }
 
         Ok(Self {
             direction,
@@ -74,7 +85,8 @@ impl Plan {
             term_new,
             directory: options.dir.as_deref().map_or(standing, TreePath::from_relative),
             steps: Steps::new(&options)?,
-            place: place(&options, git)?,
+            place: place(&options, git, jobs)?,
+            jobs,
             overlays: Overlays::read(git, &options)?.into(),
             confirm: options.confirm.unwrap_or(2),
             options,
@@ -91,6 +103,10 @@ impl Plan {
         let read = patches.chain(&options.patch).chain(&options.recipe);
         let read = read.filter_map(|file| TreePath::within(&git.root, &files::real_path(file)));
         options.carry.iter().map(|path| TreePath::from_relative(path)).chain(read).collect()
+    }
+
+    pub fn max_runs(&self) -> Option<usize> {
+        self.options.max_runs.map(usize::from)
     }
 
     pub fn is_in_sparse_tree(&self, git: &Git) -> Result<bool> {
@@ -142,7 +158,7 @@ fn terms(options: &Options) -> Result<(String, String), Problem> {
     Ok((old.to_owned(), new.to_owned()))
 }
 
-fn place(options: &Options, git: &Git) -> Result<Place, Problem> {
+fn place(options: &Options, git: &Git, jobs: usize) -> Result<Place, Problem> {
     const IN_WORKTREES: [&str; 3] = ["worktree", "worktree-dir", "clean"];
     const NEED_FILES: [&str; 4] = ["carry", "pick", "patch", "fixup"];
     let given = options.given();
@@ -152,8 +168,8 @@ fn place(options: &Options, git: &Git) -> Result<Place, Problem> {
         Some(name) if options.no_checkout => {
             return Err(usage(format!("{name} needs a checkout"), "leave out --no-checkout"));
         }
-        None if options.no_checkout || git.bare => return Ok(Place::NoCheckout),
-        _ if !git.bare && first_of(&IN_WORKTREES).is_none() => return Ok(Place::UsersTree),
+        None if options.no_checkout || git.bare && jobs == 1 => return Ok(Place::NoCheckout),
+        _ if !git.bare && jobs == 1 && first_of(&IN_WORKTREES).is_none() => return Ok(Place::UsersTree),
         _ => {}
     }
     let parent = files::real_path(&options.worktree_dir.clone().unwrap_or_else(std::env::temp_dir));

@@ -82,6 +82,11 @@ impl Guard {
         Checkout::reopen(&self.dir.join("tree"), self.kept())
     }
 
+    /// For what a launcher's two sides exchange.
+    pub fn shared_dir(&self) -> PathBuf {
+        self.dir.join("launcher")
+    }
+
     /// Where a worker notes the teardown that it owes.
     pub fn teardown_note(&self, job: usize) -> PathBuf {
         self.dir.join("teardowns").join(format!("{job}.json"))

@@ -2,6 +2,7 @@
 
 use super::{Doubt, Event};
 use crate::git::Oid;
+use crate::overlay::Pick;
 use crate::probe::{Cost, Failure, Finding, Obstacle, Probe, Purpose, Verdict};
 use crate::process::Ending;
 
@@ -15,6 +16,9 @@ pub struct Evidence {
     /// Once it is known, only the symptom counts as bad.
     pub other_failure: Option<Oid>,
     pub imported_history_set_aside: bool,
+    pub repairs: Vec<Pick>,
+    /// How many of the probes are older than the last repair.
+    unrepaired: usize,
 }
 
 impl Evidence {
@@ -32,7 +36,9 @@ impl Evidence {
             Event::DifferentFailure { commit } => self.other_failure = Some(commit),
             Event::SetAside => self.imported_history_set_aside = true,
             Event::Forget { doubt: Doubt::Everything } => *self = Self { cost: self.cost, ..Self::default() },
+            Event::Repairs { repairs } => (self.repairs, self.unrepaired) = (repairs, self.probes.len()),
             Event::Forget { doubt } => {
+                (self.repairs, self.unrepaired) = (Vec::new(), 0);
                 let probes = std::mem::take(&mut self.probes);
                 self.probes = probes.into_iter().filter(|probe| !self.is_doubted(probe, doubt)).collect();
             }
@@ -68,7 +74,13 @@ impl Evidence {
 
     /// The probes that have a say in the search.
     pub fn marks(&self) -> impl DoubleEndedIterator<Item = &Probe> {
-        self.probes.iter().filter(|probe| probe.purpose != Purpose::Control && self.verdict(probe) != Verdict::Abort)
+        let counts = move |&(index, probe): &(usize, &Probe)| match self.verdict(probe) {
+            _ if probe.purpose == Purpose::Control => false,
+            Verdict::Good | Verdict::Bad => true,
+            Verdict::Untestable => index >= self.unrepaired,
+            Verdict::Abort => false,
+        };
+        self.probes.iter().enumerate().filter(counts).map(|(_, probe)| probe)
     }
 
     pub fn of(&self, commit: &Oid) -> impl DoubleEndedIterator<Item = &Probe> {

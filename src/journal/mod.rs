@@ -16,6 +16,7 @@ pub use evidence::Evidence;
 use crate::cli::Options;
 use crate::files;
 use crate::git::{Oid, TreePath};
+use crate::overlay::Pick;
 use crate::probe::{Cost, Probe};
 use crate::problem::Code;
 use crate::range::Ends;
@@ -37,6 +38,10 @@ pub enum Event {
     },
     /// History that shares nothing with the old end is left out from here on.
     SetAside,
+    /// From here on search probes get these, oldest first, and what was untestable is open again.
+    Repairs {
+        repairs: Vec<Pick>,
+    },
     Forget {
         doubt: Doubt,
     },

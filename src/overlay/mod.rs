@@ -31,12 +31,20 @@ pub enum Laid {
 pub enum Layer {
     /// One of the user's, by name.
     Fixup(String),
+    Repair(Pick),
+}
+
+impl Layer {
+    pub fn repair(&self) -> Option<&Pick> {
+        if let Self::Repair(pick) = self { Some(pick) } else { None }
+    }
 }
 
 impl std::fmt::Display for Layer {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Fixup(name) => write!(f, "fixup {name}"),
+            Self::Repair(pick) => write!(f, "repair {}", pick.commit.short()),
         }
     }
 }
@@ -50,8 +58,8 @@ pub fn describe(layers: &[Layer]) -> String {
 
 #[derive(Clone, PartialEq)]
 pub enum Layers {
-    /// The fixups that are meant for the commit.
-    Usual,
+    /// The fixups that are meant for the commit, then the repairs, of which the first is required.
+    Usual { repairs: Vec<Pick> },
     /// All of these, and no other.
     Exactly(Vec<Layer>),
 }
@@ -107,6 +115,7 @@ impl Overlays {
                     Some(fixup) => fixup.lay(&self.git, &commit, &tree),
                     None => Ok(Laid::Conflict),
                 },
+                Layer::Repair(pick) => pick.lay(&self.git, &commit, &tree),
             };
             match outcome.map_err(|error| unusable(format!("{layer} failed: {error:#}")))? {
                 Laid::Changed(changed) => {
@@ -124,9 +133,12 @@ impl Overlays {
     fn wanted(&self, target: &Target) -> Vec<(Layer, bool)> {
         match &target.layers {
             Layers::Exactly(layers) => layers.iter().map(|layer| (layer.clone(), true)).collect(),
-            Layers::Usual => {
+            Layers::Usual { repairs } => {
                 let meant = self.fixups.iter().filter(|fixup| fixup.is_meant_for(&target.position.commit));
-                meant.map(|fixup| (Layer::Fixup(fixup.name.clone()), fixup.when.is_some())).collect()
+                let fixups = meant.map(|fixup| (Layer::Fixup(fixup.name.clone()), fixup.when.is_some()));
+                fixups
+                    .chain(repairs.iter().enumerate().map(|(rank, pick)| (Layer::Repair(pick.clone()), rank == 0)))
+                    .collect()
             }
         }
     }

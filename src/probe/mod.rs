@@ -1,6 +1,7 @@
 //! Tests one commit in a workspace, and says what was found.
 
 mod judge;
+pub mod launcher;
 mod output;
 mod runners;
 mod signs;

@@ -16,7 +16,7 @@ use crate::cli::{OnBuildFail, Steps};
 use crate::files::{self, Survives};
 use crate::git::{self, Oid};
 use crate::problem::Caution;
-use crate::process::{Daemons, Ending, Group, INSTANCE, signals};
+use crate::process::{self, Daemons, Ending, Group, INSTANCE, signals};
 use crate::ui;
 
 /// Everything that one round needs to know.
@@ -33,7 +33,7 @@ pub struct Round {
     pub teardown_note: PathBuf,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Report {
     /// With its reason; `None` if the round was called off.
     pub finding: Option<(Finding, String)>,
@@ -170,7 +170,7 @@ impl Shell<'_> {
             return Ok(None);
         }
         self.log.write(format!("$ {script}\n").as_bytes());
-        let mut command = Command::new("sh");
+        let mut command = Command::new(process::shell()?);
         git::forget_repository(&mut command).args(["-c", "--", script]).stdin(Stdio::null());
         command.current_dir(&self.round.directory).env("PWD", &self.round.directory);
         command.env("BISECT_COMMIT", &self.round.commit).env("BISECT_TMP", &self.tmp);

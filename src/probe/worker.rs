@@ -6,13 +6,19 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::launcher::Launcher;
 use super::output::Log;
-use super::steps::Round;
+use super::steps::{Report, Round};
 use super::{Cost, Finding, Probe, Purpose};
 use crate::cli::{Plan, Steps};
 use crate::git::Git;
 use crate::overlay::{Layer, Overlays, Target};
+use crate::problem::{Caution, Code, Problem};
+use crate::ui;
 use crate::workspace::{Position, Unusable, Workspace};
+
+/// Clusters lose a job now and then.
+const LAUNCHES: usize = 3;
 
 pub struct Request {
     pub target: Target,
@@ -22,7 +28,7 @@ pub struct Request {
 }
 
 pub enum Finished {
-    Probe(Probe),
+    Probe(Box<Probe>),
     CalledOff(Cost),
 }
 
@@ -36,16 +42,50 @@ pub struct Worker {
     steps: Steps,
     verbose: bool,
     teardown_note: PathBuf,
+    launcher: Option<Arc<Launcher>>,
 }
 
 impl Worker {
-    pub fn new(job: usize, workspace: Workspace, plan: &Plan, teardown_note: PathBuf) -> Self {
+    pub fn new(
+        job: usize,
+        workspace: Workspace,
+        plan: &Plan,
+        teardown_note: PathBuf,
+        launcher: Option<Arc<Launcher>>,
+    ) -> Self {
         let (overlays, steps) = (Arc::clone(&plan.overlays), plan.steps.clone());
-        Self { job, workspace, overlays, laid: None, steps, verbose: plan.options.verbose, teardown_note }
+        Self { job, workspace, overlays, laid: None, steps, verbose: plan.options.verbose, teardown_note, launcher }
     }
 
     pub fn git(&self) -> &Git {
         self.workspace.git()
+    }
+
+    pub fn probe(&mut self, request: Request, called_off: &dyn Fn() -> bool) -> Result<Finished> {
+        let began = Instant::now();
+        let Report { finding, mut cost } = self.persist(&request, called_off)?;
+        cost.seconds = began.elapsed().as_secs_f64();
+        // A command that was signalled along with the driver must not pass for a crash.
+        let Some((finding, reason)) = finding.filter(|_| !called_off()) else { return Ok(Finished::CalledOff(cost)) };
+        let Request { target, subject, purpose, log } = request;
+        let layers = self.laid.as_ref().map(|(.., layers)| layers.clone()).unwrap_or_default();
+        let commit = target.position.commit;
+        Ok(Finished::Probe(Box::new(Probe { commit, subject, purpose, layers, finding, reason, cost, log })))
+    }
+
+    /// One round, launched again if the launcher fails.
+    fn persist(&mut self, request: &Request, called_off: &dyn Fn() -> bool) -> Result<Report> {
+        for _ in 1..LAUNCHES {
+            match self.round(request, called_off) {
+                Err(error)
+                    if error.downcast_ref::<Problem>().is_some_and(|problem| problem.code == Code::LauncherFailed) =>
+                {
+                    ui::warn(Caution::LauncherRetried, "the launcher failed; trying again");
+                }
+                report => return report,
+            }
+        }
+        self.round(request, called_off)
     }
 
     fn prepare(&mut self, target: &Target) -> Result<()> {
@@ -56,42 +96,16 @@ impl Worker {
         self.laid = Some((target.clone(), position.clone(), layers));
         self.workspace.prepare(position)
     }
-    pub fn probe(&mut self, request: Request, called_off: &dyn Fn() -> bool) -> Result<Finished> {
-        let (began, mut cost) = (Instant::now(), Cost::default());
-        let found = self.round(&request, called_off, &mut cost)?;
-        cost.seconds = began.elapsed().as_secs_f64();
-        // A command that was signalled along with the driver must not pass for a crash.
-        let Some((finding, reason)) = found.filter(|_| !called_off()) else { return Ok(Finished::CalledOff(cost)) };
-        let Request { target, subject, purpose, log } = request;
-        let layers = self.laid.as_ref().map(|(.., layers)| layers.clone()).unwrap_or_default();
-        Ok(Finished::Probe(Probe {
-            commit: target.position.commit,
-            subject,
-            purpose,
-            layers,
-            finding,
-            reason,
-            cost,
-            log,
-        }))
-    }
 
-    fn round(
-        &mut self,
-        request: &Request,
-        called_off: &dyn Fn() -> bool,
-        cost: &mut Cost,
-    ) -> Result<Option<(Finding, String)>> {
+    fn round(&mut self, request: &Request, called_off: &dyn Fn() -> bool) -> Result<Report> {
         let began = Instant::now();
         if let Err(error) = self.prepare(&request.target) {
             let Unusable { obstacle, reason } = error.downcast()?;
             Log::open(&request.log, self.verbose)?.write(format!("{reason}\n").as_bytes());
-            return Ok(Some((Finding::Untestable(obstacle), reason.split_whitespace().collect::<Vec<_>>().join(" "))));
+            let reason = reason.split_whitespace().collect::<Vec<_>>().join(" ");
+            return Ok(Report { finding: Some((Finding::Untestable(obstacle), reason)), ..Report::default() });
         }
-        let needs_build = !self.workspace.is_built();
-        if needs_build {
-            cost.build_seconds += began.elapsed().as_secs_f64();
-        }
+        let (needs_build, checkout_seconds) = (!self.workspace.is_built(), began.elapsed().as_secs_f64());
         let round = Round {
             steps: self.steps.clone(),
             needs_build,
@@ -102,8 +116,18 @@ impl Worker {
             verbose: self.verbose,
             teardown_note: self.teardown_note.clone(),
         };
-        let report = round.run(called_off, &mut || self.workspace.finish_build(!round.steps.build.is_empty()))?;
-        *cost += report.cost;
-        Ok(report.finding)
+        let has_build = !round.steps.build.is_empty();
+        let mut report = match &self.launcher {
+            None => round.run(called_off, &mut || self.workspace.finish_build(has_build, None))?,
+            Some(launcher) => {
+                let (report, built) = launcher.run(&round, called_off)?;
+                built.map(|time| self.workspace.finish_build(has_build, Some(time))).transpose()?;
+                report
+            }
+        };
+        if needs_build {
+            report.cost.build_seconds += checkout_seconds;
+        }
+        Ok(report)
     }
 }

@@ -1,11 +1,13 @@
 //! The result for programs. Fields may be added, never removed or retyped.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::Summary;
 use crate::case::Case;
+use crate::git::Oid;
 use crate::probe::Verdict;
 use crate::{text, ui};
 
@@ -26,7 +28,8 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> String {
         "error": summary.problem,
         "restored": summary.is_restored(),
         "bisect_log": bisect_log.map(Path::to_string_lossy),
-        "repairs": [],
+        "repairs": case.map(Case::repairs).unwrap_or_default().iter().map(|pick| &pick.commit).collect::<Vec<_>>(),
+        "untried": case.map(untried).unwrap_or_default(),
         "confidence": null,
         "explanation": null,
     });
@@ -35,6 +38,11 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> String {
 
 fn range(case: &Case) -> Value {
     json!({ "good": case.ends(Verdict::Good), "bad": case.ends(Verdict::Bad)[0], "commits": case.range.ids.len() })
+}
+
+fn untried(case: &Case) -> Vec<Oid> {
+    let tried: HashSet<_> = case.evidence().probes.iter().map(|probe| &probe.commit).collect();
+    case.candidates().into_iter().filter(|commit| !tried.contains(commit)).collect()
 }
 
 fn probes(case: &Case) -> Vec<Value> {

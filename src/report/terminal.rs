@@ -5,9 +5,10 @@ use std::path::Path;
 use super::Summary;
 use crate::case::{Case, Culprit};
 use crate::git::Oid;
+use crate::overlay::Pick;
 use crate::probe::Verdict;
 use crate::problem::Outcome;
-use crate::search::Side;
+use crate::search::{Side, Stretches};
 use crate::text::{self, inert};
 use crate::ui::BOLD;
 
@@ -22,6 +23,7 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
     } else if summary.outcome() == Outcome::Inconclusive {
         parts.extend(candidates(case));
     }
+    parts.extend(repairs(case));
     parts.push(totals(case, summary.seconds, bisect_log));
     Some(parts.join("\n\n"))
 }
@@ -46,15 +48,28 @@ fn candidates(case: &Case) -> Option<String> {
     let commits = case.git.describe_all(&ids[..ids.len().min(LISTED)]).ok().filter(|commits| !commits.is_empty())?;
     let mut lines =
         vec![format!("{BOLD}The first {} commit is one of {}:{BOLD:#}", case.plan.term(Side::New), ids.len())];
+    let stretches = Stretches::of(&case.search());
     for commit in &commits {
-        let state = case
-            .evidence()
-            .latest(&commit.sha)
-            .map_or("not tried".to_owned(), |probe| text::name_of(case.evidence().verdict(probe)));
-        lines.push(format!("  {}  {state:<10}  {}", commit.sha.short(), inert(text::shortened(&commit.subject, 55))));
+        let state = match (case.evidence().latest(&commit.sha), case.range.node(&commit.sha)) {
+            (Some(probe), _) => text::name_of(case.evidence().verdict(probe)),
+            (_, Some(node)) if case.range.excluded[node] => "--skip".to_owned(),
+            (_, Some(node)) if stretches.presumes_broken(node) => "presumed broken".to_owned(),
+            _ => "not tried".to_owned(),
+        };
+        lines.push(format!("  {}  {state:<15}  {}", commit.sha.short(), inert(text::shortened(&commit.subject, 50))));
     }
     lines.extend((ids.len() > LISTED).then(|| format!("  and {} older ones; --json lists all", ids.len() - LISTED)));
     Some(lines.join("\n"))
+}
+
+fn repairs(case: &Case) -> Option<String> {
+    let entry = |pick: &&Pick| {
+        let subject = case.git.describe(&pick.commit).map(|commit| commit.subject).unwrap_or_default();
+        format!("\n  [[fixup]]\n  pick = \"{}\"  # {}", pick.commit, inert(text::shortened(&subject, 60)))
+    };
+    let entries: String = case.repairs().iter().map(entry).collect();
+    (!entries.is_empty())
+        .then(|| format!("Commits that did not build were repaired. To keep the repairs in a recipe:{entries}"))
 }
 
 fn totals(case: &Case, seconds: f64, bisect_log: Option<&Path>) -> String {

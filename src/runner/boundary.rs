@@ -33,16 +33,28 @@ impl Runner<'_> {
         let mut boundary = self.boundary(suspect);
         // What is built already goes first.
         boundary.sort_by_key(|(commit, _)| !self.lab.holds(commit));
-        for (commit, side) in boundary {
-            if let Some(probe) = self.case.evidence().latest(&commit).cloned() {
-                self.expect(suspect, &probe, side)?;
+        let mut due = Vec::new();
+        for (commit, side) in &boundary {
+            if let Some(probe) = self.case.evidence().latest(commit).cloned() {
+                self.expect(suspect, &probe, *side)?;
             }
             let is_repeat = |probe: &&Probe| matches!(probe.purpose, Purpose::Confirm | Purpose::Recheck);
-            let is_excluded = self.case.range.node(&commit).is_some_and(|node| self.case.range.excluded[node]);
-            let done = if is_excluded { times } else { self.case.evidence().of(&commit).filter(is_repeat).count() };
-            for _ in done..times {
-                let probe = self.test(&commit, Purpose::Confirm)?;
-                self.expect(suspect, &probe, side)?;
+            let is_excluded = self.case.range.node(commit).is_some_and(|node| self.case.range.excluded[node]);
+            let done = if is_excluded { times } else { self.case.evidence().of(commit).filter(is_repeat).count() };
+            due.push((commit, times.saturating_sub(done)));
+        }
+        loop {
+            // The rounds on one commit wait for each other, to share its build.
+            for (commit, left) in &mut due {
+                if *left > 0 && self.capacity() > 0 && !self.lab.pending().any(|pending| pending == *commit) {
+                    self.submit_commit(commit, Purpose::Confirm)?;
+                    *left -= 1;
+                }
+            }
+            if !self.lab.is_busy() {
+                break;
+            } else if let Some(probe) = self.receive()? {
+                self.expect(suspect, &probe, if probe.commit == suspect.sha { Side::New } else { Side::Old })?;
             }
         }
         self.boundary(suspect).iter().skip(1).try_for_each(|(parent, _)| self.rule_out_layers(&suspect.sha, parent))

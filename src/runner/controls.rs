@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::Runner;
 use crate::git::Oid;
-use crate::overlay::{self, Layers, Target};
+use crate::overlay::{self, Layer, Layers, Target};
 use crate::probe::{Probe, Purpose};
-use crate::problem::{Caution, Code};
+use crate::problem::{Caution, Code, Problem};
 use crate::search::Side;
 use crate::ui;
 
@@ -26,20 +26,26 @@ impl Runner<'_> {
                 Some(found) if found == side => return Ok(()),
                 None => {}
                 Some(_) => {
-                    let without =
-                        self.case.search_among(|probe| !probe.layers.iter().any(|layer| differing.contains(layer)));
-                    self.case.conclusions.candidates = Some(self.case.range.ids_of(&without.candidates));
                     let message =
                         format!("the result follows {names}, not the commit: it changes the verdict on {probe}");
-                    let hint = "use a fixup that mends only the build, and search again";
-                    return Err(Code::OverlayBoundary.because(message, hint).into());
+                    return Err(self.blame_layers(&differing, message).into());
                 }
             }
         }
         let message =
             format!("{new} and its parent cannot be tested under the same fixups, so {names} may be the cause");
+        if differing.iter().any(|layer| layer.repair().is_some()) {
+            return Err(self.blame_layers(&differing, message).into());
+        }
         ui::warn(Caution::FixupNotRuledOut, message);
         Ok(())
+    }
+
+    fn blame_layers(&mut self, layers: &[Layer], message: String) -> Problem {
+        let without = self.case.search_among(|probe| !probe.layers.iter().any(|layer| layers.contains(layer)));
+        self.case.conclusions.candidates = Some(self.case.range.ids_of(&without.candidates));
+        Code::OverlayBoundary
+            .because(message, "search again with a fixup that mends only the build, such as --patch FILE")
     }
 
     /// A probe of `commit`. With no fixups there is nothing to learn from making one.

@@ -42,19 +42,38 @@ impl Runner<'_> {
         Ok(())
     }
 
+    /// With several workers the search begins beside the checks, which `receive` judges as they end.
     pub(super) fn check_endpoints(&mut self) -> Result<()> {
         for (commit, purpose) in self.due_checks() {
             let saved = self.case.evidence().of(&commit).rfind(|probe| probe.purpose == purpose).cloned();
-            let probe = match saved.filter(|probe| self.case.side(probe).is_some()) {
-                Some(probe) => probe,
-                None => self.test(&commit, purpose)?,
-            };
-            self.judge_endpoint(&probe)?;
+            if saved.is_none_or(|probe| self.judge_endpoint(&probe).is_err()) {
+                self.checks.push_back((commit, purpose));
+            }
+        }
+        self.case.conclusions = Default::default();
+        if self.case.plan.jobs == 1 || self.case.range.ends.old.is_empty() { self.finish_checks() } else { Ok(()) }
+    }
+
+    pub(super) fn submit_checks(&mut self) -> Result<()> {
+        while self.capacity() > 0
+            && let Some((commit, purpose)) = self.checks.pop_front()
+        {
+            self.submit_commit(&commit, purpose)?;
         }
         Ok(())
     }
 
-    fn judge_endpoint(&mut self, probe: &Probe) -> Result<(), Problem> {
+    /// Returns once every worker is idle.
+    pub(super) fn finish_checks(&mut self) -> Result<()> {
+        self.submit_checks()?;
+        while self.lab.is_busy() {
+            self.receive()?;
+            self.submit_checks()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn judge_endpoint(&mut self, probe: &Probe) -> Result<(), Problem> {
         let verdict = self.case.evidence().verdict(probe);
         match (probe.purpose, verdict) {
             (Purpose::GoodEnd, Verdict::Good) | (Purpose::BadEnd, Verdict::Bad) => Ok(()),

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 use crate::git::Oid;
-use crate::probe::{Finished, Request, Worker};
+use crate::probe::{Finished, Purpose, Request, Worker};
 use crate::process::signals;
 
 struct Bench {
@@ -19,7 +19,14 @@ struct Bench {
     thread: JoinHandle<()>,
     /// The commit that it is testing, or tested last.
     commit: Option<Oid>,
-    busy: bool,
+    /// `None` while it is idle.
+    purpose: Option<Purpose>,
+}
+
+impl Bench {
+    fn is_idle(&self) -> bool {
+        self.purpose.is_none()
+    }
 }
 
 pub struct Lab {
@@ -42,13 +49,13 @@ impl Lab {
                     let _ = report.send((index, result));
                 }
             });
-            Bench { requests, called_off, thread, commit: None, busy: false }
+            Bench { requests, called_off, thread, commit: None, purpose: None }
         };
         Self { benches: workers.into_iter().enumerate().map(start).collect(), results }
     }
 
     pub fn idle(&self) -> usize {
-        self.benches.iter().filter(|bench| !bench.busy).count()
+        self.benches.iter().filter(|bench| bench.is_idle()).count()
     }
 
     pub fn is_busy(&self) -> bool {
@@ -57,29 +64,37 @@ impl Lab {
 
     /// Whether an idle worker has `commit` in place.
     pub fn holds(&self, commit: &Oid) -> bool {
-        self.benches.iter().any(|bench| !bench.busy && bench.commit.as_ref() == Some(commit))
+        self.benches.iter().any(|bench| bench.is_idle() && bench.commit.as_ref() == Some(commit))
     }
 
     /// Hands `request` to an idle worker, if possible one that has built its commit. Returns the worker's index.
     pub fn submit(&mut self, request: Request) -> Result<usize> {
-        let commit = Some(request.target.position.commit.clone());
-        let idle = self.benches.iter_mut().enumerate().filter(|(_, bench)| !bench.busy);
+        let (commit, purpose) = (Some(request.target.position.commit.clone()), request.purpose);
+        let idle = self.benches.iter_mut().enumerate().filter(|(_, bench)| bench.is_idle());
         let (index, bench) = idle.min_by_key(|(_, bench)| bench.commit != commit).context("no worker is idle")?;
         bench.called_off.store(false, Ordering::SeqCst);
         bench.requests.send(request).ok().context("a worker has ended")?;
-        (bench.commit, bench.busy) = (commit, true);
+        (bench.commit, bench.purpose) = (commit, Some(purpose));
         Ok(index)
     }
 
     /// The next worker to finish within `patience`, and its result.
     pub fn poll(&mut self, patience: Duration) -> Option<(usize, Result<Finished>)> {
         let (index, result) = self.results.recv_timeout(patience).ok()?;
-        self.benches[index].busy = false;
+        self.benches[index].purpose = None;
         Some((index, result))
     }
 
-    pub fn call_off(&self, is_useless: impl Fn(&Oid) -> bool) {
-        for bench in self.benches.iter().filter(|bench| bench.busy && bench.commit.as_ref().is_some_and(&is_useless)) {
+    /// The commits that are being tested.
+    pub fn pending(&self) -> impl Iterator<Item = &Oid> {
+        self.benches.iter().filter(|bench| !bench.is_idle()).filter_map(|bench| bench.commit.as_ref())
+    }
+
+    pub fn call_off(&self, is_useless: impl Fn(&Oid, Purpose) -> bool) {
+        let is_useless = |bench: &&Bench| {
+            bench.commit.as_ref().zip(bench.purpose).is_some_and(|(commit, why)| is_useless(commit, why))
+        };
+        for bench in self.benches.iter().filter(is_useless) {
             bench.called_off.store(true, Ordering::SeqCst);
         }
     }
@@ -88,7 +103,7 @@ impl Lab {
 /// The guard must not start while a worker can still touch a tree.
 impl Drop for Lab {
     fn drop(&mut self) {
-        self.call_off(|_| true);
+        self.call_off(|_, _| true);
         for Bench { requests, thread, .. } in self.benches.drain(..) {
             drop(requests);
             let _ = thread.join();

@@ -7,13 +7,16 @@ mod find_good;
 mod lab;
 mod narrow;
 mod probing;
+mod repair;
 mod suspect;
+
+use std::collections::VecDeque;
 
 use anyhow::Result;
 
 use crate::case::{Case, Culprit};
-use crate::git::{Commit, Git};
-use crate::probe::Worker;
+use crate::git::{Commit, Git, Oid};
+use crate::probe::{Purpose, Worker};
 
 use crate::report::Progress;
 use crate::{text, ui};
@@ -24,6 +27,8 @@ pub struct Runner<'a> {
     lab: Lab,
     /// The first worker's tree. A worktree keeps the bisect's state out of the user's way.
     bisecting_in: Git,
+    /// Endpoints that have yet to be handed to a worker.
+    checks: VecDeque<(Oid, Purpose)>,
     progress: Progress,
     /// What the journal held at the start, which does not count toward `--max-runs`.
     earlier_runs: usize,
@@ -33,6 +38,7 @@ pub struct Runner<'a> {
 pub fn run(case: &mut Case, workers: Vec<Worker>) -> Result<()> {
     let progress = Progress::new(workers.len());
     let mut runner = Runner {
+        checks: VecDeque::new(),
         bisecting_in: workers[0].git().clone(),
         earlier_runs: case.evidence().cost.runs,
         case,

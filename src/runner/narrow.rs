@@ -7,23 +7,37 @@ use crate::git::bisect::{Answer, Start};
 use crate::probe::Purpose;
 use crate::search::Side;
 
+/// Git walks the ancestry anew for each merge. At this many commits times merges, a step takes it about a second.
+const GITS_LIMIT: usize = 20_000_000;
+
 impl Runner<'_> {
     /// Ends when no test is left that could narrow them.
     pub(super) fn narrow(&mut self) -> Result<()> {
-        // Git cannot take a verdict back, so it only gets a search that has none yet.
-        let is_fresh = self
-            .case
-            .evidence()
-            .probes
-            .iter()
-            .all(|probe| probe.purpose.is_endpoint() || probe.purpose == Purpose::FindGood);
-        if is_fresh && self.case.search().has_open_focus() {
+        if self.suits_git() {
             self.narrow_with_git()?;
         }
-        while let Some(node) = self.case.search().next() {
-            self.test(&self.case.range.ids[node].clone(), Purpose::Search)?;
+        loop {
+            self.submit_checks()?;
+            let (search, range) = (self.case.search(), &self.case.range);
+            let is_open = |commit: &_| range.node(commit).is_some_and(|node| search.is_open(node));
+            self.lab.call_off(|commit, purpose| purpose == Purpose::Search && !is_open(commit));
+            let pending = self.lab.pending().filter(|commit| is_open(commit)).filter_map(|commit| range.node(commit));
+            for node in search.choose(self.capacity(), &pending.collect::<Vec<_>>()) {
+                self.submit_commit(&self.case.range.ids[node].clone(), Purpose::Search)?;
+            }
+            if !self.lab.is_busy() {
+                return Ok(());
+            }
+            self.receive_some()?;
         }
-        Ok(())
+    }
+
+    fn suits_git(&self) -> bool {
+        let (case, graph) = (&self.case, &self.case.range.graph);
+        // Git cannot take a verdict back, so it only gets a search that has none yet.
+        let mut purposes = case.evidence().probes.iter().map(|probe| probe.purpose);
+        let is_fresh = purposes.all(|purpose| purpose.is_endpoint() || purpose == Purpose::FindGood);
+        is_fresh && case.plan.jobs == 1 && graph.len() * graph.merges() <= GITS_LIMIT && case.search().has_open_focus()
     }
 
     fn narrow_with_git(&mut self) -> Result<()> {

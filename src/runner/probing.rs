@@ -1,13 +1,13 @@
 //! Starts probes, and takes their results to the journal and the screen.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Runner;
 use crate::git::Oid;
 use crate::journal::Event;
-use crate::overlay::{Layers, Target};
+use crate::overlay::{Layer, Layers, Target};
 use crate::probe::{self, Finding, Finished, Obstacle, Probe, Purpose, Request};
 use crate::problem::{Code, Problem};
 use crate::process::signals;
@@ -16,6 +16,8 @@ use crate::text;
 
 /// How soon a signal or a limit is noticed.
 const TICK: Duration = Duration::from_millis(25);
+/// Probes that began together end nearly together, and the next choice is far better for knowing them all.
+const LONGEST_SETTLING: Duration = Duration::from_millis(150);
 
 /// The end of a probe's output, for a message.
 pub fn last_words(probe: &Probe) -> String {
@@ -23,19 +25,46 @@ pub fn last_words(probe: &Probe) -> String {
 }
 
 impl Runner<'_> {
-    /// Needs an idle worker.
+    fn runs_left(&self) -> usize {
+        let limit = self.case.plan.max_runs().unwrap_or(usize::MAX);
+        limit.saturating_sub(self.case.evidence().cost.runs - self.earlier_runs)
+    }
+
+    /// How many probes may start now. With none running it is never 0, so that `submit` reports the limit.
+    pub(super) fn capacity(&self) -> usize {
+        let busy = self.case.plan.jobs - self.lab.idle();
+        self.lab.idle().min(self.runs_left().saturating_sub(busy)).max(usize::from(busy == 0))
+    }
+
+    /// Needs capacity.
     pub(super) fn submit(&mut self, target: Target, purpose: Purpose) -> Result<()> {
         self.check_time()?;
-        let runs = self.case.evidence().cost.runs - self.earlier_runs;
-        if let Some(limit) = self.case.plan.options.max_runs.filter(|limit| runs >= limit.get()) {
+        if let Some(limit) = self.case.plan.max_runs().filter(|_| self.runs_left() == 0) {
             return Err(limit_reached(format!("--max-runs {limit}")).into());
         }
-        let commit = self.case.git.describe(&target.position.commit)?;
-        let (label, log) = (commit.to_string(), self.case.journal.next_log(&commit.sha));
-        let request = Request { target, subject: commit.subject, purpose, log };
-        let worker = self.lab.submit(request)?;
+        let commit = target.position.commit.clone();
+        let known =
+            self.case.evidence().probes.iter().rfind(|probe| probe.commit == commit).map(|probe| probe.subject.clone());
+        let subject = known.map_or_else(|| self.case.git.describe(&commit).map(|commit| commit.subject), Ok)?;
+        let (label, log) = (text::commit(&commit, &subject), self.case.journal.next_log(&commit));
+        let worker = self.lab.submit(Request { target, subject, purpose, log })?;
         self.progress.started(self.case, worker, label);
         Ok(())
+    }
+
+    /// A search probe gets every repair so far. Any other repeats the commit's last probe.
+    fn target(&self, commit: &Oid, purpose: Purpose) -> Target {
+        let evidence = self.case.evidence();
+        let mut repairs = evidence.repairs.clone();
+        if purpose != Purpose::Search {
+            let layers = evidence.latest(commit).map_or(&[][..], |probe| &probe.layers);
+            repairs = layers.iter().filter_map(Layer::repair).cloned().collect();
+        }
+        Target::new(commit, Layers::Usual { repairs })
+    }
+
+    pub(super) fn submit_commit(&mut self, commit: &Oid, purpose: Purpose) -> Result<()> {
+        self.submit(self.target(commit, purpose), purpose)
     }
 
     /// Fails once a signal or `--max-time` has ended the search.
@@ -47,55 +76,73 @@ impl Runner<'_> {
         }
     }
 
-    fn take(&mut self, patience: Duration) -> Result<Option<Probe>> {
-        let Some((worker, result)) = self.lab.poll(patience) else { return Ok(None) };
+    fn record(&mut self, worker: usize, result: Result<Finished>) -> Result<Option<Probe>> {
         self.progress.stopped(worker);
         match result? {
             Finished::CalledOff(cost) => self.case.journal.record(Event::CalledOff(cost)).map(|()| None),
             Finished::Probe(probe) => {
-                self.case.journal.record(Event::Probe(probe.clone()))?;
+                self.case.journal.record(Event::Probe(*probe.clone()))?;
                 self.progress.finished(self.case, &probe);
-                Ok(Some(probe))
+                Ok(Some(*probe))
             }
         }
     }
 
-    /// Waits for the next probe. `None` once every worker is idle.
+    /// Waits until a worker is free, and returns its probe unless that was called off.
     pub(super) fn receive(&mut self) -> Result<Option<Probe>> {
-        while self.lab.is_busy() {
-            let probe = self.take(TICK);
-            signals::check()?;
-            match probe? {
-                Some(probe) if !probe.purpose.is_endpoint() && matches!(probe.finding, Finding::Abort(_)) => {
-                    return Err(aborted(&probe).into());
-                }
-                Some(probe) => return Ok(Some(probe)),
-                None => self.check_time()?,
+        loop {
+            if let Some((worker, result)) = self.lab.poll(TICK) {
+                return self.accept(worker, result);
             }
+            self.check_time()?;
         }
-        Ok(None)
+    }
+
+    /// Waits until a worker is free, and a moment longer for the others.
+    pub(super) fn receive_some(&mut self) -> Result<()> {
+        let seconds = self.receive()?.map_or(0.0, |probe| probe.cost.seconds);
+        let deadline = Instant::now() + Duration::from_secs_f64(seconds / 8.0).min(LONGEST_SETTLING);
+        while self.lab.is_busy()
+            && let Some((worker, result)) = self.lab.poll(deadline.saturating_duration_since(Instant::now()))
+        {
+            self.accept(worker, result)?;
+        }
+        Ok(())
+    }
+
+    fn accept(&mut self, worker: usize, result: Result<Finished>) -> Result<Option<Probe>> {
+        let probe = self.record(worker, result);
+        signals::check()?;
+        let Some(probe) = probe? else { return Ok(None) };
+        if probe.purpose.is_endpoint() {
+            self.judge_endpoint(&probe)?;
+        } else if matches!(probe.finding, Finding::Abort(_)) {
+            // An endpoint that goes the same way says more about the cause.
+            self.lab.call_off(|_, purpose| !purpose.is_endpoint());
+            self.finish_checks()?;
+            return Err(aborted(&probe).into());
+        }
+        Ok(Some(probe))
     }
 
     /// Tests one commit while nothing else is running.
     pub(super) fn test(&mut self, commit: &Oid, purpose: Purpose) -> Result<Probe> {
-        self.test_target(Target::new(commit, Layers::Usual), purpose)
+        self.submit_commit(commit, purpose)?;
+        self.receive()?.context("a probe was called off")
     }
 
-    fn test_target(&mut self, target: Target, purpose: Purpose) -> Result<Probe> {
-        self.submit(target, purpose)?;
-        self.receive()?.ok_or_else(|| anyhow::anyhow!("a probe was called off"))
-    }
-
-    /// `None` if the target is untestable.
+    /// Likewise. `None` if the target is untestable.
     pub(super) fn side_of(&mut self, target: Target, purpose: Purpose) -> Result<Option<Side>> {
-        let probe = self.test_target(target, purpose)?;
-        Ok(self.case.side(&probe))
+        self.submit(target, purpose)?;
+        Ok(self.receive()?.and_then(|probe| self.case.side(&probe)))
     }
 
     pub(super) fn call_off_all(&mut self) -> Result<()> {
-        self.lab.call_off(|_| true);
+        self.lab.call_off(|_, _| true);
         while self.lab.is_busy() {
-            self.take(TICK)?;
+            if let Some((worker, result)) = self.lab.poll(TICK) {
+                self.record(worker, result)?;
+            }
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::{text, ui};
 impl Runner<'_> {
     /// Returns whether some verdicts were taken back.
     pub(super) fn reconsider(&mut self) -> Result<bool> {
-        Ok(self.set_aside_imported_history()? || self.notice_different_failure()?)
+        Ok(self.set_aside_imported_history()? || self.notice_different_failure()? || self.repair()?)
     }
 
     fn set_aside_imported_history(&mut self) -> Result<bool> {
@@ -63,8 +63,16 @@ impl Runner<'_> {
                 "move the build into --build, name the symptom with --bad-if REGEX, \
                  or count every failure with --any-failure",
             ),
-            None => Code::OnlyUntestable
-                .because(message, "read their logs, then --resume with a --build, --pick or --patch that mends them"),
+            None => {
+                let search = self.case.search();
+                let presumed = search.candidates.ones().filter(|&node| search.is_open(node)).count();
+                let hint = "read their logs, then --resume with a --build, --pick or --patch that mends them";
+                if presumed == 0 {
+                    return Code::OnlyUntestable.because(message, hint);
+                }
+                let message = format!("{message}, of which {presumed} are only presumed broken");
+                Code::OnlyUntestable.because(message, format!("{hint}; --resume --exhaustive tries every one"))
+            }
         }
     }
 

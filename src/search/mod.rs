@@ -3,8 +3,10 @@
 mod graph;
 mod lookback;
 mod planner;
+mod stretches;
 
 pub use graph::{Graph, Node, Nodes};
+pub use stretches::Stretches;
 
 /// Before the change, or from it on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +29,8 @@ pub struct Search<'g> {
     pub steps: Vec<(Node, Side)>,
     /// Where to look first.
     pub focus: Option<&'g Nodes>,
+    /// Presume no commit broken.
+    pub exhaustive: bool,
 }
 
 impl<'g> Search<'g> {
@@ -41,6 +45,7 @@ impl<'g> Search<'g> {
             excluded: graph.none(),
             steps: Vec::new(),
             focus: None,
+            exhaustive: false,
         }
     }
 

@@ -1,27 +1,81 @@
-//! Chooses the next commit when every verdict can be believed.
+//! Chooses the next commits when every verdict can be believed.
 
 use super::graph::sample;
-use super::{Node, Search};
+use super::stretches::Stretches;
+use super::{Node, Nodes, Search};
 
 impl Search<'_> {
     pub fn next(&self) -> Option<Node> {
-        let open = |node: &Node| self.is_open(*node);
-        if let Some(focus) = self.focus {
-            if self.has_open_focus() {
-                return self.best_split(self.candidates.intersection(focus).collect());
-            }
-            // If the paths were right, the suspect's parents settle it.
-            if let Some(parent) = self.graph.parents(self.tip).iter().copied().find(open).filter(|_| focus[self.tip]) {
-                return Some(parent);
-            }
-        }
-        self.best_split(self.candidates.ones().collect())
+        self.choose(1, &[]).pop()
     }
 
-    fn best_split(&self, suspects: Vec<Node>) -> Option<Node> {
-        let sample = sample(suspects.clone());
-        let counts = self.graph.count_ancestors(&sample);
-        let open = suspects.into_iter().filter(|&node| self.is_open(node));
-        open.max_by_key(|&node| counts[node].min(sample.len() as u32 - counts[node]))
+    /// Up to `count` commits that split the candidates evenly, together with the `pending` ones.
+    pub fn choose(&self, count: usize, pending: &[Node]) -> Vec<Node> {
+        let stretches = Stretches::of(self);
+        let mut eligible = self.graph.none();
+        let is_worth_trying =
+            |&node: &Node| self.is_open(node) && (self.exhaustive || !stretches.presumes_broken(node));
+        eligible.extend(self.candidates.ones().filter(is_worth_trying));
+        let mut suspects = self.candidates.clone();
+        if let Some(focus) = self.focus {
+            let parents = self.graph.parents(self.tip).iter().copied().filter(|&parent| eligible[parent]);
+            if !eligible.is_disjoint(focus) {
+                suspects.intersect_with(focus);
+            } else if focus[self.tip] && parents.clone().next().is_some() {
+                // If the paths were right, the suspect's parents settle it.
+                return parents.filter(|parent| !pending.contains(parent)).take(count).collect();
+            }
+        }
+
+        // No verdict that is on its way can tell the members of a cell apart.
+        let (mut cells, mut chosen) = (vec![suspects], Vec::new());
+        pending.iter().for_each(|&node| self.divide(&mut cells, &mut eligible, node));
+        while chosen.len() < count {
+            let Some((cell, probes)) = neediest(&cells, count - chosen.len()) else { break };
+            match self.best_split(&cells[cell], probes, &eligible, &stretches) {
+                Some(node) => {
+                    chosen.push(node);
+                    self.divide(&mut cells, &mut eligible, node);
+                }
+                None => drop(cells.swap_remove(cell)),
+            }
+        }
+        chosen
     }
+
+    fn divide(&self, cells: &mut Vec<Nodes>, eligible: &mut Nodes, node: Node) {
+        let ancestors = self.graph.ancestors(node);
+        let halves = cells.iter().flat_map(|cell| [cell & &ancestors, &(cell & &ancestors) ^ cell]);
+        *cells = halves.filter(|half| half.count_ones(..) > 1).collect();
+        eligible.remove(node);
+    }
+
+    /// The first of `probes` commits that are to cut `cell` into equal parts.
+    fn best_split(&self, cell: &Nodes, probes: usize, eligible: &Nodes, stretches: &Stretches) -> Option<Node> {
+        let sample = sample(cell.ones().collect());
+        let (counts, size, probes) = (self.graph.count_ancestors(&sample), sample.len() as f64, probes as f64);
+        let score = |node: Node| {
+            let below = f64::from(counts[node]).clamp(0.5, size - 0.5);
+            let part = below.min(size - below);
+            // How much the expected number of candidates falls, if the other probes share the larger part.
+            let gain = size * size / probes - part * part - (size - part).powi(2) / probes;
+            gain.max(1e-3 / part) * stretches.chance_testable(node)
+        };
+        cell.intersection(eligible)
+            .map(|node| (node, score(node)))
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|best| best.0)
+    }
+}
+
+/// Shares `probes` among the cells so that the parts come out even. Returns the cell that gets most, and how many.
+fn neediest(cells: &[Nodes], probes: usize) -> Option<(usize, usize)> {
+    let sizes: Vec<_> = cells.iter().map(|cell| cell.count_ones(..) as f64).collect();
+    let mut shares = vec![0; cells.len()];
+    for _ in 0..probes {
+        let part = |cell: &usize| sizes[*cell] / (shares[*cell] + 1) as f64;
+        let largest = (0..cells.len()).max_by(|a, b| part(a).total_cmp(&part(b)))?;
+        shares[largest] += 1;
+    }
+    shares.into_iter().enumerate().max_by_key(|&(_, share)| share)
 }

@@ -33,6 +33,10 @@ impl Stamp {
 pub struct BuildOutput(HashMap<PathBuf, Option<Stamp>>);
 
 impl BuildOutput {
+    pub fn predates(&self, time: SystemTime) -> bool {
+        self.0.keys().all(|path| path.symlink_metadata().and_then(|facts| facts.modified()).is_ok_and(|own| own < time))
+    }
+
     pub fn is_intact(&self) -> bool {
         self.0.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
     }

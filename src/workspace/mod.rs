@@ -93,13 +93,15 @@ impl Workspace {
     }
 
     /// Notes what the build made, so that later rounds can share it.
-    pub fn finish_build(&mut self, ran_steps: bool) -> Result<()> {
+    ///
+    /// If the test has run since the build `ended`, and has written anything, the two cannot be told apart.
+    pub fn finish_build(&mut self, ran_steps: bool, ended: Option<SystemTime>) -> Result<()> {
         let mut output = BuildOutput::default();
         if let Some(checkout) = self.checkout.as_ref().filter(|_| ran_steps) {
             checkout.note_build_output(&mut output)?;
             self.last_build = Some(SystemTime::now());
         }
-        self.built = Some(output);
+        self.built = Some(output).filter(|output| ended.is_none_or(|time| output.predates(time)));
         Ok(())
     }
 }

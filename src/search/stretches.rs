@@ -1,0 +1,86 @@
+//! Breakage comes in stretches: guesses from the commits that were tried whether their neighbours can be tested.
+
+use super::{Node, Search};
+
+/// A stretch of which one commit is known goes on for this many more half of the time.
+const TYPICAL_LENGTH: f64 = 3.0;
+/// The chance of hitting an unrelated broken commit.
+const BACKGROUND: f64 = 0.1;
+/// A stretch shorter than this is tried in full.
+const SHORT: u32 = 20;
+
+/// What lies in one direction from a commit, in steps.
+#[derive(Clone, Copy)]
+struct View {
+    testable: u32,
+    /// The nearest and the farthest untestable commit before that.
+    broken: Option<(u32, u32)>,
+}
+
+impl View {
+    const EDGE: Self = Self { testable: 1, broken: None };
+
+    /// From one step beyond the commit that has this view.
+    fn past(self, is_broken: bool) -> Self {
+        let broken = self.broken.map(|(near, far)| (near + 1, far + 1));
+        let broken = if is_broken { Some((1, broken.map_or(1, |(_, far)| far))) } else { broken };
+        Self { testable: self.testable + 1, broken }
+    }
+
+    fn nearest(&self) -> u32 {
+        self.broken.map_or(self.testable, |(near, _)| near)
+    }
+
+    /// The chance that the stretch reaches `steps` beyond its known end. The longer it is, the longer it goes on.
+    fn survival(&self, steps: u32) -> f64 {
+        let scale = TYPICAL_LENGTH + self.broken.map_or(0.0, |(near, far)| f64::from(far - near) / 4.0);
+        scale / (scale + f64::from(steps))
+    }
+}
+
+pub struct Stretches {
+    /// Toward the parents, and toward the children. Empty while everything has been testable.
+    views: Vec<[View; 2]>,
+}
+
+impl Stretches {
+    pub fn of(search: &Search) -> Self {
+        if search.untestable.is_disjoint(&search.candidates) {
+            return Self { views: Vec::new() };
+        }
+        let far = View { testable: u32::MAX / 4, broken: None };
+        let mut views = vec![[View::EDGE, far]; search.tip + 1];
+        let inside = |node| search.graph.parents(node).iter().copied().filter(|&parent| search.candidates[parent]);
+        for node in search.candidates.ones() {
+            let seen = inside(node).map(|parent| views[parent][0].past(search.untestable[parent]));
+            views[node][0] = seen.min_by_key(View::nearest).unwrap_or(View::EDGE);
+        }
+        for node in search.candidates.ones().rev() {
+            let seen = if node == search.tip { View::EDGE } else { views[node][1].past(search.untestable[node]) };
+            for parent in inside(node) {
+                views[parent][1] = std::cmp::min_by_key(views[parent][1], seen, View::nearest);
+            }
+        }
+        Self { views }
+    }
+
+    pub fn chance_testable(&self, node: Node) -> f64 {
+        let Some([back, ahead]) = self.views.get(node) else { return 1.0 };
+        let gap = back.nearest() + ahead.nearest();
+        let reaches = |view: &View| {
+            let ends_in_gap = 1.0 - view.survival(gap);
+            view.broken.map_or(0.0, |(near, _)| (view.survival(near) - view.survival(gap)) / ends_in_gap)
+        };
+        let spans =
+            if back.broken.and(ahead.broken).is_some() { back.survival(gap).max(ahead.survival(gap)) } else { 0.0 };
+        BACKGROUND / (BACKGROUND + spans) * (1.0 - reaches(back)) * (1.0 - reaches(ahead))
+    }
+
+    /// Whether `node` lies between samples of a long stretch that are close enough together.
+    pub fn presumes_broken(&self, node: Node) -> bool {
+        let Some([back, ahead]) = self.views.get(node) else { return false };
+        let Some(((behind, first), (before, last))) = back.broken.zip(ahead.broken) else { return false };
+        let (untried, length) = (u64::from(behind + before - 1), u64::from(first + last + 1));
+        untried <= (length * length / u64::from(SHORT * SHORT)).min(length / 4)
+    }
+}
