@@ -63,6 +63,7 @@ pub struct Range {
     pub ids: Vec<Oid>,
     /// The commits' dates, in seconds since 1970.
     pub times: Vec<i64>,
+    pub subjects: Vec<Box<str>>,
     nodes: HashMap<Oid, Node>,
     /// The commits that touch the user's paths.
     pub focus: Option<Nodes>,
@@ -76,8 +77,8 @@ impl Range {
         let walk =
             Walk { tip: &ends.new, hidden: &ends.old, first_parent: plan.options.first_parent || ends.old.is_empty() };
         let (mut graph, mut nodes, mut boundary) = (Graph::default(), HashMap::new(), HashSet::new());
-        let (mut ids, mut times) = (Vec::new(), Vec::new());
-        for Walked { id, parents, time } in git.walk(walk)? {
+        let (mut ids, mut times, mut subjects) = (Vec::new(), Vec::new(), Vec::new());
+        for Walked { id, parents, time, subject } in git.walk(walk)? {
             let (inside, outside): (Vec<_>, Vec<_>) =
                 parents.into_iter().partition(|parent| nodes.contains_key(parent));
             graph.push(inside.iter().map(|parent| nodes[parent]), !outside.is_empty());
@@ -85,6 +86,7 @@ impl Range {
             nodes.insert(id.clone(), ids.len());
             ids.push(id);
             times.push(time);
+            subjects.push(subject);
         }
         if ids.is_empty() {
             return Err(backward(plan, &ends).into());
@@ -92,7 +94,7 @@ impl Range {
         let is_direct = ends.old.iter().all(|old| boundary.contains(old));
         let bases = if is_direct { ends.old.clone() } else { git.merge_bases(&ends.new, &ends.old)? };
         let mut range =
-            Self { ends: ends.clone(), bases, excluded: graph.none(), graph, ids, times, nodes, focus: None };
+            Self { ends: ends.clone(), bases, excluded: graph.none(), graph, ids, times, subjects, nodes, focus: None };
         for revisions in &plan.options.skip {
             let skipped = range.set_of(&expand(git, revisions)?);
             range.excluded.union_with(&skipped);

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 
 use crate::case::Case;
 use crate::cli::{Options, Origin, Plan, recipe};
-use crate::git::{Git, TreePath};
+use crate::git::{self, Git, TreePath};
 use crate::guard::{self, Guard, Lock};
 use crate::journal::{self, Event, Journal, Start};
 use crate::probe::{Worker, launcher::Launcher};
@@ -84,8 +84,8 @@ impl Session {
     /// Finds the repository and locks it. Also returns the directory in which it was found.
     fn enter(&mut self, flags: &Options) -> Result<(Git, PathBuf)> {
         signals::install()?;
-        preflight::tools()?;
-        let (git, start) = preflight::repository(flags.dir.as_deref())?;
+        let (tools, repository) = git::both(preflight::tools, || preflight::repository(flags.dir.as_deref()));
+        let (git, start) = tools.and(repository)?;
         self.lock = Some(Lock::acquire(&git)?);
         Ok((git, start))
     }
@@ -115,8 +115,11 @@ impl Session {
         };
         self.choose_output(&options);
         let plan = Plan::new(options, &git, standing.clone())?;
-        let survey = preflight::working_tree(&git, &plan)?;
-        let range = Range::read(&git, &plan, Ends::resolve(&git, &plan.ends, saved.as_ref())?)?;
+        let (survey, range) = git::both(
+            || preflight::working_tree(&git, &plan),
+            || Range::read(&git, &plan, Ends::resolve(&git, &plan.ends, saved.as_ref())?),
+        );
+        let (survey, range) = (survey?, range?);
         signals::check()?;
 
         let mut journal = journal.map_or_else(|| Journal::create(&state_dir), Ok)?;

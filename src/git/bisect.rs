@@ -119,7 +119,10 @@ impl BisectRun {
         let mut line = Vec::new();
         while self.output.read_until(b'\n', &mut line)? > 0 {
             if line.trim_ascii_end() == INSTANCE.as_bytes() {
-                return self.git.resolve("BISECT_HEAD")?.context("git bisect names no commit to test").map(Some);
+                // Under reftable it is no file.
+                let written = std::fs::read(self.git.git_dir.join("BISECT_HEAD"));
+                let commit = written.map_or_else(|_| self.git.resolve("BISECT_HEAD"), |id| Ok(Some(Oid::new(id))))?;
+                return commit.context("git bisect names no commit to test").map(Some);
             }
             line.clear();
         }

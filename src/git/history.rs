@@ -18,6 +18,7 @@ pub struct Walked {
     pub parents: Vec<Oid>,
     /// The committer's date, in seconds since 1970.
     pub time: i64,
+    pub subject: Box<str>,
 }
 
 impl Git {
@@ -41,14 +42,16 @@ impl Git {
 
     /// Parents come before their children.
     pub fn walk(&self, walk: Walk) -> Result<Vec<Walked>> {
-        let output = self.rev_list(walk, &["--topo-order", "--reverse", "--parents", "--timestamp"]).bytes()?;
-        let parse = |line: &[u8]| {
-            let mut words = line.split_str(" ");
-            let (time, id) = (words.next()?.to_str().ok()?.parse().unwrap_or(0), Oid::new(words.next()?));
-            let parents = words.take(if walk.first_parent { 1 } else { usize::MAX }).map(Oid::new).collect();
-            Some(Walked { id, parents, time })
+        let output = self.rev_list(walk, &["--topo-order", "--reverse", "--parents", "--format=%ct %s%x00"]).bytes()?;
+        let parse = |record: &[u8]| {
+            let (ids, facts) = record.strip_prefix(b"commit ")?.split_once_str("\n")?;
+            let (mut ids, (time, subject)) = (ids.split_str(" ").map(Oid::new), facts.split_once_str(" ")?);
+            let (id, time) = (ids.next()?, time.to_str().ok()?.parse().unwrap_or(0));
+            let parents = ids.take(if walk.first_parent { 1 } else { usize::MAX }).collect();
+            Some(Walked { id, parents, time, subject: subject.to_str_lossy().into() })
         };
-        output.lines().map(parse).collect::<Option<_>>().context("git rev-list printed an unexpected line")
+        let records = output.split_str("\0\n").filter(|record| !record.is_empty());
+        records.map(parse).collect::<Option<_>>().context("git rev-list printed an unexpected line")
     }
 
     /// The commits that `git bisect` would consider for `pathspecs`.

@@ -200,6 +200,15 @@ impl Call {
     }
 }
 
+/// Starting git takes longer than most of its answers, so independent calls go side by side.
+pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
+    std::thread::scope(|scope| {
+        let first = scope.spawn(first);
+        let second = second();
+        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+    })
+}
+
 /// The fields of `-z` output.
 fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split_str("\0").filter(|record| !record.is_empty())

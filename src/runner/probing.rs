@@ -43,8 +43,7 @@ impl Runner<'_> {
             return Err(limit_reached(format!("--max-runs {limit}")).into());
         }
         let commit = target.position.commit.clone();
-        let known =
-            self.case.evidence().probes.iter().rfind(|probe| probe.commit == commit).map(|probe| probe.subject.clone());
+        let known = self.case.range.node(&commit).map(|node| self.case.range.subjects[node].to_string());
         let subject = known.map_or_else(|| self.case.git.describe(&commit).map(|commit| commit.subject), Ok)?;
         let (label, log) = (text::commit(&commit, &subject), self.case.journal.next_log(&commit));
         let worker = self.lab.submit(Request { target, subject, purpose, log })?;

@@ -6,7 +6,7 @@ pub type Node = usize;
 pub type Nodes = FixedBitSet;
 
 /// Ancestors are counted exactly up to this many commits, and on an even sample of this size beyond.
-pub const SAMPLE: usize = 1024;
+const SAMPLE: usize = 1024;
 
 #[derive(Default)]
 pub struct Graph {
@@ -59,10 +59,29 @@ impl Graph {
         found
     }
 
+    /// For every node, the sum of its ancestors' `weights`: exact along lines, and estimated from a sample at merges.
+    pub fn weigh_ancestors(&self, weights: &[f64]) -> Vec<f64> {
+        let (mut sums, mut sampled) = (vec![0.0; self.len()], None);
+        for node in 0..self.len() {
+            sums[node] = match self.parents(node) {
+                [] => weights[node],
+                [parent] => weights[node] + sums[*parent],
+                _ => {
+                    let (counts, unit) = sampled.get_or_insert_with(|| {
+                        let (sample, unit) = sample(weights);
+                        (self.count_ancestors(&sample), unit)
+                    });
+                    f64::from(counts[node]) * *unit
+                }
+            };
+        }
+        sums
+    }
+
     /// For every node, how many of the ascending `sample` are among its ancestors. A node may be in it twice.
     ///
     /// Each sampled node gets one bit, and one pass hands the bits from parents to children.
-    pub fn count_ancestors(&self, sample: &[Node]) -> Vec<u32> {
+    fn count_ancestors(&self, sample: &[Node]) -> Vec<u32> {
         const WORDS: usize = 4;
         let mut counts = vec![0; self.len()];
         let mut bits = vec![[0u64; WORDS]; self.len()];
@@ -82,10 +101,16 @@ impl Graph {
     }
 }
 
-/// All of `nodes`, or an even sample of them.
-pub fn sample(nodes: Vec<Node>) -> Vec<Node> {
-    if nodes.len() <= SAMPLE {
-        return nodes;
+/// Nodes at even steps of weight, and that step. With few and equal weights, each node is in it once.
+fn sample(weights: &[f64]) -> (Vec<Node>, f64) {
+    let unit =
+        weights.iter().sum::<f64>() / weights.iter().filter(|&&weight| weight > 0.0).take(SAMPLE).count().max(1) as f64;
+    let (mut nodes, mut passed) = (Vec::new(), 0.0);
+    for (node, weight) in weights.iter().enumerate() {
+        passed += weight;
+        while (nodes.len() as f64 + 0.5) * unit < passed {
+            nodes.push(node);
+        }
     }
-    (0..SAMPLE).map(|slot| nodes[(2 * slot + 1) * nodes.len() / (2 * SAMPLE)]).collect()
+    (nodes, unit)
 }

@@ -4,6 +4,8 @@ mod graph;
 mod lookback;
 mod planner;
 mod stretches;
+#[cfg(test)]
+mod tests;
 
 pub use graph::{Graph, Node, Nodes};
 pub use stretches::Stretches;

@@ -1,6 +1,5 @@
 //! Chooses the next commits when every verdict can be believed.
 
-use super::graph::sample;
 use super::stretches::Stretches;
 use super::{Node, Nodes, Search};
 
@@ -52,10 +51,10 @@ impl Search<'_> {
 
     /// The first of `probes` commits that are to cut `cell` into equal parts.
     fn best_split(&self, cell: &Nodes, probes: usize, eligible: &Nodes, stretches: &Stretches) -> Option<Node> {
-        let sample = sample(cell.ones().collect());
-        let (counts, size, probes) = (self.graph.count_ancestors(&sample), sample.len() as f64, probes as f64);
+        let weights: Vec<_> = (0..self.graph.len()).map(|node| f64::from(cell[node])).collect();
+        let (counts, size, probes) = (self.graph.weigh_ancestors(&weights), cell.count_ones(..) as f64, probes as f64);
         let score = |node: Node| {
-            let below = f64::from(counts[node]).clamp(0.5, size - 0.5);
+            let below = counts[node].clamp(0.5, size - 0.5);
             let part = below.min(size - below);
             // How much the expected number of candidates falls, if the other probes share the larger part.
             let gain = size * size / probes - part * part - (size - part).powi(2) / probes;

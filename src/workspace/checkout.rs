@@ -16,7 +16,7 @@ use super::kept::{Kept, Shelf};
 use super::leftovers::Stamp;
 use super::originals::Originals;
 use crate::files::{self, Survives};
-use crate::git::{Change, Git, IgnoreRules, Oid, TreePath};
+use crate::git::{self, Change, Git, IgnoreRules, Oid, TreePath};
 use crate::problem::Caution;
 use crate::ui;
 
@@ -148,17 +148,20 @@ impl Checkout {
 
     /// Makes the tree hold `target`, plus ignored files, and nothing else.
     pub fn put(&mut self, target: &Position) -> Result<()> {
-        let changes = self.git.changes(&self.at.tree, &target.tree).map_err(CheckoutFailed)?;
-        self.sweep(&Default::default())?;
+        let (git, from) = (self.git.clone(), self.at.tree.clone());
+        let (changes, swept) = git::both(|| git.changes(&from, &target.tree), || self.sweep(&Default::default()));
+        let (_, changes) = (swept?, changes.map_err(CheckoutFailed)?);
         self.retire_submodules(&changes)?;
         self.make_room(&changes)?;
         self.changed_python = changes.iter().any(|change| is_python(&change.path));
         let previous = self.at.commit.clone();
         self.record(target.clone())?;
-        self.move_head(&previous)?;
 
         let standing_in = Some(self.home.standing_in.as_path()).filter(|dir| dir.starts_with(self.root()));
-        let written = self.git.force_checkout(&target.tree, standing_in.unwrap_or(self.root()));
+        let standing_in = standing_in.unwrap_or(self.root());
+        let (written, moved) =
+            git::both(|| git.force_checkout(&target.tree, standing_in), || self.move_head(&previous));
+        moved?;
         if written.is_err() {
             // Some files were written and the index was not; let it own up to them.
             self.git.reset_index(&target.tree)?;
@@ -171,23 +174,25 @@ impl Checkout {
 
     /// Points HEAD at the recorded commit, where it is expected to be at `previous`.
     pub(super) fn move_head(&self, previous: &Oid) -> Result<()> {
-        if self.git.detach(&self.at.commit, Some(previous)).is_err() {
-            self.keep_new_commit()?;
-            self.git.detach(&self.at.commit, None)?;
-        }
-        Ok(())
+        self.git.detach(&self.at.commit, Some(previous)).or_else(|_| self.reclaim_head())
     }
 
-    /// A commit that someone made on the detached HEAD would be lost when HEAD moves on.
-    pub(super) fn keep_new_commit(&self) -> Result<()> {
-        let Some(head) = self.git.head()? else { return Ok(()) };
-        if head.branch.is_none() && !self.has_visited(&head.commit) && !self.git.is_referenced(&head.commit)? {
+    /// Points HEAD at the recorded commit from wherever it is. A commit that someone made there gets a ref.
+    pub(super) fn reclaim_head(&self) -> Result<()> {
+        let detached = self.git.head()?.filter(|head| head.branch.is_none());
+        if detached.as_ref().is_some_and(|head| head.commit == self.at.commit) {
+            return Ok(());
+        }
+        if let Some(head) = detached
+            && !self.has_visited(&head.commit)
+            && !self.git.is_referenced(&head.commit)?
+        {
             // `git bisect reset` deletes every ref whose name begins with `refs/bisect`.
             let name = format!("refs/kept-by-bisect-driver/{}", head.commit.short());
             self.git.set_ref(&name, &head.commit)?;
             ui::warn(Caution::CommitKept, format!("a commit was made during the run; it is kept as {name}"));
         }
-        Ok(())
+        self.git.detach(&self.at.commit, None)
     }
 
     fn make_room(&mut self, changes: &[Change]) -> Result<()> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::files;
-use crate::git::{Git, Head, Oid, PathSet, Tracked, TreePath};
+use crate::git::{self, Git, Head, Oid, PathSet, Tracked, TreePath};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -79,9 +79,10 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(git: &Git) -> Result<Self> {
-        let head = git.head()?.context("HEAD has no commit yet")?;
-        let (mut unsettled, ignored) = git.status()?;
-        let (tracked, listing) = (git.tracked()?, git.listing(false)?);
+        let (status, (head, tracked, listing)) =
+            git::both(|| git.status(), || (git.head(), git.tracked(), git.listing(false)));
+        let head = head?.context("HEAD has no commit yet")?;
+        let ((mut unsettled, ignored), tracked, listing) = (status?, tracked?, listing?);
         let unwatched = tracked.iter().filter(|file| file.unwatched && !file.entry.is_submodule());
         let unwatched: Vec<_> = unwatched.filter(|file| files::is_present(&git.root, &file.path)).collect();
         unsettled.extend(git.edited_among(&unwatched)?);

@@ -10,7 +10,7 @@ use super::home::{Home, Survey, Tenure};
 use super::kept::Kept;
 use super::leftovers::Stamp;
 use crate::files;
-use crate::git::{Oid, PathSet};
+use crate::git::{self, Oid, PathSet};
 use crate::problem::Caution;
 use crate::{text, ui};
 
@@ -78,9 +78,10 @@ impl Checkout {
 
     fn clear_own_files(&mut self) -> Result<()> {
         self.sweep(&Default::default())?;
-        let changes = self.git.changes(&self.at.tree, &self.home.head.commit)?;
-        let differing: PathSet = changes.into_iter().map(|change| change.path).collect();
-        for file in self.git.tracked()? {
+        let (git, from, to) = (&self.git, &self.at.tree, &self.home.head.commit);
+        let (changes, tracked) = git::both(|| git.changes(from, to), || git.tracked());
+        let differing: PathSet = changes?.into_iter().map(|change| change.path).collect();
+        for file in tracked? {
             let is_ours = differing.0.contains(&file.path)
                 || self.home.unsettled.0.contains(&file.path)
                 || files::exists(&self.originals.place_of(&file.path));
@@ -128,11 +129,13 @@ impl Checkout {
     }
 
     fn verify(&self) -> Result<()> {
-        if self.git.head()?.as_ref() != Some(&self.home.head) {
+        let git = &self.git;
+        let (head, status) = git::both(|| git.head(), || git.status());
+        if head?.as_ref() != Some(&self.home.head) {
             bail!("HEAD is not back on {}", self.home.head.name());
         }
         let is_expected = |path: &_| self.home.outputs.covers(path) || self.home.unsettled.covers(path);
-        if self.git.status()?.0.iter().all(is_expected) {
+        if status?.0.iter().all(is_expected) {
             return Ok(());
         }
         let mut strange = Survey::of(&self.git)?.dirty;

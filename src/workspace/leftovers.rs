@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::checkout::Checkout;
 use crate::files;
-use crate::git::{Listing, PathSet, TreePath};
+use crate::git::{self, Listing, PathSet, TreePath};
 
 /// Enough about a file to notice that it was written.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,10 +96,13 @@ impl Checkout {
     pub(super) fn sweep(&mut self, spared: &BuildOutput) -> Result<Vec<TreePath>> {
         let mut shelf = self.shelf();
         if Stamp::of(&self.git.index_file()) != self.index {
-            self.keep_new_commit()?;
-            shelf.write_patch("staged.patch", &self.git.staged_patch(&self.at.tree)?)?;
-            self.git.reset_index(&self.at.tree)?;
-            self.git.detach(&self.at.commit, None)?;
+            let (git, tree) = (&self.git, &self.at.tree);
+            let (staged, rescued) = git::both(|| git.staged_patch(tree), || self.reclaim_head());
+            let staged = rescued.and(staged)?;
+            if !staged.is_empty() {
+                shelf.write_patch("staged.patch", &staged)?;
+                git.reset_index(tree)?;
+            }
             self.index = Stamp::of(&self.git.index_file());
         }
         let root = self.root().to_owned();

@@ -6,9 +6,12 @@ mod examples;
 mod faults;
 mod find_good;
 mod fixups;
+#[cfg(unix)]
+mod launcher;
 mod no_wrong_blame;
 mod nothing_lost;
 mod output;
+mod planner;
 mod refusals;
 mod resume;
 mod runners;

@@ -31,3 +31,14 @@ pub fn has_tool(name: &str) -> bool {
     }
     found
 }
+
+/// A line of commits that can all be picked. In each stretch a file `stale<N>` breaks the build, until its end.
+pub fn stretches(commits: usize, culprit: usize, stretches: &[(usize, usize)]) -> History {
+    History::line(commits).broken_at(culprit).with(|number, tree| {
+        tree.put("number", "");
+        (0..=number).for_each(|earlier| tree.put(&format!("changes/{earlier}"), earlier));
+        for (index, &(start, end)) in stretches.iter().enumerate() {
+            tree.put_if((start..end).contains(&number), &format!("stale{index}"), index);
+        }
+    })
+}
