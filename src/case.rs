@@ -3,16 +3,35 @@
 use std::time::Instant;
 
 use crate::cli::Plan;
-use crate::git::{Commit, Git, Oid};
+use crate::estimate::Estimate;
+use crate::explanation::Explanation;
+use crate::git::{self, Commit, Extent, Git, Oid};
 use crate::journal::{Evidence, Journal};
 use crate::overlay::{Layer, Pick};
 use crate::probe::{Probe, Verdict};
 use crate::range::Range;
-use crate::search::{Search, Side};
+use crate::search::{Node, Search, Side};
 
 pub struct Culprit {
     pub commit: Commit,
     pub diffstat: String,
+    /// It is large, a merge or a submodule bump.
+    pub invites_explanation: bool,
+}
+
+impl Culprit {
+    pub fn describe(git: &Git, commit: Commit) -> Self {
+        let (to, from) = (&commit.sha, commit.parents.first().unwrap_or(&commit.sha));
+        // In a partial clone the files may be out of reach; the answer stands without them.
+        let (diffstat, extent) =
+            git::both(|| git.diffstat(from, to).unwrap_or_default(), || git.extent(from, to).unwrap_or_default());
+        let Extent { files, lines, moves_submodule } = extent;
+        Self {
+            invites_explanation: files >= 5 || lines >= 50 || moves_submodule || commit.parents.len() > 1,
+            commit,
+            diffstat,
+        }
+    }
 }
 
 /// What the evidence alone does not say.
@@ -21,6 +40,8 @@ pub struct Conclusions {
     pub culprit: Option<Culprit>,
     /// Set when the verdicts cannot be taken at their word.
     pub candidates: Option<Vec<Oid>>,
+    pub estimate: Option<Estimate>,
+    pub explanation: Option<Explanation>,
 }
 
 pub struct Case {
@@ -55,18 +76,36 @@ impl Case {
         }
         for probe in self.evidence().marks().filter(|probe| counts(probe)) {
             match (self.range.node(&probe.commit), self.side(probe)) {
+                (Some(node), Some(_)) if self.plan.noise.is_some() => search.untestable.remove(node),
                 (Some(node), Some(side)) => search.mark(node, side),
                 (Some(node), None) => search.untestable.insert(node),
                 (None, _) => {}
             }
         }
+        // In a noisy search no single run is a verdict; only the answer is.
+        if let Some(culprit) = self.culprit_node().filter(|_| self.plan.noise.is_some()) {
+            search.mark(culprit, Side::New);
+            self.range.graph.parents(culprit).iter().for_each(|&parent| search.mark(parent, Side::Old));
+        }
         search
+    }
+
+    fn culprit_node(&self) -> Option<Node> {
+        self.range.node(&self.conclusions.culprit.as_ref()?.commit.sha)
+    }
+
+    pub fn confidence(&self) -> Option<f64> {
+        Some(self.conclusions.estimate.as_ref()?.posterior[self.culprit_node()?])
     }
 
     pub fn candidates(&self) -> Vec<Oid> {
         match &self.conclusions {
             Conclusions { culprit: Some(culprit), .. } => vec![culprit.commit.sha.clone()],
             Conclusions { candidates: Some(candidates), .. } => candidates.clone(),
+            Conclusions { estimate: Some(estimate), .. } => {
+                let suspects = estimate.suspects(self.plan.confidence.max(0.99));
+                suspects.into_iter().map(|node| self.range.ids[node].clone()).collect()
+            }
             _ => self.range.ids_of(&self.search_among(|probe| self.is_about_the_commit(probe)).candidates),
         }
     }

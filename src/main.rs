@@ -3,6 +3,8 @@
 mod canary;
 mod case;
 mod cli;
+mod estimate;
+mod explanation;
 mod files;
 mod git;
 mod guard;

@@ -67,6 +67,8 @@ error_codes! {
     NeverGood => Inconclusive, "`--find-good` found no commit that passes.";
     OverlayBoundary => Inconclusive, "The result follows a fixup or repair, or a repair cannot be ruled out.";
     SparseCheckout => Inconclusive, "The suspect adds files that the sparse checkout leaves out.";
+    NoChange => Inconclusive, "A noisy search found no difference between the endpoints.";
+    GradualChange => Inconclusive, "The best suspect makes less than a quarter of the measured change.";
     LimitReached => Inconclusive, "`--max-runs` or `--max-time` was reached.";
     Contradiction => Unreliable, "The test gave both verdicts where only one can be true.";
     CommandAborted => Aborted, "A command crashed, or failed in a way that was set to abort.";
@@ -121,6 +123,9 @@ warning_codes! {
     FixupUnused => "A fixup changed none of the commits that were tested.";
     FixupNotRuledOut => "The culprit and its parent cannot be tested under the same fixups.";
     LauncherRetried => "`--launcher` failed, and the probe was launched again.";
+    PartialChange => "The culprit makes less than 80% of the measured change.";
+    TimedInParallel => "`--metric-time` was given with `--jobs`.";
+    ExplanationIncomplete => "`--explain` met a limit, or could not narrow one of its steps.";
     VerdictsDropped => "A resumed run started over.";
     TeardownFailed => "`--teardown` did not exit 0.";
     FilesKept => "Files that appeared or changed during the run were moved to the run's directory.";

@@ -74,8 +74,23 @@ pub struct Range {
 impl Range {
     /// Without an old end, the range is the whole line of first parents.
     pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Self> {
-        let walk =
-            Walk { tip: &ends.new, hidden: &ends.old, first_parent: plan.options.first_parent || ends.old.is_empty() };
+        let first_parent = plan.options.first_parent || ends.old.is_empty();
+        let mut range = Self::between(git, ends.clone(), first_parent)?.ok_or_else(|| backward(plan, &ends))?;
+        for revisions in &plan.options.skip {
+            let skipped = range.set_of(&expand(git, revisions)?);
+            range.excluded.union_with(&skipped);
+        }
+        if !ends.old.is_empty() {
+            range.check_connection(git)?;
+            range.focus =
+                range.touching(git, Walk { tip: &ends.new, hidden: &ends.old, first_parent }, &plan.options.paths)?;
+        }
+        Ok(range)
+    }
+
+    /// `None` if there is no such commit.
+    pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Self>> {
+        let walk = Walk { tip: &ends.new, hidden: &ends.old, first_parent };
         let (mut graph, mut nodes, mut boundary) = (Graph::default(), HashMap::new(), HashSet::new());
         let (mut ids, mut times, mut subjects) = (Vec::new(), Vec::new(), Vec::new());
         for Walked { id, parents, time, subject } in git.walk(walk)? {
@@ -89,21 +104,11 @@ impl Range {
             subjects.push(subject);
         }
         if ids.is_empty() {
-            return Err(backward(plan, &ends).into());
+            return Ok(None);
         }
         let is_direct = ends.old.iter().all(|old| boundary.contains(old));
         let bases = if is_direct { ends.old.clone() } else { git.merge_bases(&ends.new, &ends.old)? };
-        let mut range =
-            Self { ends: ends.clone(), bases, excluded: graph.none(), graph, ids, times, subjects, nodes, focus: None };
-        for revisions in &plan.options.skip {
-            let skipped = range.set_of(&expand(git, revisions)?);
-            range.excluded.union_with(&skipped);
-        }
-        if !ends.old.is_empty() {
-            range.check_connection(git)?;
-            range.focus = range.touching(git, walk, &plan.options.paths)?;
-        }
-        Ok(range)
+        Ok(Some(Self { ends, bases, excluded: graph.none(), graph, ids, times, subjects, nodes, focus: None }))
     }
 
     fn check_connection(&self, git: &Git) -> Result<(), Problem> {

@@ -15,6 +15,8 @@ pub struct Fingerprint {
     test: Value,
     build: Value,
     limits: Value,
+    /// How runs add up to a verdict. A noisy search has no use for that, and takes the runs themselves.
+    attempts: Value,
 }
 
 impl Fingerprint {
@@ -27,6 +29,7 @@ impl Fingerprint {
                 "carry": plan.overlays.carried_fingerprint(),
                 "patterns": steps.patterns,
                 "any-failure": steps.any_failure,
+                "metric-time": steps.is_timed,
                 "no-checkout": plan.options.no_checkout,
             }),
             build: json!({
@@ -40,6 +43,7 @@ impl Fingerprint {
                 "build-timeout": steps.build_timeout,
             }),
             limits: json!({ "timeout": steps.timeout, "on-timeout": steps.on_timeout, "on-crash": steps.on_crash }),
+            attempts: if plan.noise.is_some() { Value::Null } else { json!(plan.attempts) },
         }
     }
 
@@ -47,6 +51,11 @@ impl Fingerprint {
     pub fn revise(&self, saved: &Self, journal: &mut Journal) -> Result<()> {
         let changes = [
             (self.test != saved.test, Doubt::Everything, "the test has changed"),
+            (
+                self.attempts != saved.attempts && !self.attempts.is_null(),
+                Doubt::Everything,
+                "the attempts have changed",
+            ),
             (self.build != saved.build, Doubt::Untestable, "the build or its fixups have changed"),
             (self.limits != saved.limits, Doubt::CutShort, "the rules for timeouts and crashes have changed"),
         ];

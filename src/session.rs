@@ -11,7 +11,7 @@ use crate::case::Case;
 use crate::cli::{Options, Origin, Plan, recipe};
 use crate::git::{self, Git, TreePath};
 use crate::guard::{self, Guard, Lock};
-use crate::journal::{self, Event, Journal, Start};
+use crate::journal::{self, Event, Journal, Rules, Start};
 use crate::probe::{Worker, launcher::Launcher};
 use crate::problem::{Code, Outcome, Problem};
 use crate::process::signals;
@@ -123,10 +123,13 @@ impl Session {
         signals::check()?;
 
         let mut journal = journal.map_or_else(|| Journal::create(&state_dir), Ok)?;
+        journal.evidence.rules =
+            Rules { seeks_fix: plan.options.find_fix, compares_failures: plan.steps.compares_failures() };
         let fingerprint = Fingerprint::of(&plan);
         if let Some(saved) = &saved {
             fingerprint.revise(&saved.fingerprint, &mut journal)?;
         }
+
         let (named, ends) = (plan.ends.clone(), range.ends.clone());
         let start = Start { version: journal::VERSION, flags, standing, named, ends, fingerprint };
         journal.record(Event::Start(Box::new(start)))?;

@@ -63,6 +63,18 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Four digits, or all that stand before the point.
+pub fn number(value: f64) -> String {
+    let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 15.0) as usize;
+    let digits = format!("{value:.decimals$}");
+    if decimals == 0 { digits } else { digits.trim_end_matches('0').trim_end_matches('.').to_owned() }
+}
+
+/// Never rounds up to certainty.
+pub fn percent(share: f64) -> String {
+    format!("{}%", number((share * 1000.0 + 1e-9).floor() / 10.0))
+}
+
 pub fn duration(seconds: f64) -> String {
     let whole = seconds.round() as u64;
     match whole {

@@ -1,5 +1,6 @@
 //! Turns what the user typed into one validated `Plan`.
 
+mod noise;
 mod options;
 mod paths;
 mod plan;

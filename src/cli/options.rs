@@ -15,6 +15,7 @@ const STEPS: &str = "Steps, in running order";
 const VERDICT: &str = "Verdict";
 const OLD: &str = "Old commits";
 const WHERE: &str = "Where";
+const NOISE: &str = "Noise";
 const EFFORT: &str = "Effort";
 const OUTPUT: &str = "Output";
 pub(super) const OTHER: &str = "Other jobs";
@@ -136,6 +137,25 @@ pub struct Options {
     #[arg(long, value_name = "CMD", help_heading = WHERE, hide_short_help = true)]
     pub launcher: Option<String>,
 
+    /// The test fails only sometimes: find the commit where it began to fail more often
+    #[arg(long, help_heading = NOISE)]
+    pub flaky: bool,
+    /// Find where a number changed: the first group of the last match in the test's output
+    #[arg(long, value_name = "REGEX", help_heading = NOISE, allow_hyphen_values = true, hide_short_help = true)]
+    pub metric: Option<String>,
+    /// Find where the test's running time changed
+    #[arg(long, help_heading = NOISE, hide_short_help = true)]
+    pub metric_time: bool,
+    /// How sure a noisy search must be [default: 0.99]
+    #[arg(long, value_name = "P", help_heading = NOISE, hide_short_help = true)]
+    pub confidence: Option<f64>,
+    /// Run the test up to this many times on each commit
+    #[arg(long, value_name = "N", help_heading = NOISE, hide_short_help = true)]
+    pub attempts: Option<NonZeroUsize>,
+    /// Good if this many of the attempts pass [default: all]
+    #[arg(long, value_name = "K", help_heading = NOISE, hide_short_help = true)]
+    pub min_passes: Option<NonZeroUsize>,
+
     /// Test the suspect and its parents again, this many times each [default: 2]
     #[arg(long, value_name = "N", help_heading = EFFORT, hide_short_help = true)]
     pub confirm: Option<usize>,
@@ -145,12 +165,15 @@ pub struct Options {
     /// Try every commit of a broken stretch
     #[arg(long, help_heading = EFFORT, hide_short_help = true)]
     pub exhaustive: bool,
-    /// Stop after this many test runs
+    /// Stop after this many test runs [default: 2000 with --flaky, 400 with a metric, else none]
     #[arg(long, value_name = "N", help_heading = EFFORT, hide_short_help = true)]
     pub max_runs: Option<NonZeroUsize>,
     /// Stop after this long, even in the middle of a probe
     #[arg(long, value_name = "TIME", help_heading = EFFORT, hide_short_help = true)]
     pub max_time: Option<Time>,
+    /// Go on from the culprit to the hunks that cause the failure
+    #[arg(long, help_heading = EFFORT)]
+    pub explain: bool,
 
     /// Print the result as one JSON object
     #[arg(long, help_heading = OUTPUT)]
@@ -183,8 +206,8 @@ pub enum Treatment {
     Abort,
 }
 
-/// Of each pair, giving one takes back the other.
-const RIVALS: [[&str; 2]; 2] = [["verbose", "quiet"], ["good", "find-good"]];
+/// In each group, giving one takes back the others.
+const RIVALS: [&[&str]; 3] = [&["verbose", "quiet"], &["good", "find-good"], &super::noise::METHODS];
 
 impl Options {
     /// The options that were given, by their long names.
@@ -198,7 +221,7 @@ impl Options {
     pub fn over(&self, base: &Self) -> Result<Self, serde_json::Error> {
         serde_json::to_value(self)?;
         let (mut merged, given) = (base.given(), self.given());
-        let replaced = RIVALS.iter().filter(|pair| pair.iter().any(|name| given.contains_key(*name))).flatten();
+        let replaced = RIVALS.into_iter().filter(|group| group.iter().any(|name| given.contains_key(*name))).flatten();
         replaced.for_each(|name| drop(merged.remove(*name)));
         merged.extend(given);
         serde_json::from_value(Value::Object(merged))

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, Options, Steps};
+use super::{Edit, Options, Steps, noise};
 use crate::files;
 use crate::git::{Git, PathSet, TreePath};
 use crate::overlay::Overlays;
-use crate::probe::Verdict;
+use crate::probe::{Attempts, Verdict};
 use crate::problem::{Code, Problem};
 use crate::range::Ends;
 use crate::search::Side;
+use crate::search::noisy::{FLAKY_RUNS, METRIC_RUNS, Noise};
 
 /// Which way the test's result changes with time.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -54,6 +55,9 @@ pub struct Plan {
     pub overlays: Arc<Overlays>,
     pub place: Place,
     pub jobs: usize,
+    pub noise: Option<Noise>,
+    pub confidence: f64,
+    pub attempts: Attempts,
     pub confirm: usize,
 }
 
@@ -88,6 +92,9 @@ impl Plan {
             place: place(&options, git, jobs)?,
             jobs,
             overlays: Overlays::read(git, &options)?.into(),
+            noise: noise::noise(&options)?,
+            confidence: noise::confidence(&options)?,
+            attempts: noise::attempts(&options)?,
             confirm: options.confirm.unwrap_or(2),
             options,
         })
@@ -106,7 +113,8 @@ impl Plan {
     }
 
     pub fn max_runs(&self) -> Option<usize> {
-        self.options.max_runs.map(usize::from)
+        let default = self.noise.map(|noise| if noise == Noise::Metric { METRIC_RUNS } else { FLAKY_RUNS });
+        self.options.max_runs.map(usize::from).or(default)
     }
 
     pub fn is_in_sparse_tree(&self, git: &Git) -> Result<bool> {
@@ -160,7 +168,7 @@ fn terms(options: &Options) -> Result<(String, String), Problem> {
 
 fn place(options: &Options, git: &Git, jobs: usize) -> Result<Place, Problem> {
     const IN_WORKTREES: [&str; 3] = ["worktree", "worktree-dir", "clean"];
-    const NEED_FILES: [&str; 4] = ["carry", "pick", "patch", "fixup"];
+    const NEED_FILES: [&str; 5] = ["carry", "pick", "patch", "fixup", "explain"];
     let given = options.given();
     let first_of = |names: &[&'static str]| names.iter().copied().find(|name| given.contains_key(*name));
     let needing_files = first_of(&IN_WORKTREES).or(first_of(&NEED_FILES));

@@ -9,6 +9,14 @@ use super::{Entry, Git, Mode, Oid, TreePath};
 use crate::files;
 use crate::process::INSTANCE;
 
+/// Who wins a conflict.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Favour {
+    Neither,
+    Ours,
+    Theirs,
+}
+
 impl Git {
     pub fn read_blob(&self, id: &Oid) -> Result<Vec<u8>> {
         self.call(&["cat-file", "blob"]).arg(id).bytes()
@@ -47,9 +55,13 @@ impl Git {
     }
 
     /// `None` on a conflict, and for binary files.
-    pub fn merge_blobs(&self, ours: &Oid, base: &Oid, theirs: &Oid) -> Result<Option<Oid>> {
+    pub fn merge_blobs(&self, ours: &Oid, base: &Oid, theirs: &Oid, favour: Favour) -> Result<Option<Oid>> {
         let dir = files::temporary_dir(&INSTANCE)?;
-        let mut call = self.call(&["merge-file", "--stdout", "--quiet"]);
+        let mut call = self.call(&["merge-file", "--stdout", "--quiet"]).args(match favour {
+            Favour::Neither => None,
+            Favour::Ours => Some("--ours"),
+            Favour::Theirs => Some("--theirs"),
+        });
         for (name, id) in [("ours", ours), ("base", base), ("theirs", theirs)] {
             std::fs::write(dir.path().join(name), self.read_blob(id)?)?;
             call = call.arg(dir.path().join(name));

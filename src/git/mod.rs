@@ -2,6 +2,7 @@
 
 pub mod bisect;
 mod blobs;
+mod diffs;
 mod history;
 mod scratch_index;
 mod submodule;
@@ -18,6 +19,8 @@ use anyhow::{Context, Result, anyhow};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+pub use blobs::Favour;
+pub use diffs::{Extent, Hunk};
 pub use history::{Walk, Walked};
 pub use scratch_index::IgnoreRules;
 pub use types::{Change, Commit, Entry, Mode, Oid, PathSet, TreePath};

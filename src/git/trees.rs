@@ -75,9 +75,4 @@ impl Git {
             facts.starts_with(b"160000") || facts.starts_with(b"040000") && name == path.as_bytes()
         }))
     }
-
-    pub fn diffstat(&self, from: &Oid, to: &Oid) -> Result<String> {
-        let call = self.call(&["-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--stat=78", "--stat-count=20"]);
-        call.args([from, to]).text()
-    }
 }

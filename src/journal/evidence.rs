@@ -6,6 +6,14 @@ use crate::overlay::Pick;
 use crate::probe::{Cost, Failure, Finding, Obstacle, Probe, Purpose, Verdict};
 use crate::process::Ending;
 
+/// What the plan says about reading the findings.
+#[derive(Clone, Copy, Default)]
+pub struct Rules {
+    /// The old side is the one that is called bad.
+    pub seeks_fix: bool,
+    pub compares_failures: bool,
+}
+
 #[derive(Default)]
 pub struct Evidence {
     pub probes: Vec<Probe>,
@@ -17,6 +25,9 @@ pub struct Evidence {
     pub other_failure: Option<Oid>,
     pub imported_history_set_aside: bool,
     pub repairs: Vec<Pick>,
+    /// The measurement before the change and after it, as far as it is known.
+    pub levels: Option<[f64; 2]>,
+    pub rules: Rules,
     /// How many of the probes are older than the last repair.
     unrepaired: usize,
 }
@@ -35,7 +46,9 @@ impl Evidence {
             Event::CalledOff(cost) => self.cost += cost,
             Event::DifferentFailure { commit } => self.other_failure = Some(commit),
             Event::SetAside => self.imported_history_set_aside = true,
-            Event::Forget { doubt: Doubt::Everything } => *self = Self { cost: self.cost, ..Self::default() },
+            Event::Forget { doubt: Doubt::Everything } => {
+                *self = Self { cost: self.cost, rules: self.rules, ..Self::default() }
+            }
             Event::Repairs { repairs } => (self.repairs, self.unrepaired) = (repairs, self.probes.len()),
             Event::Forget { doubt } => {
                 (self.repairs, self.unrepaired) = (Vec::new(), 0);
@@ -56,16 +69,29 @@ impl Evidence {
 
     /// Whether the bad endpoint fails, and not like this.
     pub fn fails_differently(&self, probe: &Probe) -> bool {
-        matches!((probe.finding, self.symptom), (Finding::Fail(failure), Some(symptom)) if !failure.is_like(symptom))
+        self.rules.compares_failures
+            && matches!((probe.finding, self.symptom), (Finding::Fail(failure), Some(symptom)) if !failure.is_like(symptom))
     }
 
     pub fn verdict(&self, probe: &Probe) -> Verdict {
         match probe.finding {
             Finding::Pass => Verdict::Good,
+            Finding::Measured(value) => {
+                let is_new =
+                    self.levels.map_or((probe.purpose == Purpose::BadEnd) != self.rules.seeks_fix, |[old, new]| {
+                        (value - new).abs() < (value - old).abs()
+                    });
+                if is_new == self.rules.seeks_fix { Verdict::Good } else { Verdict::Bad }
+            }
             Finding::Fail(failure) if failure.uncompiled && !self.symptom.is_some_and(|symptom| symptom.uncompiled) => {
                 Verdict::Untestable
             }
-            Finding::Fail(_) if self.other_failure.is_some() && self.fails_differently(probe) => Verdict::Untestable,
+            Finding::Fail(_)
+                if (self.other_failure.is_some() || probe.purpose == Purpose::Explain)
+                    && self.fails_differently(probe) =>
+            {
+                Verdict::Untestable
+            }
             Finding::Fail(_) => Verdict::Bad,
             Finding::Untestable(_) => Verdict::Untestable,
             Finding::Abort(_) => Verdict::Abort,
@@ -75,7 +101,7 @@ impl Evidence {
     /// The probes that have a say in the search.
     pub fn marks(&self) -> impl DoubleEndedIterator<Item = &Probe> {
         let counts = move |&(index, probe): &(usize, &Probe)| match self.verdict(probe) {
-            _ if probe.purpose == Purpose::Control => false,
+            _ if !probe.purpose.has_a_say() => false,
             Verdict::Good | Verdict::Bad => true,
             Verdict::Untestable => index >= self.unrepaired,
             Verdict::Abort => false,

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use evidence::Evidence;
+pub use evidence::{Evidence, Rules};
 
 use crate::cli::Options;
 use crate::files;

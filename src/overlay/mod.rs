@@ -2,6 +2,7 @@
 
 mod carry;
 mod fixup;
+mod parts;
 mod patch;
 mod pick;
 
@@ -9,6 +10,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use parts::{FileChange, Part, Parts};
 pub use pick::Pick;
 
 use crate::cli::Options;

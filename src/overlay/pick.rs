@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Laid;
-use crate::git::{Change, Entry, Git, Oid};
+use crate::git::{Change, Entry, Favour, Git, Oid};
 
 /// The change from `base` to `commit`.
 #[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
@@ -16,10 +16,14 @@ pub struct Pick {
 impl Pick {
     /// `tree` is that of `onto`, with the layers so far.
     pub fn lay(&self, git: &Git, onto: &Oid, tree: &Oid) -> Result<Laid> {
-        if git.is_ancestor(&self.commit, onto)? { Ok(Laid::AlreadyThere) } else { self.merge(git, tree) }
+        if git.is_ancestor(&self.commit, onto)? {
+            Ok(Laid::AlreadyThere)
+        } else {
+            self.merge(git, tree, Favour::Neither)
+        }
     }
 
-    pub fn merge(&self, git: &Git, tree: &Oid) -> Result<Laid> {
+    pub fn merge(&self, git: &Git, tree: &Oid, favour: Favour) -> Result<Laid> {
         let (changes, entries) = (git.changes(&self.base, &self.commit)?, git.entries(tree)?);
         let is_missing = |change: &Change| change.old.is_some() && !entries.contains_key(&change.path);
         let renames = if changes.iter().any(is_missing) { git.renames(&self.base, tree)? } else { Default::default() };
@@ -29,12 +33,18 @@ impl Pick {
             let ours = entries.get(&path).cloned();
             let merged = match (&old, &ours, &new) {
                 _ if ours == new => continue,
-                _ if ours == old => new,
+                _ if ours == old => Some(new.clone()),
                 (Some(old), Some(ours), Some(new)) if [old, ours, new].iter().all(|entry| entry.is_file()) => {
-                    let Some(id) = git.merge_blobs(&ours.id, &old.id, &new.id)? else { return Ok(Laid::Conflict) };
-                    Some(Entry { mode: if old.mode == new.mode { ours.mode } else { new.mode }, id })
+                    let mode = if old.mode == new.mode { ours.mode } else { new.mode };
+                    git.merge_blobs(&ours.id, &old.id, &new.id, favour)?.map(|id| Some(Entry { mode, id }))
                 }
-                _ => return Ok(Laid::Conflict),
+                _ => None,
+            };
+            let merged = match (merged, favour) {
+                (Some(merged), _) => merged,
+                (None, Favour::Neither) => return Ok(Laid::Conflict),
+                (None, Favour::Ours) => continue,
+                (None, Favour::Theirs) => new,
             };
             if merged != ours {
                 edits.push((path, merged));

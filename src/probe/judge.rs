@@ -4,14 +4,37 @@ use super::signs::Signs;
 use super::{Failure, Finding, Obstacle};
 use crate::cli::{Steps, Treatment};
 use crate::process::Ending;
+use crate::text;
 
 /// `how`, followed by the line of output that best explains it.
 pub fn explained(how: impl std::fmt::Display, signs: &Signs) -> String {
     signs.telling_line().map_or_else(|| how.to_string(), |line| format!("{how}: {line}"))
 }
 
+pub fn judge(steps: &Steps, ending: Ending, signs: &Signs, seconds: f64) -> (Finding, String) {
+    let (finding, reason) = pass_or_fail(steps, ending, signs);
+    let has_run = matches!(finding, Finding::Pass | Finding::Fail(Failure { uncompiled: false, .. }));
+    let without_number = |why: String| (Finding::Untestable(Obstacle::NoNumber), why);
+    match &signs.number {
+        _ if !steps.is_timed && steps.patterns.metric.is_none()
+            || !matches!(finding, Finding::Pass | Finding::Fail(_)) =>
+        {
+            (finding, reason)
+        }
+        _ if steps.is_timed && matches!(ending, Ending::Exit(0) | Ending::Timeout) => {
+            (Finding::Measured(seconds), format!("{ending}, took {} s", text::number(seconds)))
+        }
+        Some(captured) if has_run => match captured.parse::<f64>() {
+            Ok(value) if value.is_finite() => (Finding::Measured(value), format!("{ending}, measured {captured}")),
+            _ => without_number(format!("{ending}, but --metric captured {captured:?}, which is no number")),
+        },
+        _ if steps.is_timed => without_number(reason),
+        _ => without_number(explained(format!("{ending}, but --metric did not match"), signs)),
+    }
+}
+
 /// The first rule that holds decides.
-pub fn judge(steps: &Steps, ending: Ending, signs: &Signs) -> (Finding, String) {
+fn pass_or_fail(steps: &Steps, ending: Ending, signs: &Signs) -> (Finding, String) {
     let failure = Finding::Fail(Failure { ending, uncompiled: false });
     let untestable = Finding::Untestable;
     let plainly = |finding| (finding, explained(ending, signs));

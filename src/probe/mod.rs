@@ -1,5 +1,6 @@
 //! Tests one commit in a workspace, and says what was found.
 
+mod attempts;
 mod judge;
 pub mod launcher;
 mod output;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use attempts::Attempts;
 pub use output::excerpt;
 pub use signs::Patterns;
 pub use steps::make_up_teardown;
@@ -36,6 +38,7 @@ pub enum Verdict {
 pub enum Finding {
     Pass,
     Fail(Failure),
+    Measured(f64),
     Untestable(Obstacle),
     Abort(Obstacle),
 }
@@ -68,6 +71,7 @@ pub enum Obstacle {
     /// Exit 125, 126 or 127.
     Test,
     NoTests,
+    NoNumber,
     /// The patterns gave no verdict.
     Unmatched,
     Timeout,
@@ -87,9 +91,15 @@ pub enum Purpose {
     Confirm,
     /// One side of the boundary under the other side's layers.
     Control,
+    Explain,
 }
 
 impl Purpose {
+    /// Whether the probe's verdict is about its commit, and not about some other tree made from it.
+    pub fn has_a_say(self) -> bool {
+        !matches!(self, Self::Control | Self::Explain)
+    }
+
     pub fn is_endpoint(self) -> bool {
         matches!(self, Self::GoodEnd | Self::BadEnd | Self::MergeBase)
     }
@@ -116,12 +126,17 @@ impl std::ops::AddAssign for Cost {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Probe {
     pub commit: Oid,
+    /// What was tested in the commit's place, before any layer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<Oid>,
     pub subject: String,
     pub purpose: Purpose,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub layers: Vec<Layer>,
     pub finding: Finding,
     pub reason: String,
+    /// Of `cost.runs`.
+    pub passes: usize,
     pub cost: Cost,
     pub log: PathBuf,
 }

@@ -13,6 +13,8 @@ pub struct Signs {
     pub bad: Option<String>,
     pub good: Option<String>,
     pub skip: Option<String>,
+    /// What `--metric` last captured.
+    pub number: Option<String>,
     pub runner: RunnerSigns,
     first_error: Option<String>,
     last_line: Option<String>,
@@ -24,6 +26,7 @@ impl Signs {
         self.bad = other.bad.or(self.bad.take());
         self.good = other.good.or(self.good.take());
         self.skip = other.skip.or(self.skip.take());
+        self.number = self.number.take().or(other.number);
         self.runner.absorb(&other.runner);
         self.first_error = other.first_error.or(self.first_error.take());
         self.last_line = other.last_line.or(self.last_line.take());
@@ -55,6 +58,12 @@ impl From<Pattern> for String {
 }
 
 impl Pattern {
+    /// The first group that took part, or else the whole match.
+    fn last_capture(&self, lines: &[u8]) -> Option<String> {
+        let groups = lines.lines().rev().find_map(|line| self.0.captures_iter(line).last())?;
+        groups.iter().skip(1).flatten().next().or(groups.get(0)).map(|found| readable(found.as_bytes()))
+    }
+
     /// The search starts at `from` in the first line.
     fn first_match(&self, lines: &[u8], from: usize) -> Option<String> {
         // One search of the whole block rules out most of them, but cannot see where each line starts and ends.
@@ -73,6 +82,7 @@ pub struct Patterns {
     pub bad: Option<Pattern>,
     pub good: Option<Pattern>,
     pub skip: Option<Pattern>,
+    pub metric: Option<Pattern>,
 }
 
 fn readable(line: &[u8]) -> String {
@@ -91,6 +101,8 @@ impl Patterns {
         for (pattern, line) in wanted.into_iter().filter(|(_, line)| line.is_none()) {
             *line = pattern.as_ref().and_then(|pattern| pattern.first_match(&lines, usize::from(cut_at_start)));
         }
+        let number = self.metric.as_ref().and_then(|pattern| pattern.last_capture(&lines));
+        signs.number = number.or(signs.number.take());
         signs.runner.scan(&lines);
 
         // A stack trace is indented, below a heading.

@@ -135,7 +135,7 @@ impl Shell<'_> {
         cost.runs = 1;
         let ran =
             self.run(&steps.test, steps.timeout, Daemons::StopWithGroup, steps.patterns.clone().into(), called_off)?;
-        let finding = ran.as_ref().map(|ran| judge(steps, ran.ending, &ran.signs));
+        let finding = ran.as_ref().map(|ran| judge(steps, ran.ending, &ran.signs, ran.seconds));
         running.extend(ran);
         Ok(finding)
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::launcher::Launcher;
 use super::output::Log;
 use super::steps::{Report, Round};
-use super::{Cost, Finding, Probe, Purpose};
+use super::{Attempts, Cost, Finding, Probe, Purpose};
 use crate::cli::{Plan, Steps};
 use crate::git::Git;
 use crate::overlay::{Layer, Overlays, Target};
@@ -25,6 +25,7 @@ pub struct Request {
     pub subject: String,
     pub purpose: Purpose,
     pub log: PathBuf,
+    pub runs_left: usize,
 }
 
 pub enum Finished {
@@ -39,6 +40,7 @@ pub struct Worker {
     overlays: Arc<Overlays>,
     /// The last target, and what it came to.
     laid: Option<(Target, Position, Vec<Layer>)>,
+    attempts: Attempts,
     steps: Steps,
     verbose: bool,
     teardown_note: PathBuf,
@@ -54,7 +56,8 @@ impl Worker {
         launcher: Option<Arc<Launcher>>,
     ) -> Self {
         let (overlays, steps) = (Arc::clone(&plan.overlays), plan.steps.clone());
-        Self { job, workspace, overlays, laid: None, steps, verbose: plan.options.verbose, teardown_note, launcher }
+        let (attempts, verbose) = (plan.attempts, plan.options.verbose);
+        Self { job, workspace, overlays, laid: None, attempts, steps, verbose, teardown_note, launcher }
     }
 
     pub fn git(&self) -> &Git {
@@ -63,14 +66,29 @@ impl Worker {
 
     pub fn probe(&mut self, request: Request, called_off: &dyn Fn() -> bool) -> Result<Finished> {
         let began = Instant::now();
-        let Report { finding, mut cost } = self.persist(&request, called_off)?;
+        let attempts = self.attempts;
+        let round =
+            |made| if made < request.runs_left { self.persist(&request, called_off) } else { Ok(Report::default()) };
+        let (Report { finding, mut cost }, passes) = attempts.run(round)?;
         cost.seconds = began.elapsed().as_secs_f64();
         // A command that was signalled along with the driver must not pass for a crash.
         let Some((finding, reason)) = finding.filter(|_| !called_off()) else { return Ok(Finished::CalledOff(cost)) };
-        let Request { target, subject, purpose, log } = request;
+        let Request { target, subject, purpose, log, .. } = request;
         let layers = self.laid.as_ref().map(|(.., layers)| layers.clone()).unwrap_or_default();
-        let commit = target.position.commit;
-        Ok(Finished::Probe(Box::new(Probe { commit, subject, purpose, layers, finding, reason, cost, log })))
+        let Position { commit, tree } = target.position;
+        let tree = Some(tree).filter(|tree| *tree != commit);
+        Ok(Finished::Probe(Box::new(Probe {
+            commit,
+            tree,
+            subject,
+            purpose,
+            layers,
+            finding,
+            reason,
+            passes,
+            cost,
+            log,
+        })))
     }
 
     /// One round, launched again if the launcher fails.

@@ -6,8 +6,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Summary;
+use super::tallies::{Tally, tallies};
 use crate::case::Case;
-use crate::git::Oid;
+use crate::explanation::{Explanation, Inner, MergeFault};
+use crate::git::{Oid, TreePath};
 use crate::probe::Verdict;
 use crate::{text, ui};
 
@@ -30,14 +32,49 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> String {
         "bisect_log": bisect_log.map(Path::to_string_lossy),
         "repairs": case.map(Case::repairs).unwrap_or_default().iter().map(|pick| &pick.commit).collect::<Vec<_>>(),
         "untried": case.map(untried).unwrap_or_default(),
-        "confidence": null,
-        "explanation": null,
+        "confidence": case.and_then(Case::confidence),
+        "noise": case.and_then(noise),
+        "explanation": case.and_then(|case| case.conclusions.explanation.as_ref()).map(explanation),
     });
     defused(&format!("{result:#}"))
 }
 
 fn range(case: &Case) -> Value {
     json!({ "good": case.ends(Verdict::Good), "bad": case.ends(Verdict::Bad)[0], "commits": case.range.ids.len() })
+}
+
+fn explanation(explanation: &Explanation) -> Value {
+    let smallest = explanation.smallest.as_ref();
+    let hunk = |(path, patch): &(TreePath, String)| json!({ "path": path.to_string(), "patch": patch });
+    let inner = |Inner { commit, submodule }: &Inner| json!({ "sha": commit.sha, "subject": commit.subject, "submodule": submodule.as_ref().map(TreePath::to_string) });
+    let interaction = match &explanation.merge_fault {
+        Some(MergeFault::Interaction(pair)) => json!([pair[0].sha, pair[1].sha]),
+        _ => Value::Null,
+    };
+    json!({
+        "revert": explanation.revert.as_ref().map(|(revert, _)| revert),
+        "hunks": smallest.iter().flat_map(|smallest| &smallest.hunks).map(hunk).collect::<Vec<_>>(),
+        "base": smallest.map(|smallest| &smallest.base),
+        "patch_file": smallest.map(|smallest| smallest.file.to_string_lossy()),
+        "minimal": smallest.is_some_and(|smallest| smallest.is_minimal),
+        "inner": explanation.inner.iter().map(inner).collect::<Vec<_>>(),
+        "interaction": interaction,
+        "resolution": matches!(explanation.merge_fault, Some(MergeFault::Resolution)),
+    })
+}
+
+fn noise(case: &Case) -> Option<Value> {
+    let estimate = case.conclusions.estimate.as_ref()?;
+    let suspect = |node: usize| json!({ "sha": case.range.ids[node], "probability": estimate.posterior[node] });
+    let commit = |tally: Tally| json!({ "sha": tally.commit, "runs": tally.runs, "passes": tally.passes, "values": tally.values });
+    Some(json!({
+        "before": estimate.levels[0],
+        "after": estimate.levels[1],
+        "share": estimate.share,
+        "unchanged": estimate.unchanged,
+        "suspects": estimate.leaders(10).into_iter().map(suspect).collect::<Vec<_>>(),
+        "commits": tallies(case, case.evidence().marks()).into_iter().map(commit).collect::<Vec<_>>(),
+    }))
 }
 
 fn untried(case: &Case) -> Vec<Oid> {

@@ -1,8 +1,10 @@
 //! Tells people and programs what a run found. One file for each format.
 
+mod findings;
 mod json;
 mod progress;
 mod replay;
+mod tallies;
 mod terminal;
 
 use std::path::PathBuf;
@@ -44,6 +46,11 @@ impl Summary<'_> {
         }
         if let Some(problem) = &self.problem {
             ui::problem(problem);
+        } else if self.case.is_some_and(|case| {
+            !case.plan.options.explain
+                && case.conclusions.culprit.as_ref().is_some_and(|culprit| culprit.invites_explanation)
+        }) {
+            ui::note("hint: `bisect-driver --resume --explain` narrows this commit down further");
         }
     }
 }

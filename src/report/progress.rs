@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::tallies::tallies;
 use crate::case::Case;
 use crate::overlay;
 use crate::probe::{Probe, Verdict};
@@ -37,6 +38,9 @@ impl Progress {
         line.set_message(label);
         line.enable_steady_tick(Duration::from_millis(120));
 
+        if case.plan.noise.is_some() {
+            return;
+        }
         let (left, evidence) = (case.search().remaining(), case.evidence());
         let (bits_left, bits) = ((left as f64).log2(), (case.range.ids.len() as f64).log2().max(1.0));
         self.bar.set_position(((1.0 - bits_left / bits) * STEPS as f64) as u64);
@@ -48,6 +52,29 @@ impl Progress {
                 &format!(", about {}", text::duration(rounds * evidence.cost.seconds / evidence.probes.len() as f64));
         }
         self.bar.set_message(message);
+    }
+
+    /// Names the leading suspects of a noisy search now and then.
+    pub fn estimated(&self, case: &Case) {
+        let Some(estimate) = &case.conclusions.estimate else { return };
+        let is_due = case.evidence().probes.len().is_multiple_of(10);
+        if !is_due && self.bar.is_hidden() {
+            return;
+        }
+        let leaders = estimate.leaders(3);
+        let chance =
+            |&node: &usize| format!("{} {}, ", case.range.ids[node].short(), text::percent(estimate.posterior[node]));
+        let line = format!(
+            "{}no change {}",
+            leaders.iter().map(chance).collect::<String>(),
+            text::percent(estimate.unchanged)
+        );
+        let doubt = estimate.posterior[leaders[0]].ln() / -(case.range.ids.len() as f64 + 1.0).ln();
+        self.bar.set_position(((1.0 - doubt) * STEPS as f64) as u64);
+        if is_due {
+            ui::note(&format!("Suspects: {line}"));
+        }
+        self.bar.set_message(line);
     }
 
     pub fn stopped(&self, worker: usize) {
@@ -65,6 +92,15 @@ impl Progress {
         let (word, time) = (text::name_of(verdict), text::duration(probe.cost.seconds));
         let (commit, subject) = (probe.commit.short(), shortened(&inert(&probe.subject), 30));
         let mut reason = shortened(&inert(&probe.reason), 160);
+        if case.plan.noise.is_some()
+            && probe.purpose.has_a_say()
+            && let Some(tally) = tallies(case, case.evidence().of(&probe.commit)).pop()
+        {
+            reason = format!("{tally}; {reason}");
+        }
+        if let Some(tree) = &probe.tree {
+            reason += &format!(" [as tree {}]", tree.short());
+        }
         if !probe.layers.is_empty() {
             reason += &format!(" [{}]", inert(overlay::describe(&probe.layers)));
         }

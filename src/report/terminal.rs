@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
-use super::Summary;
+use super::tallies::{Tally, tallies};
+use super::{Summary, findings};
 use crate::case::{Case, Culprit};
+use crate::estimate::Estimate;
+use crate::explanation::Explanation;
 use crate::git::Oid;
-use crate::overlay::Pick;
+
 use crate::probe::Verdict;
 use crate::problem::Outcome;
 use crate::search::{Side, Stretches};
@@ -14,6 +17,8 @@ use crate::ui::BOLD;
 
 /// Longer lists of commits are left to `--json`.
 const LISTED: usize = 100;
+/// A longer patch is left to its file.
+const PATCH_LINES: usize = 1000;
 
 pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
     let case = summary.case.filter(|_| summary.outcome() != Outcome::Refused)?;
@@ -21,14 +26,23 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
     if let Some(culprit) = &case.conclusions.culprit {
         parts.push(culprit_block(case, culprit));
     } else if summary.outcome() == Outcome::Inconclusive {
-        parts.extend(candidates(case));
+        parts.extend(
+            case.conclusions
+                .estimate
+                .as_ref()
+                .map_or_else(|| candidates(case), |estimate| Some(suspects(case, estimate))),
+        );
     }
+    parts.extend(
+        case.conclusions.estimate.iter().flat_map(|estimate| [runs(case), findings::levels(case, estimate).join("\n")]),
+    );
+    parts.extend(case.conclusions.explanation.iter().map(|found| explanation(case, found)));
     parts.extend(repairs(case));
     parts.push(totals(case, summary.seconds, bisect_log));
     Some(parts.join("\n\n"))
 }
 
-fn culprit_block(case: &Case, Culprit { commit, diffstat }: &Culprit) -> String {
+fn culprit_block(case: &Case, Culprit { commit, diffstat, .. }: &Culprit) -> String {
     format!(
         "{BOLD}First {} commit: {}{BOLD:#}\n  Subject: {}\n  Author:  {}\n  Date:    {}\n\n{}",
         case.plan.term(Side::New),
@@ -62,14 +76,51 @@ fn candidates(case: &Case) -> Option<String> {
     Some(lines.join("\n"))
 }
 
-fn repairs(case: &Case) -> Option<String> {
-    let entry = |pick: &&Pick| {
-        let subject = case.git.describe(&pick.commit).map(|commit| commit.subject).unwrap_or_default();
-        format!("\n  [[fixup]]\n  pick = \"{}\"  # {}", pick.commit, inert(text::shortened(&subject, 60)))
+fn suspects(case: &Case, estimate: &Estimate) -> String {
+    let line = |node: usize| {
+        let (commit, subject) = (case.range.ids[node].short(), inert(text::shortened(&case.range.subjects[node], 55)));
+        format!("\n  {commit}  {:>6}  {subject}", text::percent(estimate.posterior[node]))
     };
-    let entries: String = case.repairs().iter().map(entry).collect();
-    (!entries.is_empty())
-        .then(|| format!("Commits that did not build were repaired. To keep the repairs in a recipe:{entries}"))
+    let lines: String = estimate.leaders(10).into_iter().map(line).collect();
+    format!(
+        "{BOLD}The best suspects, of {} candidates:{BOLD:#}{lines}\n  no change {:>6}",
+        case.candidates().len(),
+        text::percent(estimate.unchanged)
+    )
+}
+
+fn runs(case: &Case) -> String {
+    const SHOWN: usize = 12;
+    let mut tallies = tallies(case, case.evidence().marks());
+    let more =
+        if tallies.len() > SHOWN { format!(" (the {SHOWN} most tested of {})", tallies.len()) } else { String::new() };
+    tallies.sort_by_key(|tally| std::cmp::Reverse(tally.runs));
+    tallies.truncate(SHOWN);
+    tallies.sort_by_key(|tally| tally.node);
+    let line = |tally: &Tally| {
+        format!(
+            "\n  {}  {:<24}  {}",
+            tally.commit.short(),
+            tally.to_string(),
+            inert(text::shortened(tally.subject, 40))
+        )
+    };
+    format!("Runs, oldest commit first{more}:{}", tallies.iter().map(line).collect::<String>())
+}
+
+fn explanation(case: &Case, explanation: &Explanation) -> String {
+    let mut parts = findings::explanation(case, explanation);
+    if let Some(smallest) =
+        explanation.smallest.as_ref().filter(|smallest| smallest.patch.lines().count() <= PATCH_LINES)
+    {
+        parts.push(format!("\n{}", smallest.patch));
+    }
+    text::inert_lines(&parts.join("\n"))
+}
+
+fn repairs(case: &Case) -> Option<String> {
+    let lines = Some(findings::repairs(case)).filter(|lines| !lines.is_empty())?;
+    Some(format!("Commits that did not build were repaired. To keep the repairs in a recipe:\n{}", lines.trim_end()))
 }
 
 fn totals(case: &Case, seconds: f64, bisect_log: Option<&Path>) -> String {

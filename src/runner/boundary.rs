@@ -12,7 +12,7 @@ use crate::{text, ui};
 
 impl Runner<'_> {
     /// The suspect and the parents that it is compared with, each with the side that it should be on.
-    fn boundary(&self, suspect: &Commit) -> Vec<(Oid, Side)> {
+    pub(super) fn boundary(&self, suspect: &Commit) -> Vec<(Oid, Side)> {
         let compared = if self.case.plan.options.first_parent { 1 } else { usize::MAX };
         let is_set_aside =
             |id: &Oid| self.case.evidence().imported_history_set_aside && self.case.range.is_imported(id);
@@ -57,7 +57,7 @@ impl Runner<'_> {
                 self.expect(suspect, &probe, if probe.commit == suspect.sha { Side::New } else { Side::Old })?;
             }
         }
-        self.boundary(suspect).iter().skip(1).try_for_each(|(parent, _)| self.rule_out_layers(&suspect.sha, parent))
+        self.rule_out_layers(suspect)
     }
 
     fn expect(&mut self, suspect: &Commit, probe: &Probe, side: Side) -> Result<(), Problem> {
@@ -67,8 +67,10 @@ impl Runner<'_> {
                 self.case.conclusions.candidates = Some(self.case.range.ids.clone());
                 let (was, is) = (self.case.plan.direction.verdict(side), self.case.evidence().verdict(probe));
                 let message = format!("{} should be {}, but tested {}", probe, text::name_of(was), text::name_of(is));
-                Err(Code::Contradiction
-                    .because(message, "the test seems flaky; make --cmd repeat it until its result is sure"))
+                Err(Code::Contradiction.because(
+                    message,
+                    "the test seems flaky; `bisect-driver --resume --flaky` takes every run so far as evidence",
+                ))
             }
             None => {
                 let mut candidates = vec![probe.commit.clone(), suspect.sha.clone()];

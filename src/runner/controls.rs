@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Runner;
-use crate::git::Oid;
+use crate::git::{Commit, Oid};
 use crate::overlay::{self, Layer, Layers, Target};
 use crate::probe::{Probe, Purpose};
 use crate::problem::{Caution, Code, Problem};
@@ -11,8 +11,12 @@ use crate::search::Side;
 use crate::ui;
 
 impl Runner<'_> {
+    pub(super) fn rule_out_layers(&mut self, suspect: &Commit) -> Result<()> {
+        self.boundary(suspect).iter().skip(1).try_for_each(|(parent, _)| self.compare_layers(&suspect.sha, parent))
+    }
+
     /// If the two were tested under different layers, tests one under the other's.
-    pub(super) fn rule_out_layers(&mut self, suspect: &Oid, parent: &Oid) -> Result<()> {
+    fn compare_layers(&mut self, suspect: &Oid, parent: &Oid) -> Result<()> {
         let (Some(new), Some(old)) = (self.with_layers(suspect)?, self.with_layers(parent)?) else { return Ok(()) };
         if new.layers == old.layers {
             return Ok(());

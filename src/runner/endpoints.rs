@@ -27,7 +27,9 @@ impl Runner<'_> {
 
     /// A script can change while the command line does not.
     pub(super) fn recheck_bounds(&mut self) -> Result<()> {
-        if self.case.evidence().is_contradictory() {
+        if self.case.plan.noise.is_some() {
+            return Ok(());
+        } else if self.case.evidence().is_contradictory() {
             return resume::forget(&mut self.case.journal, Doubt::Everything, "the test contradicted itself");
         }
         for saved in self.bounds() {
@@ -76,6 +78,7 @@ impl Runner<'_> {
     pub(super) fn judge_endpoint(&mut self, probe: &Probe) -> Result<(), Problem> {
         let verdict = self.case.evidence().verdict(probe);
         match (probe.purpose, verdict) {
+            (_, Verdict::Good | Verdict::Bad) if self.case.plan.noise.is_some() => Ok(()),
             (Purpose::GoodEnd, Verdict::Good) | (Purpose::BadEnd, Verdict::Bad) => Ok(()),
             (Purpose::GoodEnd | Purpose::BadEnd, _) => Err(self.wrong_endpoint(probe, verdict)),
             (_, Verdict::Abort) => Err(aborted(probe)),
@@ -105,8 +108,10 @@ impl Runner<'_> {
         };
         let has_no_test = "if the test is newer than this commit, lay today's copy over it with --carry PATH";
         let hint = match probe.finding {
-Finding::Pass => "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last command), or use --bad-if REGEX".into(),
-Finding::Fail(_) => format!("give --good a commit where the test passes, or mend --cmd; {has_no_test}"),
+Finding::Pass => "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last command), or use --bad-if REGEX; \
+                 if it fails only sometimes, add --flaky".into(),
+Finding::Fail(_) => format!("give --good a commit where the test passes, or mend --cmd, or add --flaky; {has_no_test}"),
+Finding::Measured(_) => "choose another commit".into(),
 Finding::Untestable(obstacle) | Finding::Abort(obstacle) => match obstacle {
 Obstacle::Build => "mend --build, mend the commit with --pick REV or --patch FILE, or choose another".into(),
 Obstacle::Fixup => "narrow the fixup's `when`, or choose another commit".into(),
@@ -116,6 +121,7 @@ Obstacle::Checkout => "fetch what is missing, or choose another commit".into(),
 Obstacle::NoTests => format!("check the test's name; {has_no_test}"),
 Obstacle::Test => format!("exit 125 skips a commit, and 126 and 127 mean that sh cannot run the command; {has_no_test}"),
 Obstacle::Unmatched => "check the patterns; where the test fails without the symptom, --good-if REGEX says what good looks like".into(),
+Obstacle::NoNumber => "a timed test must exit 0, and --metric needs parentheses around the number, as in 'took ([0-9.]+) ms'".into(),
 Obstacle::Timeout => "raise --timeout, or use --on-timeout bad if the hang is the bug".into(),
 Obstacle::Crash => "if the crash is the bug, add --on-crash bad".into(),
 },

@@ -64,7 +64,11 @@ impl Lab {
 
     /// Whether an idle worker has `commit` in place.
     pub fn holds(&self, commit: &Oid) -> bool {
-        self.benches.iter().any(|bench| bench.is_idle() && bench.commit.as_ref() == Some(commit))
+        self.built().any(|own| own == commit)
+    }
+
+    pub fn built(&self) -> impl Iterator<Item = &Oid> {
+        self.benches.iter().filter(|bench| bench.is_idle()).filter_map(|bench| bench.commit.as_ref())
     }
 
     /// Hands `request` to an idle worker, if possible one that has built its commit. Returns the worker's index.

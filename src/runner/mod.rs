@@ -3,9 +3,11 @@
 mod boundary;
 mod controls;
 mod endpoints;
+mod explain;
 mod find_good;
 mod lab;
 mod narrow;
+mod noisy;
 mod probing;
 mod repair;
 mod suspect;
@@ -19,16 +21,19 @@ use crate::git::{Commit, Git, Oid};
 use crate::probe::{Purpose, Worker};
 
 use crate::report::Progress;
+use crate::search::noisy::Belief;
 use crate::{text, ui};
 use lab::Lab;
 
 pub struct Runner<'a> {
     case: &'a mut Case,
     lab: Lab,
-    /// The first worker's tree. A worktree keeps the bisect's state out of the user's way.
-    bisecting_in: Git,
+    /// Where git bisects. If that is a worktree, the state is out of the user's way.
+    first_tree: Git,
     /// Endpoints that have yet to be handed to a worker.
     checks: VecDeque<(Oid, Purpose)>,
+    /// What a noisy search has learned about the two sides, once it has ended.
+    belief: Option<Belief>,
     progress: Progress,
     /// What the journal held at the start, which does not count toward `--max-runs`.
     earlier_runs: usize,
@@ -38,8 +43,9 @@ pub struct Runner<'a> {
 pub fn run(case: &mut Case, workers: Vec<Worker>) -> Result<()> {
     let progress = Progress::new(workers.len());
     let mut runner = Runner {
+        belief: None,
         checks: VecDeque::new(),
-        bisecting_in: workers[0].git().clone(),
+        first_tree: workers[0].git().clone(),
         earlier_runs: case.evidence().cost.runs,
         case,
         lab: Lab::new(workers),
@@ -55,18 +61,13 @@ impl Runner<'_> {
         self.announce();
         self.recheck_bounds()?;
         self.check_endpoints()?;
-        if self.case.range.ends.old.is_empty() {
-            self.find_good()?;
-            self.announce();
-        }
-        let commit = self.bisect()?;
-        let diffstat = match commit.parents.first() {
-            // In a partial clone the files may be out of reach; the answer stands without them.
-            Some(parent) => self.case.git.diffstat(parent, &commit.sha).unwrap_or_default(),
-            None => String::new(),
+        let commit = match self.case.plan.noise {
+            Some(noise) => self.infer(noise)?,
+            None => self.bisect()?,
         };
-        self.case.conclusions.culprit = Some(Culprit { commit, diffstat });
-        Ok(())
+        self.rule_out_sparseness(&commit)?;
+        self.case.conclusions.culprit = Some(Culprit::describe(&self.case.git, commit.clone()));
+        if self.case.plan.options.explain { self.explain(&commit) } else { Ok(()) }
     }
 
     fn announce(&self) {
@@ -80,6 +81,10 @@ impl Runner<'_> {
     }
 
     fn bisect(&mut self) -> Result<Commit> {
+        if self.case.range.ends.old.is_empty() {
+            self.find_good()?;
+            self.announce();
+        }
         self.narrow()?;
         while self.reconsider()? {
             self.narrow()?;
@@ -90,7 +95,7 @@ impl Runner<'_> {
         }
         let suspect = self.case.git.describe(&self.case.range.ids[search.tip])?;
         self.confirm(&suspect)?;
-        self.rule_out_sparseness(&suspect)?;
+
         Ok(suspect)
     }
 }

@@ -41,7 +41,7 @@ impl Runner<'_> {
     }
 
     fn narrow_with_git(&mut self) -> Result<()> {
-        let (git, plan, range) = (self.bisecting_in.clone(), &self.case.plan, &self.case.range);
+        let (git, plan, range) = (self.first_tree.clone(), &self.case.plan, &self.case.range);
         // With merge bases in place of the old ends, git has no need to stop and ask about them.
         git.start_bisect(&Start {
             new: &range.ids[self.case.search().tip],

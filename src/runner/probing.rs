@@ -2,16 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Runner;
+use super::noisy::OUTSIDE_CAUSES;
 use crate::git::Oid;
 use crate::journal::Event;
 use crate::overlay::{Layer, Layers, Target};
 use crate::probe::{self, Finding, Finished, Obstacle, Probe, Purpose, Request};
 use crate::problem::{Code, Problem};
 use crate::process::signals;
-use crate::search::Side;
+
 use crate::text;
 
 /// How soon a signal or a limit is noticed.
@@ -40,19 +41,19 @@ impl Runner<'_> {
     pub(super) fn submit(&mut self, target: Target, purpose: Purpose) -> Result<()> {
         self.check_time()?;
         if let Some(limit) = self.case.plan.max_runs().filter(|_| self.runs_left() == 0) {
-            return Err(limit_reached(format!("--max-runs {limit}")).into());
+            return Err(self.limit_reached(format!("--max-runs {limit}")).into());
         }
         let commit = target.position.commit.clone();
         let known = self.case.range.node(&commit).map(|node| self.case.range.subjects[node].to_string());
         let subject = known.map_or_else(|| self.case.git.describe(&commit).map(|commit| commit.subject), Ok)?;
         let (label, log) = (text::commit(&commit, &subject), self.case.journal.next_log(&commit));
-        let worker = self.lab.submit(Request { target, subject, purpose, log })?;
+        let worker = self.lab.submit(Request { target, subject, purpose, log, runs_left: self.runs_left() })?;
         self.progress.started(self.case, worker, label);
         Ok(())
     }
 
     /// A search probe gets every repair so far. Any other repeats the commit's last probe.
-    fn target(&self, commit: &Oid, purpose: Purpose) -> Target {
+    pub(super) fn target(&self, commit: &Oid, purpose: Purpose) -> Target {
         let evidence = self.case.evidence();
         let mut repairs = evidence.repairs.clone();
         if purpose != Purpose::Search {
@@ -70,9 +71,17 @@ impl Runner<'_> {
     fn check_time(&self) -> Result<(), Problem> {
         signals::check()?;
         match self.case.plan.options.max_time.filter(|limit| self.case.began.elapsed() >= limit.0) {
-            Some(limit) => Err(limit_reached(format!("--max-time {}", text::duration(limit.into())))),
+            Some(limit) => Err(self.limit_reached(format!("--max-time {}", text::duration(limit.into())))),
             None => Ok(()),
         }
+    }
+
+    fn limit_reached(&self, limit: String) -> Problem {
+        let mut hint = "`bisect-driver --resume` goes on for as long again".to_owned();
+        if self.case.plan.noise.is_some() {
+            hint += &format!("; if no suspect stands out, {OUTSIDE_CAUSES}");
+        }
+        Code::LimitReached.because(format!("stopped at {limit}"), hint)
     }
 
     fn record(&mut self, worker: usize, result: Result<Finished>) -> Result<Option<Probe>> {
@@ -115,7 +124,7 @@ impl Runner<'_> {
         let Some(probe) = probe? else { return Ok(None) };
         if probe.purpose.is_endpoint() {
             self.judge_endpoint(&probe)?;
-        } else if matches!(probe.finding, Finding::Abort(_)) {
+        } else if probe.purpose.has_a_say() && matches!(probe.finding, Finding::Abort(_)) {
             // An endpoint that goes the same way says more about the cause.
             self.lab.call_off(|_, purpose| !purpose.is_endpoint());
             self.finish_checks()?;
@@ -126,14 +135,17 @@ impl Runner<'_> {
 
     /// Tests one commit while nothing else is running.
     pub(super) fn test(&mut self, commit: &Oid, purpose: Purpose) -> Result<Probe> {
-        self.submit_commit(commit, purpose)?;
-        self.receive()?.context("a probe was called off")
+        self.test_target(self.target(commit, purpose), purpose)
     }
 
-    /// Likewise. `None` if the target is untestable.
-    pub(super) fn side_of(&mut self, target: Target, purpose: Purpose) -> Result<Option<Side>> {
-        self.submit(target, purpose)?;
-        Ok(self.receive()?.and_then(|probe| self.case.side(&probe)))
+    pub(super) fn test_target(&mut self, target: Target, purpose: Purpose) -> Result<Probe> {
+        // A probe that is called off has met a limit, which the next `submit` reports.
+        loop {
+            self.submit(target.clone(), purpose)?;
+            if let Some(probe) = self.receive()? {
+                return Ok(probe);
+            }
+        }
     }
 
     pub(super) fn call_off_all(&mut self) -> Result<()> {
@@ -145,10 +157,6 @@ impl Runner<'_> {
         }
         Ok(())
     }
-}
-
-fn limit_reached(limit: String) -> Problem {
-    Code::LimitReached.because(format!("stopped at {limit}"), "`bisect-driver --resume` goes on for as long again")
 }
 
 pub fn aborted(probe: &Probe) -> Problem {

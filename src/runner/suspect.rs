@@ -7,7 +7,7 @@ use crate::git::Commit;
 use crate::journal::Event;
 use crate::probe::Probe;
 use crate::problem::{Caution, Code, Problem};
-use crate::search::Side;
+use crate::search::{Node, Side};
 use crate::{text, ui};
 
 impl Runner<'_> {
@@ -20,18 +20,21 @@ impl Runner<'_> {
         let (search, range) = (self.case.search(), &self.case.range);
         let is_root = |&node: &usize| range.graph.parents(node).is_empty();
         let root = search.candidates.ones().find(is_root).filter(|_| !range.graph.native()[search.tip]);
-        let Some(root) = root else { return Ok(false) };
+        root.map_or(Ok(false), |root| self.set_aside(root).map(|()| true))
+    }
+
+    pub(super) fn set_aside(&mut self, root: Node) -> Result<()> {
         let message = format!(
             "the root commit {} has no parent to compare with; the history that came with it is set aside",
-            range.ids[root].short()
+            self.case.range.ids[root].short()
         );
         ui::warn(Caution::ImportedHistory, message);
-        self.case.journal.record(Event::SetAside).map(|()| true)
+        self.case.journal.record(Event::SetAside)
     }
 
     pub(super) fn notice_different_failure(&mut self) -> Result<bool> {
-        let (case, evidence) = (&self.case, self.case.evidence());
-        if !case.plan.steps.compares_failures() || evidence.other_failure.is_some() {
+        let evidence = self.case.evidence();
+        if evidence.other_failure.is_some() {
             return Ok(false);
         }
         let odd = self.bounds().into_iter().find(|probe| evidence.fails_differently(probe));
@@ -65,7 +68,13 @@ impl Runner<'_> {
             ),
             None => {
                 let search = self.case.search();
-                let presumed = search.candidates.ones().filter(|&node| search.is_open(node)).count();
+                let presumed = candidates
+                    .iter()
+                    .filter(|id| {
+                        evidence.latest(id).is_none()
+                            && self.case.range.node(id).is_some_and(|node| search.is_open(node))
+                    })
+                    .count();
                 let hint = "read their logs, then --resume with a --build, --pick or --patch that mends them";
                 if presumed == 0 {
                     return Code::OnlyUntestable.because(message, hint);

@@ -8,7 +8,7 @@ pub type Nodes = FixedBitSet;
 /// Ancestors are counted exactly up to this many commits, and on an even sample of this size beyond.
 const SAMPLE: usize = 1024;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Graph {
     /// Where each node's parents end in `parents`.
     ends: Vec<usize>,
@@ -45,6 +45,12 @@ impl Graph {
 
     pub fn none(&self) -> Nodes {
         Nodes::with_capacity(self.len())
+    }
+
+    pub fn all(&self) -> Nodes {
+        let mut all = self.none();
+        all.insert_range(..);
+        all
     }
 
     /// `node` and everything that it contains.

@@ -2,12 +2,17 @@
 
 mod graph;
 mod lookback;
+mod minimise;
+pub mod noisy;
 mod planner;
+#[cfg(test)]
+pub mod simulation;
 mod stretches;
 #[cfg(test)]
 mod tests;
 
 pub use graph::{Graph, Node, Nodes};
+pub use minimise::minimise;
 pub use stretches::Stretches;
 
 /// Before the change, or from it on.
@@ -37,8 +42,7 @@ pub struct Search<'g> {
 
 impl<'g> Search<'g> {
     pub fn new(graph: &'g Graph) -> Self {
-        let mut candidates = graph.none();
-        candidates.insert_range(..);
+        let candidates = graph.all();
         Self {
             graph,
             tip: graph.len() - 1,

@@ -1,6 +1,6 @@
 //! Breakage comes in stretches: guesses from the commits that were tried whether their neighbours can be tested.
 
-use super::{Node, Search};
+use super::{Graph, Node, Nodes, Search};
 
 /// A stretch of which one commit is known goes on for this many more half of the time.
 const TYPICAL_LENGTH: f64 = 3.0;
@@ -45,22 +45,30 @@ pub struct Stretches {
 
 impl Stretches {
     pub fn of(search: &Search) -> Self {
-        if search.untestable.is_disjoint(&search.candidates) {
+        Self::new(search.graph, &search.candidates, &search.untestable, &search.graph.none())
+    }
+
+    /// The newest of the `candidates` and everything around them is taken to be testable, as are the `tested`.
+    pub fn new(graph: &Graph, candidates: &Nodes, untestable: &Nodes, tested: &Nodes) -> Self {
+        let Some(tip) = candidates.maximum().filter(|_| !untestable.is_disjoint(candidates)) else {
             return Self { views: Vec::new() };
-        }
+        };
         let far = View { testable: u32::MAX / 4, broken: None };
-        let mut views = vec![[View::EDGE, far]; search.tip + 1];
-        let inside = |node| search.graph.parents(node).iter().copied().filter(|&parent| search.candidates[parent]);
-        for node in search.candidates.ones() {
-            let seen = inside(node).map(|parent| views[parent][0].past(search.untestable[parent]));
+        let mut views = vec![[View::EDGE, far]; tip + 1];
+        let inside = |node| graph.parents(node).iter().copied().filter(|&parent| candidates[parent]);
+        let past =
+            |node: Node, view: View| if node == tip || tested[node] { View::EDGE } else { view.past(untestable[node]) };
+        for node in candidates.ones() {
+            let seen = inside(node).map(|parent| past(parent, views[parent][0]));
             views[node][0] = seen.min_by_key(View::nearest).unwrap_or(View::EDGE);
         }
-        for node in search.candidates.ones().rev() {
-            let seen = if node == search.tip { View::EDGE } else { views[node][1].past(search.untestable[node]) };
+        for node in candidates.ones().rev() {
+            let seen = past(node, views[node][1]);
             for parent in inside(node) {
                 views[parent][1] = std::cmp::min_by_key(views[parent][1], seen, View::nearest);
             }
         }
+        tested.ones().for_each(|node| views[node] = [View::EDGE; 2]);
         Self { views }
     }
 

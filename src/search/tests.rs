@@ -2,13 +2,9 @@
 
 use fastrand::Rng;
 
-use super::{Graph, Node, Search, Side};
-
-fn line(commits: usize) -> Graph {
-    let mut graph = Graph::default();
-    (0..commits).for_each(|node| graph.push(node.checked_sub(1), node == 0));
-    graph
-}
+use super::noisy::{Conclusion, Noise};
+use super::simulation::{Simulation, line, normal};
+use super::{Graph, Node, Search, Side, minimise};
 
 /// The last node merges every open branch.
 fn tangle(commits: usize, rng: &mut Rng) -> Graph {
@@ -92,4 +88,66 @@ fn a_long_stretch_is_sampled_and_a_short_one_is_tried_in_full() {
     assert!(search.candidates.ones().eq(60..142) && probes <= 20, "{probes}");
     let (search, _) = simulate(Search::new(&graph), 100, |node| (95..110).contains(&node), 1, &mut rng);
     assert!((95..110).all(|node| search.untestable[node]));
+}
+
+/// Of `searches` noisy ones at confidence 0.9, how many name a wrong commit and how many none.
+fn errors(searches: usize, noise: Noise, test: impl Fn(bool, bool, &mut Rng) -> f64) -> (usize, usize) {
+    let (mut rng, mut wrong, mut missing) = (Rng::with_seed(4), 0, 0);
+    for _ in 0..searches {
+        let graph = tangle(40, &mut rng);
+        let (culprit, build) = (rng.usize(..40), f64::from(rng.u8(..10)));
+        let mut run = |node: Option<Node>, is_cold| {
+            test(node.is_some_and(|node| graph.ancestors(node)[culprit]), is_cold, &mut rng)
+        };
+        match Simulation::new(&graph, noise, build).until(0.9, 500, &mut run) {
+            Some(Conclusion::Culprit(named)) => wrong += usize::from(named != culprit),
+            _ => missing += 1,
+        }
+    }
+    (wrong, missing)
+}
+
+#[test]
+fn noisy_answers_are_right_as_often_as_they_claim() {
+    let flaky = |is_new, _, rng: &mut Rng| f64::from(rng.f64() < if is_new { 0.5 } else { 0.05 });
+    let measured = |is_new: bool, is_cold: bool, rng: &mut Rng| {
+        (100.0 + normal(rng) + 3.0 * f64::from(is_new) + 8.0 * f64::from(is_cold))
+            * if rng.f64() < 0.05 { 3.0 } else { 1.0 }
+    };
+    for (wrong, missing) in
+        [errors(60, Noise::Flaky { bad_side: Side::New }, flaky), errors(60, Noise::Metric, measured)]
+    {
+        // Six is the claim, and ten lies two standard errors above it.
+        assert!(wrong + missing <= 10, "{wrong} wrong, {missing} missing");
+    }
+}
+
+#[test]
+fn pure_noise_has_no_culprit() {
+    assert!(errors(10, Noise::Metric, |_, _, rng| normal(rng)).1 >= 9);
+}
+
+#[test]
+fn the_smallest_change_fails_and_no_part_of_it_can_be_dropped() {
+    let mut rng = Rng::with_seed(5);
+    for _ in 0..500 {
+        let count = rng.usize(1..40);
+        let guilty: Vec<_> = (0..rng.usize(1..4)).map(|_| rng.usize(..count)).collect();
+        let needs: Vec<_> = (0..rng.usize(..6)).map(|_| (rng.usize(..count), rng.usize(..count))).collect();
+        let side = |parts: &[usize]| {
+            let builds = needs.iter().all(|(part, needed)| !parts.contains(part) || parts.contains(needed));
+            builds.then(|| if guilty.iter().all(|part| parts.contains(part)) { Side::New } else { Side::Old })
+        };
+        let mut tests = 0;
+        let Ok(smallest) = minimise((0..count).collect(), |parts| {
+            tests += 1;
+            Ok::<_, std::convert::Infallible>(side(parts))
+        });
+        assert_eq!(side(&smallest), Some(Side::New));
+        assert!(
+            (0..smallest.len())
+                .all(|drop| side(&[&smallest[..drop], &smallest[drop + 1..]].concat()) != Some(Side::New))
+        );
+        assert!(guilty.len() > 1 || !needs.is_empty() || tests <= 2 * count.next_power_of_two().ilog2());
+    }
 }

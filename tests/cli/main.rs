@@ -2,6 +2,7 @@
 
 mod canary;
 mod examples;
+mod explain;
 #[cfg(unix)]
 mod faults;
 mod find_good;
@@ -9,6 +10,7 @@ mod fixups;
 #[cfg(unix)]
 mod launcher;
 mod no_wrong_blame;
+mod noisy;
 mod nothing_lost;
 mod output;
 mod planner;

@@ -27,7 +27,7 @@ fn a_stretch_is_repaired_by_the_commit_that_ends_it() {
     }
     let repo = stretches(30, 12, &[(5, 25)]).create();
     let shown = repo.run(&["--good", "HEAD~29", "--build", BUILD, "--cmd", TEST]).stdout;
-    assert!(shown.contains(&format!("[[fixup]]\n  pick = \"{}\"", repo.commits[25])), "{shown}");
+    assert!(shown.contains(&format!("[[fixup]]\npick = \"{}\"", repo.commits[25])), "{shown}");
     repo.bisect(TEST, &["--build", BUILD, "--no-repair"]).ended(1, "only-untestable");
 }
 

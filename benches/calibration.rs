@@ -1,0 +1,145 @@
+//! Seeded simulations of the noisy search: `cargo bench --bench calibration`. `SEARCHES=N` changes their number.
+//!
+//! If `python3` (or `$PYTHON`) can import git-bayesect, it gets the same task.
+
+#[allow(dead_code, unused_imports)]
+#[path = "../src/search/mod.rs"]
+mod search;
+
+use std::process::Command;
+use std::time::Instant;
+
+use fastrand::Rng;
+use search::noisy::{self, Conclusion, Noise};
+use search::simulation::{Simulation, line, normal};
+use search::{Node, Side};
+
+const COMMITS: usize = 1000;
+/// A slow build takes as long as this many runs.
+const SLOW: f64 = 20.0;
+const FLAKY: Noise = Noise::Flaky { bad_side: Side::New };
+
+#[derive(Clone, Copy)]
+struct Search {
+    /// `None` without an answer.
+    is_right: Option<bool>,
+    runs: usize,
+    builds: usize,
+}
+
+fn report(task: &str, method: &str, searches: impl Iterator<Item = Search>) {
+    let searches: Vec<_> = searches.collect();
+    let mean = |of: fn(&Search) -> usize| searches.iter().map(of).sum::<usize>() as f64 / searches.len() as f64;
+    let (right, wrong) =
+        (mean(|own| usize::from(own.is_right == Some(true))), mean(|own| usize::from(own.is_right == Some(false))));
+    let (runs, builds) = (mean(|own| own.runs), mean(|own| own.builds));
+    let cost = runs + SLOW * builds;
+    println!(
+        "| {task} | {method} | {:.1}% | {:.1}% | {runs:.0} | {builds:.0} | {cost:.0} |",
+        right * 100.0,
+        wrong * 100.0
+    );
+}
+
+/// Runs `search` with each seed, on every core.
+fn seeded<T: Send>(search: impl Fn(Node, &mut Rng) -> T + Sync) -> Vec<T> {
+    let (count, threads) = (searches(), std::thread::available_parallelism().map_or(1, usize::from));
+    let one = |seed: usize| {
+        let mut rng = Rng::with_seed(seed as u64);
+        search(rng.usize(..COMMITS), &mut rng)
+    };
+    std::thread::scope(|scope| {
+        let shares: Vec<_> = (0..threads)
+            .map(|first| scope.spawn(move || (first..count).step_by(threads).map(one).collect::<Vec<_>>()))
+            .collect();
+        shares.into_iter().flat_map(|share| share.join().unwrap()).collect()
+    })
+}
+
+fn searches() -> usize {
+    std::env::var("SEARCHES").map_or(1000, |count| count.parse().unwrap())
+}
+
+fn ours(task: &str, noise: Noise, limit: usize, test: impl Fn(bool, &mut Rng) -> f64 + Sync) {
+    const CONFIDENCES: [f64; 2] = [0.95, 0.99];
+    for (build, kind) in [(0.0, "free"), (SLOW, "slow")] {
+        let results = seeded(|culprit, rng| {
+            let mut simulation = Simulation::new(&line(COMMITS), noise, build);
+            CONFIDENCES.map(|confidence| {
+                let conclusion = simulation.until(confidence, limit, &mut |node, _| test(node >= Some(culprit), rng));
+                let is_right =
+                    if let Some(Conclusion::Culprit(named)) = conclusion { Some(named == culprit) } else { None };
+                Search { is_right, runs: simulation.runs, builds: simulation.builds }
+            })
+        });
+        for (index, confidence) in CONFIDENCES.iter().enumerate() {
+            report(
+                task,
+                &format!("**bisect-driver at {confidence}, builds {kind}**"),
+                results.iter().map(|pair| pair[index]),
+            );
+        }
+    }
+}
+
+/// A binary search in which `is_new` costs `runs`.
+fn binary(task: &str, method: &str, runs: usize, is_new: impl Fn(bool, &mut Rng) -> bool + Sync) {
+    let results = seeded(|culprit, rng| {
+        let (mut first, mut last, mut builds) = (0, COMMITS - 1, 0);
+        while first < last {
+            let middle = (first + last) / 2;
+            (first, last) = if is_new(middle >= culprit, rng) { (first, middle) } else { (middle + 1, last) };
+            builds += 1;
+        }
+        Search { is_right: Some(first == culprit), runs: runs * builds, builds }
+    });
+    report(task, method, results.into_iter());
+}
+
+fn bayesect(task: &str, rates: [f64; 2]) {
+    let mut python = Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into()));
+    python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/bayesect.py"));
+    python.args([COMMITS, searches()].map(|number| number.to_string())).args(rates.map(|rate| rate.to_string()));
+    let Some(output) = python.output().ok().filter(|output| output.status.success()) else {
+        return eprintln!("git-bayesect is not installed; its row is left out");
+    };
+    let rows: Vec<(bool, usize, usize)> = serde_json::from_slice(&output.stdout).unwrap();
+    let searches = rows.into_iter().map(|(is_right, runs, builds)| Search { is_right: Some(is_right), runs, builds });
+    report(task, "git-bayesect at 0.95", searches);
+}
+
+fn planning_time(commits: usize) {
+    let (mut simulation, mut rng) = (Simulation::new(&line(commits), FLAKY, 0.0), Rng::with_seed(1));
+    let began = Instant::now();
+    simulation
+        .until(0.99, 2000, &mut |node, _| f64::from(rng.f64() < if node >= Some(commits / 3) { 0.3 } else { 0.02 }));
+    println!(
+        "Planning on {commits} commits: {:.2} ms a run",
+        began.elapsed().as_secs_f64() * 1000.0 / simulation.runs as f64
+    );
+}
+
+fn main() {
+    println!("| Task | Method | Right | Wrong | Runs | Builds | Cost |\n|---|---|---|---|---|---|---|");
+    for rates in [[0.02, 0.3], [0.0, 0.3], [0.1, 0.9], [0.0, 0.1]] {
+        let task = format!("{:.0}% to {:.0}%", rates[0] * 100.0, rates[1] * 100.0);
+        let fails = |is_new: bool, rng: &mut Rng| rng.f64() < rates[usize::from(is_new)];
+        for (method, runs, allowed) in
+            [("`git bisect run`", 1, 0), ("Good if 9 of 10 pass", 10, 1), ("Good if 18 of 20 pass", 20, 2)]
+        {
+            binary(&task, method, runs, |is_new, rng| (0..runs).filter(|_| fails(is_new, rng)).count() > allowed);
+        }
+        bayesect(&task, rates);
+        ours(&task, FLAKY, noisy::FLAKY_RUNS, |is_new, rng| f64::from(fails(is_new, rng)));
+    }
+    let measure = |is_new: bool, rng: &mut Rng| {
+        (1000.0 + 25.0 * normal(rng)) * if rng.f64() < 0.05 { 3.0 } else { 1.0 } + 50.0 * f64::from(is_new)
+    };
+    let task = "2σ step, 5% outliers";
+    binary(task, "Median of 15 against the known midpoint", 15, |is_new, rng| {
+        noisy::median((0..15).map(|_| measure(is_new, rng))) > Some(1025.0)
+    });
+    ours(task, Noise::Metric, noisy::METRIC_RUNS, measure);
+    println!();
+    [1000, 100_000].into_iter().for_each(planning_time);
+}

@@ -1,0 +1,73 @@
+//! Sentences that every format for people shares. They are plain text, for each format to escape.
+
+use crate::case::Case;
+use crate::estimate::Estimate;
+use crate::explanation::{Explanation, MergeFault, Revert};
+use crate::text;
+
+pub fn levels(case: &Case, estimate: &Estimate) -> Vec<String> {
+    let (quantity, [before, after]) = (estimate.quantity(), estimate.levels.map(|level| estimate.show(level)));
+    let mut lines = vec![format!("{quantity} before: {before}"), format!("{quantity} after:  {after}")];
+    if let Some(confidence) = case.confidence() {
+        lines.extend(
+            estimate
+                .share
+                .map(|share| format!("This commit explains {} of the whole change.", text::percent(share.value))),
+        );
+        lines.push(format!("Confidence: {}", text::percent(confidence)));
+    }
+    lines
+}
+
+pub fn explanation(case: &Case, explanation: &Explanation) -> Vec<String> {
+    let newest = match case.plan.ends.new.as_str() {
+        "HEAD" => "HEAD",
+        _ => case.range.ends.new.short(),
+    };
+    let (undone, older_end) = if case.plan.options.find_fix { ("breaks", "--bad") } else { ("fixes", "--good") };
+    let culprit = case.conclusions.culprit.as_ref().map_or("", |culprit| culprit.commit.sha.short());
+    let revert = explanation.revert.iter().map(|(revert, file)| match revert {
+        Revert::Fixes => format!("Reverting this {undone} {newest}."),
+        Revert::Conflicts => format!("Reverting this on {newest} conflicts with later changes."),
+        Revert::Untestable => format!("With this reverted, {newest} cannot be tested."),
+        Revert::StillBad => format!(
+            "With this reverted, {newest} is still {}, so there is a second cause. To find it, search again with: \
+             {older_end} {culprit} --patch {}",
+            case.plan.term_new,
+            text::shell_word(file.display())
+        ),
+    });
+    let inner = explanation.inner.iter().map(|inner| match &inner.submodule {
+        Some(path) => format!("In the submodule {path}, the cause is {}.", inner.commit),
+        None => format!("In the merged branch, the cause is {}.", inner.commit),
+    });
+    let merge = explanation.merge_fault.iter().map(|fault| match fault {
+        MergeFault::Interaction(pair) => format!("{} and {} show it only together.", pair[0], pair[1]),
+        MergeFault::Resolution => {
+            "The merge's own conflict resolution is at fault: merging the parents mechanically does not show it.".into()
+        }
+    });
+    let smallest = explanation.smallest.iter().map(|smallest| {
+        let (hunks, so_far) =
+            (text::count(smallest.hunks.len(), "hunk"), if smallest.is_minimal { "" } else { " so far" });
+        format!(
+            "The smallest change{so_far} is {hunks} on {}, saved in {}",
+            smallest.base.short(),
+            smallest.file.display()
+        )
+    });
+    revert.chain(inner).chain(merge).chain(smallest).collect()
+}
+
+/// Lines for a recipe.
+pub fn repairs(case: &Case) -> String {
+    let subject = |commit| case.range.node(commit).map_or("", |node| &case.range.subjects[node]);
+    let entries = case.repairs().into_iter().map(|pick| {
+        format!(
+            "[[fixup]]\npick = \"{}\"  # {}\n",
+            pick.commit,
+            text::inert(text::shortened(subject(&pick.commit), 60))
+        )
+    });
+    entries.collect()
+}

@@ -1,0 +1,235 @@
+//! A posterior over which commit is the culprit, when no single run can be believed. See `docs/noise.md`.
+
+mod choice;
+mod conclusion;
+mod levels;
+mod rates;
+
+pub use choice::{Costs, Workers};
+pub use conclusion::{Conclusion, Step};
+pub use levels::median;
+
+use super::{Graph, Node, Nodes, Side};
+use levels::Levels;
+use rates::Rates;
+
+/// The prior that nothing changed between the ends.
+const UNCHANGED: f64 = 0.2;
+/// The defaults of `--max-runs`.
+pub const FLAKY_RUNS: usize = 2000;
+pub const METRIC_RUNS: usize = 400;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Noise {
+    Flaky { bad_side: Side },
+    Metric,
+}
+
+/// Where a run is made.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Spot {
+    OldEnd,
+    Commit(Node),
+}
+
+impl Spot {
+    pub fn node(self) -> Option<Node> {
+        if let Self::Commit(node) = self { Some(node) } else { None }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub value: f64,
+    /// The first after a checkout and build.
+    pub is_cold: bool,
+}
+
+/// A spot with its runs. The first two are the old end and the new end.
+pub struct Site {
+    pub spot: Spot,
+    pub runs: Vec<Run>,
+    failures_to_test: usize,
+}
+
+/// An estimate with its 95% interval.
+#[derive(Debug, Clone, Copy, serde::Serialize)]
+pub struct Level {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+/// How well one hypothesis explains the runs.
+#[derive(Clone, Copy)]
+struct Fit {
+    log_evidence: f64,
+    /// What it predicts for one more run on the old side and on the new, as the chance of one of two outcomes.
+    chances: [f64; 2],
+}
+
+/// `new` is always the set of sites that a hypothesis puts on the new side.
+trait Model {
+    fn fit(&self, new: &Nodes) -> Fit;
+    fn fit_unchanged(&self) -> Fit;
+    fn levels(&self, new: &Nodes) -> [Level; 2];
+    fn log_odds_of_new(&self, new: &Nodes, run: Run) -> f64;
+}
+
+/// Commits that no run so far can tell apart as culprits.
+#[derive(Clone)]
+struct Class {
+    new: Nodes,
+    prior: f64,
+}
+
+pub struct Inference {
+    graph: Graph,
+    noise: Noise,
+    prior: Vec<f64>,
+    class_of: Vec<usize>,
+    classes: Vec<Class>,
+    pub sites: Vec<Site>,
+    untestable: Nodes,
+    pub excluded: Nodes,
+    pub has_old_end: bool,
+    pub exhaustive: bool,
+}
+
+/// What the runs so far say.
+pub struct Belief {
+    /// For each commit, the chance that it is the culprit.
+    pub posterior: Vec<f64>,
+    pub unchanged: f64,
+    /// Each class's chance and fit.
+    classes: Vec<(f64, Fit)>,
+    unchanged_fit: Fit,
+    /// The sites that the likeliest class puts on the new side.
+    likeliest: Nodes,
+    model: Fitted,
+}
+
+enum Fitted {
+    Rates(Rates),
+    Levels(Levels),
+}
+
+impl Fitted {
+    fn model(&self) -> &dyn Model {
+        match self {
+            Self::Rates(rates) => rates,
+            Self::Levels(levels) => levels,
+        }
+    }
+}
+
+fn log_sum(logs: &[f64]) -> f64 {
+    let peak = logs.iter().copied().fold(f64::MIN, f64::max);
+    peak + logs.iter().map(|log| (log - peak).exp()).sum::<f64>().ln()
+}
+
+impl Inference {
+    /// `prior` need not add up to 1.
+    pub fn new(graph: Graph, noise: Noise, prior: Vec<f64>) -> Self {
+        let total: f64 = prior.iter().sum();
+        Self {
+            noise,
+            prior: prior.iter().map(|weight| weight / total * (1.0 - UNCHANGED)).collect(),
+            class_of: vec![0; graph.len()],
+            classes: vec![Class { new: [1].into_iter().collect(), prior: 1.0 - UNCHANGED }],
+            sites: [Spot::OldEnd, Spot::Commit(graph.len() - 1)]
+                .map(|spot| Site { spot, runs: Vec::new(), failures_to_test: 0 })
+                .into(),
+            untestable: graph.none(),
+            excluded: graph.none(),
+            has_old_end: true,
+            exhaustive: false,
+            graph,
+        }
+    }
+
+    fn site_of(&self, spot: Spot) -> Option<usize> {
+        self.sites.iter().position(|site| site.spot == spot)
+    }
+
+    pub fn observe(&mut self, spot: Spot, run: Run) {
+        match (self.site_of(spot), spot) {
+            (None, Spot::Commit(node)) => {
+                self.divide(node);
+                self.sites.push(Site { spot, runs: vec![run], failures_to_test: 0 });
+            }
+            (site, _) => self.sites[site.unwrap_or(0)].runs.push(run),
+        }
+    }
+
+    /// A commit that mostly gives a result stays in use.
+    pub fn observe_failure_to_test(&mut self, spot: Spot) {
+        let is_hopeless = match self.site_of(spot).map(|site| &mut self.sites[site]) {
+            Some(site) => {
+                site.failures_to_test += 1;
+                site.failures_to_test > site.runs.len() + 2
+            }
+            None => true,
+        };
+        match spot {
+            Spot::Commit(node) => self.untestable.set(node, is_hopeless),
+            Spot::OldEnd => self.has_old_end &= !is_hopeless,
+        }
+    }
+
+    /// Splits each class into the ancestors of the next site and the rest.
+    fn divide(&mut self, node: Node) {
+        let (ancestors, old) = (self.graph.ancestors(node), std::mem::take(&mut self.classes));
+        let mut renamed = vec![[None; 2]; old.len()];
+        for (commit, class) in self.class_of.iter_mut().enumerate() {
+            let is_ancestor = ancestors[commit];
+            *class = *renamed[*class][usize::from(is_ancestor)].get_or_insert_with(|| {
+                let mut new = old[*class].new.clone();
+                new.extend(is_ancestor.then_some(self.sites.len()));
+                self.classes.push(Class { new, prior: 0.0 });
+                self.classes.len() - 1
+            });
+            self.classes[*class].prior += self.prior[commit];
+        }
+    }
+
+    pub fn belief(&self) -> Belief {
+        let model = match self.noise {
+            Noise::Flaky { bad_side } => Fitted::Rates(Rates::new(&self.sites, bad_side)),
+            Noise::Metric => Fitted::Levels(Levels::new(&self.sites)),
+        };
+        let fits: Vec<_> = self.classes.iter().map(|class| model.model().fit(&class.new)).collect();
+        let unchanged_fit = model.model().fit_unchanged();
+        let mut logs: Vec<_> =
+            self.classes.iter().zip(&fits).map(|(class, fit)| class.prior.ln() + fit.log_evidence).collect();
+        logs.push(UNCHANGED.ln() + unchanged_fit.log_evidence);
+        let total = log_sum(&logs);
+        let classes: Vec<_> = fits.into_iter().zip(&logs).map(|(fit, log)| ((log - total).exp(), fit)).collect();
+        let share = |class: usize| classes[class].0 / self.classes[class].prior.max(f64::MIN_POSITIVE);
+        let likeliest = (0..classes.len()).max_by(|a, b| classes[*a].0.total_cmp(&classes[*b].0)).unwrap_or(0);
+        Belief {
+            posterior: self.class_of.iter().zip(&self.prior).map(|(&class, prior)| prior * share(class)).collect(),
+            unchanged: (logs[classes.len()] - total).exp(),
+            likeliest: self.classes[likeliest].new.clone(),
+            classes,
+            unchanged_fit,
+            model,
+        }
+    }
+}
+
+impl Belief {
+    pub fn leader(&self) -> Node {
+        (0..self.posterior.len()).max_by(|a, b| self.posterior[*a].total_cmp(&self.posterior[*b])).unwrap_or(0)
+    }
+
+    /// The failure rate or measurement before the change and after it.
+    pub fn levels(&self) -> [Level; 2] {
+        self.model.model().levels(&self.likeliest)
+    }
+
+    /// How much a run on some other tree says that it is on the new side.
+    pub fn log_odds_of_new(&self, run: Run) -> f64 {
+        self.model.model().log_odds_of_new(&self.likeliest, run)
+    }
+}
