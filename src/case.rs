@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::cli::Plan;
+use crate::cli::{Options, Plan};
 use crate::estimate::Estimate;
 use crate::explanation::Explanation;
 use crate::git::{self, Commit, Extent, Git, Oid};
@@ -10,6 +10,7 @@ use crate::journal::{Evidence, Journal};
 use crate::overlay::{Layer, Pick};
 use crate::probe::{Probe, Verdict};
 use crate::range::Range;
+use crate::report::Destination;
 use crate::search::{Node, Search, Side};
 
 pub struct Culprit {
@@ -34,6 +35,26 @@ impl Culprit {
     }
 }
 
+/// The commits that are left at some moment.
+#[derive(Clone, Copy, Default)]
+pub struct Window {
+    pub first: Node,
+    pub last: Node,
+    pub count: usize,
+}
+
+impl Window {
+    /// `nodes` ascend.
+    pub fn of(nodes: impl IntoIterator<Item = Node>) -> Self {
+        let widen = |window: Self, node| Self {
+            first: if window.count == 0 { node } else { window.first },
+            last: node,
+            count: window.count + 1,
+        };
+        nodes.into_iter().fold(Self::default(), widen)
+    }
+}
+
 /// What the evidence alone does not say.
 #[derive(Default)]
 pub struct Conclusions {
@@ -41,12 +62,17 @@ pub struct Conclusions {
     /// Set when the verdicts cannot be taken at their word.
     pub candidates: Option<Vec<Oid>>,
     pub estimate: Option<Estimate>,
+    /// In a noisy search, the likely commits after each probe.
+    pub windows: Vec<Window>,
     pub explanation: Option<Explanation>,
 }
 
 pub struct Case {
     pub git: Git,
+    /// The command line, without the recipe's keys.
+    pub flags: Options,
     pub plan: Plan,
+    pub reports: Vec<Destination>,
     pub range: Range,
     pub journal: Journal,
     pub began: Instant,

@@ -29,7 +29,7 @@ mod workspace;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::CommandFactory;
 
 use cli::Cli;
 use probe::launcher;
@@ -57,7 +57,13 @@ fn run() -> Result<ExitCode> {
         }
         _ => {}
     }
-    let cli = Cli::parse();
+    let cli = Cli::read();
+    if let Some(shell) = cli.completions {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Cli::command(), "bisect-driver", &mut script);
+        ui::result(String::from_utf8_lossy(&script).trim_end());
+        return Ok(ExitCode::SUCCESS);
+    }
     if cli.canary {
         return Ok(if canary::run()? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     }

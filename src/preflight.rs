@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::cli::{Place, Plan};
-use crate::git::{self, Git};
+use crate::git::{self, Git, PathSet, TreePath};
 use crate::guard::Guard;
 use crate::problem::Code;
 use crate::workspace::Survey;
-use crate::{process, text};
+use crate::{files, process, text};
 
 const OLDEST_GIT: (u32, u32) = (2, 30);
 
@@ -70,7 +70,16 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<Survey>> {
         return Err(Code::OperationInProgress.because(format!("a git {command} is in progress"), hint).into());
     }
     let (mut survey, inputs) = (Survey::of(git)?, plan.inputs(git));
-    survey.dirty.retain(|path| !inputs.covers(path));
+    let reports = plan
+        .options
+        .report
+        .iter()
+        .map(|file| files::real_path(file))
+        .flat_map(|file| [files::temporary_twin(&file), file]);
+    let outputs: PathSet = reports.filter_map(|file| TreePath::within(&git.root, &file)).collect();
+    survey.dirty.retain(|path| !inputs.covers(path) && !outputs.covers(path));
+    survey.home.unsettled.0.retain(|path| !outputs.covers(path));
+    survey.home.outputs = outputs;
     if !survey.dirty.is_empty() {
         let message =
             format!("the working tree has changes that a checkout could destroy:{}", text::listing(&survey.dirty));

@@ -1,4 +1,4 @@
-//! Keeps the tables in `docs/reference.md` equal to the code. `UPDATE_DOCS=1 cargo test` rewrites them.
+//! Keeps the man page and the tables in `docs/reference.md` equal to the code. `UPDATE_DOCS=1 cargo test` rewrites them.
 
 use clap::CommandFactory;
 
@@ -42,20 +42,36 @@ fn warnings() -> String {
     format!("| Code | Meaning |\n|---|---|\n{}", Caution::ALL.iter().map(row).collect::<String>())
 }
 
+fn path_of(name: &str) -> String {
+    format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn read(name: &str) -> String {
+    std::fs::read_to_string(path_of(name)).unwrap_or_default().replace("\r\n", "\n")
+}
+
+fn assert_current(name: &str, current: &str) {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(path_of(name), current).unwrap();
+    }
+    assert!(read(name) == current, "docs/{name} is out of date; run `UPDATE_DOCS=1 cargo test`");
+}
+
+#[test]
+fn the_man_page_is_current() {
+    let mut page = Vec::new();
+    clap_mangen::Man::new(Cli::command()).render(&mut page).unwrap();
+    assert_current("bisect-driver.1", &String::from_utf8(page).unwrap());
+}
+
 #[test]
 fn the_reference_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference.md");
-    let written = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
-    let mut current = written.clone();
+    let mut current = read("reference.md");
     for (name, table) in [("flags", flags()), ("errors", errors()), ("warnings", warnings())] {
         let opening = format!("<!-- generated: {name} -->\n");
         let start = current.find(&opening).unwrap() + opening.len();
         let end = start + current[start..].find("<!-- end -->").unwrap();
         current.replace_range(start..end, &table);
     }
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(path, current).unwrap();
-    } else {
-        assert!(written == current, "docs/reference.md is out of date; run `UPDATE_DOCS=1 cargo test`");
-    }
+    assert_current("reference.md", &current);
 }

@@ -16,14 +16,15 @@ use crate::probe::{Worker, launcher::Launcher};
 use crate::problem::{Code, Outcome, Problem};
 use crate::process::signals;
 use crate::range::{Ends, Range};
-use crate::report::Summary;
+use crate::report::{self, Destination, Summary};
 use crate::resume::Fingerprint;
 use crate::workspace::{Survey, Workspace};
-use crate::{preflight, runner, ui};
+use crate::{preflight, runner, text, ui};
 
 pub struct Session {
     began: Instant,
     as_json: bool,
+    reports: Vec<Destination>,
     lock: Option<Lock>,
 }
 
@@ -36,7 +37,7 @@ struct Ready {
 
 impl Session {
     pub fn new(flags: &Options) -> Self {
-        let mut session = Self { began: Instant::now(), as_json: false, lock: None };
+        let mut session = Self { began: Instant::now(), as_json: false, reports: Vec::new(), lock: None };
         session.choose_output(flags);
         session
     }
@@ -76,8 +77,8 @@ impl Session {
     }
 
     fn publish(&self, case: Option<&Case>, problem: Option<Problem>) -> Outcome {
-        let summary = Summary { case, problem, seconds: self.began.elapsed().as_secs_f64() };
-        summary.publish(self.as_json);
+        let summary = Summary { case, problem, is_running: false, seconds: self.began.elapsed().as_secs_f64() };
+        summary.publish(&self.reports, self.as_json);
         summary.outcome()
     }
 
@@ -90,15 +91,26 @@ impl Session {
         Ok((git, start))
     }
 
+    fn choose_reports(&mut self, files: &[PathBuf]) -> Result<(), Problem> {
+        self.reports = files.iter().map(|file| Destination::new(file)).collect::<Result<_, _>>()?;
+        Ok(())
+    }
+
+    /// The command line over the saved ones, over the recipe.
+    fn gather_options(&mut self, flags: &Options, git: &Git) -> Result<Options> {
+        self.choose_output(flags);
+        self.choose_reports(&flags.report)?;
+        let Some(file) = &flags.recipe else { return Ok(flags.clone()) };
+        let options = flags.over(&recipe::read(file, &git.root)?)?;
+        self.choose_output(&options);
+        self.choose_reports(&options.report)?;
+        Ok(options)
+    }
+
     fn prepare(&mut self, typed: Options, resume: bool) -> Result<Ready> {
         let (git, start) = self.enter(&typed)?;
-        // With --dir, a user who stands outside the repository can only mean paths from there.
-        let cwd = dunce::canonicalize(".").unwrap_or(start.clone());
-        let from = if cwd.starts_with(&git.root) { &cwd } else { &start };
+        let mut flags = Origin::anchor_command_line(typed, &git.root, &start)?;
         let mut standing = TreePath::within(&git.root, &start).unwrap_or_default();
-        let typed = Options { dir: typed.dir.map(|_| start.clone()), ..typed };
-        let mut flags = Origin { root: &git.root, standing: from, files: &cwd }.anchor(typed)?;
-
         preflight::earlier_run(&git, resume)?;
         let state_dir = guard::state_dir(&git);
         let (journal, saved) = if resume { Journal::reopen(&state_dir)?.unzip() } else { (None, None) };
@@ -108,13 +120,7 @@ impl Session {
             let hint = "start a search with --good REV --cmd CMD";
             return Err(Code::NothingToResume.because("there is no run to resume here", hint).into());
         }
-        self.choose_output(&flags);
-        let options = match &flags.recipe {
-            Some(file) => flags.over(&recipe::read(file, &git.root)?)?,
-            None => flags.clone(),
-        };
-        self.choose_output(&options);
-        let plan = Plan::new(options, &git, standing.clone())?;
+        let plan = Plan::new(self.gather_options(&flags, &git)?, &git, standing.clone())?;
         let (survey, range) = git::both(
             || preflight::working_tree(&git, &plan),
             || Range::read(&git, &plan, Ends::resolve(&git, &plan.ends, saved.as_ref())?),
@@ -131,10 +137,11 @@ impl Session {
         }
 
         let (named, ends) = (plan.ends.clone(), range.ends.clone());
-        let start = Start { version: journal::VERSION, flags, standing, named, ends, fingerprint };
+        let start = Start { version: journal::VERSION, flags: flags.clone(), standing, named, ends, fingerprint };
         journal.record(Event::Start(Box::new(start)))?;
         let guard = Guard::arm(&git, &journal.dir, &plan.place)?;
-        let case = Case { git, plan, range, journal, began: self.began, conclusions: Default::default() };
+        let (reports, began) = (self.reports.clone(), self.began);
+        let case = Case { git, flags, plan, reports, range, journal, began, conclusions: Default::default() };
         Ok(Ready { case, survey, guard })
     }
 }
@@ -146,6 +153,8 @@ fn explain(error: anyhow::Error, fallback: Code) -> Problem {
 }
 
 fn work(case: &mut Case, mut survey: Option<Survey>, guard: &Guard) -> Result<()> {
+    report::refresh(case);
+    ui::note(&format!("Status: {}", text::path(&Destination::status_of(case).file)));
     let plan = &case.plan;
     let launcher =
         plan.options.launcher.as_ref().map(|prefix| Launcher::new(prefix, &guard.shared_dir()).map(Arc::new));

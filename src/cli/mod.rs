@@ -8,7 +8,7 @@ pub mod recipe;
 mod steps;
 mod time;
 
-use clap::{ArgAction, Parser};
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 
 use options::OTHER;
 pub use options::{OnBuildFail, Options, Treatment};
@@ -23,6 +23,11 @@ Examples:
     bisect-driver --good v1.2.0 --build make --cmd ./repro.sh
   Look first at the commits that touch src/parser:
     bisect-driver --good v1.2.0 --cmd 'cargo test parser' -- src/parser
+  The test is new, and nobody knows a good commit:
+    bisect-driver --find-good --carry tests/test_new.py --cmd 'pytest tests/test_new.py'
+  It fails only sometimes, or it got slower:
+    bisect-driver --good v1.2.0 --flaky --cmd ./repro.sh
+    bisect-driver --good v1.2.0 --metric 'took ([0-9.]+) ms' --cmd ./bench.sh
   Find the commit that fixed it:
     bisect-driver --find-fix --bad v1.2.0 --cmd ./repro.sh
 
@@ -44,7 +49,7 @@ Exit status: 0 found, 1 no answer, 2 refused, 130 interrupted.";
 pub struct Cli {
     #[command(flatten)]
     pub options: Options,
-    /// Continue the last run; flags given now override the saved ones
+    /// Continue the last run; new flags override its own
     #[arg(long, help_heading = OTHER)]
     pub resume: bool,
     /// Put the repository back after the driver was killed
@@ -53,10 +58,24 @@ pub struct Cli {
     /// Check this binary and this machine's git on a throwaway repository
     #[arg(long, help_heading = OTHER, hide_short_help = true)]
     pub canary: bool,
+    /// Print a script that completes the flags in this shell
+    #[arg(long, value_name = "SHELL", help_heading = OTHER, hide_short_help = true)]
+    pub completions: Option<clap_complete::Shell>,
     /// Print help: -h the main flags, --help all
     #[arg(short, long, action = ArgAction::Help, help_heading = OTHER, long_help = "Print help: -h the main flags, --help all")]
     help: (),
     /// Print the version
     #[arg(short = 'V', long, action = ArgAction::Version, help_heading = OTHER, hide_short_help = true)]
     version: (),
+}
+
+impl Cli {
+    pub fn read() -> Self {
+        let mut command = Self::command();
+        // Without its headings, the short help fits on a screen.
+        if std::env::args_os().len() == 1 || std::env::args_os().any(|word| word == "-h") {
+            command = command.mut_args(|flag| flag.help_heading(None));
+        }
+        Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    }
 }

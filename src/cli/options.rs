@@ -44,7 +44,7 @@ pub struct Options {
     #[arg(long, value_name = "REV|A..B", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub skip: Vec<String>,
-    /// Instead of --good: step back in time until a commit passes
+    /// Instead of --good: step back until a commit passes
     #[arg(long, help_heading = RANGE, overrides_with = "good")]
     pub find_good: bool,
     /// Find the first commit that passes; --good is then the newer end, by default HEAD
@@ -57,7 +57,7 @@ pub struct Options {
     #[arg(long, value_name = "WORD", help_heading = RANGE, hide_short_help = true)]
     pub term_new: Option<String>,
 
-    /// Build step; if it fails the commit is skipped (repeatable)
+    /// If this fails the commit is skipped (repeatable)
     #[arg(long, value_name = "CMD", help_heading = STEPS)]
     #[serde(deserialize_with = "one_or_more")]
     pub build: Vec<String>,
@@ -100,7 +100,7 @@ pub struct Options {
     #[arg(long, help_heading = VERDICT, hide_short_help = true)]
     pub any_failure: bool,
 
-    /// Lay today's copy of this file or directory over every commit (repeatable)
+    /// Lay today's copy over every commit (repeatable)
     #[arg(long, value_name = "PATH", help_heading = OLD)]
     #[serde(deserialize_with = "one_or_more")]
     pub carry: Vec<PathBuf>,
@@ -118,7 +118,7 @@ pub struct Options {
     #[arg(skip)]
     pub fixup: Vec<FixupEntry>,
 
-    /// Search in a temporary worktree, and leave your own tree alone
+    /// Search in a temporary worktree, not in your own tree
     #[arg(long, help_heading = WHERE)]
     pub worktree: bool,
     /// Make the worktrees in this directory; implies --worktree
@@ -137,7 +137,7 @@ pub struct Options {
     #[arg(long, value_name = "CMD", help_heading = WHERE, hide_short_help = true)]
     pub launcher: Option<String>,
 
-    /// The test fails only sometimes: find the commit where it began to fail more often
+    /// Find where the test began to fail more often
     #[arg(long, help_heading = NOISE)]
     pub flaky: bool,
     /// Find where a number changed: the first group of the last match in the test's output
@@ -171,13 +171,17 @@ pub struct Options {
     /// Stop after this long, even in the middle of a probe
     #[arg(long, value_name = "TIME", help_heading = EFFORT, hide_short_help = true)]
     pub max_time: Option<Time>,
-    /// Go on from the culprit to the hunks that cause the failure
+    /// Go on from the culprit to the hunks at fault
     #[arg(long, help_heading = EFFORT)]
     pub explain: bool,
 
     /// Print the result as one JSON object
     #[arg(long, help_heading = OUTPUT)]
     pub json: bool,
+    /// Keep a report in this .md or .html file, rewritten after every probe (repeatable)
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT, hide_short_help = true)]
+    #[serde(deserialize_with = "one_or_more")]
+    pub report: Vec<PathBuf>,
     /// Show the commands' output as it comes
     #[arg(short, long, help_heading = OUTPUT, overrides_with = "quiet")]
     pub verbose: bool,

@@ -16,6 +16,14 @@ pub struct Origin<'a> {
 }
 
 impl Origin<'_> {
+    /// `start` is the directory in which the repository at `root` was found.
+    pub fn anchor_command_line(typed: Options, root: &Path, start: &Path) -> Result<Options, Problem> {
+        let cwd = dunce::canonicalize(".").unwrap_or(start.to_owned());
+        // With --dir, a user who stands outside the repository can only mean paths from there.
+        let standing = if cwd.starts_with(root) { &cwd } else { start };
+        Origin { root, standing, files: &cwd }.anchor(Options { dir: typed.dir.map(|_| start.to_owned()), ..typed })
+    }
+
     /// Paths in the tree then start at its root, and the others are absolute.
     pub fn anchor(&self, mut options: Options) -> Result<Options, Problem> {
         options.paths = options.paths.iter().map(|path| self.pathspec(path)).collect::<Result<_, _>>()?;
@@ -30,6 +38,7 @@ impl Origin<'_> {
         for path in in_tree.into_iter().chain(&mut options.carry).chain(&mut options.dir) {
             *path = self.in_tree(path)?.to_relative();
         }
+        files.extend(&mut options.report);
         for file in
             files.into_iter().chain(&mut options.patch).chain(&mut options.worktree_dir).chain(&mut options.recipe)
         {

@@ -3,7 +3,64 @@
 use crate::case::Case;
 use crate::estimate::Estimate;
 use crate::explanation::{Explanation, MergeFault, Revert};
-use crate::text;
+use crate::git::Oid;
+use crate::probe::{Probe, Verdict};
+use crate::search::Stretches;
+use crate::{overlay, text};
+
+pub fn range(case: &Case) -> String {
+    let shorts = |verdict| case.ends(verdict).iter().map(Oid::short).collect::<Vec<_>>().join(" ");
+    let good = Some(shorts(Verdict::Good)).filter(|ids| !ids.is_empty()).unwrap_or("unknown".into());
+    format!("{}, good {good}, bad {}", text::count(case.range.ids.len(), "commit"), shorts(Verdict::Bad))
+}
+
+pub fn cost(case: &Case, seconds: f64) -> String {
+    let cost = case.evidence().cost;
+    format!(
+        "{}, {}, {}",
+        text::count(cost.builds, "build"),
+        text::count(cost.runs, "test run"),
+        text::duration(seconds)
+    )
+}
+
+/// With what was laid over the commit.
+pub fn reason(probe: &Probe) -> String {
+    let mut reason = text::shortened(&probe.reason, 160);
+    if let Some(tree) = &probe.tree {
+        reason += &format!(" [as tree {}]", tree.short());
+    }
+    if !probe.layers.is_empty() {
+        reason += &format!(" [{}]", overlay::describe(&probe.layers));
+    }
+    reason
+}
+
+/// How many there are, and the hash, state and subject of the `most` likeliest or newest.
+pub fn candidates(case: &Case, most: usize) -> (usize, Vec<[String; 3]>) {
+    let (range, evidence, ids) = (&case.range, case.evidence(), case.candidates());
+    let (estimate, stretches) = (case.conclusions.estimate.as_ref(), Stretches::of(&case.search()));
+    let mut nodes: Vec<_> = ids.iter().rev().filter_map(|id| range.node(id)).collect();
+    if let Some(estimate) = estimate {
+        nodes.sort_by(|a, b| estimate.posterior[*b].total_cmp(&estimate.posterior[*a]));
+    }
+    let row = |&node: &usize| {
+        let state = match (estimate, evidence.latest(&range.ids[node])) {
+            (Some(estimate), _) => text::percent(estimate.posterior[node]),
+            (_, Some(probe)) => text::name_of(evidence.verdict(probe)),
+            _ if range.excluded[node] => "--skip".to_owned(),
+            _ if stretches.presumes_broken(node) => "presumed broken".to_owned(),
+            _ => "not tried".to_owned(),
+        };
+        [range.ids[node].short().to_owned(), state, range.subjects[node].to_string()]
+    };
+    (ids.len(), nodes.iter().take(most).map(row).collect())
+}
+
+/// A longer one is left to its file.
+pub fn short_patch(explanation: &Explanation) -> Option<&str> {
+    explanation.smallest.as_ref().map(|smallest| smallest.patch.as_str()).filter(|patch| patch.len() <= 100_000)
+}
 
 pub fn levels(case: &Case, estimate: &Estimate) -> Vec<String> {
     let (quantity, [before, after]) = (estimate.quantity(), estimate.levels.map(|level| estimate.show(level)));
@@ -15,6 +72,8 @@ pub fn levels(case: &Case, estimate: &Estimate) -> Vec<String> {
                 .map(|share| format!("This commit explains {} of the whole change.", text::percent(share.value))),
         );
         lines.push(format!("Confidence: {}", text::percent(confidence)));
+    } else {
+        lines.push(format!("The chance that nothing changed: {}", text::percent(estimate.unchanged)));
     }
     lines
 }
@@ -53,7 +112,7 @@ pub fn explanation(case: &Case, explanation: &Explanation) -> Vec<String> {
         format!(
             "The smallest change{so_far} is {hunks} on {}, saved in {}",
             smallest.base.short(),
-            smallest.file.display()
+            text::path(&smallest.file)
         )
     });
     revert.chain(inner).chain(merge).chain(smallest).collect()

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::findings;
 use super::tallies::tallies;
 use crate::case::Case;
-use crate::overlay;
 use crate::probe::{Probe, Verdict};
 use crate::text::{self, inert, shortened};
 use crate::ui::{self, DIM};
@@ -91,19 +91,14 @@ impl Progress {
         };
         let (word, time) = (text::name_of(verdict), text::duration(probe.cost.seconds));
         let (commit, subject) = (probe.commit.short(), shortened(&inert(&probe.subject), 30));
-        let mut reason = shortened(&inert(&probe.reason), 160);
+        let mut reason = inert(findings::reason(probe));
         if case.plan.noise.is_some()
             && probe.purpose.has_a_say()
             && let Some(tally) = tallies(case, case.evidence().of(&probe.commit)).pop()
         {
             reason = format!("{tally}; {reason}");
         }
-        if let Some(tree) = &probe.tree {
-            reason += &format!(" [as tree {}]", tree.short());
-        }
-        if !probe.layers.is_empty() {
-            reason += &format!(" [{}]", inert(overlay::describe(&probe.layers)));
-        }
+
         ui::styled(&format!("{commit} {subject:<30} {colour}{word:<10}{colour:#} {DIM}{time:>6}{DIM:#}  {reason}"));
     }
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Runner;
+use crate::case::Window;
 use crate::estimate::Estimate;
 use crate::git::{Commit, Oid};
 
@@ -83,6 +84,7 @@ impl Runner<'_> {
             let belief = inference.belief();
             let estimate = Estimate::of(noise, &belief);
             self.case.journal.evidence.levels = Some(estimate.levels.map(|level| level.value));
+            self.case.conclusions.windows.resize(seen, Window::of(estimate.suspects(0.95)));
             self.case.conclusions.estimate = Some(estimate);
             self.progress.estimated(self.case);
             while self.capacity() > 0 {

@@ -13,7 +13,7 @@ use crate::probe::{self, Finding, Finished, Obstacle, Probe, Purpose, Request};
 use crate::problem::{Code, Problem};
 use crate::process::signals;
 
-use crate::text;
+use crate::{report, text};
 
 /// How soon a signal or a limit is noticed.
 const TICK: Duration = Duration::from_millis(25);
@@ -91,6 +91,7 @@ impl Runner<'_> {
             Finished::Probe(probe) => {
                 self.case.journal.record(Event::Probe(*probe.clone()))?;
                 self.progress.finished(self.case, &probe);
+                report::refresh(self.case);
                 Ok(Some(*probe))
             }
         }

@@ -13,7 +13,7 @@ fn paths(run: &Run) -> Vec<&str> {
 fn squash() -> Repo {
     let history = History::line(4).with(|number, tree| {
         tree.put("number", "");
-for file in ["a", "b", "c", "d"] {
+        for file in ["a", "b", "c", "d"] {
             let place = |hunk| {
                 format!("{}{file}{hunk} {}", "context\r\n".repeat(8), if number < 2 { "old" } else { "new\nmore" })
             };

@@ -15,9 +15,12 @@ mod nothing_lost;
 mod output;
 mod planner;
 mod refusals;
+mod reports;
 mod resume;
 mod runners;
 mod searching;
+#[cfg(unix)]
+mod shells;
 #[cfg(unix)]
 mod signals;
 mod support;

@@ -1,0 +1,21 @@
+//! The report as one HTML file. The template escapes every value.
+
+use askama::Template;
+
+use super::charts::{self, Chart, WIDTH};
+use super::page::{Block, PROBE_COLUMNS, Page};
+use crate::case::Case;
+use crate::{probe, text};
+
+#[derive(Template)]
+#[template(path = "report.html", whitespace = "minimize")]
+struct Html<'a> {
+    page: &'a Page<'a>,
+    charts: Vec<Chart>,
+    is_running: bool,
+}
+
+pub fn render(page: &Page, case: Option<&Case>, is_running: bool) -> askama::Result<String> {
+    let charts = case.filter(|_| !page.rows.is_empty()).map(|case| charts::all(case, &page.rows)).unwrap_or_default();
+    Html { page, charts, is_running }.render().map(|html| text::inert_lines(&html))
+}

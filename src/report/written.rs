@@ -1,0 +1,82 @@
+//! The report files: `--report`, `status.md`, and what GitHub Actions reads.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::page::Page;
+use super::{Summary, html, markdown};
+use crate::case::Case;
+use crate::files::{self, Survives};
+use crate::problem::{Code, Problem};
+use crate::text;
+
+#[derive(Clone, Copy)]
+enum Format {
+    Markdown,
+    Html,
+}
+
+/// A file that could be written when the run began.
+#[derive(Clone)]
+pub struct Destination {
+    pub file: PathBuf,
+    format: Format,
+}
+
+impl Destination {
+    pub fn new(file: &Path) -> Result<Self, Problem> {
+        let refuse = |why: &str, hint| {
+            Code::BadReport.because(format!("cannot write the report {}: {why}", file.display()), hint)
+        };
+        let format = match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("md") => Format::Markdown,
+            Some("html") => Format::Html,
+            _ => return Err(refuse("its format is unknown", "end its name with .md or .html")),
+        };
+        let file = files::real_path(file);
+        let twin = files::temporary_twin(&file);
+        let existing = if file.exists() { File::options().append(true).open(&file).map(drop) } else { Ok(()) };
+        existing.and_then(|()| File::create(&twin)).and_then(|_| std::fs::remove_file(&twin)).map_err(|error| {
+            refuse(&error.to_string(), "name a file in a directory that exists and that you may write in")
+        })?;
+        Ok(Self { file, format })
+    }
+
+    pub fn status_of(case: &Case) -> Self {
+        Self { file: case.journal.dir.join("status.md"), format: Format::Markdown }
+    }
+
+    pub(super) fn write(&self, summary: &Summary, page: &Page) -> Result<()> {
+        let content = match self.format {
+            Format::Markdown => markdown::render(page),
+            Format::Html => html::render(page, summary.case, summary.is_running)?,
+        };
+        files::replace(&self.file, content.as_bytes(), Survives::Readers)
+    }
+}
+
+pub(super) fn tell_github(summary: &Summary) -> Result<()> {
+    if std::env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
+        return Ok(());
+    }
+    let culprit = summary.case.and_then(|case| case.conclusions.culprit.as_ref());
+    let outputs = format!(
+        "outcome={}\nculprit={}\n",
+        text::name_of(summary.outcome()),
+        culprit.map_or("", |culprit| culprit.commit.sha.as_str())
+    );
+    // GitHub drops a summary of more than 1 MiB.
+    for (variable, content) in
+        [("GITHUB_OUTPUT", outputs), ("GITHUB_STEP_SUMMARY", markdown::render(&Page::of(summary, true)))]
+    {
+        if let Some(path) = std::env::var_os(variable) {
+            let file = File::options().create(true).append(true).open(path);
+            file.and_then(|mut file| file.write_all(content.as_bytes()))
+                .with_context(|| format!("cannot write to ${variable}"))?;
+        }
+    }
+    Ok(())
+}
