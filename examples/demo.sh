@@ -44,4 +44,4 @@ commit "Credit the shell" 1 "done"
 commit "Prepare the release" 1 "done"
 
 # shellcheck disable=SC2016
-"$driver" --good v1.0 --build 'sh -n sum.sh' --cmd 'test $(sh sum.sh 2 3) = 5'
+"$driver" --good v1.0 --build 'sh -n sum.sh 2> /dev/null' --cmd 'test $(sh sum.sh 2 3) = 5'

@@ -19,11 +19,3 @@ fn fails_when_git_cannot_bisect() {
     let repo = History::line(2).create().with_git_shim(r#"case "$*" in *"bisect run"*) exit 3; esac"#);
     repo.driver(&["--canary"]).assert().code(1).stdout(contains("CANARY FAIL 9/11"));
 }
-
-#[test]
-fn the_demo_finds_its_bug() {
-    let demo = History::line(1).create();
-    let mut script = demo.command("sh");
-    script.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/demo.sh")).arg(env!("CARGO_BIN_EXE_bisect-driver"));
-    script.assert().success().stdout(contains("Subject: Simplify the loop"));
-}

@@ -78,7 +78,7 @@ fn the_action_tells_no_answer_from_an_error() {
 #[test]
 fn the_readme_shows_what_the_demo_prints() {
     let timeless = |text: &str| regex::Regex::new(r" +[0-9.]+m?s\b").unwrap().replace_all(text, " TIME").into_owned();
-    let output = run_in(&repo(), "sh", &format!("DRIVER=bisect-driver sh '{PROJECT}/examples/demo.sh' 2>&1"));
+    let output = run_in(&repo(), "sh", &format!("sh '{PROJECT}/examples/demo.sh' bisect-driver 2>&1"));
     let printed = String::from_utf8(output.stdout).unwrap();
     assert!(
         printed.contains("First bad commit") && timeless(include_str!("../../README.md")).contains(&timeless(&printed)),
