@@ -3,6 +3,8 @@
 use crate::search::Node;
 use crate::search::noisy::{Belief, Level, Noise};
 
+use crate::text;
+
 pub struct Estimate {
     pub noise: Noise,
     /// For each commit in the range, the chance that it is the culprit.
@@ -48,8 +50,11 @@ impl Estimate {
         if self.noise == Noise::Metric { "Measurement" } else { "Failure rate" }
     }
 
-    pub fn show(&self, Level { value, low, high }: Level) -> String {
-        let number = if self.noise == Noise::Metric { crate::text::number } else { crate::text::percent };
-        if low == high { number(value) } else { format!("{} ({} to {})", number(value), number(low), number(high)) }
+    pub fn show(&self, level: Level) -> String {
+        with_interval(level, if self.noise == Noise::Metric { text::number } else { text::percent })
     }
+}
+
+pub fn with_interval(Level { value, low, high }: Level, number: fn(f64) -> String) -> String {
+    if low == high { number(value) } else { format!("{} ({} to {})", number(value), number(low), number(high)) }
 }

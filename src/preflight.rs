@@ -86,7 +86,8 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<Survey>> {
         return Err(Code::DirtyTree
             .because(
                 message,
-                "add --worktree to search elsewhere, or --carry PATH if the test needs them, or `git stash -u` them",
+                "add --carry PATH for those that the test needs, or --worktree to search\n      \
+                     elsewhere, or put them away with `git stash --include-untracked`",
             )
             .into());
     }

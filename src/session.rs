@@ -19,7 +19,7 @@ use crate::range::{Ends, Range};
 use crate::report::{self, Destination, Summary};
 use crate::resume::Fingerprint;
 use crate::workspace::{Survey, Workspace};
-use crate::{preflight, runner, text, ui};
+use crate::{preflight, runner, ui};
 
 pub struct Session {
     began: Instant,
@@ -154,7 +154,7 @@ fn explain(error: anyhow::Error, fallback: Code) -> Problem {
 
 fn work(case: &mut Case, mut survey: Option<Survey>, guard: &Guard) -> Result<()> {
     report::refresh(case);
-    ui::note(&format!("Status: {}", text::path(&Destination::status_of(case).file)));
+    ui::note(&format!("Status: {}", Destination::status_of(case).file.display()));
     let plan = &case.plan;
     let launcher =
         plan.options.launcher.as_ref().map(|prefix| Launcher::new(prefix, &guard.shared_dir()).map(Arc::new));

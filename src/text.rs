@@ -53,11 +53,6 @@ pub fn commit(id: &crate::git::Oid, subject: &str) -> String {
     format!("{} ({})", id.short(), inert(shortened(subject, 60)))
 }
 
-/// From the current directory, if it lies below that.
-pub fn path(path: &std::path::Path) -> String {
-    std::env::current_dir().ok().and_then(|dir| path.strip_prefix(dir).ok()).unwrap_or(path).display().to_string()
-}
-
 /// One word for `sh`.
 pub fn shell_word(word: impl Display) -> String {
     let word = word.to_string().replace('\0', "");

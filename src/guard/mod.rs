@@ -66,8 +66,10 @@ impl Guard {
     /// The guard of a run that did not get to restore.
     pub fn left_behind(git: &Git) -> Result<Option<Self>> {
         let dir = state_dir(git).join("guard");
-        let record = files::read_json(&dir.join("record.json"))?;
-        Ok(record.map(|record| Self { git: git.clone(), dir, record, is_orphan: true }))
+        let Some(record) = files::read_json::<Record>(&dir.join("record.json"))? else { return Ok(None) };
+        // The repository may have been moved or copied since.
+        let run_dir = state_dir(git).join("runs").join(record.run_dir.file_name().unwrap_or_default());
+        Ok(Some(Self { git: git.clone(), dir, record: Record { run_dir, ..record }, is_orphan: true }))
     }
 
     pub fn is_unrestored(&self) -> Result<bool> {
@@ -79,7 +81,7 @@ impl Guard {
     }
 
     fn users_tree(&self) -> Result<Option<Checkout>> {
-        Checkout::reopen(&self.dir.join("tree"), self.kept())
+        Checkout::reopen(&self.dir.join("tree"), self.kept(), &self.git)
     }
 
     /// For what a launcher's two sides exchange.

@@ -71,11 +71,13 @@ pub enum Layers {
 pub struct Target {
     pub position: Position,
     pub layers: Layers,
+    /// Shown instead of the commit's subject, when the tree is not the commit's.
+    pub caption: Option<String>,
 }
 
 impl Target {
     pub fn new(commit: &Oid, layers: Layers) -> Self {
-        Self { position: Position::plain(commit), layers }
+        Self { position: Position::plain(commit), layers, caption: None }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Sentences that every format for people shares. They are plain text, for each format to escape.
 
 use crate::case::Case;
-use crate::estimate::Estimate;
+use crate::estimate::{self, Estimate};
 use crate::explanation::{Explanation, MergeFault, Revert};
 use crate::git::Oid;
 use crate::probe::{Probe, Verdict};
@@ -27,9 +27,6 @@ pub fn cost(case: &Case, seconds: f64) -> String {
 /// With what was laid over the commit.
 pub fn reason(probe: &Probe) -> String {
     let mut reason = text::shortened(&probe.reason, 160);
-    if let Some(tree) = &probe.tree {
-        reason += &format!(" [as tree {}]", tree.short());
-    }
     if !probe.layers.is_empty() {
         reason += &format!(" [{}]", overlay::describe(&probe.layers));
     }
@@ -45,13 +42,16 @@ pub fn candidates(case: &Case, most: usize) -> (usize, Vec<[String; 3]>) {
         nodes.sort_by(|a, b| estimate.posterior[*b].total_cmp(&estimate.posterior[*a]));
     }
     let row = |&node: &usize| {
-        let state = match (estimate, evidence.latest(&range.ids[node])) {
-            (Some(estimate), _) => text::percent(estimate.posterior[node]),
-            (_, Some(probe)) => text::name_of(evidence.verdict(probe)),
-            _ if range.excluded[node] => "--skip".to_owned(),
-            _ if stretches.presumes_broken(node) => "presumed broken".to_owned(),
-            _ => "not tried".to_owned(),
+        let tried = || evidence.latest(&range.ids[node]).map(|probe| text::name_of(evidence.verdict(probe)));
+        let untried = if range.excluded[node] {
+            "--skip"
+        } else if stretches.presumes_broken(node) {
+            "presumed broken"
+        } else {
+            "not tried"
         };
+        let state =
+            estimate.map(|estimate| text::percent(estimate.posterior[node])).or_else(tried).unwrap_or(untried.into());
         [range.ids[node].short().to_owned(), state, range.subjects[node].to_string()]
     };
     (ids.len(), nodes.iter().take(most).map(row).collect())
@@ -66,11 +66,9 @@ pub fn levels(case: &Case, estimate: &Estimate) -> Vec<String> {
     let (quantity, [before, after]) = (estimate.quantity(), estimate.levels.map(|level| estimate.show(level)));
     let mut lines = vec![format!("{quantity} before: {before}"), format!("{quantity} after:  {after}")];
     if let Some(confidence) = case.confidence() {
-        lines.extend(
-            estimate
-                .share
-                .map(|share| format!("This commit explains {} of the whole change.", text::percent(share.value))),
-        );
+        let explains =
+            |share| format!("Its share of the whole change: {}", estimate::with_interval(share, text::percent));
+        lines.extend(estimate.share.map(explains));
         lines.push(format!("Confidence: {}", text::percent(confidence)));
     } else {
         lines.push(format!("The chance that nothing changed: {}", text::percent(estimate.unchanged)));
@@ -112,7 +110,7 @@ pub fn explanation(case: &Case, explanation: &Explanation) -> Vec<String> {
         format!(
             "The smallest change{so_far} is {hunks} on {}, saved in {}",
             smallest.base.short(),
-            text::path(&smallest.file)
+            smallest.file.display()
         )
     });
     revert.chain(inner).chain(merge).chain(smallest).collect()

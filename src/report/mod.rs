@@ -68,6 +68,7 @@ impl Summary<'_> {
         }
         if as_json {
             ui::result(&json::render(self, log.as_deref()));
+            self.case.and_then(terminal::repairs).iter().for_each(|advice| ui::note(advice));
         } else if let Some(result) = terminal::render(self, log.as_deref()) {
             ui::result(&result);
         }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use terminal_size::Width;
 
 use super::findings;
 use super::tallies::tallies;
@@ -12,6 +13,7 @@ use crate::text::{self, inert, shortened};
 use crate::ui::{self, DIM};
 
 const STEPS: u64 = 1000;
+const COLUMNS_BEFORE_REASON: usize = 59;
 
 pub struct Progress {
     bar: ProgressBar,
@@ -38,7 +40,9 @@ impl Progress {
         line.set_message(label);
         line.enable_steady_tick(Duration::from_millis(120));
 
-        if case.plan.noise.is_some() {
+        if case.conclusions.culprit.is_some() {
+            return self.bar.set_message("explaining");
+        } else if case.plan.noise.is_some() {
             return;
         }
         let (left, evidence) = (case.search().remaining(), case.evidence());
@@ -99,6 +103,12 @@ impl Progress {
             reason = format!("{tally}; {reason}");
         }
 
+        // On a terminal, a reason that would wrap gets a line of its own.
+        if let Some((Width(width), _)) = terminal_size::terminal_size_of(std::io::stderr())
+            && COLUMNS_BEFORE_REASON + reason.chars().count() > width.into()
+        {
+            reason = format!("\n         {reason}");
+        }
         ui::styled(&format!("{commit} {subject:<30} {colour}{word:<10}{colour:#} {DIM}{time:>6}{DIM:#}  {reason}"));
     }
 }

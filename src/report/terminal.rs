@@ -22,10 +22,7 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
         conclusions.estimate.iter().flat_map(|estimate| [runs(case), findings::levels(case, estimate).join("\n")]),
     );
     parts.extend(conclusions.explanation.iter().map(|found| explanation(case, found)));
-    if !case.repairs().is_empty() {
-        let lines = findings::repairs(case);
-        parts.push(format!("To keep the repairs that mended the build, add to a recipe:\n{}", lines.trim_end()));
-    }
+    parts.extend(repairs(case));
     parts.push(totals(case, summary.seconds, bisect_log));
     Some(parts.join("\n\n"))
 }
@@ -79,6 +76,11 @@ fn explanation(case: &Case, explanation: &Explanation) -> String {
     text::inert_lines(&parts.join("\n"))
 }
 
+pub fn repairs(case: &Case) -> Option<String> {
+    let lines = Some(findings::repairs(case)).filter(|lines| !lines.is_empty())?;
+    Some(format!("To keep the repairs that mended the build, add to a recipe:\n{}", lines.trim_end()))
+}
+
 fn totals(case: &Case, seconds: f64, bisect_log: Option<&Path>) -> String {
     let mut lines =
         vec![format!("Range:   {}", findings::range(case)), format!("Cost:    {}", findings::cost(case, seconds))];
@@ -89,8 +91,7 @@ fn totals(case: &Case, seconds: f64, bisect_log: Option<&Path>) -> String {
             skipped.chunks(7).map(|line| line.join(" ")).collect::<Vec<_>>().join("\n         ")
         ));
     }
-    lines.extend(
-        bisect_log.map(|log| format!("Replay:  git bisect replay {}", inert(text::shell_word(text::path(log))))),
-    );
+    lines
+        .extend(bisect_log.map(|log| format!("Replay:  git bisect replay {}", inert(text::shell_word(log.display())))));
     lines.join("\n")
 }

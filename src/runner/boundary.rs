@@ -28,7 +28,7 @@ impl Runner<'_> {
     pub(super) fn confirm(&mut self, suspect: &Commit) -> Result<()> {
         let times = self.case.plan.confirm;
         if times > 0 {
-            ui::note(&format!("Suspect: {suspect}. Confirming it."));
+            ui::note(&format!("Suspect: {suspect}"));
         }
         let mut boundary = self.boundary(suspect);
         // What is built already goes first.

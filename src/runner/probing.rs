@@ -44,7 +44,8 @@ impl Runner<'_> {
             return Err(self.limit_reached(format!("--max-runs {limit}")).into());
         }
         let commit = target.position.commit.clone();
-        let known = self.case.range.node(&commit).map(|node| self.case.range.subjects[node].to_string());
+        let range = &self.case.range;
+        let known = target.caption.clone().or(range.node(&commit).map(|node| range.subjects[node].to_string()));
         let subject = known.map_or_else(|| self.case.git.describe(&commit).map(|commit| commit.subject), Ok)?;
         let (label, log) = (text::commit(&commit, &subject), self.case.journal.next_log(&commit));
         let worker = self.lab.submit(Request { target, subject, purpose, log, runs_left: self.runs_left() })?;

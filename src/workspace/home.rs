@@ -19,6 +19,8 @@ pub enum Tenure {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Home {
     pub git: Git,
+    /// Where a submodule lies in its parent. The outermost tree has the root here.
+    pub place: TreePath,
     pub tenure: Tenure,
     /// For a borrowed tree, the user's repository whose submodules can be cloned.
     pub lender: Option<Git>,
@@ -48,6 +50,7 @@ impl Home {
         Ok(Self {
             git,
             pristine: false,
+            place: TreePath::default(),
             tenure: Tenure::Borrowed,
             lender,
             head: Head { commit: commit.clone(), branch: None },
@@ -94,6 +97,7 @@ impl Survey {
         let (submodules, dormant) = submodules(git, &tracked);
         let home = Home {
             git: git.clone(),
+            place: TreePath::default(),
             tenure: Tenure::Users,
             lender: None,
             submodules,

@@ -10,7 +10,7 @@ use super::home::{Home, Survey, Tenure};
 use super::kept::Kept;
 use super::leftovers::Stamp;
 use crate::files;
-use crate::git::{self, Oid, PathSet};
+use crate::git::{self, Git, Oid, PathSet};
 use crate::problem::Caution;
 use crate::{text, ui};
 
@@ -24,11 +24,21 @@ pub(super) fn positions(store: &Path) -> Vec<Position> {
 
 impl Checkout {
     /// The tree that `store` records, if it got as far as recording one.
-    pub fn reopen(store: &Path, kept: Kept) -> Result<Option<Self>> {
-        Ok(files::read_json::<Home>(&store.join(HOME_FILE))?.map(|home| {
-            let at = positions(store).pop().unwrap_or_else(|| Position::plain(&home.head.commit));
-            Self::new(home, store, kept, at)
-        }))
+    ///
+    /// It is the tree of `around`, or one of its submodules, wherever that is now.
+    pub fn reopen(store: &Path, kept: Kept, around: &Git) -> Result<Option<Self>> {
+        let Some(mut home) = files::read_json::<Home>(&store.join(HOME_FILE))? else { return Ok(None) };
+        let root = home.place.under(&around.root);
+        if home.git.root != root {
+            home.git = around.submodule(&home.place).unwrap_or_else(|| Git {
+                git_dir: root.join(".git"),
+                common_dir: root.join(".git"),
+                root,
+                bare: false,
+            });
+        }
+        let at = positions(store).pop().unwrap_or_else(|| Position::plain(&home.head.commit));
+        Ok(Some(Self::new(home, store, kept, at)))
     }
 
     pub fn home(&self) -> &Home {

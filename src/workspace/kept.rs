@@ -45,7 +45,7 @@ impl Shelf {
     fn dir(&mut self) -> Result<Option<PathBuf>> {
         if let (None, Some(kept)) = (&self.dir, &self.kept.dir) {
             self.dir = Some(files::create_numbered(kept, &format!("-{}", self.commit.short()))?);
-            let message = format!("files that appeared or changed during the run are kept in {}", kept.display());
+            let message = format!("files that appeared or changed during the run are kept in\n  {}", kept.display());
             ui::warn(Caution::FilesKept, message);
         }
         Ok(self.dir.clone())

@@ -19,7 +19,7 @@ impl Checkout {
     /// The submodules that the guard has to bring back.
     pub(super) fn recorded_submodules(&self) -> Result<Vec<Self>> {
         let stores = files::children(&self.store.join(STORES));
-        stores.iter().filter_map(|store| Self::reopen(store, self.kept.clone()).transpose()).collect()
+        stores.iter().filter_map(|store| Self::reopen(store, self.kept.clone(), &self.git).transpose()).collect()
     }
 
     /// Clears the place of each submodule that the next commit lacks.
@@ -70,7 +70,9 @@ impl Checkout {
                 self.parked.remove(path);
             }
             let git = self.git.submodule(path).context("its repository is gone")?;
-            return Self::occupy(Survey::of(&git)?, &self.new_store()?, self.kept.clone()).map(Some);
+            let mut survey = Survey::of(&git)?;
+            survey.home.place = path.clone();
+            return Self::occupy(survey, &self.new_store()?, self.kept.clone()).map(Some);
         }
         // A sparse checkout makes no directory, and a build may have filled it by itself.
         let is_unwanted = self.home.tenure == Tenure::Users && self.home.dormant.0.contains(path);
@@ -83,7 +85,7 @@ impl Checkout {
         let git = Git::clone_into(&place, local.as_ref(), &module.url).with_context(|| {
             format!("cannot clone it (`git config submodule.{}.update none` leaves it out)", module.name)
         })?;
-        let home = Home { pristine: self.home.pristine, ..Home::borrowed(git, commit, local)? };
+        let home = Home { place: path.clone(), pristine: self.home.pristine, ..Home::borrowed(git, commit, local)? };
         Self::borrow(home, &self.new_store()?, self.kept.clone()).map(Some)
     }
 }

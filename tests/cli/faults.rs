@@ -51,6 +51,17 @@ fn a_user_who_has_moved_on_stays_there() {
     assert_eq!([repo.read("env"), repo.git(&["for-each-ref", "refs/bisect"])], ["the only copy", ""]);
 }
 
+#[test]
+fn a_copy_of_an_unrestored_repository_restores_itself_and_not_the_original() {
+    let repo = repo();
+    kill_midway(&repo, &[]);
+    assert!(repo.command("cp").args(["-a", ".", "../copy"]).status().unwrap().success());
+    let (copy, unrestored) = (repo.twin("copy"), repo.git(&["rev-parse", "HEAD"]));
+    assert_eq!(copy.run_unchecked(&["--restore"]).status, Some(0));
+    assert_eq!([copy.git(&["status", "--porcelain", "--branch"]), copy.read("env")], ["## main", "the only copy"]);
+    assert_eq!(repo.git(&["rev-parse", "HEAD"]), unrestored);
+}
+
 /// `FAULTS=1000 cargo test --release random_moments` makes a long run of it.
 #[test]
 fn signals_at_random_moments() {

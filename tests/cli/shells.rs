@@ -74,10 +74,11 @@ fn the_action_tells_no_answer_from_an_error() {
     }
 }
 
-/// Times differ from run to run.
+/// Times and the temporary directory differ from run to run.
 #[test]
 fn the_readme_shows_what_the_demo_prints() {
-    let timeless = |text: &str| regex::Regex::new(r" +[0-9.]+m?s\b").unwrap().replace_all(text, " TIME").into_owned();
+    let timeless =
+        |text: &str| regex::Regex::new(r" +[0-9.]+m?s\b|\S*/sum/").unwrap().replace_all(text, " …").into_owned();
     let output = run_in(&repo(), "sh", &format!("sh '{PROJECT}/examples/demo.sh' bisect-driver 2>&1"));
     let printed = String::from_utf8(output.stdout).unwrap();
     assert!(

@@ -49,13 +49,13 @@ impl Runner<'_> {
         // Any other search has tested every parent.
         let untested = if self.case.plan.options.first_parent { &culprit.parents[1..] } else { &[] };
         for branch in untested {
-            match self.experiment(branch, branch)? {
+            match self.experiment(branch, branch, None)? {
                 Some(Side::Old) => continue,
                 Some(Side::New) => {}
                 None => return Ok(guilty),
             }
             let (git, ends) = (self.case.git.clone(), [&culprit.parents[0], branch]);
-            let Some(inner) = self.first_new(&git, ends, |this, commit| this.experiment(commit, commit))? else {
+            let Some(inner) = self.first_new(&git, ends, |this, commit| this.experiment(commit, commit, None))? else {
                 return Ok(guilty);
             };
             self.explanation().inner.push(Inner { commit: inner.clone(), submodule: None });
@@ -73,8 +73,8 @@ impl Runner<'_> {
         let base = git.merge_bases(ours, std::slice::from_ref(theirs))?.into_iter().next();
         let pick = Pick { commit: theirs.clone(), base: base.map_or_else(|| git.empty_tree(), Ok)? };
         match pick.merge(git, ours, favour)? {
-            Laid::Changed(tree) => self.experiment(ours, &tree),
-            Laid::AlreadyThere => self.experiment(ours, ours),
+            Laid::Changed(tree) => self.experiment(ours, &tree, Some(format!("merged with {}", theirs.short()))),
+            Laid::AlreadyThere => self.experiment(ours, ours, None),
             Laid::Conflict => Ok(None),
         }
     }
@@ -111,7 +111,7 @@ impl Runner<'_> {
         [old, new].iter().try_for_each(|entry| submodule.obtain(&entry.id))?;
         let found = self.first_new(&submodule, [&old.id, &new.id], |this, commit| {
             let moved = git.edit_tree(tree, &[(path.clone(), Some(Entry { id: commit.clone(), ..new.clone() }))])?;
-            this.experiment(base, &moved)
+            this.experiment(base, &moved, Some(format!("with {path} at {}", commit.short())))
         })?;
         self.explanation().inner.extend(found.map(|commit| Inner { commit, submodule: Some(path.clone()) }));
         Ok(())

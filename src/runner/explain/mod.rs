@@ -18,7 +18,7 @@ use crate::ui;
 impl Runner<'_> {
     /// Whatever goes wrong from here on, the culprit stands.
     pub(super) fn explain(&mut self, culprit: &Commit) -> Result<()> {
-        ui::note(&format!("First {} commit: {culprit}. Explaining it.", self.case.plan.term(Side::New)));
+        ui::note(&format!("First {} commit: {culprit}\nExplaining it:", self.case.plan.term(Side::New)));
         self.case.conclusions.explanation = Some(Explanation::default());
         if let Err(error) = self.find_cause(culprit) {
             signals::check()?;
@@ -39,17 +39,17 @@ impl Runner<'_> {
         let Some(base) = guilty.parents.first() else { return Ok(()) };
         let parts = Parts::between(&self.case.git, base, &guilty.sha)?;
         self.save_smallest(base, &guilty.sha)?;
-        let files = self.cut_down(base, &parts, parts.whole_files())?;
-        let needed = self.cut_down(base, &parts, parts.split(&files)?)?;
+        let files = self.cut_down(base, &parts, parts.whole_files(), "files")?;
+        let needed = self.cut_down(base, &parts, parts.split(&files)?, "hunks")?;
         self.explanation().smallest.iter_mut().for_each(|smallest| smallest.is_minimal = true);
         let tree = parts.tree(&needed)?;
         needed.iter().try_for_each(|part| self.descend_into_submodule(base, &tree, parts.file(part)))
     }
 
     /// Tests `tree` in the place of `commit`, with the repairs that the commit needed.
-    fn experiment(&mut self, commit: &Oid, tree: &Oid) -> Result<Option<Side>> {
+    fn experiment(&mut self, commit: &Oid, tree: &Oid, caption: Option<String>) -> Result<Option<Side>> {
         let mut target = self.target(commit, Purpose::Explain);
-        target.position.tree = tree.clone();
+        (target.position.tree, target.caption) = (tree.clone(), caption);
         self.side_of(target, Purpose::Explain)
     }
 
@@ -60,7 +60,7 @@ impl Runner<'_> {
         let result = match revert.merge(&git, &newest, Favour::Neither)? {
             Laid::Conflict => Revert::Conflicts,
             Laid::AlreadyThere => Revert::StillBad,
-            Laid::Changed(tree) => match self.experiment(&newest, &tree)? {
+            Laid::Changed(tree) => match self.experiment(&newest, &tree, Some("with the culprit reverted".into()))? {
                 Some(Side::Old) => Revert::Fixes,
                 Some(Side::New) => Revert::StillBad,
                 None => Revert::Untestable,
@@ -70,10 +70,11 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn cut_down(&mut self, base: &Oid, parts: &Parts, all: Vec<Part>) -> Result<Vec<Part>> {
+    fn cut_down(&mut self, base: &Oid, parts: &Parts, all: Vec<Part>, unit: &str) -> Result<Vec<Part>> {
+        let total = all.len();
         minimise(all, |some| {
             let tree = parts.tree(some)?;
-            let side = self.experiment(base, &tree)?;
+            let side = self.experiment(base, &tree, Some(format!("with {} of {total} {unit}", some.len())))?;
             if side == Some(Side::New) {
                 self.save_smallest(base, &tree)?;
             }
