@@ -99,13 +99,15 @@ fn binary(task: &str, method: &str, runs: usize, is_new: impl Fn(bool, &mut Rng)
 fn bayesect(task: &str, rates: [f64; 2]) {
     let mut python = Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into()));
     python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/bayesect.py"));
-    python.args([COMMITS, searches()].map(|number| number.to_string())).args(rates.map(|rate| rate.to_string()));
+    // It is much slower to simulate.
+    let count = searches().div_ceil(5);
+    python.args([COMMITS, count].map(|number| number.to_string())).args(rates.map(|rate| rate.to_string()));
     let Some(output) = python.output().ok().filter(|output| output.status.success()) else {
         return eprintln!("git-bayesect is not installed; its row is left out");
     };
     let rows: Vec<(bool, usize, usize)> = serde_json::from_slice(&output.stdout).unwrap();
     let searches = rows.into_iter().map(|(is_right, runs, builds)| Search { is_right: Some(is_right), runs, builds });
-    report(task, "git-bayesect at 0.95", searches);
+    report(task, &format!("git-bayesect at 0.95 ({count} searches)"), searches);
 }
 
 fn planning_time(commits: usize) {

@@ -52,11 +52,11 @@ impl Session {
     pub fn search(mut self, flags: Options, resume: bool) -> Outcome {
         let Ready { mut case, survey, guard } = match self.prepare(flags, resume) {
             Ok(ready) => ready,
-            Err(error) => return self.publish(None, Some(explain(error, Code::Preflight))),
+            Err(error) => return self.publish(None, Some(diagnose(error, Code::Preflight))),
         };
         let result = catch_unwind(AssertUnwindSafe(|| work(&mut case, survey, &guard)));
         let result = result.unwrap_or_else(|_| Err(anyhow!("the driver panicked")));
-        let mut problem = result.err().map(|error| explain(error, Code::Failed));
+        let mut problem = result.err().map(|error| diagnose(error, Code::Failed));
         if let Err(unrestored) = guard.restore() {
             problem.replace(unrestored).iter().for_each(ui::problem);
         }
@@ -66,8 +66,7 @@ impl Session {
     pub fn restore(mut self, flags: &Options) -> Outcome {
         let mut restore = || {
             let guard = Guard::left_behind(&self.enter(flags)?.0)?;
-            let news =
-                if guard.is_some() { "Nothing of the last run is left." } else { "There is nothing to restore." };
+            let news = if guard.is_some() { "The last run is cleared up." } else { "There is nothing to restore." };
             guard.map(Guard::restore).transpose()?;
             ui::note(news);
             anyhow::Ok(())
@@ -147,7 +146,7 @@ impl Session {
 }
 
 /// After a signal, any failure is more likely its effect than news.
-fn explain(error: anyhow::Error, fallback: Code) -> Problem {
+fn diagnose(error: anyhow::Error, fallback: Code) -> Problem {
     let problem = Problem::from_error(error, fallback);
     signals::check().err().filter(|_| problem.code != Code::NotRestored).unwrap_or(problem)
 }

@@ -3,7 +3,9 @@
 pub mod bisect;
 mod blobs;
 mod diffs;
+mod head;
 mod history;
+mod linked;
 mod scratch_index;
 mod submodule;
 mod trees;
@@ -21,10 +23,11 @@ use serde::{Deserialize, Serialize};
 
 pub use blobs::Favour;
 pub use diffs::{Extent, Hunk};
+pub use head::Head;
 pub use history::{Walk, Walked};
 pub use scratch_index::IgnoreRules;
 pub use types::{Change, Commit, Entry, Mode, Oid, PathSet, TreePath};
-pub use worktree::{Head, Listing, Tracked};
+pub use worktree::{Listing, Tracked};
 
 use crate::process;
 

@@ -1,28 +1,12 @@
-//! Plumbing for HEAD, the index and the files of a working tree.
+//! Plumbing for the index and the files of a working tree.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::ByteSlice;
-use serde::{Deserialize, Serialize};
 
 use super::blobs::mode_of;
 use super::{Call, Entry, Git, Oid, PathSet, TreePath, records};
-use crate::files;
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Head {
-    pub commit: Oid,
-    /// The full name of the branch; `None` when detached.
-    pub branch: Option<String>,
-}
-
-impl Head {
-    /// What to type after `git checkout` to get here.
-    pub fn name(&self) -> &str {
-        self.branch.as_deref().map_or(self.commit.as_str(), |branch| branch.trim_start_matches("refs/heads/"))
-    }
-}
 
 /// How the files on disk differ from the index.
 #[derive(Default)]
@@ -42,85 +26,6 @@ pub struct Tracked {
 }
 
 impl Git {
-    /// `None` on a branch without commits.
-    pub fn head(&self) -> Result<Option<Head>> {
-        let output = self.call(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"]).output()?;
-        let (true, [commit, name, ..]) = (output.status.success(), &output.stdout.lines().collect::<Vec<_>>()[..])
-        else {
-            return Ok(None);
-        };
-        let branch = (*name != b"HEAD").then(|| name.to_str_lossy().into_owned());
-        Ok(Some(Head { commit: Oid::new(commit), branch }))
-    }
-
-    /// Points HEAD itself at `commit`, never a branch. Fails if HEAD is not at `expected`.
-    pub fn detach(&self, commit: &Oid, expected: Option<&Oid>) -> Result<()> {
-        self.call(&["update-ref", "--no-deref", "-m", "bisect-driver", "HEAD"]).arg(commit).args(expected).run()
-    }
-
-    pub fn attach(&self, branch: &str) -> Result<()> {
-        self.call(&["symbolic-ref", "-m", "bisect-driver: restore", "HEAD", branch]).run()
-    }
-
-    /// An ordinary checkout, which fails rather than overwrite anything.
-    pub fn switch(&self, name: &str) -> Result<()> {
-        self.call(&["checkout", "--quiet", "--no-overwrite-ignore", name, "--"]).run()
-    }
-
-    pub fn set_ref(&self, name: &str, commit: &Oid) -> Result<()> {
-        self.call(&["update-ref", name]).arg(commit).run()
-    }
-
-    /// A linked worktree without files, which will not be sparse.
-    pub fn add_worktree(&self, place: &Path, commit: &Oid) -> Result<Self> {
-        self.call(&["worktree", "add", "--quiet", "--detach", "--no-checkout"]).arg(place).arg(commit).run()?;
-        let worktree = Self::open(place)?;
-        files::remove(&worktree.git_dir.join("info/sparse-checkout")).map(|()| worktree)
-    }
-
-    /// Unregisters the worktrees whose path has this `part`. `git worktree prune` would also take the user's stale ones.
-    pub fn forget_worktrees(&self, part: &std::ffi::OsStr) -> Result<()> {
-        let register = self.common_dir.join("worktrees");
-        for entry in files::children(&register) {
-            if std::fs::read(entry.join("gitdir")).is_ok_and(|path| path.contains_str(part.as_encoded_bytes())) {
-                files::remove(&entry)?;
-            }
-        }
-        let _ = std::fs::remove_dir(register);
-        Ok(())
-    }
-
-    /// The git command that has stopped halfway in this tree, if any.
-    pub fn operation_in_progress(&self) -> Option<&'static str> {
-        const MARKERS: [(&str, &str); 7] = [
-            ("rebase-merge", "rebase"),
-            ("rebase-apply/applying", "am"),
-            ("rebase-apply", "rebase"),
-            ("MERGE_HEAD", "merge"),
-            ("CHERRY_PICK_HEAD", "cherry-pick"),
-            ("REVERT_HEAD", "revert"),
-            ("sequencer", "cherry-pick"),
-        ];
-        // Under reftable the names in capitals may be refs that are not files.
-        let reftable = self.common_dir.join("reftable").exists();
-        let is_set = |name: &str| {
-            self.git_dir.join(name).exists()
-                || reftable && name.ends_with("_HEAD") && matches!(self.resolve(name), Ok(Some(_)))
-        };
-        MARKERS.iter().find(|(name, _)| is_set(name)).map(|(_, command)| *command)
-    }
-
-    /// Removes the lock files of a git that was killed. One that is alive gets a moment to finish.
-    pub fn clear_stale_locks(&self) -> Result<()> {
-        let own = files::children(&self.git_dir).into_iter().chain(files::children(&self.git_dir.join("refs/bisect")));
-        let is_lock = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "lock");
-        let locks: Vec<_> = own.chain([self.common_dir.join("packed-refs.lock")]).filter(is_lock).collect();
-        if locks.iter().any(|lock| lock.exists()) {
-            std::thread::sleep(std::time::Duration::from_millis(500));
-        }
-        locks.iter().try_for_each(|lock| files::remove(lock))
-    }
-
     pub fn is_sparse(&self) -> Result<bool> {
         Ok(self.git_dir.join("info/sparse-checkout").exists()
             && self

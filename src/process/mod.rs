@@ -17,8 +17,6 @@ use serde::{Deserialize, Serialize};
 
 /// Inherited by every descendant, so that one that left its session can still be found.
 const TAG_VARIABLE: &str = "BISECT_DRIVER_TAG";
-/// The time between the polite signal and the forced one.
-const GRACE: Duration = Duration::from_secs(2);
 
 /// Tells this driver's processes and temporary files from any other's.
 pub static INSTANCE: LazyLock<String> = LazyLock::new(|| format!("{:010x}", fastrand::u64(..1 << 40)));

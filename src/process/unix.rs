@@ -8,7 +8,10 @@ use std::time::{Duration, Instant};
 use libc::{c_int, pid_t};
 
 use super::watchdog::Watched;
-use super::{Ending, GRACE, signals};
+use super::{Ending, signals};
+
+/// The time between the polite signal and the forced one.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// A new session has no terminal, so a password prompt fails instead of hanging unseen.
 pub fn detach(command: &mut Command) -> &mut Command {

@@ -48,11 +48,13 @@ impl Runner<'_> {
     pub(super) fn check_endpoints(&mut self) -> Result<()> {
         for (commit, purpose) in self.due_checks() {
             let saved = self.case.evidence().of(&commit).rfind(|probe| probe.purpose == purpose).cloned();
-            if saved.is_none_or(|probe| self.judge_endpoint(&probe).is_err()) {
+            let side = if commit == self.case.range.ends.new { Side::New } else { Side::Old };
+            let holds = |found| found == side || self.case.plan.noise.is_some();
+            if !saved.and_then(|probe| self.case.side(&probe)).is_some_and(holds) {
                 self.checks.push_back((commit, purpose));
             }
         }
-        self.case.conclusions = Default::default();
+
         if self.case.plan.jobs == 1 || self.case.range.ends.old.is_empty() { self.finish_checks() } else { Ok(()) }
     }
 

@@ -3,6 +3,7 @@
 mod boundary;
 mod controls;
 mod endpoints;
+mod experiment;
 mod explain;
 mod find_good;
 mod lab;

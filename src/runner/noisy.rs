@@ -7,18 +7,14 @@ use crate::case::Window;
 use crate::estimate::Estimate;
 use crate::git::{Commit, Oid};
 
-use crate::overlay::Target;
 use crate::probe::{Finding, Probe, Purpose, Verdict};
 use crate::problem::{Caution, Code, Problem};
+use crate::search::Node;
 use crate::search::noisy::{Conclusion, Costs, Inference, Noise, Run, Spot, Step, Workers, median};
-use crate::search::{Node, Side};
-use crate::workspace::Position;
 use crate::{text, ui};
 
 /// The prior that the culprit touches none of the user's paths.
 const OUTSIDE_PATHS: f64 = 0.05;
-/// A tree that is still in doubt after this many runs lies between the two sides.
-const MOST_RUNS_FOR_A_VERDICT: usize = 300;
 pub const OUTSIDE_CAUSES: &str =
     "look outside git: a service, a tool or an unpinned dependency that changed, or a test that was always flaky";
 
@@ -115,7 +111,7 @@ impl Runner<'_> {
         if bases.is_empty() { range.ends.old.clone() } else { bases }
     }
 
-    fn runs_of(&self, probe: &Probe) -> impl Iterator<Item = Run> + use<> {
+    pub(super) fn runs_of(&self, probe: &Probe) -> impl Iterator<Item = Run> + use<> {
         let values = match (probe.finding, self.case.evidence().verdict(probe)) {
             (Finding::Measured(value), _) => vec![value],
             (_, Verdict::Untestable | Verdict::Abort) => Vec::new(),
@@ -160,31 +156,5 @@ impl Runner<'_> {
             Noise::Metric => "the measurement is the same at both ends today",
         };
         Code::NoChange.because(message, OUTSIDE_CAUSES)
-    }
-
-    /// Which side `target` is on, from as many runs as the noise calls for. `None` if that cannot be told.
-    pub(super) fn side_of(&mut self, target: Target, purpose: Purpose) -> Result<Option<Side>> {
-        let (confidence, mut log_odds) = (self.case.plan.confidence, 0.0);
-        let Position { commit, tree } = &target.position;
-        let is_same = |probe: &&Probe| {
-            // A noisy search's own runs have shaped the belief already, and would count twice.
-            let is_comparable = probe.purpose == Purpose::Explain || probe.purpose.has_a_say() && self.belief.is_none();
-            purpose == Purpose::Explain
-                && is_comparable
-                && probe.commit == *commit
-                && probe.tree.as_ref().unwrap_or(commit) == tree
-        };
-        let mut earlier: Vec<_> = self.case.evidence().probes.iter().filter(is_same).cloned().collect();
-        for _ in 0..MOST_RUNS_FOR_A_VERDICT {
-            let probe = earlier.pop().map_or_else(|| self.test_target(target.clone(), purpose), Ok)?;
-            let Some(belief) = self.belief.as_ref().filter(|_| self.case.side(&probe).is_some()) else {
-                return Ok(self.case.side(&probe));
-            };
-            log_odds += self.runs_of(&probe).map(|run| belief.log_odds_of_new(run)).sum::<f64>();
-            if log_odds.abs() >= (confidence / (1.0 - confidence)).ln() {
-                return Ok(Some(if log_odds > 0.0 { Side::New } else { Side::Old }));
-            }
-        }
-        Ok(None)
     }
 }

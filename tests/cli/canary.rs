@@ -1,7 +1,4 @@
-//! The self-check, and the README's demonstration.
-
-use assert_cmd::assert::OutputAssertExt;
-use predicates::str::contains;
+//! The self-check.
 
 use crate::support::History;
 
@@ -16,6 +13,9 @@ fn passes_under_any_configuration_and_leaves_the_repository_alone() {
 #[test]
 #[cfg(unix)]
 fn fails_when_git_cannot_bisect() {
+    use assert_cmd::assert::OutputAssertExt;
+    use predicates::str::contains;
+
     let repo = History::line(2).create().with_git_shim(r#"case "$*" in *"bisect run"*) exit 3; esac"#);
     repo.driver(&["--canary"]).assert().code(1).stdout(contains("CANARY FAIL 9/11"));
 }

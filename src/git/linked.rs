@@ -1,0 +1,30 @@
+//! Adds and removes linked worktrees.
+
+use std::path::Path;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::{Git, Oid};
+use crate::files;
+
+impl Git {
+    /// A linked worktree without files, which will not be sparse.
+    pub fn add_worktree(&self, place: &Path, commit: &Oid) -> Result<Self> {
+        self.call(&["worktree", "add", "--quiet", "--detach", "--no-checkout"]).arg(place).arg(commit).run()?;
+        let worktree = Self::open(place)?;
+        files::remove(&worktree.git_dir.join("info/sparse-checkout")).map(|()| worktree)
+    }
+
+    /// Unregisters the worktrees whose path has this `part`. `git worktree prune` would also take the user's stale ones.
+    pub fn forget_worktrees(&self, part: &std::ffi::OsStr) -> Result<()> {
+        let register = self.common_dir.join("worktrees");
+        for entry in files::children(&register) {
+            if std::fs::read(entry.join("gitdir")).is_ok_and(|path| path.contains_str(part.as_encoded_bytes())) {
+                files::remove(&entry)?;
+            }
+        }
+        let _ = std::fs::remove_dir(register);
+        Ok(())
+    }
+}
