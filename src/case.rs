@@ -28,7 +28,7 @@ impl Culprit {
             git::both(|| git.diffstat(from, to).unwrap_or_default(), || git.extent(from, to).unwrap_or_default());
         let Extent { files, lines, moves_submodule } = extent;
         Self {
-            invites_explanation: files >= 5 || lines >= 50 || moves_submodule || commit.parents.len() > 1,
+            invites_explanation: files >= 4 || lines >= 40 || moves_submodule || commit.parents.len() > 1,
             commit,
             diffstat,
         }
