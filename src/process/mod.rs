@@ -105,7 +105,7 @@ fn tag(command: &mut Command) -> String {
 /// Starts one of the driver's own tools, out of reach of the terminal's Ctrl-C.
 pub fn spawn_tool(command: &mut Command) -> io::Result<(Child, watchdog::Watched)> {
     tag(command);
-    let child = system::detach(command).spawn()?;
+    let child = system::detach_tool(command).spawn()?;
     let watched = watchdog::Watched::new(child.id());
     Ok((child, watched))
 }

@@ -1,8 +1,10 @@
 //! Process trees on Unix: each command leads a session of its own.
 
+use std::fs::File;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use libc::{c_int, pid_t};
@@ -17,6 +19,12 @@ const GRACE: Duration = Duration::from_secs(2);
 pub fn detach(command: &mut Command) -> &mut Command {
     // SAFETY: setsid is async-signal-safe and touches no memory.
     unsafe { command.pre_exec(|| if libc::setsid() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }) }
+}
+
+/// With no terminal to hide, a process group is enough. That spares a fork, which costs as much as git's answer.
+pub fn detach_tool(command: &mut Command) -> &mut Command {
+    static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| File::open("/dev/tty").is_ok());
+    if *HAS_TERMINAL { detach(command) } else { command.process_group(0) }
 }
 
 pub struct Leader {
@@ -55,12 +63,12 @@ impl Drop for Leader {
     }
 }
 
-/// Stops the members of `sessions` and whatever carries `tag`: politely, then by force.
-pub fn stop(sessions: &[u32], tag: Option<&str>) {
+/// Stops the sessions and process groups of `leaders`, and whatever carries `tag`: politely, then by force.
+pub fn stop(leaders: &[u32], tag: Option<&str>) {
     let began = Instant::now();
     let mut asked = Vec::new();
     loop {
-        let living = living(sessions, tag);
+        let living = living(leaders, tag);
         // A process stuck in the kernel survives even SIGKILL, and must not hold up the restore.
         if living.is_empty() || began.elapsed() > GRACE * 3 {
             return;
@@ -85,16 +93,16 @@ fn send(target: pid_t, signal: c_int) -> bool {
 }
 
 #[cfg(target_os = "linux")]
-fn living(sessions: &[u32], tag: Option<&str>) -> Vec<pid_t> {
+fn living(leaders: &[u32], tag: Option<&str>) -> Vec<pid_t> {
     use bstr::ByteSlice;
     let marker = tag.map(|tag| format!("{}={tag}", super::TAG_VARIABLE));
     let read = |pid: pid_t, file: &str| std::fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
     let running = |pid| read(pid, "stat").rsplit_once_str(") ").is_some_and(|(_, rest)| !rest.starts_with(b"Z"));
     let belongs = |&pid: &pid_t| {
-        // SAFETY: getsid takes a plain integer.
-        match unsafe { libc::getsid(pid) } {
-            ..=0 => false,
-            session if sessions.contains(&(session as u32)) => running(pid),
+        // SAFETY: both take a plain integer.
+        match unsafe { [libc::getsid(pid), libc::getpgid(pid)] } {
+            [..=0, _] => false,
+            own if own.iter().any(|&leader| leaders.contains(&(leader as u32))) => running(pid),
             _ => marker.as_ref().is_some_and(|marker| read(pid, "environ").contains_str(marker)),
         }
     };
@@ -104,8 +112,8 @@ fn living(sessions: &[u32], tag: Option<&str>) -> Vec<pid_t> {
 
 /// Without `/proc`, only each session's first process group can be reached.
 #[cfg(not(target_os = "linux"))]
-fn living(sessions: &[u32], _tag: Option<&str>) -> Vec<pid_t> {
-    sessions.iter().map(|&leader| -(leader as pid_t)).filter(|&group| send(group, 0)).collect()
+fn living(leaders: &[u32], _tag: Option<&str>) -> Vec<pid_t> {
+    leaders.iter().map(|&leader| -(leader as pid_t)).filter(|&group| send(group, 0)).collect()
 }
 
 /// Runs `install`, then ignores again each signal that was ignored before it, as under `nohup`.

@@ -1,6 +1,6 @@
 //! A second process that stops the driver's children when the driver dies without warning.
 //!
-//! The driver writes it one line with the running sessions after each change; end of input is the alarm.
+//! The driver writes it one line with the running children after each change; end of input is the alarm.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -74,6 +74,6 @@ impl Drop for Watchdog {
 /// The watchdog's whole life.
 pub fn serve(instance: &str) {
     let last = io::stdin().lines().map_while(Result::ok).last().unwrap_or_default();
-    let sessions: Vec<u32> = last.split_whitespace().filter_map(|id| id.parse().ok()).collect();
-    system::stop(&sessions, Some(instance));
+    let leaders: Vec<u32> = last.split_whitespace().filter_map(|id| id.parse().ok()).collect();
+    system::stop(&leaders, Some(instance));
 }

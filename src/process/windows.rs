@@ -14,6 +14,8 @@ pub fn detach(command: &mut Command) -> &mut Command {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP)
 }
 
+pub use detach as detach_tool;
+
 pub struct Leader(Box<dyn ChildWrapper>);
 
 impl Leader {
@@ -34,7 +36,7 @@ impl Drop for Leader {
 }
 
 /// Nothing escapes a job object, so there are no strays to look for.
-pub fn stop(_sessions: &[u32], _tag: Option<&str>) {}
+pub fn stop(_leaders: &[u32], _tag: Option<&str>) {}
 
 pub fn keeping_ignored_signals<T>(install: impl FnOnce() -> T) -> T {
     install()
