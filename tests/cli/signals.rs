@@ -62,3 +62,18 @@ fn a_restore_that_fails_says_what_to_type() {
     assert_eq!(run.json["culprit"]["sha"], repo.commits[5]);
     run.says(&format!("git branch main {}", repo.commits[8]));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn neither_git_nor_a_command_can_prompt_on_the_terminal() {
+    let repo = History::line(9).broken_at(5).with(|_, tree| tree.put(".gitattributes", "number filter=asks")).create();
+    let look = r#"(: < /dev/tty) && echo open >> "$OUTSIDE/tty" || echo closed >> "$OUTSIDE/tty""#;
+    repo.git(&["config", "filter.asks.smudge", &format!("{look}; cat")]);
+    let mut terminal = repo.command("script");
+    terminal.env("DRIVER", env!("CARGO_BIN_EXE_bisect-driver")).env("CMD", format!("{look}; {TEST}"));
+    let session = format!(r#"{look}; "$DRIVER" --good HEAD~8 --cmd "$CMD""#);
+    assert!(terminal.env("SHELL", "/bin/sh").args(["-qec", &session, "/dev/null"]).output().unwrap().status.success());
+    let mut seen = repo.tally("tty");
+    seen.dedup();
+    assert_eq!(seen, ["open", "closed"]);
+}
