@@ -2,7 +2,6 @@
 
 use crate::search::Node;
 use crate::search::noisy::{Belief, Level, Noise};
-
 use crate::text;
 
 pub struct Estimate {

@@ -1,4 +1,5 @@
-//! Keeps the man page and the tables in `docs/reference.md` equal to the code. `UPDATE_DOCS=1 cargo test` rewrites them.
+//! Keeps the man page and the tables in `docs/reference.md` equal to the code.
+//! `UPDATE_DOCS=1 cargo test` rewrites them.
 
 use clap::CommandFactory;
 

@@ -62,7 +62,8 @@ pub struct Cli {
     #[arg(long, value_name = "SHELL", help_heading = OTHER, hide_short_help = true)]
     pub completions: Option<clap_complete::Shell>,
     /// Print help: -h the main flags, --help all
-    #[arg(short, long, action = ArgAction::Help, help_heading = OTHER, long_help = "Print help: -h the main flags, --help all")]
+    #[arg(short, long, action = ArgAction::Help, help_heading = OTHER)]
+    #[arg(long_help = "Print help: -h the main flags, --help all")]
     help: (),
     /// Print the version
     #[arg(short = 'V', long, action = ArgAction::Version, help_heading = OTHER, hide_short_help = true)]

@@ -86,7 +86,6 @@ pub struct Options {
     /// Stop a build step, setup or teardown after this long
     #[arg(long, value_name = "TIME", help_heading = VERDICT, hide_short_help = true)]
     pub build_timeout: Option<Time>,
-
     /// What a failed build means [default: skip]
     #[arg(long, value_name = "WHAT", help_heading = VERDICT, hide_short_help = true)]
     pub on_build_fail: Option<OnBuildFail>,
@@ -223,6 +222,7 @@ impl Options {
 
     /// These options, and those of `base` that they do not replace.
     pub fn over(&self, base: &Self) -> Result<Self, serde_json::Error> {
+        // A path that is not UTF-8 must be an error, where `given` would drop every option.
         serde_json::to_value(self)?;
         let (mut merged, given) = (base.given(), self.given());
         let replaced = RIVALS.into_iter().filter(|group| group.iter().any(|name| given.contains_key(*name))).flatten();

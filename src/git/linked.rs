@@ -16,7 +16,8 @@ impl Git {
         files::remove(&worktree.git_dir.join("info/sparse-checkout")).map(|()| worktree)
     }
 
-    /// Unregisters the worktrees whose path has this `part`. `git worktree prune` would also take the user's stale ones.
+    /// Unregisters the worktrees whose path has this `part`.
+    /// `git worktree prune` would also take the user's stale ones.
     pub fn forget_worktrees(&self, part: &std::ffi::OsStr) -> Result<()> {
         let register = self.common_dir.join("worktrees");
         for entry in files::children(&register) {

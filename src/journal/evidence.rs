@@ -69,8 +69,8 @@ impl Evidence {
 
     /// Whether the bad endpoint fails, and not like this.
     pub fn fails_differently(&self, probe: &Probe) -> bool {
-        self.rules.compares_failures
-            && matches!((probe.finding, self.symptom), (Finding::Fail(failure), Some(symptom)) if !failure.is_like(symptom))
+        let (Finding::Fail(failure), Some(symptom)) = (probe.finding, self.symptom) else { return false };
+        self.rules.compares_failures && !failure.is_like(symptom)
     }
 
     pub fn verdict(&self, probe: &Probe) -> Verdict {

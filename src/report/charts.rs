@@ -121,7 +121,8 @@ fn levels(case: &Case, estimate: &Estimate) -> Chart {
         scale = [high, low].map(text::number);
     }
     let y_of = |value: f64| MARGIN + DEPTH * ((high - value) / (high - low)).clamp(0.0, 1.0);
-    let caption = "A dot for each tested commit, larger for more runs. The bands are the 95% intervals on either side of the leading suspect.";
+    let caption = "A dot for each tested commit, larger for more runs. \
+                   The bands are the 95% intervals on either side of the leading suspect.";
     let mut chart = Chart::new(case, format!("{} along the history", estimate.quantity()), caption, DEPTH, scale);
     let split = x_of(case, estimate.leaders(1).pop());
     for (level, x, width) in [(old, LEFT, split - LEFT), (new, split, LEFT + PLOT - split)] {

@@ -46,7 +46,10 @@ fn range(case: &Case) -> Value {
 fn explanation(explanation: &Explanation) -> Value {
     let smallest = explanation.smallest.as_ref();
     let hunk = |(path, patch): &(TreePath, String)| json!({ "path": path.to_string(), "patch": patch });
-    let inner = |Inner { commit, submodule }: &Inner| json!({ "sha": commit.sha, "subject": commit.subject, "submodule": submodule.as_ref().map(TreePath::to_string) });
+    let inner = |Inner { commit, submodule }: &Inner| {
+        let submodule = submodule.as_ref().map(TreePath::to_string);
+        json!({ "sha": commit.sha, "subject": commit.subject, "submodule": submodule })
+    };
     let interaction = match &explanation.merge_fault {
         Some(MergeFault::Interaction(pair)) => json!([pair[0].sha, pair[1].sha]),
         _ => Value::Null,
@@ -66,7 +69,8 @@ fn explanation(explanation: &Explanation) -> Value {
 fn noise(case: &Case) -> Option<Value> {
     let estimate = case.conclusions.estimate.as_ref()?;
     let suspect = |node: usize| json!({ "sha": case.range.ids[node], "probability": estimate.posterior[node] });
-    let commit = |tally: Tally| json!({ "sha": tally.commit, "runs": tally.runs, "passes": tally.passes, "values": tally.values });
+    let commit =
+        |own: Tally| json!({ "sha": own.commit, "runs": own.runs, "passes": own.passes, "values": own.values });
     Some(json!({
         "before": estimate.levels[0],
         "after": estimate.levels[1],

@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::Runner;
-
 use crate::git::{Commit, Oid};
 use crate::probe::{Probe, Purpose};
 use crate::problem::{Code, Problem};
@@ -66,7 +65,7 @@ impl Runner<'_> {
             Some(_) => {
                 self.case.conclusions.candidates = Some(self.case.range.ids.clone());
                 let (was, is) = (self.case.plan.direction.verdict(side), self.case.evidence().verdict(probe));
-                let message = format!("{} should be {}, but tested {}", probe, text::name_of(was), text::name_of(is));
+                let message = format!("{probe} should be {}, but tested {}", text::name_of(was), text::name_of(is));
                 Err(Code::Contradiction.because(
                     message,
                     "the test seems flaky; `bisect-driver --resume --flaky` takes every run so far as evidence",
@@ -76,7 +75,7 @@ impl Runner<'_> {
                 let mut candidates = vec![probe.commit.clone(), suspect.sha.clone()];
                 candidates.dedup();
                 self.case.conclusions.candidates = Some(candidates);
-                let message = format!("the suspect is {suspect}, but {} cannot be tested: {}", probe, probe.reason);
+                let message = format!("the suspect is {suspect}, but {probe} cannot be tested: {}", probe.reason);
                 Err(Code::OnlyUntestable
                     .because(message, format!("read {}, and make that commit testable", probe.log.display())))
             }

@@ -85,7 +85,7 @@ impl Runner<'_> {
             (Purpose::GoodEnd | Purpose::BadEnd, _) => Err(self.wrong_endpoint(probe, verdict)),
             (_, Verdict::Abort) => Err(aborted(probe)),
             (_, Verdict::Untestable) => {
-                let message = format!("the merge base {} cannot be tested, so the change may be older than it", probe);
+                let message = format!("the merge base {probe} cannot be tested, so the change may be older than it");
                 ui::warn(Caution::UntestableMergeBase, message);
                 Ok(())
             }
@@ -94,7 +94,7 @@ impl Runner<'_> {
                 self.case.conclusions.candidates = Some(Vec::new());
                 let word = text::name_of(verdict);
                 let message =
-                    format!("the merge base {} is already {word}: the other branch undid the change since", probe);
+                    format!("the merge base {probe} is already {word}: the other branch undid the change since");
                 let hint = format!("search the older history, with --{word} {} as the newer end", probe.commit.short());
                 Err(Code::BadMergeBase.because(message, hint))
             }
@@ -108,27 +108,40 @@ impl Runner<'_> {
             Verdict::Bad => "fails the test",
             Verdict::Untestable | Verdict::Abort => "cannot be tested",
         };
-        let has_no_test = "if the test is newer than this commit, lay today's copy over it with --carry PATH";
-        let hint = match probe.finding {
-Finding::Pass => "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last command), or use --bad-if REGEX; \
-                 if it fails only sometimes, add --flaky".into(),
-Finding::Fail(_) => format!("give --good a commit where the test passes, or mend --cmd, or add --flaky; {has_no_test}"),
-Finding::Measured(_) => "choose another commit".into(),
-Finding::Untestable(obstacle) | Finding::Abort(obstacle) => match obstacle {
-Obstacle::Build => "mend --build, mend the commit with --pick REV or --patch FILE, or choose another".into(),
-Obstacle::Fixup => "narrow the fixup's `when`, or choose another commit".into(),
-Obstacle::Setup => "mend --setup, or choose another commit".into(),
-Obstacle::NoDirectory => "start in a directory that this commit has, or name one with --dir".into(),
-Obstacle::Checkout => "fetch what is missing, or choose another commit".into(),
-Obstacle::NoTests => format!("check the test's name; {has_no_test}"),
-Obstacle::Test => format!("exit 125 skips a commit, and 126 and 127 mean that sh cannot run the command; {has_no_test}"),
-Obstacle::Unmatched => "check the patterns; where the test fails without the symptom, --good-if REGEX says what good looks like".into(),
-Obstacle::NoNumber => "a timed test must exit 0, and --metric needs parentheses around the number, as in 'took ([0-9.]+) ms'".into(),
-Obstacle::Timeout => "raise --timeout, or use --on-timeout bad if the hang is the bug".into(),
-Obstacle::Crash => "if the crash is the bug, add --on-crash bad".into(),
-},
-};
-        Code::BadEndpoint
-            .because(format!("the {end} commit {} {did}: {}{}", probe, probe.reason, last_words(probe)), hint)
+        let message = format!("the {end} commit {probe} {did}: {}{}", probe.reason, last_words(probe));
+        Code::BadEndpoint.because(message, cure(probe.finding))
     }
+}
+
+/// What to try when an endpoint gives this `finding`, and should not.
+fn cure(finding: Finding) -> String {
+    let or_carry =
+        |cure| format!("{cure}; if the test is newer than this commit, lay today's copy over it with --carry PATH");
+    let cure = match finding {
+        Finding::Pass => {
+            "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last command), \
+             or use --bad-if REGEX; if it fails only sometimes, add --flaky"
+        }
+        Finding::Fail(_) => &or_carry("give --good a commit where the test passes, or mend --cmd, or add --flaky"),
+        Finding::Measured(_) => "choose another commit",
+        Finding::Untestable(obstacle) | Finding::Abort(obstacle) => match obstacle {
+            Obstacle::Build => "mend --build, mend the commit with --pick REV or --patch FILE, or choose another",
+            Obstacle::Fixup => "narrow the fixup's `when`, or choose another commit",
+            Obstacle::Setup => "mend --setup, or choose another commit",
+            Obstacle::NoDirectory => "start in a directory that this commit has, or name one with --dir",
+            Obstacle::Checkout => "fetch what is missing, or choose another commit",
+            Obstacle::NoTests => &or_carry("check the test's name"),
+            Obstacle::Test => &or_carry("exit 125 skips a commit, and 126 and 127 mean that sh cannot run the command"),
+            Obstacle::Unmatched => {
+                "check the patterns; where the test fails without the symptom, \
+                 --good-if REGEX says what good looks like"
+            }
+            Obstacle::NoNumber => {
+                "a timed test must exit 0, and --metric needs parentheses around the number, as in 'took ([0-9.]+) ms'"
+            }
+            Obstacle::Timeout => "raise --timeout, or use --on-timeout bad if the hang is the bug",
+            Obstacle::Crash => "if the crash is the bug, add --on-crash bad",
+        },
+    };
+    cure.to_owned()
 }

@@ -20,7 +20,6 @@ use anyhow::Result;
 use crate::case::{Case, Culprit};
 use crate::git::{Commit, Git, Oid};
 use crate::probe::{Purpose, Worker};
-
 use crate::report::Progress;
 use crate::search::noisy::Belief;
 use crate::{text, ui};
@@ -96,7 +95,6 @@ impl Runner<'_> {
         }
         let suspect = self.case.git.describe(&self.case.range.ids[search.tip])?;
         self.confirm(&suspect)?;
-
         Ok(suspect)
     }
 }

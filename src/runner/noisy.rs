@@ -6,7 +6,6 @@ use super::Runner;
 use crate::case::Window;
 use crate::estimate::Estimate;
 use crate::git::{Commit, Oid};
-
 use crate::probe::{Finding, Probe, Purpose, Verdict};
 use crate::problem::{Caution, Code, Problem};
 use crate::search::Node;
@@ -141,7 +140,7 @@ impl Runner<'_> {
                 format!("{suspect} makes only {} of the change between the endpoints", text::percent(share.value));
             if share.value < 0.25 && share.high < 0.6 {
                 self.case.conclusions.candidates = Some(self.case.range.ids.clone());
-                let hint = "the change is gradual; measure a few commits, and search the part of the range where it is steepest";
+                let hint = "the change is gradual; measure a few commits, and search where it is steepest";
                 return Err(Code::GradualChange.because(message, hint).into());
             }
             ui::warn(Caution::PartialChange, format!("{message}; search before and after it for the rest"));

@@ -12,7 +12,6 @@ use crate::overlay::{Layer, Layers, Target};
 use crate::probe::{self, Finding, Finished, Obstacle, Probe, Purpose, Request};
 use crate::problem::{Code, Problem};
 use crate::process::signals;
-
 use crate::{report, text};
 
 /// How soon a signal or a limit is noticed.
