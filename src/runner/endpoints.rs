@@ -54,8 +54,13 @@ impl Runner<'_> {
                 self.checks.push_back((commit, purpose));
             }
         }
-
-        if self.case.plan.jobs == 1 || self.case.range.ends.old.is_empty() { self.finish_checks() } else { Ok(()) }
+        if let Some(noise) = self.case.plan.noise {
+            self.study_ends(noise)
+        } else if self.case.plan.jobs == 1 || self.case.range.ends.old.is_empty() {
+            self.finish_checks()
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn submit_checks(&mut self) -> Result<()> {

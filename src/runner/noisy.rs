@@ -8,8 +8,8 @@ use crate::estimate::Estimate;
 use crate::git::{Commit, Oid};
 use crate::probe::{Finding, Probe, Purpose, Verdict};
 use crate::problem::{Caution, Code, Problem};
-use crate::search::Node;
 use crate::search::noisy::{Conclusion, Costs, Inference, Noise, Run, Spot, Step, Workers, median};
+use crate::search::{Node, Side};
 use crate::{text, ui};
 
 /// The prior that the culprit touches none of the user's paths.
@@ -18,11 +18,32 @@ pub const OUTSIDE_CAUSES: &str =
     "look outside git: a service, a tool or an unpinned dependency that changed, or a test that was always flaky";
 
 impl Runner<'_> {
-    pub(super) fn infer(&mut self, noise: Noise) -> Result<Commit> {
+    /// Makes the endpoint checks, and stays on each end for as long as that spares builds.
+    pub(super) fn study_ends(&mut self, noise: Noise) -> Result<()> {
         if self.case.plan.options.metric_time && self.case.plan.jobs > 1 {
             ui::warn(Caution::TimedInParallel, "runs that are timed side by side disturb each other; leave out --jobs");
         }
-        self.finish_checks()?;
+        self.submit_checks()?;
+        while self.lab.is_busy() {
+            if let Some(probe) = self.receive()?.filter(|probe| self.stays_after(probe, noise)) {
+                self.checks.push_front((probe.commit, Purpose::Search));
+            }
+            self.submit_checks()?;
+        }
+        Ok(())
+    }
+
+    fn stays_after(&self, probe: &Probe, noise: Noise) -> bool {
+        let (side, ends) = match &self.case.range.ends.new {
+            new if *new == probe.commit => (Side::New, vec![new.clone()]),
+            _ => (Side::Old, self.old_ends()),
+        };
+        let probes = ends.iter().flat_map(|end| self.case.evidence().of(end));
+        let runs: Vec<_> = probes.flat_map(|probe| self.runs_of(probe)).collect();
+        ends.contains(&probe.commit) && self.case.side(probe).is_some() && noise.stays_at_end(side, &runs, self.costs())
+    }
+
+    pub(super) fn infer(&mut self, noise: Noise) -> Result<Commit> {
         loop {
             let mut inference = Inference::new(self.case.range.graph.clone(), noise, self.prior());
             inference.excluded.clone_from(&self.case.range.excluded);

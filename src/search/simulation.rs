@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use super::noisy::{Conclusion, Costs, Inference, Noise, Run, Step, Workers};
-use super::{Graph, Node};
+use super::noisy::{Conclusion, Costs, Inference, Noise, Run, Site, Step, Workers};
+use super::{Graph, Node, Side};
 
 pub fn line(commits: usize) -> Graph {
     let mut graph = Graph::default();
@@ -17,6 +17,7 @@ pub fn normal(rng: &mut Rng) -> f64 {
 
 pub struct Simulation {
     inference: Inference,
+    noise: Noise,
     workers: Workers,
     costs: Costs,
     pub runs: usize,
@@ -27,7 +28,7 @@ impl Simulation {
     /// A build takes as long as `build` runs.
     pub fn new(graph: &Graph, noise: Noise, build: f64) -> Self {
         let inference = Inference::new(graph.clone(), noise, vec![1.0; graph.len()]);
-        Self { inference, workers: Workers::default(), costs: Costs { build, run: 1.0 }, runs: 0, builds: 0 }
+        Self { inference, noise, workers: Workers::default(), costs: Costs { build, run: 1.0 }, runs: 0, builds: 0 }
     }
 
     /// Goes on until the search is this sure, or has made `limit` runs. `test` is told the commit, if it is not
@@ -40,8 +41,13 @@ impl Simulation {
     ) -> Option<Conclusion> {
         while self.runs < limit {
             // As in the runner, the ends come first.
-            let step = match self.inference.sites[..2].iter().rfind(|site| site.runs.is_empty()) {
-                Some(end) => Step::Run(end.spot),
+            let is_due = |(side, end): &(Side, &Site)| {
+                end.runs.is_empty()
+                    || self.workers.built == [end.spot] && self.noise.stays_at_end(*side, &end.runs, self.costs)
+            };
+            let ends = [(Side::New, &self.inference.sites[1]), (Side::Old, &self.inference.sites[0])];
+            let step = match ends.into_iter().find(is_due) {
+                Some((_, end)) => Step::Run(end.spot),
                 None => self.inference.step(&self.inference.belief(), confidence, self.costs, &self.workers),
             };
             let spot = match step {

@@ -123,6 +123,19 @@ fn noisy_answers_are_right_as_often_as_they_claim() {
 }
 
 #[test]
+fn slow_builds_are_seldom_spent_on_the_ends_again() {
+    let (graph, mut rng, mut builds_of_ends) = (line(100), Rng::with_seed(6), 0);
+    for culprit in (10..90).step_by(4) {
+        let mut run = |node: Option<Node>, is_cold| {
+            builds_of_ends += usize::from(is_cold && node.is_none_or(|node| node == 99));
+            f64::from(rng.f64() < if node >= Some(culprit) { 0.3 } else { 0.02 })
+        };
+        Simulation::new(&graph, Noise::Flaky { bad_side: Side::New }, 20.0).until(0.9, 500, &mut run);
+    }
+    assert!(builds_of_ends <= 43, "{builds_of_ends} in 20 searches");
+}
+
+#[test]
 fn pure_noise_has_no_culprit() {
     assert!(errors(10, Noise::Metric, |_, _, rng| normal(rng)).1 >= 9);
 }

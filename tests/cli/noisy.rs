@@ -107,6 +107,14 @@ fn an_exact_measurement_tells_a_step_from_drift() {
 }
 
 #[test]
+fn an_end_is_measured_again_while_it_is_built() {
+    let repo = History::line(30).broken_at(19).create();
+    let test = format!(r#"{TALLY}; echo took $(wc -l < "$OUTSIDE/runs") ms"#);
+    repo.bisect(&test, &[&METRIC[..], &["--max-runs", "6"]].concat()).ended(1, "limit-reached");
+    assert_eq!(repo.tally("runs")[..3], ["29"; 3]);
+}
+
+#[test]
 fn timing_in_parallel_earns_a_warning() {
     History::line(4)
         .create()

@@ -4,7 +4,7 @@ use super::{Belief, Costs, Fitted, Inference, Level, Spot, Workers};
 use crate::search::Node;
 
 /// Runs at each end before measurements are compared, and at the boundary before an answer.
-const FIRST_MEASUREMENTS: usize = 3;
+pub(super) const FIRST_MEASUREMENTS: usize = 3;
 /// Runs at each end before "no change" is believed.
 const LAST_LOOK: usize = 6;
 

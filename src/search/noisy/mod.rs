@@ -3,6 +3,7 @@
 mod choice;
 mod conclusion;
 mod levels;
+mod opening;
 mod rates;
 
 pub use choice::{Costs, Workers};
