@@ -11,6 +11,7 @@ impl Git {
     pub fn empty_tree(&self) -> Result<Oid> {
         Ok(Oid::new(self.call(&["mktree"]).bytes()?))
     }
+
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
         if from == to {
             return Ok(Vec::new());
