@@ -50,9 +50,9 @@ impl Session {
     }
 
     pub fn search(mut self, flags: Options, resume: bool) -> Outcome {
-        let Ready { mut case, survey, guard } = match self.prepare(flags, resume) {
+        let Ready { mut case, survey, guard } = match self.prepare(flags.clone(), resume) {
             Ok(ready) => ready,
-            Err(error) => return self.publish(None, Some(diagnose(error, Code::Preflight))),
+            Err(error) => return self.refuse(diagnose(error, Code::Preflight), &flags),
         };
         let result = catch_unwind(AssertUnwindSafe(|| work(&mut case, survey, &guard)));
         let result = result.unwrap_or_else(|_| Err(anyhow!("the driver panicked")));
@@ -73,6 +73,15 @@ impl Session {
         };
         let problem = restore().err().map(|error| Problem::from_error(error, Code::Preflight));
         self.publish(None, problem)
+    }
+
+    /// An earlier run's report must not pass for this one's, but a live run's is left to it.
+    fn refuse(mut self, problem: Problem, flags: &Options) -> Outcome {
+        if self.reports.is_empty() && problem.code != Code::Locked {
+            self.reports
+                .extend(flags.report.iter().flat_map(std::path::absolute).flat_map(|file| Destination::new(&file)));
+        }
+        self.publish(None, Some(problem))
     }
 
     fn publish(&self, case: Option<&Case>, problem: Option<Problem>) -> Outcome {

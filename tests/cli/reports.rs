@@ -32,6 +32,8 @@ fn every_outcome_has_a_report_whose_command_repeats_the_search() {
     repo.write("stray", "");
     repo.bisect(TEST, &["--report", "../r.md"]).ended(2, "dirty-tree");
     assert!(repo.read("../r.md").starts_with("# Bisect: refused"));
+    repo.bisect(TEST, &["--report", "../r.md", "--dir", "missing"]).ended(2, "not-a-repository");
+    assert!(repo.read("../r.md").contains("is not in a git working tree"));
 }
 
 #[test]
