@@ -1,13 +1,10 @@
 //! Where HEAD points, and what git has left half done there.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::{Git, Oid};
-use crate::files;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Head {
@@ -71,16 +68,5 @@ impl Git {
                 || reftable && name.ends_with("_HEAD") && matches!(self.resolve(name), Ok(Some(_)))
         };
         MARKERS.iter().find(|(name, _)| is_set(name)).map(|(_, command)| *command)
-    }
-
-    /// Removes the lock files of a git that was killed. One that is alive gets a moment to finish.
-    pub fn clear_stale_locks(&self) -> Result<()> {
-        let own = files::children(&self.git_dir).into_iter().chain(files::children(&self.git_dir.join("refs/bisect")));
-        let is_lock = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "lock");
-        let locks: Vec<_> = own.chain([self.common_dir.join("packed-refs.lock")]).filter(is_lock).collect();
-        if locks.iter().any(|lock| lock.exists()) {
-            std::thread::sleep(std::time::Duration::from_millis(500));
-        }
-        locks.iter().try_for_each(|lock| files::remove(lock))
     }
 }

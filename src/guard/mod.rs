@@ -14,7 +14,7 @@ use worktrees::Worktrees;
 
 use crate::cli::{Place, Plan};
 use crate::files::{self, Survives};
-use crate::git::{Git, Oid};
+use crate::git::{Git, Locks, Oid};
 use crate::probe;
 use crate::problem::{Code, Problem};
 use crate::process::{self, INSTANCE, signals};
@@ -140,10 +140,9 @@ impl Guard {
     }
 
     fn leave_users_tree(&self, way_home: &mut Option<String>) -> Result<()> {
-        if self.is_orphan && self.is_unrestored()? {
-            self.git.clear_stale_locks()?;
+        if self.is_orphan {
+            self.git.clear_stale_locks(if self.is_unrestored()? { Locks::All } else { Locks::Brief })?;
         }
-
         let ended = if self.git.is_users_bisect() { Ok(()) } else { self.git.end_bisect() };
         if let Some(checkout) = self.users_tree()? {
             *way_home = Some(checkout.home().head.name().to_owned());

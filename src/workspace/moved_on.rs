@@ -6,6 +6,7 @@ use super::checkout::Checkout;
 use super::home::Tenure;
 use super::homecoming::{RETURNING_FILE, positions};
 use crate::files;
+use crate::git::Locks;
 
 impl Checkout {
     /// Whether HEAD is where the driver left it, or on commits made on top of that.
@@ -34,9 +35,11 @@ impl Checkout {
     pub fn recover(self) -> Result<()> {
         self.recorded_submodules()?.into_iter().try_for_each(Self::recover)?;
         if self.home.tenure == Tenure::Borrowed || self.is_away()? {
-            self.git.clear_stale_locks()?;
+            self.git.clear_stale_locks(Locks::All)?;
             return self.go_home();
         }
+        // The crash may have cut off the first move of HEAD.
+        self.git.clear_stale_locks(Locks::Brief)?;
         self.hand_back_originals()?;
         files::remove(&self.store)
     }

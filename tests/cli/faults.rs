@@ -46,9 +46,24 @@ fn a_user_who_has_moved_on_stays_there() {
     kill_midway(&repo, &[]);
     repo.git(&["checkout", "-q", "-f", "-b", "other", "main~2"]);
     repo.write("number", "new work");
+    let open_editor = repo.write(".git/index.lock", "");
     assert_eq!(repo.run_unchecked(&["--restore"]).status, Some(0));
     assert_eq!(repo.git(&["status", "--porcelain", "--branch"]), "## other\n M number");
     assert_eq!([repo.read("env"), repo.git(&["for-each-ref", "refs/bisect"])], ["the only copy", ""]);
+    assert!(open_editor.exists());
+}
+
+#[test]
+fn a_git_that_dies_while_it_holds_head() {
+    for first_or_last_move in ["update-ref", "symbolic-ref"] {
+        let repo = repo();
+        let (before, args) = (repo.state(), ["--json", "--good", &repo.commits[0], "--cmd", TEST]);
+        let die = format!(r#"case "$*" in *{first_or_last_move}*) touch .git/HEAD.lock; kill -KILL $PPID $$; esac"#);
+        assert_eq!(repo.with_git_shim(&die).run_unchecked(&args).status, None);
+        assert!(repo.root.join(".git/HEAD.lock").exists());
+        repo.run_unchecked(&[&args[..], &["--resume"]].concat()).found(11);
+        repo.assert_state(&before);
+    }
 }
 
 #[test]

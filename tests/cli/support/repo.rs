@@ -94,6 +94,8 @@ impl Repo {
     pub fn driver(&self, args: &[&str]) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_bisect-driver"));
         command.args(args).envs(self.environment.clone()).current_dir(&self.standing_in);
+        #[cfg(unix)]
+        heed_signals(&mut command);
         command
     }
 
@@ -162,4 +164,18 @@ impl Repo {
         let litter: Vec<_> = litter.filter(|name| name.to_string_lossy().starts_with("bisect-driver")).collect();
         assert!(litter.is_empty(), "temporary files are left: {litter:?}");
     }
+}
+
+/// The driver leaves ignored signals ignored, as they are when the tests run under `nohup` or in the background.
+#[cfg(unix)]
+fn heed_signals(command: &mut Command) {
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            Ok(())
+        })
+    };
 }
