@@ -74,9 +74,16 @@ impl Runner<'_> {
 
     /// Returns once every worker is idle.
     pub(super) fn finish_checks(&mut self) -> Result<()> {
+        self.finish_checks_repeating(|_, _| false)
+    }
+
+    /// A commit is run again, ahead of the waiting checks, for as long as its probes `deserve_another`.
+    pub(super) fn finish_checks_repeating(&mut self, deserve_another: impl Fn(&Self, &Probe) -> bool) -> Result<()> {
         self.submit_checks()?;
         while self.lab.is_busy() {
-            self.receive()?;
+            if let Some(probe) = self.receive()?.filter(|probe| deserve_another(self, probe)) {
+                self.checks.push_front((probe.commit, Purpose::Search));
+            }
             self.submit_checks()?;
         }
         Ok(())

@@ -23,14 +23,7 @@ impl Runner<'_> {
         if self.case.plan.options.metric_time && self.case.plan.jobs > 1 {
             ui::warn(Caution::TimedInParallel, "runs that are timed side by side disturb each other; leave out --jobs");
         }
-        self.submit_checks()?;
-        while self.lab.is_busy() {
-            if let Some(probe) = self.receive()?.filter(|probe| self.stays_after(probe, noise)) {
-                self.checks.push_front((probe.commit, Purpose::Search));
-            }
-            self.submit_checks()?;
-        }
-        Ok(())
+        self.finish_checks_repeating(|runner, probe| runner.stays_after(probe, noise))
     }
 
     fn stays_after(&self, probe: &Probe, noise: Noise) -> bool {

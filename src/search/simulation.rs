@@ -17,7 +17,6 @@ pub fn normal(rng: &mut Rng) -> f64 {
 
 pub struct Simulation {
     inference: Inference,
-    noise: Noise,
     workers: Workers,
     costs: Costs,
     pub runs: usize,
@@ -28,7 +27,7 @@ impl Simulation {
     /// A build takes as long as `build` runs.
     pub fn new(graph: &Graph, noise: Noise, build: f64) -> Self {
         let inference = Inference::new(graph.clone(), noise, vec![1.0; graph.len()]);
-        Self { inference, noise, workers: Workers::default(), costs: Costs { build, run: 1.0 }, runs: 0, builds: 0 }
+        Self { inference, workers: Workers::default(), costs: Costs { build, run: 1.0 }, runs: 0, builds: 0 }
     }
 
     /// Goes on until the search is this sure, or has made `limit` runs. `test` is told the commit, if it is not
@@ -43,7 +42,8 @@ impl Simulation {
             // As in the runner, the ends come first.
             let is_due = |(side, end): &(Side, &Site)| {
                 end.runs.is_empty()
-                    || self.workers.built == [end.spot] && self.noise.stays_at_end(*side, &end.runs, self.costs)
+                    || self.workers.built == [end.spot]
+                        && self.inference.noise.stays_at_end(*side, &end.runs, self.costs)
             };
             let ends = [(Side::New, &self.inference.sites[1]), (Side::Old, &self.inference.sites[0])];
             let step = match ends.into_iter().find(is_due) {

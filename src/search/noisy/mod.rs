@@ -86,7 +86,7 @@ struct Class {
 
 pub struct Inference {
     graph: Graph,
-    noise: Noise,
+    pub noise: Noise,
     prior: Vec<f64>,
     class_of: Vec<usize>,
     classes: Vec<Class>,
