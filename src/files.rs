@@ -146,14 +146,32 @@ pub fn replace(path: &Path, content: &[u8], survives: Survives) -> Result<()> {
     let attempt = || {
         let mut file = File::create(&partial)?;
         file.write_all(content)?;
-        if survives == Survives::PowerLoss {
-            file.sync_all()?;
+        if survives == Survives::Readers {
+            return fs::rename(&partial, path);
         }
-        fs::rename(&partial, path)
+        file.sync_all()?;
+        fs::rename(&partial, path)?;
+        sync_name(path);
+        Ok(())
     };
     attempt()
         .inspect_err(|_| drop(fs::remove_file(&partial)))
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Makes the directory entry of `path` last. Windows and some network file systems cannot sync a directory.
+fn sync_name(path: &Path) {
+    let _ = File::open(path.parent().unwrap_or(path)).and_then(|dir| dir.sync_all());
+}
+
+/// Removes a directory so that a crash leaves all of it under its name, or nothing.
+pub fn remove_at_once(dir: &Path) -> Result<()> {
+    let doomed = temporary_twin(dir);
+    remove(&doomed)?;
+    if exists(dir) {
+        relocate(dir, &doomed)?;
+    }
+    remove(&doomed)
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize, survives: Survives) -> Result<()> {
@@ -170,11 +188,22 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 }
 
 /// Adds one line of JSON to `path` in a single write.
-pub fn append_json(path: &Path, value: &impl Serialize) -> Result<()> {
+pub fn append_json(path: &Path, value: &impl Serialize, survives: Survives) -> Result<()> {
     let mut line = serde_json::to_vec(value)?;
     line.push(b'\n');
-    let file = File::options().create(true).append(true).open(path);
-    file.and_then(|mut file| file.write_all(&line)).with_context(|| format!("cannot write {}", path.display()))
+    let attempt = || {
+        let is_new = !exists(path);
+        let mut file = File::options().create(true).append(true).open(path)?;
+        file.write_all(&line)?;
+        if survives == Survives::PowerLoss {
+            file.sync_data()?;
+            if is_new {
+                sync_name(path);
+            }
+        }
+        io::Result::Ok(())
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// The number with which the file's name begins.

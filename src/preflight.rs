@@ -65,7 +65,7 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<Survey>> {
     if plan.place != Place::UsersTree {
         return Ok(None);
     }
-    if let Some(command) = git.operation_in_progress() {
+    if let Some(command) = git.operation_in_progress()? {
         let hint = format!("finish it with `git {command} --continue`, or give it up with `git {command} --abort`");
         return Err(Code::OperationInProgress.because(format!("a git {command} is in progress"), hint).into());
     }

@@ -19,7 +19,8 @@ pub struct Ends<Name = Oid> {
 }
 
 pub fn resolve(git: &Git, revision: &str) -> Result<Oid> {
-    git.resolve(revision)?.ok_or_else(|| unknown(git, revision).into())
+    // Git dies of some names that it cannot resolve, such as a missing upstream.
+    git.resolve(revision).ok().flatten().ok_or_else(|| unknown(git, revision).into())
 }
 
 /// The commits of `REV` or `A..B`.

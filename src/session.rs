@@ -26,6 +26,8 @@ pub struct Session {
     as_json: bool,
     reports: Vec<Destination>,
     lock: Option<Lock>,
+    /// False from when a guard may be armed until it is seen to be gone.
+    is_restored: bool,
 }
 
 /// A search that passed preflight.
@@ -37,7 +39,8 @@ struct Ready {
 
 impl Session {
     pub fn new(flags: &Options) -> Self {
-        let mut session = Self { began: Instant::now(), as_json: false, reports: Vec::new(), lock: None };
+        let mut session =
+            Self { began: Instant::now(), as_json: false, reports: Vec::new(), lock: None, is_restored: true };
         session.choose_output(flags);
         session
     }
@@ -50,14 +53,17 @@ impl Session {
     }
 
     pub fn search(mut self, flags: Options, resume: bool) -> Outcome {
+        self.is_restored = !resume;
         let Ready { mut case, survey, guard } = match self.prepare(flags.clone(), resume) {
             Ok(ready) => ready,
             Err(error) => return self.refuse(diagnose(error, Code::Preflight), &flags),
         };
         let result = catch_unwind(AssertUnwindSafe(|| work(&mut case, survey, &guard)));
         let result = result.unwrap_or_else(|_| Err(anyhow!("the driver panicked")));
+        let restored = guard.restore();
+        self.is_restored = restored.is_ok();
         let mut problem = result.err().map(|error| diagnose(error, Code::Failed));
-        if let Err(unrestored) = guard.restore() {
+        if let Err(unrestored) = restored {
             problem.replace(unrestored).iter().for_each(ui::problem);
         }
         self.publish(Some(&case), problem)
@@ -72,6 +78,7 @@ impl Session {
             anyhow::Ok(())
         };
         let problem = restore().err().map(|error| Problem::from_error(error, Code::Preflight));
+        self.is_restored = problem.is_none();
         self.publish(None, problem)
     }
 
@@ -85,7 +92,13 @@ impl Session {
     }
 
     fn publish(&self, case: Option<&Case>, problem: Option<Problem>) -> Outcome {
-        let summary = Summary { case, problem, is_running: false, seconds: self.began.elapsed().as_secs_f64() };
+        let summary = Summary {
+            case,
+            problem,
+            is_running: false,
+            is_restored: self.is_restored,
+            seconds: self.began.elapsed().as_secs_f64(),
+        };
         summary.publish(&self.reports, self.as_json);
         summary.outcome()
     }
@@ -117,9 +130,11 @@ impl Session {
 
     fn prepare(&mut self, typed: Options, resume: bool) -> Result<Ready> {
         let (git, start) = self.enter(&typed)?;
+        self.is_restored = false;
+        preflight::earlier_run(&git, resume)?;
+        self.is_restored = true;
         let mut flags = Origin::anchor_command_line(typed, &git.root, &start)?;
         let mut standing = TreePath::within(&git.root, &start).unwrap_or_default();
-        preflight::earlier_run(&git, resume)?;
         let state_dir = guard::state_dir(&git);
         let (journal, saved) = if resume { Journal::reopen(&state_dir)?.unzip() } else { (None, None) };
         if let Some(saved) = &saved {

@@ -67,7 +67,12 @@ impl Git {
             call = call.arg(dir.path().join(name));
         }
         let output = call.output()?;
-        output.status.success().then(|| self.write_blob(output.stdout)).transpose()
+        match output.status.code() {
+            Some(0) => self.write_blob(output.stdout).map(Some),
+            // The number of conflicts, or 255 for a binary file.
+            Some(1..=127 | 255) => Ok(None),
+            _ => Err(call.failure(&output)),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where HEAD points, and what git has left half done there.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
@@ -23,13 +23,20 @@ impl Head {
 impl Git {
     /// `None` on a branch without commits.
     pub fn head(&self) -> Result<Option<Head>> {
-        let output = self.call(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"]).output()?;
-        let (true, [commit, name, ..]) = (output.status.success(), &output.stdout.lines().collect::<Vec<_>>()[..])
-        else {
-            return Ok(None);
+        let output = match self.call(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"]).bytes() {
+            Err(_) if self.is_unborn()? => return Ok(None),
+            output => output?,
+        };
+        let [commit, name, ..] = &output.lines().collect::<Vec<_>>()[..] else {
+            bail!("git rev-parse printed an unexpected line");
         };
         let branch = (*name != b"HEAD").then(|| name.to_str_lossy().into_owned());
         Ok(Some(Head { commit: Oid::new(commit), branch }))
+    }
+
+    fn is_unborn(&self) -> Result<bool> {
+        let is_on_branch = self.call(&["symbolic-ref", "--quiet", "HEAD"]).optional()?.is_some();
+        Ok(is_on_branch && self.resolve("HEAD")?.is_none())
     }
 
     /// Points HEAD itself at `commit`, never a branch. Fails if HEAD is not at `expected`.
@@ -51,7 +58,7 @@ impl Git {
     }
 
     /// The git command that has stopped halfway in this tree, if any.
-    pub fn operation_in_progress(&self) -> Option<&'static str> {
+    pub fn operation_in_progress(&self) -> Result<Option<&'static str>> {
         const MARKERS: [(&str, &str); 7] = [
             ("rebase-merge", "rebase"),
             ("rebase-apply/applying", "am"),
@@ -63,10 +70,12 @@ impl Git {
         ];
         // Under reftable the names in capitals may be refs that are not files.
         let reftable = self.common_dir.join("reftable").exists();
-        let is_set = |name: &str| {
-            self.git_dir.join(name).exists()
-                || reftable && name.ends_with("_HEAD") && matches!(self.resolve(name), Ok(Some(_)))
-        };
-        MARKERS.iter().find(|(name, _)| is_set(name)).map(|(_, command)| *command)
+        for (name, command) in MARKERS {
+            let may_be_ref = reftable && name.ends_with("_HEAD");
+            if self.git_dir.join(name).exists() || may_be_ref && self.resolve(name)?.is_some() {
+                return Ok(Some(command));
+            }
+        }
+        Ok(None)
     }
 }

@@ -28,8 +28,7 @@ impl Git {
             return Ok(None);
         }
         let verify = |name: &str| -> Result<Option<Oid>> {
-            let output = self.call(&["rev-parse", "--quiet", "--verify", name]).output()?;
-            Ok(output.status.success().then(|| Oid::new(output.stdout)))
+            Ok(self.call(&["rev-parse", "--quiet", "--verify", name]).optional()?.map(Oid::new))
         };
         // In `:/text` a suffix would become part of the text.
         if revision.starts_with(":/") { verify(revision) } else { verify(&format!("{revision}^{{commit}}")) }

@@ -95,7 +95,8 @@ impl Git {
         let mut call = Call::new(dir, &["rev-parse", "--is-bare-repository", "--absolute-git-dir", "--git-common-dir"]);
         call.command.envs(honoured.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         // In a bare repository the last question fails, after the others are answered.
-        let output = call.arg("--show-toplevel").output()?;
+        let mut call = call.arg("--show-toplevel");
+        let output = call.output()?;
         let path = |line: &[u8]| dunce::canonicalize(dir.join(line.to_path_lossy()));
         match output.stdout.lines().collect::<Vec<_>>()[..] {
             [b"true", own, shared] => {
@@ -104,7 +105,7 @@ impl Git {
             [_, own, shared, top] => {
                 Ok(Self { git_dir: path(own)?, common_dir: path(shared)?, root: path(top)?, bare: false })
             }
-            _ => Err(anyhow!("{}", output.stderr.trim().to_str_lossy())),
+            _ => Err(call.failure(&output)),
         }
     }
 
@@ -172,12 +173,20 @@ impl Call {
                 // If git stops reading, its exit status says why.
                 scope.spawn(move || pipe.write_all(input));
             }
-            Ok(child.wait_with_output()?)
+            let output = child.wait_with_output()?;
+            if output.status.code().is_none() {
+                process::note_kill();
+            }
+            Ok(output)
         })
     }
 
     fn failure(&self, output: &Output) -> anyhow::Error {
-        anyhow!("{} failed: {}", self.name, output.stderr.trim().to_str_lossy())
+        let failed = format!("{} failed ({})", self.name, output.status);
+        match output.stderr.trim() {
+            [] => anyhow!(failed),
+            complaint => anyhow!("{failed}: {}", complaint.to_str_lossy()),
+        }
     }
 
     fn bytes(mut self) -> Result<Vec<u8>> {

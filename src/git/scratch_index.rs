@@ -69,13 +69,8 @@ impl ScratchIndex<'_> {
 
     /// Returns whether the patch applies.
     pub fn apply(&self, patch: &[u8], options: &[&str]) -> Result<bool> {
-        Ok(self
-            .call(&["apply", "--cached", "--whitespace=nowarn"])
-            .args(options)
-            .input(patch)
-            .output()?
-            .status
-            .success())
+        let call = self.call(&["apply", "--cached", "--whitespace=nowarn"]).args(options);
+        Ok(call.input(patch).optional()?.is_some())
     }
 
     pub fn write_tree(&self) -> Result<Oid> {

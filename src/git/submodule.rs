@@ -21,7 +21,9 @@ impl Git {
 
     /// What `tree` says about the submodule at `path`, unless it or the user says not to check that out.
     pub fn module_at(&self, tree: &Oid, path: &TreePath) -> Result<Option<Module>> {
-        let listing = self.call(&["config", "-z", "--list", "--blob", &format!("{tree}:.gitmodules")]).output()?.stdout;
+        let list = TreePath::new(".gitmodules");
+        let Some(entry) = self.entries_at(tree, std::slice::from_ref(&list))?.remove(&list) else { return Ok(None) };
+        let listing = self.call(&["config", "-z", "--list", "--blob"]).arg(entry.id).bytes()?;
         let settings: Vec<_> = records(&listing).filter_map(|record| record.split_once_str("\n")).collect();
         let mut keys = settings.iter().filter(|(_, value)| TreePath::new(value) == *path);
         let name = keys.find_map(|(key, _)| key.strip_prefix(b"submodule.")?.strip_suffix(b".path")?.to_str().ok());
@@ -46,20 +48,20 @@ impl Git {
     }
 
     /// The clone of `module` that this repository already has, if any.
-    pub fn local_clone(&self, module: &Module, path: &TreePath) -> Option<Self> {
+    pub fn local_clone(&self, module: &Module, path: &TreePath) -> Result<Option<Self>> {
         let stores = [&self.git_dir, &self.common_dir].map(|dir| dir.join("modules").join(&module.name));
         let store = stores.into_iter().find(|dir| dir.join("objects").is_dir());
         let unused = |dir: PathBuf| Self { git_dir: dir.clone(), common_dir: dir.clone(), root: dir, bare: true };
-        self.submodule(path).or(store.map(unused))
+        Ok(self.submodule(path)?.or(store.map(unused)))
     }
 
     /// The repository that is checked out at `path`, if any.
-    pub fn submodule(&self, path: &TreePath) -> Option<Self> {
+    pub fn submodule(&self, path: &TreePath) -> Result<Option<Self>> {
         let dir = path.under(&self.root);
-        Some(&dir)
-            .filter(|dir| dir.join(".git").exists())
-            .and_then(|dir| Self::open(dir).ok())
-            .filter(|git| git.root == dir)
+        if !dir.join(".git").exists() {
+            return Ok(None);
+        }
+        Ok(Some(Self::open(&dir)?).filter(|git| git.root == dir))
     }
 
     /// Makes a clone without files at `place`: from `local`, whose objects it shares, or else from `url`.

@@ -6,7 +6,7 @@ mod worktrees;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 pub use lock::Lock;
@@ -66,7 +66,12 @@ impl Guard {
     /// The guard of a run that did not get to restore.
     pub fn left_behind(git: &Git) -> Result<Option<Self>> {
         let dir = state_dir(git).join("guard");
-        let Some(record) = files::read_json::<Record>(&dir.join("record.json"))? else { return Ok(None) };
+        let record = match files::read_json::<Record>(&dir.join("record.json")) {
+            Ok(Some(record)) => record,
+            Ok(None) if !dir.join("tree").exists() => return Ok(None),
+            Ok(None) => return Err(not_restored(&anyhow!("record.json is missing"), None, &dir).into()),
+            Err(error) => return Err(not_restored(&error, None, &dir).into()),
+        };
         // The repository may have been moved or copied since.
         let run_dir = state_dir(git).join("runs").join(record.run_dir.file_name().unwrap_or_default());
         Ok(Some(Self { git: git.clone(), dir, record: Record { run_dir, ..record }, is_orphan: true }))
@@ -109,20 +114,11 @@ impl Guard {
 
     pub fn restore(self) -> Result<(), Problem> {
         let mut way_home = None;
-        self.undo(&mut way_home).map_err(|error| {
-            let checkout =
-                way_home.map(|name| format!("\n  git checkout {}", text::shell_word(name))).unwrap_or_default();
-            let hint = format!(
-                "mend the cause and type `bisect-driver --restore`. To go back by hand:\n  \
-                 git bisect reset HEAD{checkout}\nFiles of yours may be waiting in {}",
-                self.dir.display()
-            );
-            Code::NotRestored.because(format!("THE REPOSITORY WAS NOT RESTORED: {error:#}"), hint)
-        })
+        self.undo(&mut way_home).map_err(|error| not_restored(&error, way_home, &self.dir))
     }
 
     fn undo(&self, way_home: &mut Option<String>) -> Result<()> {
-        signals::shield();
+        let _shield = signals::Shield::raise();
         files::remove(&self.dir.join("ballast"))?;
         process::stop_strays(&self.record.instance);
         files::children(&self.dir.join("teardowns")).iter().for_each(|note| probe::make_up_teardown(note));
@@ -142,6 +138,11 @@ impl Guard {
     fn leave_users_tree(&self, way_home: &mut Option<String>) -> Result<()> {
         if self.is_orphan {
             self.git.clear_stale_locks(if self.is_unrestored()? { Locks::All } else { Locks::Brief })?;
+        } else if process::any_was_killed() {
+            match self.users_tree()? {
+                Some(checkout) => checkout.clear_stale_locks()?,
+                None => self.git.clear_stale_locks(Locks::Brief)?,
+            }
         }
         let ended = if self.git.is_users_bisect() { Ok(()) } else { self.git.end_bisect() };
         if let Some(checkout) = self.users_tree()? {
@@ -150,4 +151,15 @@ impl Guard {
         }
         ended
     }
+}
+
+fn not_restored(error: &anyhow::Error, way_home: Option<String>, dir: &Path) -> Problem {
+    let checkout = way_home.map_or("BRANCH".into(), text::shell_word);
+    let hint = format!(
+        "mend the cause and type `bisect-driver --restore`. To go back by hand:\n  \
+         git bisect reset HEAD\n  git checkout {checkout}\n\
+         Then take any files of yours out of {}, and remove it",
+        dir.display()
+    );
+    Code::NotRestored.because(format!("THE REPOSITORY WAS NOT RESTORED: {error:#}"), hint)
 }

@@ -119,7 +119,7 @@ impl Journal {
     }
 
     pub fn record(&mut self, event: Event) -> Result<()> {
-        let written = files::append_json(&self.dir.join(FILE), &event);
+        let written = files::append_json(&self.dir.join(FILE), &event, files::Survives::Readers);
         self.evidence.learn(event);
         written
     }

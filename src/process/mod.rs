@@ -10,7 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -108,6 +108,18 @@ pub fn spawn_tool(command: &mut Command) -> io::Result<(Child, watchdog::Watched
     let child = system::detach_tool(command).spawn()?;
     let watched = watchdog::Watched::new(child.id());
     Ok((child, watched))
+}
+
+static HAS_KILLED: AtomicBool = AtomicBool::new(false);
+
+/// Records that a descendant was ended by a signal.
+pub fn note_kill() {
+    HAS_KILLED.store(true, Ordering::SeqCst);
+}
+
+/// Whether a descendant may have died before it removed its lock files.
+pub fn any_was_killed() -> bool {
+    HAS_KILLED.load(Ordering::SeqCst)
 }
 
 /// Stops whatever the driver `instance` started that is still running.

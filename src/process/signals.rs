@@ -18,7 +18,7 @@ fn on_signal() {
     RECEIVED.fetch_add(1, Ordering::SeqCst);
     // The first signal lets git finish; a second one frees a user whose fetch or filter hangs.
     let running = watchdog::running();
-    if insisted() && !SHIELDED.load(Ordering::SeqCst) {
+    if insisted() && !is_shielded() {
         system::stop(&running, None);
     }
 }
@@ -32,9 +32,24 @@ pub fn insisted() -> bool {
     RECEIVED.load(Ordering::SeqCst) > 1
 }
 
-/// From here on no signal stops anything.
-pub fn shield() {
-    SHIELDED.store(true, Ordering::SeqCst);
+/// While it lives, no signal stops a tool.
+pub struct Shield(());
+
+impl Shield {
+    pub fn raise() -> Self {
+        SHIELDED.store(true, Ordering::SeqCst);
+        Self(())
+    }
+}
+
+impl Drop for Shield {
+    fn drop(&mut self) {
+        SHIELDED.store(false, Ordering::SeqCst);
+    }
+}
+
+pub(super) fn is_shielded() -> bool {
+    SHIELDED.load(Ordering::SeqCst)
 }
 
 pub fn check() -> Result<(), Problem> {

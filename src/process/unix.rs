@@ -14,6 +14,8 @@ use super::{Ending, signals};
 
 /// The time between the polite signal and the forced one.
 const GRACE: Duration = Duration::from_secs(2);
+/// The same after a second signal: enough for git to remove its lock files.
+const SHORT_GRACE: Duration = Duration::from_millis(100);
 
 /// A new session has no terminal, so a password prompt fails instead of hanging unseen.
 pub fn detach(command: &mut Command) -> &mut Command {
@@ -22,9 +24,12 @@ pub fn detach(command: &mut Command) -> &mut Command {
 }
 
 /// With no terminal to hide, a process group is enough. That spares a fork, which costs as much as git's answer.
+///
+/// But `posix_spawn` drops our handlers, so a signal to our group can kill the child before it has left. The restore
+/// cannot afford that.
 pub fn detach_tool(command: &mut Command) -> &mut Command {
     static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| File::open("/dev/tty").is_ok());
-    if *HAS_TERMINAL { detach(command) } else { command.process_group(0) }
+    if *HAS_TERMINAL || signals::is_shielded() { detach(command) } else { command.process_group(0) }
 }
 
 pub struct Leader {
@@ -73,7 +78,8 @@ pub fn stop(leaders: &[u32], tag: Option<&str>) {
         if living.is_empty() || began.elapsed() > GRACE * 3 {
             return;
         }
-        let forced = began.elapsed() > GRACE || signals::insisted();
+        super::note_kill();
+        let forced = began.elapsed() > if signals::insisted() { SHORT_GRACE } else { GRACE };
         for target in living {
             if forced {
                 send(target, libc::SIGKILL);

@@ -28,7 +28,7 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> String {
         "seconds": summary.seconds,
         "warnings": ui::warnings(),
         "error": summary.problem,
-        "restored": summary.is_restored(),
+        "restored": summary.is_restored,
         "bisect_log": bisect_log.map(Path::to_string_lossy),
         "repairs": case.map(Case::repairs).unwrap_or_default().iter().map(|pick| &pick.commit).collect::<Vec<_>>(),
         "untried": case.map(untried).unwrap_or_default(),

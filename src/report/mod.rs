@@ -18,7 +18,7 @@ pub use progress::Progress;
 pub use written::Destination;
 
 use crate::case::Case;
-use crate::problem::{Caution, Code, Outcome, Problem};
+use crate::problem::{Caution, Outcome, Problem};
 use crate::ui;
 use page::Page;
 
@@ -29,6 +29,7 @@ pub struct Summary<'a> {
     /// `None` if all is well.
     pub problem: Option<Problem>,
     pub is_running: bool,
+    pub is_restored: bool,
     pub seconds: f64,
 }
 
@@ -39,18 +40,20 @@ fn or_warn<T>(result: Result<T>) -> Option<T> {
 
 /// Brings the report files up to date while the search runs.
 pub fn refresh(case: &Case) {
-    Summary { case: Some(case), problem: None, is_running: true, seconds: case.began.elapsed().as_secs_f64() }
-        .write(&case.reports);
+    Summary {
+        case: Some(case),
+        problem: None,
+        is_running: true,
+        is_restored: false,
+        seconds: case.began.elapsed().as_secs_f64(),
+    }
+    .write(&case.reports);
 }
 
 impl Summary<'_> {
     pub fn outcome(&self) -> Outcome {
         let success = if self.case.is_some() { Outcome::Found } else { Outcome::Restored };
         self.problem.as_ref().map_or(success, |problem| problem.code.outcome())
-    }
-
-    fn is_restored(&self) -> bool {
-        !self.problem.as_ref().is_some_and(|problem| matches!(problem.code, Code::NotRestored | Code::Unrestored))
     }
 
     fn write(&self, reports: &[Destination]) {

@@ -11,7 +11,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::bytecode::is_python;
-use super::home::{Home, Survey};
+use super::home::{Home, Survey, Tenure};
 use super::kept::{Kept, Shelf};
 use super::leftovers::Stamp;
 use super::originals::Originals;
@@ -140,8 +140,9 @@ impl Checkout {
         self.kept.shelf(&self.at.commit)
     }
 
-    fn record(&mut self, position: Position) -> Result<()> {
-        files::append_json(&self.store.join(MOVES_FILE), &position)?;
+    pub(super) fn record(&mut self, position: Position) -> Result<()> {
+        let survives = if self.home.tenure == Tenure::Users { Survives::PowerLoss } else { Survives::Readers };
+        files::append_json(&self.store.join(MOVES_FILE), &position, survives)?;
         self.at = position;
         Ok(())
     }
@@ -183,16 +184,20 @@ impl Checkout {
         if detached.as_ref().is_some_and(|head| head.commit == self.at.commit) {
             return Ok(());
         }
-        if let Some(head) = detached
-            && !self.has_visited(&head.commit)
-            && !self.git.is_referenced(&head.commit)?
-        {
-            // `git bisect reset` deletes every ref whose name begins with `refs/bisect`.
-            let name = format!("refs/kept-by-bisect-driver/{}", head.commit.short());
-            self.git.set_ref(&name, &head.commit)?;
-            ui::warn(Caution::CommitKept, format!("a commit was made during the run; it is kept as {name}"));
+        if let Some(head) = detached.filter(|head| !self.has_visited(&head.commit)) {
+            self.keep_if_unreferenced(&head.commit)?;
         }
         self.git.detach(&self.at.commit, None)
+    }
+
+    pub(super) fn keep_if_unreferenced(&self, commit: &Oid) -> Result<()> {
+        if !self.git.is_referenced(commit)? {
+            // `git bisect reset` deletes every ref whose name begins with `refs/bisect`.
+            let name = format!("refs/kept-by-bisect-driver/{}", commit.short());
+            self.git.set_ref(&name, commit)?;
+            ui::warn(Caution::CommitKept, format!("a commit was made during the run; it is kept as {name}"));
+        }
+        Ok(())
     }
 
     fn make_room(&mut self, changes: &[Change]) -> Result<()> {

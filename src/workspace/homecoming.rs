@@ -9,6 +9,7 @@ use super::checkout::{Checkout, HOME_FILE, INDEX_COPY, MOVES_FILE, Position};
 use super::home::{Home, Survey, Tenure};
 use super::kept::Kept;
 use super::leftovers::Stamp;
+use super::originals::Originals;
 use crate::files;
 use crate::git::{self, Git, Oid, PathSet};
 use crate::problem::Caution;
@@ -17,9 +18,11 @@ use crate::{text, ui};
 /// The moves, renamed once the driver's files are gone. A rename needs no free space.
 pub(super) const RETURNING_FILE: &str = "returning";
 
-pub(super) fn positions(store: &Path) -> Vec<Position> {
-    let text = [MOVES_FILE, RETURNING_FILE].iter().find_map(|name| std::fs::read(store.join(name)).ok());
-    text.unwrap_or_default().lines().filter_map(|line| serde_json::from_slice(line).ok()).collect()
+/// `None` if the list is missing, empty or garbled, as after a power cut.
+pub(super) fn positions(store: &Path) -> Option<Vec<Position>> {
+    let text = [MOVES_FILE, RETURNING_FILE].iter().find_map(|name| std::fs::read(store.join(name)).ok())?;
+    let positions: Option<Vec<_>> = text.lines().map(|line| serde_json::from_slice(line).ok()).collect();
+    positions.filter(|positions| !positions.is_empty())
 }
 
 impl Checkout {
@@ -27,17 +30,22 @@ impl Checkout {
     ///
     /// It is the tree of `around`, or one of its submodules, wherever that is now.
     pub fn reopen(store: &Path, kept: Kept, around: &Git) -> Result<Option<Self>> {
-        let Some(mut home) = files::read_json::<Home>(&store.join(HOME_FILE))? else { return Ok(None) };
+        let Some(mut home) = files::read_json::<Home>(&store.join(HOME_FILE))? else {
+            if store.join(MOVES_FILE).exists() || !Originals::new(store, &around.root).paths().is_empty() {
+                bail!("{} is missing", store.join(HOME_FILE).display());
+            }
+            return Ok(None);
+        };
         let root = home.place.under(&around.root);
         if home.git.root != root {
-            home.git = around.submodule(&home.place).unwrap_or_else(|| Git {
+            home.git = around.submodule(&home.place)?.unwrap_or_else(|| Git {
                 git_dir: root.join(".git"),
                 common_dir: root.join(".git"),
                 root,
                 bare: false,
             });
         }
-        let at = positions(store).pop().unwrap_or_else(|| Position::plain(&home.head.commit));
+        let at = positions(store).and_then(|mut all| all.pop()).unwrap_or_else(|| Position::plain(&home.head.commit));
         Ok(Some(Self::new(home, store, kept, at)))
     }
 
@@ -46,7 +54,7 @@ impl Checkout {
     }
 
     pub(super) fn has_visited(&self, commit: &Oid) -> bool {
-        *commit == self.at.commit || positions(&self.store).iter().any(|position| position.commit == *commit)
+        *commit == self.at.commit || positions(&self.store).iter().flatten().any(|position| position.commit == *commit)
     }
 
     pub fn go_home(mut self) -> Result<()> {
@@ -68,12 +76,11 @@ impl Checkout {
         if self.store.join(RETURNING_FILE).exists() {
             self.settle()?;
             if !self.return_head()? {
-                return files::remove(&self.store);
+                return files::remove_at_once(&self.store);
             }
         }
         self.verify()?;
-        files::remove(&self.store.join(HOME_FILE))?;
-        files::remove(&self.store)
+        files::remove_at_once(&self.store)
     }
 
     fn dissolve(mut self) -> Result<()> {
@@ -83,7 +90,7 @@ impl Checkout {
             files::remove(&self.store.join(MOVES_FILE))?;
         }
         files::remove(self.root())?;
-        files::remove(&self.store)
+        files::remove_at_once(&self.store)
     }
 
     fn clear_own_files(&mut self) -> Result<()> {

@@ -1,8 +1,8 @@
 //! After a crash: tells a tree that still waits for its restore from one that the user has taken back.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::checkout::Checkout;
+use super::checkout::{Checkout, MOVES_FILE, Position};
 use super::home::Tenure;
 use super::homecoming::{RETURNING_FILE, positions};
 use crate::files;
@@ -15,10 +15,11 @@ impl Checkout {
             return Ok(false);
         }
         let Some(head) = self.git.head()?.filter(|head| head.branch.is_none()) else { return Ok(false) };
-        let moves = positions(&self.store);
-        if moves.is_empty() || self.git.operation_in_progress().is_some() || self.git.is_users_bisect() {
+        if self.git.operation_in_progress()?.is_some() || self.git.is_users_bisect() {
             return Ok(false);
         }
+        // Without the list, any detached HEAD may be the driver's doing.
+        let Some(moves) = positions(&self.store) else { return Ok(true) };
         // A crash can fall between recording a move and making it.
         let is_recent = moves.iter().rev().take(2).any(|position| position.commit == head.commit);
         let is_nearly_home = head.commit == self.home.head.commit && self.store.join(RETURNING_FILE).exists();
@@ -32,16 +33,36 @@ impl Checkout {
     }
 
     /// Restores the tree, unless the user has moved on.
-    pub fn recover(self) -> Result<()> {
+    pub fn recover(mut self) -> Result<()> {
         self.recorded_submodules()?.into_iter().try_for_each(Self::recover)?;
         if self.home.tenure == Tenure::Borrowed || self.is_away()? {
             self.git.clear_stale_locks(Locks::All)?;
+            self.replace_lost_moves()?;
             return self.go_home();
         }
         // The crash may have cut off the first move of HEAD.
         self.git.clear_stale_locks(Locks::Brief)?;
         self.hand_back_originals()?;
-        files::remove(&self.store)
+        files::remove_at_once(&self.store)
+    }
+
+    /// Takes the tree to be HEAD's. Files that differ from that are then kept, not dropped.
+    fn replace_lost_moves(&mut self) -> Result<()> {
+        let is_returning = self.store.join(RETURNING_FILE).exists();
+        if self.home.tenure == Tenure::Borrowed || is_returning || positions(&self.store).is_some() {
+            return Ok(());
+        }
+        let head = self.git.head()?.context("HEAD has no commit")?;
+        // A commit that the user has made since must not pass for one that the driver visited.
+        self.keep_if_unreferenced(&head.commit)?;
+        files::remove(&self.store.join(MOVES_FILE))?;
+        self.record(Position::plain(&head.commit))
+    }
+
+    /// Removes the locks that a killed git has left in this tree and its submodules.
+    pub fn clear_stale_locks(&self) -> Result<()> {
+        self.recorded_submodules()?.iter().try_for_each(Self::clear_stale_locks)?;
+        self.git.clear_stale_locks(Locks::All)
     }
 
     /// Overwrites nothing, and drops only what git can make again.

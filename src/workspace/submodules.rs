@@ -18,7 +18,8 @@ impl Checkout {
 
     /// The submodules that the guard has to bring back.
     pub(super) fn recorded_submodules(&self) -> Result<Vec<Self>> {
-        let stores = files::children(&self.store.join(STORES));
+        let mut stores = files::children(&self.store.join(STORES));
+        stores.retain(|store| !store.to_string_lossy().ends_with(files::TEMPORARY_SUFFIX));
         stores.iter().filter_map(|store| Self::reopen(store, self.kept.clone(), &self.git).transpose()).collect()
     }
 
@@ -69,7 +70,7 @@ impl Checkout {
                 self.originals.give_back(path)?;
                 self.parked.remove(path);
             }
-            let git = self.git.submodule(path).context("its repository is gone")?;
+            let git = self.git.submodule(path)?.context("its repository is gone")?;
             let mut survey = Survey::of(&git)?;
             survey.home.place = path.clone();
             return Self::occupy(survey, &self.new_store()?, self.kept.clone()).map(Some);
@@ -81,7 +82,7 @@ impl Checkout {
         }
         let lender = self.home.lender.as_ref().unwrap_or(&self.git);
         let Some(module) = self.git.module_at(&self.at.tree, path)? else { return Ok(None) };
-        let local = lender.local_clone(&module, path);
+        let local = lender.local_clone(&module, path)?;
         let git = Git::clone_into(&place, local.as_ref(), &module.url).with_context(|| {
             format!("cannot clone it (`git config submodule.{}.update none` leaves it out)", module.name)
         })?;

@@ -1,9 +1,9 @@
 //! The driver is killed, or its surroundings fail.
 
 use std::process::Stdio;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crate::signals::send;
+use crate::signals::{send, send_to_group};
 use crate::support::{History, Repo, TEST, eventually, except, is_alive};
 
 /// Old commits need the place of the user's ignored file.
@@ -77,6 +77,66 @@ fn a_copy_of_an_unrestored_repository_restores_itself_and_not_the_original() {
     assert_eq!(repo.git(&["rev-parse", "HEAD"]), unrestored);
 }
 
+#[test]
+fn a_list_of_moves_that_a_power_cut_has_spoiled() {
+    for remains in [Some(""), Some("\0\0\0\0"), None] {
+        let repo = repo();
+        let before = repo.state();
+        kill_midway(&repo, &[]);
+        let moves = repo.write(".git/bisect-driver/guard/tree/moves", remains.unwrap_or_default());
+        if remains.is_none() {
+            std::fs::remove_file(moves).unwrap();
+        }
+        repo.run_unchecked(&["--json", "--good", "HEAD~", "--cmd", TEST]).ended(2, "unrestored");
+        assert_eq!(repo.run_unchecked(&["--json", "--restore"]).json["restored"], true);
+        repo.assert_state(&before);
+    }
+}
+
+#[test]
+fn a_damaged_record_is_not_called_restored() {
+    for file in ["record.json", "tree/home.json"] {
+        let repo = repo();
+        let before = repo.state();
+        kill_midway(&repo, &[]);
+        let path = format!(".git/bisect-driver/guard/{file}");
+        let whole = repo.read(&path);
+        let assert_unrestored = || {
+            for args in [&["--restore"][..], &["--resume"], &["--good", "HEAD~", "--cmd", TEST]] {
+                let run = repo.run_unchecked(&[args, &["--json"]].concat()).says(file);
+                assert!(run.status != Some(0) && run.json["restored"] == false, "{}", run.stdout);
+            }
+        };
+        let damaged = repo.write(&path, &whole[..20]);
+        assert_unrestored();
+        std::fs::remove_file(damaged).unwrap();
+        assert_unrestored();
+        repo.write(&path, &whole);
+        repo.run_unchecked(&["--restore"]);
+        repo.assert_state(&before);
+    }
+}
+
+#[test]
+fn each_git_call_of_a_restore_fails_in_turn() {
+    for failing in 1.. {
+        let repo = repo();
+        let before = repo.state();
+        kill_midway(&repo, &[]);
+        let fail = format!(r#"echo >> "$OUTSIDE/calls"; test $(wc -l < "$OUTSIDE/calls") = {failing} && exit 128"#);
+        let run = repo.with_git_shim(&fail).run_unchecked(&["--json", "--restore"]);
+        assert_eq!(run.status == Some(0), run.json["restored"] == true, "{}", run.stdout);
+        if run.status != Some(0) {
+            run.says("128");
+            repo.run_unchecked(&["--restore"]);
+        }
+        repo.assert_state(&before);
+        if repo.tally("calls").len() < failing {
+            break;
+        }
+    }
+}
+
 /// `FAULTS=1000 cargo test --release random_moments` makes a long run of it.
 #[test]
 fn signals_at_random_moments() {
@@ -89,7 +149,11 @@ fn signals_at_random_moments() {
     for round in 0..std::env::var("FAULTS").map_or(36, |count| count.parse().unwrap()) {
         let (signal, driver) = ([libc::SIGINT, libc::SIGTERM, libc::SIGKILL][round % 3], repo.start(&args));
         std::thread::sleep(length.mul_f64(rng.f64()));
-        send(&driver, signal);
+        let send = if rng.bool() { send } else { send_to_group };
+        for _ in 0..[1, 2, 2, 40][rng.usize(..4)] {
+            send(&driver, signal);
+            std::thread::sleep(Duration::from_micros(rng.u64(..12_000)));
+        }
         eprintln!("round {round}, signal {signal}\n{}", repo.finish(driver).stderr);
         if signal != libc::SIGKILL || rng.bool() {
             if signal == libc::SIGKILL {

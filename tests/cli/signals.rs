@@ -9,6 +9,12 @@ pub fn send(child: &Child, signal: i32) {
     unsafe { libc::kill(child.id() as i32, signal) };
 }
 
+/// As a terminal does. The driver leads a group of its own.
+pub fn send_to_group(child: &Child, signal: i32) {
+    // SAFETY: killpg takes plain integers.
+    unsafe { libc::killpg(child.id() as i32, signal) };
+}
+
 /// Starts a child that ignores SIGTERM, names it in `pid`, and waits.
 const STUBBORN: &str = r#"trap '' TERM; sleep 60 & echo $! > "$OUTSIDE/pid"; wait"#;
 
@@ -34,11 +40,27 @@ fn more_signals_do_not_break_off_the_restore() {
     let grandchild = repo.wait_for("pid");
     send(&driver, libc::SIGTERM);
     while driver.try_wait().unwrap().is_none() {
-        send(&driver, libc::SIGINT);
-        std::thread::sleep(std::time::Duration::from_millis(1));
+        send_to_group(&driver, libc::SIGINT);
+        std::thread::sleep(std::time::Duration::from_micros(200));
     }
     repo.finish(driver).ended(130, "interrupted");
     assert!(!is_alive(&grandchild));
+    repo.assert_state(&before);
+}
+
+#[test]
+fn a_second_signal_ends_a_git_that_holds_the_index() {
+    let repo = History::line(9).broken_at(5).create();
+    let hold = r#"trap '' TERM; touch .git/index.lock; echo > "$OUTSIDE/held"; sleep 60"#;
+    let stuck = repo.with_git_shim(&format!(r#"case "$*" in *"read-tree --reset -u"*) {hold};; esac"#));
+    let before = repo.state();
+    let mut driver = stuck.start(&["--json", "--good", "HEAD~8", "--cmd", TEST]);
+    repo.wait_for("held");
+    while driver.try_wait().unwrap().is_none() {
+        send(&driver, libc::SIGINT);
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    assert_eq!(repo.finish(driver).ended(130, "interrupted").json["restored"], true);
     repo.assert_state(&before);
 }
 

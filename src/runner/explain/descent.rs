@@ -106,8 +106,8 @@ impl Runner<'_> {
         if !old.is_submodule() || !new.is_submodule() {
             return Ok(());
         }
-        let local = git.module_at(tree, path)?.and_then(|module| git.local_clone(&module, path));
-        let Some(submodule) = self.first_tree.submodule(path).or(local) else { return Ok(()) };
+        let local = git.module_at(tree, path)?.map(|module| git.local_clone(&module, path)).transpose()?.flatten();
+        let Some(submodule) = self.first_tree.submodule(path)?.or(local) else { return Ok(()) };
         [old, new].iter().try_for_each(|entry| submodule.obtain(&entry.id))?;
         let found = self.first_new(&submodule, [&old.id, &new.id], |this, commit| {
             let moved = git.edit_tree(tree, &[(path.clone(), Some(Entry { id: commit.clone(), ..new.clone() }))])?;

@@ -169,6 +169,7 @@ impl Repo {
 /// The driver leaves ignored signals ignored, as they are when the tests run under `nohup` or in the background.
 #[cfg(unix)]
 fn heed_signals(command: &mut Command) {
+    std::os::unix::process::CommandExt::process_group(command, 0);
     // SAFETY: `signal` may be called between fork and exec.
     unsafe {
         std::os::unix::process::CommandExt::pre_exec(command, || {
