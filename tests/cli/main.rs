@@ -1,6 +1,9 @@
 //! The binary, tested against real git in throwaway repositories.
 
+mod blame_matrix;
 mod canary;
+#[cfg(unix)]
+mod compatibility;
 mod examples;
 mod explain;
 #[cfg(unix)]
@@ -23,6 +26,8 @@ mod searching;
 mod shells;
 #[cfg(unix)]
 mod signals;
+#[cfg(unix)]
+mod snapshots;
 mod support;
 #[cfg(unix)]
 mod verdicts;

@@ -1,0 +1,134 @@
+//! Every scenario that invites a wrong blame, under every way of searching.
+
+use crate::support::{History, Repo, Run, TEST};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Method {
+    Plain,
+    Jobs,
+    Attempts,
+    Flaky,
+    FlakyJobs,
+    Metric,
+    FindGood,
+    FlakyFindGood,
+    FindFix,
+    Resumed,
+}
+
+use Method::*;
+
+const METHODS: [Method; 10] =
+    [Plain, Jobs, Attempts, Flaky, FlakyJobs, Metric, FindGood, FlakyFindGood, FindFix, Resumed];
+
+const EXACT: [Method; 6] = [Plain, Jobs, Attempts, FindGood, FindFix, Resumed];
+
+struct Scenario {
+    history: History,
+    culprit: usize,
+    /// Shell commands that run before the test, with the commit's number in `$n`.
+    prelude: &'static str,
+    flags: &'static [&'static str],
+    /// Whether ending without an answer is right too.
+    may_stop: bool,
+}
+
+impl Scenario {
+    fn new(history: History, culprit: usize) -> Self {
+        Self { history: history.broken_at(culprit), culprit, prelude: ":", flags: &[], may_stop: false }
+    }
+
+    fn prelude(self, prelude: &'static str) -> Self {
+        Self { prelude, ..self }
+    }
+
+    fn flags(self, flags: &'static [&'static str]) -> Self {
+        Self { flags, ..self }
+    }
+
+    fn may_stop(self) -> Self {
+        Self { may_stop: true, ..self }
+    }
+
+    fn search(&self, repo: &Repo, method: Method) -> Run {
+        let test = match method {
+            Metric => format!("{TEST} && echo took 100 || echo took 200"),
+            FindFix => format!("! {TEST}"),
+            _ => TEST.to_owned(),
+        };
+        let command = format!("n=$(cat number); {}; {test}", self.prelude);
+        let oldest = repo.commits[0].as_str();
+        let flags: &[&str] = match method {
+            Plain => &["--good", oldest],
+            Jobs => &["--good", oldest, "--jobs", "3"],
+            Attempts => &["--good", oldest, "--attempts", "2"],
+            Flaky => &["--good", oldest, "--flaky"],
+            FlakyJobs => &["--good", oldest, "--flaky", "--jobs", "3"],
+            Metric => &["--good", oldest, "--metric", r"took (\d+)"],
+            FindGood => &["--find-good"],
+            FlakyFindGood => &["--find-good", "--flaky"],
+            FindFix => &["--bad", oldest, "--find-fix"],
+            Resumed => &["--good", oldest, "--max-runs", "4"],
+        };
+        let run = repo.run(&[&["--json", "--cmd", &command], flags, self.flags].concat());
+        if method == Resumed { repo.run(&["--resume", "--max-runs", "999"]) } else { run }
+    }
+
+    fn holds_under(&self, methods: &[Method]) {
+        for &method in methods {
+            eprintln!("== {method:?}");
+            let run = self.search(&self.history.create(), method);
+            if self.may_stop && run.status != Some(0) {
+                assert!(run.json["culprit"].is_null());
+                let candidates = run.candidates();
+                assert!(candidates.is_empty() || candidates.contains(&self.culprit), "{candidates:?}");
+            } else {
+                run.found(self.culprit);
+            }
+        }
+    }
+
+    fn holds(&self) {
+        self.holds_under(&METHODS);
+    }
+}
+
+#[test]
+fn commits_that_do_not_build() {
+    let build = &["--build", "case $(cat number) in [3-8]) exit 1; esac"];
+    Scenario::new(History::line(16), 12).flags(build).holds();
+}
+
+#[test]
+fn untestable_neighbours() {
+    Scenario::new(History::line(12), 6).prelude("case $n in 5|6) exit 125; esac").may_stop().holds();
+}
+
+#[test]
+fn a_failure_with_another_status() {
+    let prelude = "case $n in [5-9]|10) exit 2; esac";
+    Scenario::new(History::line(16), 13).prelude(prelude).holds_under(&EXACT);
+    Scenario::new(History::line(16), 11).prelude(prelude).may_stop().holds_under(&EXACT);
+}
+
+#[test]
+fn a_culprit_on_a_merged_branch() {
+    let history = History::of(&[&[], &[0], &[1], &[2], &[2], &[4], &[5], &[3, 6], &[7]]);
+    Scenario::new(history, 5).holds_under(&EXACT);
+}
+
+#[test]
+fn imported_history_that_lacks_the_project() {
+    let mut parents = vec![vec![], vec![0], vec![]];
+    parents.extend((3..12).map(|number| vec![number - 1]));
+    parents.extend([vec![1, 11], vec![12], vec![13]]);
+    let history = History::new(parents).with(|number, tree| tree.put_if((2..12).contains(&number), "status", ""));
+    Scenario::new(history, 13).holds();
+}
+
+#[test]
+fn edits_that_the_test_leaves_behind() {
+    let history = History::line(12).with(|_, tree| tree.put("cache", ""));
+    let prelude = "test -s cache && echo broken > status; echo used > cache";
+    Scenario::new(history, 7).prelude(prelude).holds();
+}
