@@ -2,22 +2,15 @@
 //!
 //! If `python3` (or `$PYTHON`) can import git-bayesect, it gets the same task.
 
-#[allow(dead_code, unused_imports)]
-#[path = "../src/search/mod.rs"]
-mod search;
-
 use std::process::Command;
 use std::time::Instant;
 
+use bisect_driver::simulation::{History, Run, normal};
 use fastrand::Rng;
-use search::noisy::{self, Conclusion, Noise};
-use search::simulation::{Simulation, line, normal};
-use search::{Node, Side};
 
 const COMMITS: usize = 1000;
 /// A slow build takes as long as this many runs.
 const SLOW: f64 = 20.0;
-const FLAKY: Noise = Noise::Flaky { bad_side: Side::New };
 
 #[derive(Clone, Copy)]
 struct Search {
@@ -42,7 +35,7 @@ fn report(task: &str, method: &str, searches: impl Iterator<Item = Search>) {
 }
 
 /// Runs `search` with each seed, on every core.
-fn seeded<T: Send>(search: impl Fn(Node, &mut Rng) -> T + Sync) -> Vec<T> {
+fn seeded<T: Send>(search: impl Fn(usize, &mut Rng) -> T + Sync) -> Vec<T> {
     let (count, threads) = (searches(), std::thread::available_parallelism().map_or(1, usize::from));
     let one = |seed: usize| {
         let mut rng = Rng::with_seed(seed as u64);
@@ -60,24 +53,18 @@ fn searches() -> usize {
     std::env::var("SEARCHES").map_or(1000, |count| count.parse().unwrap())
 }
 
-fn ours(task: &str, noise: Noise, limit: usize, test: impl Fn(bool, &mut Rng) -> f64 + Sync) {
-    const CONFIDENCES: [f64; 2] = [0.95, 0.99];
+/// `method` is the driver's flag.
+fn ours(task: &str, method: &str, test: impl Fn(bool, &mut Rng) -> f64 + Sync) {
+    let history = History::line(COMMITS + 1).unwrap();
     for (build, kind) in [(0.0, "free"), (SLOW, "slow")] {
-        let results = seeded(|culprit, rng| {
-            let mut simulation = Simulation::new(&line(COMMITS), noise, build);
-            CONFIDENCES.map(|confidence| {
-                let conclusion = simulation.until(confidence, limit, &mut |node, _| test(node >= Some(culprit), rng));
-                let is_right =
-                    if let Some(Conclusion::Culprit(named)) = conclusion { Some(named == culprit) } else { None };
-                Search { is_right, runs: simulation.runs, builds: simulation.builds }
-            })
-        });
-        for (index, confidence) in CONFIDENCES.iter().enumerate() {
-            report(
-                task,
-                &format!("**bisect-driver at {confidence}, builds {kind}**"),
-                results.iter().map(|pair| pair[index]),
-            );
+        for confidence in ["0.95", "0.99"] {
+            let results = seeded(|last_good, rng| {
+                let mut run = |run: Run| test(run.commit > last_good, rng);
+                let searched = history.search(&[method, "--confidence", confidence], build, &mut run).unwrap();
+                let is_right = searched.culprit.map(|named| named == last_good + 1);
+                Search { is_right, runs: searched.runs, builds: searched.builds }
+            });
+            report(task, &format!("**bisect-driver at {confidence}, builds {kind}**"), results.into_iter());
         }
     }
 }
@@ -111,14 +98,12 @@ fn bayesect(task: &str, rates: [f64; 2]) {
 }
 
 fn planning_time(commits: usize) {
-    let (mut simulation, mut rng) = (Simulation::new(&line(commits), FLAKY, 0.0), Rng::with_seed(1));
+    let history = History::line(commits + 1).unwrap();
+    let mut rng = Rng::with_seed(1);
+    let mut run = |run: Run| f64::from(rng.f64() < if run.commit > commits / 3 { 0.3 } else { 0.02 });
     let began = Instant::now();
-    simulation
-        .until(0.99, 2000, &mut |node, _| f64::from(rng.f64() < if node >= Some(commits / 3) { 0.3 } else { 0.02 }));
-    println!(
-        "Planning on {commits} commits: {:.2} ms a run",
-        began.elapsed().as_secs_f64() * 1000.0 / simulation.runs as f64
-    );
+    let runs = history.search(&["--flaky"], 0.0, &mut run).unwrap().runs;
+    println!("Planning on {commits} commits: {:.2} ms a run", began.elapsed().as_secs_f64() * 1000.0 / runs as f64);
 }
 
 fn main() {
@@ -132,16 +117,16 @@ fn main() {
             binary(&task, method, runs, |is_new, rng| (0..runs).filter(|_| fails(is_new, rng)).count() > allowed);
         }
         bayesect(&task, rates);
-        ours(&task, FLAKY, noisy::FLAKY_RUNS, |is_new, rng| f64::from(fails(is_new, rng)));
+        ours(&task, "--flaky", |is_new, rng| f64::from(fails(is_new, rng)));
     }
     let measure = |is_new: bool, rng: &mut Rng| {
         (1000.0 + 25.0 * normal(rng)) * if rng.f64() < 0.05 { 3.0 } else { 1.0 } + 50.0 * f64::from(is_new)
     };
     let task = "2σ step, 5% outliers";
     binary(task, "Median of 15 against the known midpoint", 15, |is_new, rng| {
-        noisy::median((0..15).map(|_| measure(is_new, rng))) > Some(1025.0)
+        (0..15).filter(|_| measure(is_new, rng) > 1025.0).count() > 7
     });
-    ours(task, Noise::Metric, noisy::METRIC_RUNS, measure);
+    ours(task, "--metric=(.*)", measure);
     println!();
     [1000, 100_000].into_iter().for_each(planning_time);
 }

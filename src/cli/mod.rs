@@ -1,6 +1,6 @@
 //! Turns what the user typed into one validated `Plan`.
 
-mod noise;
+mod method;
 mod options;
 mod paths;
 mod plan;
@@ -11,11 +11,11 @@ mod time;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 
 use options::OTHER;
-pub use options::{OnBuildFail, Options, Treatment};
+pub use options::Options;
 pub use paths::Origin;
-pub use plan::{Place, Plan};
-pub use recipe::{Edit, FixupEntry};
-pub use steps::Steps;
+pub use plan::plan;
+
+use crate::model::{Diagnostic, ErrorCode};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -79,4 +79,8 @@ impl Cli {
         }
         Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
     }
+}
+
+fn usage(message: impl Into<String>, hint: impl Into<String>) -> Diagnostic {
+    ErrorCode::Usage.because(message, hint)
 }

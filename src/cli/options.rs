@@ -3,12 +3,13 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::recipe::{FixupEntry, one_or_more};
+use super::recipe::one_or_more;
 use super::time::Time;
+use crate::model::{FixupSpec, OnBuildFail, Treatment};
 
 const RANGE: &str = "Range";
 const STEPS: &str = "Steps, in running order";
@@ -115,7 +116,7 @@ pub struct Options {
     #[arg(long, help_heading = OLD, hide_short_help = true)]
     pub no_repair: bool,
     #[arg(skip)]
-    pub fixup: Vec<FixupEntry>,
+    pub fixup: Vec<FixupSpec>,
 
     /// Search in a temporary worktree, not in your own tree
     #[arg(long, help_heading = WHERE)]
@@ -193,24 +194,8 @@ pub struct Options {
     pub recipe: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum OnBuildFail {
-    #[default]
-    Skip,
-    Abort,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Treatment {
-    Bad,
-    Skip,
-    Abort,
-}
-
 /// In each group, giving one takes back the others.
-const RIVALS: [&[&str]; 3] = [&["verbose", "quiet"], &["good", "find-good"], &super::noise::METHODS];
+const RIVALS: [&[&str]; 3] = [&["verbose", "quiet"], &["good", "find-good"], &super::method::METHODS];
 
 impl Options {
     /// The options that were given, by their long names.

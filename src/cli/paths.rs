@@ -2,30 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Edit, Options};
-use crate::git::TreePath;
-use crate::problem::{Code, Problem};
+use super::{Options, usage};
+use crate::model::{Diagnostic, Edit, TreePath};
 
 /// What relative paths start from.
 pub struct Origin<'a> {
     pub root: &'a Path,
     /// For paths in the tree.
-    pub standing: &'a Path,
+    pub start_dir: &'a Path,
     /// For any other file.
     pub files: &'a Path,
 }
 
 impl Origin<'_> {
     /// `start` is the directory in which the repository at `root` was found.
-    pub fn anchor_command_line(typed: Options, root: &Path, start: &Path) -> Result<Options, Problem> {
+    pub fn anchor_command_line(typed: Options, root: &Path, start: &Path) -> Result<Options, Diagnostic> {
         let cwd = dunce::canonicalize(".").unwrap_or(start.to_owned());
         // With --dir, a user who stands outside the repository can only mean paths from there.
-        let standing = if cwd.starts_with(root) { &cwd } else { start };
-        Origin { root, standing, files: &cwd }.anchor(Options { dir: typed.dir.map(|_| start.to_owned()), ..typed })
+        let start_dir = if cwd.starts_with(root) { &cwd } else { start };
+        Origin { root, start_dir, files: &cwd }.anchor(Options { dir: typed.dir.map(|_| start.to_owned()), ..typed })
     }
 
     /// Paths in the tree then start at its root, and the others are absolute.
-    pub fn anchor(&self, mut options: Options) -> Result<Options, Problem> {
+    pub fn anchor(&self, mut options: Options) -> Result<Options, Diagnostic> {
         options.paths = options.paths.iter().map(|path| self.pathspec(path)).collect::<Result<_, _>>()?;
         let (mut in_tree, mut files) = (Vec::new(), Vec::new());
         for fixup in &mut options.fixup {
@@ -47,20 +46,20 @@ impl Origin<'_> {
         Ok(options)
     }
 
-    fn in_tree(&self, path: &Path) -> Result<TreePath, Problem> {
-        let full: PathBuf = path_clean::clean(self.standing.join(path));
+    fn in_tree(&self, path: &Path) -> Result<TreePath, Diagnostic> {
+        let full: PathBuf = path_clean::clean(self.start_dir.join(path));
         // The way to the root may lead through a link; the path itself need not exist.
         let top = full.ancestors().filter(|dir| dunce::canonicalize(dir).is_ok_and(|dir| dir == self.root)).last();
         let inside = TreePath::within(top.unwrap_or(self.root), &full);
         inside.filter(|path| !path.to_relative().iter().any(|part| part.eq_ignore_ascii_case(".git"))).ok_or_else(
             || {
                 let hint = format!("name a path below {}", self.root.display());
-                Code::Usage.because(format!("{} is outside the repository's tree", path.display()), hint)
+                usage(format!("{} is outside the repository's tree", path.display()), hint)
             },
         )
     }
 
-    fn pathspec(&self, typed: &str) -> Result<String, Problem> {
+    fn pathspec(&self, typed: &str) -> Result<String, Diagnostic> {
         let magic = match typed.strip_prefix(':') {
             Some(rest) if rest.starts_with('(') => typed.find(')').map_or(0, |end| end + 1),
             Some(rest) => typed.len() - rest.trim_start_matches(['/', '!', '^']).len(),

@@ -1,138 +1,77 @@
-//! Options that have been checked against each other, with every default filled in.
+//! Checks the options against each other, and fills in every default.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use anyhow::Result;
-use serde::{Deserialize, Serialize};
-
-use super::{Edit, Options, Steps, noise};
-use crate::files;
-use crate::git::{Git, PathSet, TreePath};
-use crate::overlay::Overlays;
-use crate::probe::{Attempts, Verdict};
-use crate::problem::{Code, Problem};
-use crate::range::Ends;
-use crate::search::Side;
-use crate::search::noisy::{FLAKY_RUNS, METRIC_RUNS, Noise};
-
-/// Which way the test's result changes with time.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Direction {
-    Breakage,
-    Fix,
-}
-
-impl Direction {
-    pub fn verdict(self, side: Side) -> Verdict {
-        if (side == Side::Old) == (self == Self::Breakage) { Verdict::Good } else { Verdict::Bad }
-    }
-
-    pub fn side(self, verdict: Verdict) -> Option<Side> {
-        [Side::Old, Side::New].into_iter().find(|&side| self.verdict(side) == verdict)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Place {
-    UsersTree,
-    Worktrees { parent: PathBuf },
-    NoCheckout,
-}
-
-pub struct Plan {
-    pub options: Options,
-    pub direction: Direction,
-    /// As typed.
-    pub ends: Ends<String>,
-    pub term_old: String,
-    pub term_new: String,
-
-    /// Where the commands run.
-    pub directory: TreePath,
-    pub steps: Steps,
-    pub overlays: Arc<Overlays>,
-    pub place: Place,
-    pub jobs: usize,
-    pub noise: Option<Noise>,
-    pub confidence: f64,
-    pub attempts: Attempts,
-    pub confirm: usize,
-}
+use super::{Options, method, steps, usage};
+use crate::git::Git;
+use crate::model::{Diagnostic, Direction, Edit, Ends, FixupSpec, OldEnd, PathSet, Place, Plan, Terms, TreePath};
+use crate::sys::files;
 
 const MOST_JOBS: usize = 256;
 
-fn usage(message: impl Into<String>, hint: impl Into<String>) -> Problem {
-    Code::Usage.because(message, hint)
+/// The paths in `options` are anchored. The commands run in `start_dir`, unless the options name a directory.
+pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, Diagnostic> {
+    let ends = ends(options)?;
+    let terms = terms(options)?;
+    let jobs = options.jobs.map_or(1, usize::from);
+    if jobs > MOST_JOBS {
+        return Err(usage(format!("--jobs takes at most {MOST_JOBS}"), "7 jobs already need a third of the rounds"));
+    }
+    let steps = steps::steps(options)?;
+    let place = place(options, git, jobs)?;
+    let method = method::method(options)?;
+    let fixups = fixups(options);
+    Ok(Plan {
+        direction: if options.find_fix { Direction::Fix } else { Direction::Breakage },
+        ends,
+        trusts_ends: options.trust_endpoints,
+        first_parent: options.first_parent,
+        pathspecs: options.paths.clone(),
+        skip: options.skip.clone(),
+        terms,
+        steps,
+        directory: options.dir.as_deref().map_or(start_dir, TreePath::from_relative),
+        carried: options.carry.iter().map(|path| TreePath::from_relative(path)).collect(),
+        tries_repairs: !options.no_repair,
+        place,
+        jobs,
+        launcher: options.launcher.clone(),
+        inputs: inputs(options, &fixups, git),
+        outputs: outputs(options, git),
+        fixups,
+        method,
+        confidence: method::confidence(options)?,
+        confirmations: options.confirm.unwrap_or(2),
+        is_exhaustive: options.exhaustive,
+        max_runs: options.max_runs.map(usize::from).or(method::default_max_runs(method)),
+        max_time: options.max_time.map(|time| time.0),
+        explains: options.explain,
+        is_verbose: options.verbose,
+    })
 }
 
-impl Plan {
-    /// The paths in `options` are anchored. The commands run in `standing`, unless the options name a directory.
-    pub fn new(options: Options, git: &Git, standing: TreePath) -> Result<Self> {
-        let direction = if options.find_fix { Direction::Fix } else { Direction::Breakage };
-        let (old, new) = ends(&options)?;
-        let (term_old, term_new) = terms(&options)?;
-        let jobs = options.jobs.map_or(1, usize::from);
-        if jobs > MOST_JOBS {
-            return Err(usage(
-                format!("--jobs takes at most {MOST_JOBS}"),
-                "7 jobs already need a third of the rounds",
-            )
-            .into());
-        }
-
-        Ok(Self {
-            direction,
-            ends: Ends { old, new },
-            term_old,
-            term_new,
-            directory: options.dir.as_deref().map_or(standing, TreePath::from_relative),
-            steps: Steps::new(&options)?,
-            place: place(&options, git, jobs)?,
-            jobs,
-            overlays: Overlays::read(git, &options)?.into(),
-            noise: noise::noise(&options)?,
-            confidence: noise::confidence(&options)?,
-            attempts: noise::attempts(&options)?,
-            confirm: options.confirm.unwrap_or(2),
-            options,
-        })
-    }
-
-    /// The paths in the tree that may differ from HEAD, because they are carried or have been read already.
-    pub fn inputs(&self, git: &Git) -> PathSet {
-        let options = &self.options;
-        let patches = options
-            .fixup
-            .iter()
-            .filter_map(|fixup| if let Edit::Patch(file) = &fixup.edit { Some(file) } else { None });
-        let read = patches.chain(&options.patch).chain(&options.recipe);
-        let read = read.filter_map(|file| TreePath::within(&git.root, &files::real_path(file)));
-        options.carry.iter().map(|path| TreePath::from_relative(path)).chain(read).collect()
-    }
-
-    pub fn max_runs(&self) -> Option<usize> {
-        let default = self.noise.map(|noise| if noise == Noise::Metric { METRIC_RUNS } else { FLAKY_RUNS });
-        self.options.max_runs.map(usize::from).or(default)
-    }
-
-    pub fn is_in_sparse_tree(&self, git: &Git) -> Result<bool> {
-        Ok(self.place == Place::UsersTree && git.is_sparse()?)
-    }
-
-    pub fn term(&self, side: Side) -> &str {
-        match side {
-            Side::Old => &self.term_old,
-            Side::New => &self.term_new,
-        }
-    }
+/// In the order in which they are applied.
+fn fixups(options: &Options) -> Vec<FixupSpec> {
+    let picks = options.pick.iter().cloned().map(Edit::Pick);
+    let patches = options.patch.iter().cloned().map(Edit::Patch);
+    let flags = picks.chain(patches).map(|edit| FixupSpec { edit, when: None });
+    options.fixup.iter().cloned().chain(flags).collect()
 }
 
-fn ends(options: &Options) -> Result<(Vec<String>, String), Problem> {
+fn inputs(options: &Options, fixups: &[FixupSpec], git: &Git) -> PathSet {
+    let patches = fixups.iter().filter_map(|fixup| if let Edit::Patch(file) = &fixup.edit { Some(file) } else { None });
+    let read = patches.chain(&options.recipe).filter_map(|file| TreePath::within(&git.root, &files::real_path(file)));
+    options.carry.iter().map(|path| TreePath::from_relative(path)).chain(read).collect()
+}
+
+fn outputs(options: &Options, git: &Git) -> PathSet {
+    let reports = options.report.iter().map(|file| files::real_path(file));
+    let written = reports.flat_map(|file| [files::temporary_twin(&file), file]);
+    written.filter_map(|file| TreePath::within(&git.root, &file)).collect()
+}
+
+fn ends(options: &Options) -> Result<Ends<String>, Diagnostic> {
     let or_head = |revision: Option<&String>| revision.map_or("HEAD", String::as_str).to_owned();
     match (options.find_fix, &options.good[..], &options.bad) {
-        (false, _, bad) if options.find_good => Ok((Vec::new(), or_head(bad.as_ref()))),
+        (false, _, bad) if options.find_good => Ok(Ends { old: OldEnd::Sought, new: or_head(bad.as_ref()) }),
         (true, ..) if options.find_good => {
             Err(usage("--find-fix starts from a commit that passes, so there is none to find", "leave out --find-good"))
         }
@@ -140,14 +79,16 @@ fn ends(options: &Options) -> Result<(Vec<String>, String), Problem> {
             "no good commit was given",
             "add --good REV, naming a commit where the test passes, or --find-good",
         )),
-        (false, good, bad) => Ok((good.to_vec(), or_head(bad.as_ref()))),
+        (false, good, bad) => Ok(Ends { old: OldEnd::Known(good.to_vec()), new: or_head(bad.as_ref()) }),
         (true, _, None) => Err(usage("--find-fix needs the older commit, where the test fails", "add --bad REV")),
-        (true, [] | [_], Some(bad)) => Ok((vec![bad.clone()], or_head(options.good.first()))),
+        (true, [] | [_], Some(bad)) => {
+            Ok(Ends { old: OldEnd::Known(vec![bad.clone()]), new: or_head(options.good.first()) })
+        }
         (true, ..) => Err(usage("--find-fix takes one good commit", "give --good once, or leave it out to use HEAD")),
     }
 }
 
-fn terms(options: &Options) -> Result<(String, String), Problem> {
+fn terms(options: &Options) -> Result<Terms, Diagnostic> {
     const TAKEN: [&str; 11] =
         ["help", "start", "skip", "next", "reset", "visualize", "view", "replay", "log", "run", "terms"];
     let defaults = if options.find_fix { ("broken", "fixed") } else { ("good", "bad") };
@@ -163,10 +104,10 @@ fn terms(options: &Options) -> Result<(String, String), Problem> {
             return Err(usage(message, "choose two different plain words, such as --term-old fast --term-new slow"));
         }
     }
-    Ok((old.to_owned(), new.to_owned()))
+    Ok(Terms { old: old.to_owned(), new: new.to_owned() })
 }
 
-fn place(options: &Options, git: &Git, jobs: usize) -> Result<Place, Problem> {
+fn place(options: &Options, git: &Git, jobs: usize) -> Result<Place, Diagnostic> {
     const IN_WORKTREES: [&str; 3] = ["worktree", "worktree-dir", "clean"];
     const NEED_FILES: [&str; 5] = ["carry", "pick", "patch", "fixup", "explain"];
     let given = options.given();
@@ -176,7 +117,9 @@ fn place(options: &Options, git: &Git, jobs: usize) -> Result<Place, Problem> {
         Some(name) if options.no_checkout => {
             return Err(usage(format!("{name} needs a checkout"), "leave out --no-checkout"));
         }
-        None if options.no_checkout || git.bare && jobs == 1 => return Ok(Place::NoCheckout),
+        None if options.no_checkout || git.bare && jobs == 1 => {
+            return Ok(Place::NoCheckout { is_implied: !options.no_checkout });
+        }
         _ if !git.bare && jobs == 1 && first_of(&IN_WORKTREES).is_none() => return Ok(Place::UsersTree),
         _ => {}
     }
@@ -191,5 +134,5 @@ fn place(options: &Options, git: &Git, jobs: usize) -> Result<Place, Problem> {
             "name another with --worktree-dir PARENT",
         ));
     }
-    Ok(Place::Worktrees { parent })
+    Ok(Place::Worktrees { parent, pristine: options.clean })
 }

@@ -11,9 +11,10 @@ use std::thread::JoinHandle;
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use super::{Git, Oid};
-use crate::files;
-use crate::process::{self, INSTANCE, watchdog::Watched};
+use super::Git;
+use crate::model::CommitId;
+use crate::sys::files;
+use crate::sys::process::{self, INSTANCE, watchdog::Watched};
 
 const RELAY: &str = r#"printf '\n%s\n' "$0"; read -r status || status=128; exit "$status""#;
 
@@ -26,8 +27,8 @@ pub enum Answer {
 }
 
 pub struct Start<'a> {
-    pub new: &'a Oid,
-    pub old: &'a [Oid],
+    pub new: &'a CommitId,
+    pub old: &'a [CommitId],
     pub term_old: &'a str,
     pub term_new: &'a str,
     pub first_parent: bool,
@@ -71,7 +72,7 @@ impl Git {
     }
 
     /// The oldest commit that git has marked with the new term.
-    pub fn bisect_bound(&self, term_new: &str) -> Result<Option<Oid>> {
+    pub fn bisect_bound(&self, term_new: &str) -> Result<Option<CommitId>> {
         self.resolve(&format!("refs/bisect/{term_new}"))
     }
 
@@ -115,13 +116,14 @@ impl Git {
 
 impl BisectRun {
     /// The commit that git wants tested, or `None` when it has ended.
-    pub fn question(&mut self) -> Result<Option<Oid>> {
+    pub fn question(&mut self) -> Result<Option<CommitId>> {
         let mut line = Vec::new();
         while self.output.read_until(b'\n', &mut line)? > 0 {
             if line.trim_ascii_end() == INSTANCE.as_bytes() {
                 // Under reftable it is no file.
                 let written = std::fs::read(self.git.git_dir.join("BISECT_HEAD"));
-                let commit = written.map_or_else(|_| self.git.resolve("BISECT_HEAD"), |id| Ok(Some(Oid::new(id))))?;
+                let commit =
+                    written.map_or_else(|_| self.git.resolve("BISECT_HEAD"), |id| Ok(Some(CommitId::new(id))))?;
                 return commit.context("git bisect names no commit to test").map(Some);
             }
             line.clear();

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{Entry, Git, Mode, Oid, TreePath};
-use crate::files;
-use crate::process::INSTANCE;
+use super::{Entry, File, Git};
+use crate::model::{BlobId, TreePath};
+use crate::sys::files;
+use crate::sys::process::INSTANCE;
 
 /// Who wins a conflict.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,24 +19,22 @@ pub enum Favour {
 }
 
 impl Git {
-    pub fn read_blob(&self, id: &Oid) -> Result<Vec<u8>> {
+    pub fn read_blob(&self, id: &BlobId) -> Result<Vec<u8>> {
         self.call(&["cat-file", "blob"]).arg(id).bytes()
     }
 
-    pub fn write_blob(&self, content: Vec<u8>) -> Result<Oid> {
-        Ok(Oid::new(self.call(&["hash-object", "-w", "--stdin"]).input(content).bytes()?))
+    pub fn write_blob(&self, content: Vec<u8>) -> Result<BlobId> {
+        Ok(BlobId::new(self.call(&["hash-object", "-w", "--stdin"]).input(content).bytes()?))
     }
 
     /// The ids of the very bytes in `files`, which no filter sees.
-    pub(super) fn hash_files(&self, files: impl Iterator<Item = PathBuf>, options: &[&str]) -> Result<Vec<Oid>> {
+    pub(super) fn hash_files(&self, files: impl Iterator<Item = PathBuf>, options: &[&str]) -> Result<Vec<BlobId>> {
         let quoted = files.flat_map(|file| {
             let name = file.as_os_str().as_encoded_bytes().replace("\\", "\\\\").replace("\"", "\\\"");
             [b"\"", &name.replace("\n", "\\n")[..], b"\"\n"].concat()
         });
-        self.call(&["hash-object", "--no-filters", "--stdin-paths"])
-            .args(options)
-            .input(quoted.collect::<Vec<_>>())
-            .ids()
+        let call = self.call(&["hash-object", "--no-filters", "--stdin-paths"]).args(options);
+        Ok(call.input(quoted.collect::<Vec<_>>()).bytes()?.lines().map(BlobId::new).collect())
     }
 
     /// Puts files and links of the working tree into the object store.
@@ -44,18 +43,18 @@ impl Git {
         let ids = self.hash_files(plain.iter().map(|path| path.under(&self.root)), &["-w"])?;
         let mut stored = Vec::new();
         for (path, id) in plain.into_iter().zip(ids) {
-            let mode = mode_of(&path.under(&self.root)).unwrap_or(Mode::File);
-            stored.push((path, Entry { mode, id }));
+            let is_executable = is_executable(&path.under(&self.root)).unwrap_or(false);
+            stored.push((path, Entry::File(File { id, is_executable })));
         }
         for path in links {
             let target = path.under(&self.root).read_link()?.into_os_string().into_encoded_bytes();
-            stored.push((path, Entry { mode: Mode::Symlink, id: self.write_blob(target)? }));
+            stored.push((path, Entry::Link(self.write_blob(target)?)));
         }
         Ok(stored)
     }
 
     /// `None` on a conflict, and for binary files.
-    pub fn merge_blobs(&self, ours: &Oid, base: &Oid, theirs: &Oid, favour: Favour) -> Result<Option<Oid>> {
+    pub fn merge_blobs(&self, ours: &BlobId, base: &BlobId, theirs: &BlobId, favour: Favour) -> Result<Option<BlobId>> {
         let dir = files::temporary_dir(&INSTANCE)?;
         let mut call = self.call(&["merge-file", "--stdout", "--quiet"]).args(match favour {
             Favour::Neither => None,
@@ -76,14 +75,14 @@ impl Git {
     }
 }
 
-/// The mode that git would give a plain file, where the file system has modes.
+/// Whether git would call a plain file executable, where the file system has modes.
 #[cfg(unix)]
-pub(super) fn mode_of(file: &Path) -> Option<Mode> {
+pub(super) fn is_executable(file: &Path) -> Option<bool> {
     let mode = std::os::unix::fs::MetadataExt::mode(&file.symlink_metadata().ok()?);
-    Some(if mode & 0o100 == 0 { Mode::File } else { Mode::Executable })
+    Some(mode & 0o100 != 0)
 }
 
 #[cfg(windows)]
-pub(super) fn mode_of(_: &Path) -> Option<Mode> {
+pub(super) fn is_executable(_: &Path) -> Option<bool> {
     None
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{Call, Git, Oid, TreePath, records};
+use super::{Call, Git, records};
+use crate::model::{BlobId, TreeId, TreePath};
 
 /// Lines of the old text, and those of the new text that replace them, counted from 0.
 #[derive(Clone, PartialEq)]
@@ -38,16 +39,16 @@ pub struct Extent {
 }
 
 impl Git {
-    fn diff_trees(&self, from: &Oid, to: &Oid, options: &[&str]) -> Call {
+    fn diff_trees(&self, from: &TreeId, to: &TreeId, options: &[&str]) -> Call {
         let call = self.call(&["-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--ignore-submodules=none"]);
         call.args(options).args([from, to])
     }
 
-    pub fn diffstat(&self, from: &Oid, to: &Oid) -> Result<String> {
+    pub fn diffstat(&self, from: &TreeId, to: &TreeId) -> Result<String> {
         self.diff_trees(from, to, &["--stat=78", "--stat-count=20"]).text()
     }
 
-    pub fn extent(&self, from: &Oid, to: &Oid) -> Result<Extent> {
+    pub fn extent(&self, from: &TreeId, to: &TreeId) -> Result<Extent> {
         let mut extent = Extent::default();
         for line in self.diff_trees(from, to, &["--raw", "--numstat"]).text()?.lines() {
             extent.files += usize::from(line.starts_with(':'));
@@ -57,12 +58,12 @@ impl Git {
         Ok(extent)
     }
 
-    pub fn patch(&self, from: &Oid, to: &Oid) -> Result<Vec<u8>> {
+    pub fn patch(&self, from: &TreeId, to: &TreeId) -> Result<Vec<u8>> {
         self.diff_trees(from, to, &["--patch", "--binary"]).bytes()
     }
 
     /// Each hunk as a patch of its own, with its file's header.
-    pub fn patches_by_hunk(&self, from: &Oid, to: &Oid) -> Result<Vec<(TreePath, Vec<u8>)>> {
+    pub fn patches_by_hunk(&self, from: &TreeId, to: &TreeId) -> Result<Vec<(TreePath, Vec<u8>)>> {
         let (names, patch) = (self.diff_trees(from, to, &["--name-only", "-z"]).bytes()?, self.patch(from, to)?);
         let lines: Vec<_> = patch.lines_with_terminator().collect();
         let sections: Vec<_> = lines.chunk_by(|_, next| !next.starts_with(b"diff --git ")).collect();
@@ -83,7 +84,7 @@ impl Git {
     }
 
     /// The hunks between two blobs; none if they are binary.
-    pub fn hunks(&self, old: &Oid, new: &Oid) -> Result<Vec<Hunk>> {
+    pub fn hunks(&self, old: &BlobId, new: &BlobId) -> Result<Vec<Hunk>> {
         let call = self.call(&[
             "diff",
             "--no-ext-diff",

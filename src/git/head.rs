@@ -4,11 +4,12 @@ use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Oid};
+use super::Git;
+use crate::model::CommitId;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Head {
-    pub commit: Oid,
+    pub commit: CommitId,
     /// The full name of the branch; `None` when detached.
     pub branch: Option<String>,
 }
@@ -31,7 +32,7 @@ impl Git {
             bail!("git rev-parse printed an unexpected line");
         };
         let branch = (*name != b"HEAD").then(|| name.to_str_lossy().into_owned());
-        Ok(Some(Head { commit: Oid::new(commit), branch }))
+        Ok(Some(Head { commit: CommitId::new(commit), branch }))
     }
 
     fn is_unborn(&self) -> Result<bool> {
@@ -40,7 +41,7 @@ impl Git {
     }
 
     /// Points HEAD itself at `commit`, never a branch. Fails if HEAD is not at `expected`.
-    pub fn detach(&self, commit: &Oid, expected: Option<&Oid>) -> Result<()> {
+    pub fn detach(&self, commit: &CommitId, expected: Option<&CommitId>) -> Result<()> {
         self.call(&["update-ref", "--no-deref", "-m", "bisect-driver", "HEAD"]).arg(commit).args(expected).run()
     }
 
@@ -53,7 +54,7 @@ impl Git {
         self.call(&["checkout", "--quiet", "--no-overwrite-ignore", name, "--"]).run()
     }
 
-    pub fn set_ref(&self, name: &str, commit: &Oid) -> Result<()> {
+    pub fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
         self.call(&["update-ref", name]).arg(commit).run()
     }
 

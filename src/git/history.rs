@@ -3,19 +3,20 @@
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::{Call, Commit, Git, Oid};
+use super::{Call, Git};
+use crate::model::{Commit, CommitId};
 
 /// The commits that `tip` has and `hidden` lack.
 #[derive(Clone, Copy)]
 pub struct Walk<'a> {
-    pub tip: &'a Oid,
-    pub hidden: &'a [Oid],
+    pub tip: &'a CommitId,
+    pub hidden: &'a [CommitId],
     pub first_parent: bool,
 }
 
 pub struct Walked {
-    pub id: Oid,
-    pub parents: Vec<Oid>,
+    pub id: CommitId,
+    pub parents: Vec<CommitId>,
     /// The committer's date, in seconds since 1970.
     pub time: i64,
     pub subject: Box<str>,
@@ -23,12 +24,12 @@ pub struct Walked {
 
 impl Git {
     /// The commit that the user's `revision` names, if any.
-    pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+    pub fn resolve(&self, revision: &str) -> Result<Option<CommitId>> {
         if revision.starts_with(['-', '^']) {
             return Ok(None);
         }
-        let verify = |name: &str| -> Result<Option<Oid>> {
-            Ok(self.call(&["rev-parse", "--quiet", "--verify", name]).optional()?.map(Oid::new))
+        let verify = |name: &str| -> Result<Option<CommitId>> {
+            Ok(self.call(&["rev-parse", "--quiet", "--verify", name]).optional()?.map(CommitId::new))
         };
         // In `:/text` a suffix would become part of the text.
         if revision.starts_with(":/") { verify(revision) } else { verify(&format!("{revision}^{{commit}}")) }
@@ -44,7 +45,7 @@ impl Git {
         let output = self.rev_list(walk, &["--topo-order", "--reverse", "--parents", "--format=%ct %s%x00"]).bytes()?;
         let parse = |record: &[u8]| {
             let (ids, facts) = record.strip_prefix(b"commit ")?.split_once_str("\n")?;
-            let (mut ids, (time, subject)) = (ids.split_str(" ").map(Oid::new), facts.split_once_str(" ")?);
+            let (mut ids, (time, subject)) = (ids.split_str(" ").map(CommitId::new), facts.split_once_str(" ")?);
             let (id, time) = (ids.next()?, time.to_str().ok()?.parse().unwrap_or(0));
             let parents = ids.take(if walk.first_parent { 1 } else { usize::MAX }).collect();
             Some(Walked { id, parents, time, subject: subject.to_str_lossy().into() })
@@ -54,37 +55,37 @@ impl Git {
     }
 
     /// The commits that `git bisect` would consider for `pathspecs`.
-    pub fn touching(&self, walk: Walk, pathspecs: &[String]) -> Result<Vec<Oid>> {
-        self.rev_list(walk, &[]).args(pathspecs).ids()
+    pub fn touching(&self, walk: Walk, pathspecs: &[String]) -> Result<Vec<CommitId>> {
+        self.rev_list(walk, &[]).args(pathspecs).commits()
     }
 
     /// The commits of a range such as `A..B`, if git can read it.
-    pub fn expand(&self, range: &str) -> Option<Vec<Oid>> {
-        self.call(&["rev-list", "--end-of-options", range, "--"]).ids().ok()
+    pub fn expand(&self, range: &str) -> Option<Vec<CommitId>> {
+        self.call(&["rev-list", "--end-of-options", range, "--"]).commits().ok()
     }
 
     /// The commits whose parents a shallow clone lacks.
-    pub fn shallow_commits(&self) -> Vec<Oid> {
-        std::fs::read(self.common_dir.join("shallow")).unwrap_or_default().lines().map(Oid::new).collect()
+    pub fn shallow_commits(&self) -> Vec<CommitId> {
+        std::fs::read(self.common_dir.join("shallow")).unwrap_or_default().lines().map(CommitId::new).collect()
     }
 
-    pub fn merge_bases(&self, one: &Oid, others: &[Oid]) -> Result<Vec<Oid>> {
+    pub fn merge_bases(&self, one: &CommitId, others: &[CommitId]) -> Result<Vec<CommitId>> {
         let found = self.call(&["merge-base", "--all"]).arg(one).args(others).optional()?;
-        Ok(found.unwrap_or_default().lines().map(Oid::new).collect())
+        Ok(found.unwrap_or_default().lines().map(CommitId::new).collect())
     }
 
-    pub fn is_ancestor(&self, older: &Oid, newer: &Oid) -> Result<bool> {
+    pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
         Ok(self.call(&["merge-base", "--is-ancestor"]).args([older, newer]).optional()?.is_some())
     }
 
     /// Whether a branch, tag or other lasting ref leads to `commit`.
-    pub fn is_referenced(&self, commit: &Oid) -> Result<bool> {
+    pub fn is_referenced(&self, commit: &CommitId) -> Result<bool> {
         let call =
             self.call(&["rev-list", "-1"]).arg(commit).args(["--not", "--exclude=refs/bisect/*", "--glob=refs/*"]);
         Ok(call.bytes()?.is_empty())
     }
 
-    pub fn describe_all(&self, ids: &[Oid]) -> Result<Vec<Commit>> {
+    pub fn describe_all(&self, ids: &[CommitId]) -> Result<Vec<Commit>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
@@ -93,8 +94,8 @@ impl Git {
         let output = call.input(ids.iter().map(|id| format!("{id}\n")).collect::<String>()).text()?;
         let fields: Vec<&str> = output.split('\0').collect();
         let commit = |fields: &[&str]| Commit {
-            sha: Oid::new(fields[1]),
-            parents: fields[2].split_whitespace().map(Oid::new).collect(),
+            sha: CommitId::new(fields[1]),
+            parents: fields[2].split_whitespace().map(CommitId::new).collect(),
             author: fields[3].to_owned(),
             author_date: fields[4].to_owned(),
             subject: fields[5].to_owned(),
@@ -102,7 +103,7 @@ impl Git {
         Ok(fields.chunks_exact(6).map(commit).collect())
     }
 
-    pub fn describe(&self, id: &Oid) -> Result<Commit> {
+    pub fn describe(&self, id: &CommitId) -> Result<Commit> {
         self.describe_all(std::slice::from_ref(id))?.pop().with_context(|| format!("{id} is not a commit"))
     }
 }

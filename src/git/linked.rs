@@ -5,12 +5,13 @@ use std::path::Path;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{Git, Oid};
-use crate::files;
+use super::Git;
+use crate::model::CommitId;
+use crate::sys::files;
 
 impl Git {
     /// A linked worktree without files, which will not be sparse.
-    pub fn add_worktree(&self, place: &Path, commit: &Oid) -> Result<Self> {
+    pub fn add_worktree(&self, place: &Path, commit: &CommitId) -> Result<Self> {
         self.call(&["worktree", "add", "--quiet", "--detach", "--no-checkout"]).arg(place).arg(commit).run()?;
         let worktree = Self::open(place)?;
         files::remove(&worktree.git_dir.join("info/sparse-checkout")).map(|()| worktree)

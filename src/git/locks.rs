@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Git;
-use crate::files;
+use crate::sys::files;
 
 /// How long a git that is alive gets to finish.
 const GRACE: Duration = Duration::from_millis(500);

@@ -3,6 +3,7 @@
 pub mod bisect;
 mod blobs;
 mod diffs;
+mod entry;
 mod head;
 mod history;
 mod linked;
@@ -10,7 +11,6 @@ mod locks;
 mod scratch_index;
 mod submodule;
 mod trees;
-mod types;
 mod worktree;
 
 use std::ffi::OsStr;
@@ -24,14 +24,15 @@ use serde::{Deserialize, Serialize};
 
 pub use blobs::Favour;
 pub use diffs::{Extent, Hunk};
+pub use entry::{Change, Entry, File};
 pub use head::Head;
 pub use history::{Walk, Walked};
 pub use locks::Locks;
 pub use scratch_index::IgnoreRules;
-pub use types::{Change, Commit, Entry, Mode, Oid, PathSet, TreePath};
 pub use worktree::{Listing, Tracked};
 
-use crate::process;
+use crate::model::{CommitId, TreePath};
+use crate::sys::process;
 
 /// What ties a process to one repository (`git rev-parse --local-env-vars`, less the user's settings).
 const REPOSITORY_VARIABLES: [&str; 15] = [
@@ -212,8 +213,8 @@ impl Call {
         self.bytes().map(drop)
     }
 
-    fn ids(self) -> Result<Vec<Oid>> {
-        Ok(self.bytes()?.lines().map(Oid::new).collect())
+    fn commits(self) -> Result<Vec<CommitId>> {
+        Ok(self.bytes()?.lines().map(CommitId::new).collect())
     }
 }
 

@@ -3,9 +3,10 @@
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::{Call, Change, Entry, Git, Oid, PathSet, TreePath, records};
-use crate::files;
-use crate::process::INSTANCE;
+use super::{Call, Change, Entry, Git, records};
+use crate::model::{PathSet, TreeId, TreePath};
+use crate::sys::files;
+use crate::sys::process::INSTANCE;
 
 pub struct ScratchIndex<'a> {
     git: &'a Git,
@@ -17,7 +18,7 @@ impl Git {
         Ok(ScratchIndex { git: self, dir: files::temporary_dir(&INSTANCE)? })
     }
 
-    pub fn scratch_index_of(&self, tree: &Oid) -> Result<ScratchIndex<'_>> {
+    pub fn scratch_index_of(&self, tree: &TreeId) -> Result<ScratchIndex<'_>> {
         let index = self.scratch_index()?;
         index.call(&["read-tree"]).arg(tree).run().map(|()| index)
     }
@@ -32,7 +33,7 @@ impl Git {
         Ok(paths.filter(|path| !files::is_present(elsewhere.path(), path)).collect())
     }
 
-    pub fn ignore_rules(&self, tree: &Oid) -> Result<IgnoreRules> {
+    pub fn ignore_rules(&self, tree: &TreeId) -> Result<IgnoreRules> {
         let (scratch, dir) = (self.scratch_index()?, files::temporary_dir(&INSTANCE)?);
         let entries = self.entries(tree)?;
         let lists = entries.iter().filter(|(path, _)| path.to_relative().ends_with(".gitignore"));
@@ -73,8 +74,8 @@ impl ScratchIndex<'_> {
         Ok(call.input(patch).optional()?.is_some())
     }
 
-    pub fn write_tree(&self) -> Result<Oid> {
-        Ok(Oid::new(self.call(&["write-tree", "--missing-ok"]).bytes()?))
+    pub fn write_tree(&self) -> Result<TreeId> {
+        Ok(TreeId::new(self.call(&["write-tree", "--missing-ok"]).bytes()?))
     }
 
     /// Puts each entry at its path; `None` removes the path.
@@ -82,9 +83,7 @@ impl ScratchIndex<'_> {
         let (mut removed, mut lines) = (Vec::new(), Vec::new());
         for (path, entry) in entries {
             match entry {
-                Some(entry) => lines.extend(
-                    [format!("{} {}\t", entry.octal_mode(), entry.id).as_bytes(), path.as_bytes(), b"\0"].concat(),
-                ),
+                Some(entry) => lines.extend([format!("{entry}\t").as_bytes(), path.as_bytes(), b"\0"].concat()),
                 None => removed.push(path),
             }
         }

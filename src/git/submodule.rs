@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::{Call, Git, Oid, TreePath, records};
+use super::{Call, Entry, Git, records};
+use crate::model::{CommitId, TreeId, TreePath};
 
 /// One entry of `.gitmodules`.
 pub struct Module {
@@ -20,10 +21,12 @@ impl Git {
     }
 
     /// What `tree` says about the submodule at `path`, unless it or the user says not to check that out.
-    pub fn module_at(&self, tree: &Oid, path: &TreePath) -> Result<Option<Module>> {
+    pub fn module_at(&self, tree: &TreeId, path: &TreePath) -> Result<Option<Module>> {
         let list = TreePath::new(".gitmodules");
-        let Some(entry) = self.entries_at(tree, std::slice::from_ref(&list))?.remove(&list) else { return Ok(None) };
-        let listing = self.call(&["config", "-z", "--list", "--blob"]).arg(entry.id).bytes()?;
+        let Some(Entry::File(file)) = self.entries_at(tree, std::slice::from_ref(&list))?.remove(&list) else {
+            return Ok(None);
+        };
+        let listing = self.call(&["config", "-z", "--list", "--blob"]).arg(file.id).bytes()?;
         let settings: Vec<_> = records(&listing).filter_map(|record| record.split_once_str("\n")).collect();
         let mut keys = settings.iter().filter(|(_, value)| TreePath::new(value) == *path);
         let name = keys.find_map(|(key, _)| key.strip_prefix(b"submodule.")?.strip_suffix(b".path")?.to_str().ok());
@@ -79,7 +82,7 @@ impl Git {
     }
 
     /// Makes sure that `commit` is here, and moves no ref to get it.
-    pub fn obtain(&self, commit: &Oid) -> Result<()> {
+    pub fn obtain(&self, commit: &CommitId) -> Result<()> {
         if self.resolve(commit.as_str())?.is_some() {
             return Ok(());
         }

@@ -1,18 +1,19 @@
-//! Reads and compares trees. Wherever a tree is asked for, a commit will do.
+//! Reads and compares trees.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::{Change, Entry, Git, Oid, TreePath, records};
+use super::{Change, Entry, Git, records};
+use crate::model::{TreeId, TreePath};
 
 impl Git {
-    pub fn empty_tree(&self) -> Result<Oid> {
-        Ok(Oid::new(self.call(&["mktree"]).bytes()?))
+    pub fn empty_tree(&self) -> Result<TreeId> {
+        Ok(TreeId::new(self.call(&["mktree"]).bytes()?))
     }
 
-    pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
+    pub fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
         if from == to {
             return Ok(Vec::new());
         }
@@ -30,7 +31,7 @@ impl Git {
     }
 
     /// Where files of `from` have gone in `to`.
-    pub fn renames(&self, from: &Oid, to: &Oid) -> Result<HashMap<TreePath, TreePath>> {
+    pub fn renames(&self, from: &TreeId, to: &TreeId) -> Result<HashMap<TreePath, TreePath>> {
         let call = self.call(&["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status"]);
         let output = call.args([from, to]).bytes()?;
         let fields: Vec<_> = records(&output).collect();
@@ -38,7 +39,7 @@ impl Git {
     }
 
     /// `tree` with each entry put at its path, after removing the paths that have `None`.
-    pub fn edit_tree(&self, tree: &Oid, edits: &[(TreePath, Option<Entry>)]) -> Result<Oid> {
+    pub fn edit_tree(&self, tree: &TreeId, edits: &[(TreePath, Option<Entry>)]) -> Result<TreeId> {
         let index = self.scratch_index_of(tree)?;
         index.set(edits.iter().map(|(path, entry)| (path, entry.as_ref())))?;
         index.write_tree()
@@ -51,12 +52,12 @@ impl Git {
     }
 
     /// Every file, link and submodule in `tree`.
-    pub fn entries(&self, tree: &Oid) -> Result<HashMap<TreePath, Entry>> {
+    pub fn entries(&self, tree: &TreeId) -> Result<HashMap<TreePath, Entry>> {
         self.entries_at(tree, &[])
     }
 
     /// Those at or below `paths`.
-    pub fn entries_at(&self, tree: &Oid, paths: &[TreePath]) -> Result<HashMap<TreePath, Entry>> {
+    pub fn entries_at(&self, tree: &TreeId, paths: &[TreePath]) -> Result<HashMap<TreePath, Entry>> {
         let call = self.call(&["--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree"]).arg(tree).arg("--");
         let output = call.args(paths.iter().map(TreePath::to_relative)).bytes()?;
         let parse = |record: &[u8]| {
@@ -68,7 +69,7 @@ impl Git {
     }
 
     /// Whether `tree` has a directory at `path`, or a submodule on the way to it.
-    pub fn has_directory(&self, tree: &Oid, path: &TreePath) -> Result<bool> {
+    pub fn has_directory(&self, tree: &TreeId, path: &TreePath) -> Result<bool> {
         let prefixes = path.prefixes().map(|prefix| prefix.to_relative());
         let call = self.call(&["--literal-pathspecs", "ls-tree", "-z", "-t", "--full-tree"]);
         let output = call.arg(tree).arg("--").args(prefixes).bytes()?;

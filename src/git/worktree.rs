@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::blobs::mode_of;
-use super::{Call, Entry, Git, Oid, PathSet, TreePath, records};
+use super::blobs::is_executable;
+use super::{Call, Entry, Git, records};
+use crate::model::{PathSet, TreeId, TreePath};
 
 /// How the files on disk differ from the index.
 #[derive(Default)]
@@ -39,14 +40,14 @@ impl Git {
     }
 
     /// Makes the index match `tree`, and touches no file.
-    pub fn reset_index(&self, tree: &Oid) -> Result<()> {
+    pub fn reset_index(&self, tree: &TreeId) -> Result<()> {
         self.call(&["read-tree", "--reset"]).arg(tree).run()
     }
 
     /// Makes the index and the files match `tree`, overwriting whatever is in the way.
     ///
     /// Git 2.35 and later never remove the directory that they run in, which `standing_in` puts to use.
-    pub fn force_checkout(&self, tree: &Oid, standing_in: &Path) -> Result<()> {
+    pub fn force_checkout(&self, tree: &TreeId, standing_in: &Path) -> Result<()> {
         let mut call = self.call(&["read-tree", "--reset", "-u"]).arg(tree);
         if standing_in.is_dir() {
             call.command.current_dir(standing_in);
@@ -125,7 +126,7 @@ impl Git {
     }
 
     /// What the index holds that `tree` does not, as a patch.
-    pub fn staged_patch(&self, tree: &Oid) -> Result<Vec<u8>> {
+    pub fn staged_patch(&self, tree: &TreeId) -> Result<Vec<u8>> {
         self.call(&["diff-index", "--cached", "--patch", "--binary"]).arg(tree).bytes()
     }
 
@@ -148,7 +149,7 @@ impl Git {
     /// Those of `paths` whose file, found by `place`, has exactly the bytes and mode that `tree` records.
     pub fn exact_copies(
         &self,
-        tree: &Oid,
+        tree: &TreeId,
         paths: &[TreePath],
         place: impl Fn(&TreePath) -> PathBuf,
     ) -> Result<PathSet> {
@@ -157,16 +158,14 @@ impl Git {
         }
         let entries = self.entries(tree)?;
         let comparable = |path| {
-            let (entry, facts) = (entries.get(path)?, place(path).symlink_metadata().ok()?);
-            (facts.is_file() && mode_of(&place(path)).is_none_or(|mode| mode == entry.mode)).then_some((path, entry))
+            let file = entries.get(path)?.file()?;
+            let is_plain = place(path).symlink_metadata().ok()?.is_file();
+            let has_mode = is_executable(&place(path)).is_none_or(|found| found == file.is_executable);
+            (is_plain && has_mode).then_some((path, file))
         };
         let files: Vec<_> = paths.iter().filter_map(comparable).collect();
         let ids = self.hash_files(files.iter().map(|(path, _)| place(path)), &[])?;
-        Ok(files
-            .iter()
-            .zip(ids)
-            .filter(|((_, entry), id)| entry.id == *id)
-            .map(|((path, _), _)| (*path).clone())
-            .collect())
+        let same = files.into_iter().zip(ids).filter(|((_, file), id)| file.id == *id);
+        Ok(same.map(|((path, _), _)| path.clone()).collect())
     }
 }

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 
 use super::state_dir;
 use crate::git::Git;
-use crate::problem::Code;
-use crate::process::watchdog::Watchdog;
+use crate::model::Diagnostic;
+use crate::sys::process::watchdog::Watchdog;
 
 /// The sole right to work in one working tree.
 pub struct Lock {
@@ -35,8 +35,7 @@ impl Lock {
                     std::thread::sleep(Duration::from_millis(10))
                 }
                 Err(TryLockError::WouldBlock) => {
-                    let message = format!("another bisect-driver is running in {}", git.root.display());
-                    return Err(Code::Locked.because(message, "wait for it to end, or stop it with Ctrl-C").into());
+                    return Err(Diagnostic::Locked { root: git.root.clone() }.into());
                 }
             }
         }

@@ -6,20 +6,19 @@ mod worktrees;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use lock::Lock;
 use worktrees::Worktrees;
 
-use crate::cli::{Place, Plan};
-use crate::files::{self, Survives};
-use crate::git::{Git, Locks, Oid};
+use crate::git::{Git, Locks};
+use crate::model::{CommitId, Diagnostic, Place, WarningQueue};
 use crate::probe;
-use crate::problem::{Code, Problem};
-use crate::process::{self, INSTANCE, signals};
-use crate::text;
-use crate::workspace::{Checkout, Kept, Survey};
+use crate::sys::files::{self, Survives};
+use crate::sys::process::{self, INSTANCE};
+use crate::sys::signals;
+use crate::workspace::{Checkout, Kept, TreeStatus};
 
 /// Freed before the restore, which must work on a full disk.
 const BALLAST_BYTES: usize = 256 * 1024;
@@ -27,6 +26,13 @@ const BALLAST_BYTES: usize = 256 * 1024;
 /// The driver's directory for this working tree.
 pub fn state_dir(git: &Git) -> PathBuf {
     git.git_dir.join("bisect-driver")
+}
+
+/// Clears what a killed run left, unless the user has yet to choose between restoring and resuming.
+pub fn clear_earlier_run(git: &Git, resume: bool, warnings: &WarningQueue) -> Result<()> {
+    let Some(guard) = Guard::left_behind(git, warnings)? else { return Ok(()) };
+    ensure!(resume || !guard.is_unrestored()?, Diagnostic::Unrestored);
+    Ok(guard.restore()?)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,12 +50,13 @@ pub struct Guard {
     record: Record,
     /// The run that armed it is dead, and the user may have moved on since.
     is_orphan: bool,
+    warnings: WarningQueue,
 }
 
 impl Guard {
-    pub fn arm(git: &Git, run_dir: &Path, place: &Place) -> Result<Self> {
+    pub fn arm(git: &Git, run_dir: &Path, place: &Place, warnings: &WarningQueue) -> Result<Self> {
         let worktrees =
-            if let Place::Worktrees { parent } = place { Some(Worktrees::new(parent, &INSTANCE)) } else { None };
+            if let Place::Worktrees { parent, .. } = place { Some(Worktrees::new(parent, &INSTANCE)) } else { None };
         let dir = state_dir(git).join("guard");
         let record = Record {
             instance: INSTANCE.clone(),
@@ -60,11 +67,11 @@ impl Guard {
         fs::create_dir_all(dir.join("teardowns"))?;
         fs::write(dir.join("ballast"), vec![1; BALLAST_BYTES]).context("cannot write in the git directory")?;
         files::write_json(&dir.join("record.json"), &record, Survives::PowerLoss)?;
-        Ok(Self { git: git.clone(), dir, record, is_orphan: false })
+        Ok(Self { git: git.clone(), dir, record, is_orphan: false, warnings: warnings.clone() })
     }
 
     /// The guard of a run that did not get to restore.
-    pub fn left_behind(git: &Git) -> Result<Option<Self>> {
+    pub fn left_behind(git: &Git, warnings: &WarningQueue) -> Result<Option<Self>> {
         let dir = state_dir(git).join("guard");
         let record = match files::read_json::<Record>(&dir.join("record.json")) {
             Ok(Some(record)) => record,
@@ -74,10 +81,16 @@ impl Guard {
         };
         // The repository may have been moved or copied since.
         let run_dir = state_dir(git).join("runs").join(record.run_dir.file_name().unwrap_or_default());
-        Ok(Some(Self { git: git.clone(), dir, record: Record { run_dir, ..record }, is_orphan: true }))
+        Ok(Some(Self {
+            git: git.clone(),
+            dir,
+            record: Record { run_dir, ..record },
+            is_orphan: true,
+            warnings: warnings.clone(),
+        }))
     }
 
-    pub fn is_unrestored(&self) -> Result<bool> {
+    fn is_unrestored(&self) -> Result<bool> {
         match (self.users_tree()?, &self.record.worktrees) {
             (Some(checkout), _) => checkout.is_unrestored(),
             (_, Some(worktrees)) => Ok(worktrees.exist()),
@@ -100,28 +113,39 @@ impl Guard {
     }
 
     fn kept(&self) -> Kept {
-        Kept::in_run(&self.record.run_dir)
+        Kept::in_run(&self.record.run_dir, self.warnings.clone())
     }
 
-    /// A tree for worker `job`: the user's if there is a `survey` of it, or a worktree, or none.
-    pub fn provide(&self, plan: &Plan, job: usize, survey: Option<Survey>, newest: &Oid) -> Result<Option<Checkout>> {
-        match (survey, &self.record.worktrees) {
-            (Some(survey), _) => Checkout::occupy(survey, &self.dir.join("tree"), self.kept()).map(Some),
-            (_, Some(worktrees)) => worktrees.add(&self.git, job, newest, plan.options.clean).map(Some),
+    /// A tree for worker `job`: the user's if there is a `status` of it, or a worktree, or none.
+    pub fn provide(
+        &self,
+        place: &Place,
+        job: usize,
+        status: Option<TreeStatus>,
+        newest: &CommitId,
+    ) -> Result<Option<Checkout>> {
+        match (status, &self.record.worktrees) {
+            (Some(status), _) => Checkout::occupy(status, &self.dir.join("tree"), self.kept()).map(Some),
+            (_, Some(worktrees)) => {
+                let pristine = matches!(place, Place::Worktrees { pristine: true, .. });
+                worktrees.add(&self.git, job, newest, pristine, Kept::nothing(self.warnings.clone())).map(Some)
+            }
             _ => Ok(None),
         }
     }
 
-    pub fn restore(self) -> Result<(), Problem> {
-        let mut way_home = None;
-        self.undo(&mut way_home).map_err(|error| not_restored(&error, way_home, &self.dir))
+    pub fn restore(self) -> Result<(), Diagnostic> {
+        let mut start = None;
+        self.undo(&mut start).map_err(|error| not_restored(&error, start, &self.dir))
     }
 
-    fn undo(&self, way_home: &mut Option<String>) -> Result<()> {
+    fn undo(&self, start: &mut Option<String>) -> Result<()> {
         let _shield = signals::Shield::raise();
         files::remove(&self.dir.join("ballast"))?;
         process::stop_strays(&self.record.instance);
-        files::children(&self.dir.join("teardowns")).iter().for_each(|note| probe::make_up_teardown(note));
+        files::children(&self.dir.join("teardowns"))
+            .iter()
+            .for_each(|note| probe::make_up_teardown(note, &self.warnings));
         let prefix = files::temporary_prefix(&self.record.instance);
         for dir in files::children(&self.record.temp_dir) {
             if dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes())) {
@@ -130,12 +154,12 @@ impl Guard {
         }
         match &self.record.worktrees {
             Some(worktrees) => worktrees.remove(&self.git)?,
-            None => self.leave_users_tree(way_home)?,
+            None => self.leave_users_tree(start)?,
         }
         files::remove(&self.dir)
     }
 
-    fn leave_users_tree(&self, way_home: &mut Option<String>) -> Result<()> {
+    fn leave_users_tree(&self, start: &mut Option<String>) -> Result<()> {
         if self.is_orphan {
             self.git.clear_stale_locks(if self.is_unrestored()? { Locks::All } else { Locks::Brief })?;
         } else if process::any_was_killed() {
@@ -146,20 +170,13 @@ impl Guard {
         }
         let ended = if self.git.is_users_bisect() { Ok(()) } else { self.git.end_bisect() };
         if let Some(checkout) = self.users_tree()? {
-            *way_home = Some(checkout.home().head.name().to_owned());
-            if self.is_orphan { checkout.recover() } else { checkout.go_home() }?;
+            *start = Some(checkout.initial().head.name().to_owned());
+            if self.is_orphan { checkout.recover() } else { checkout.restore() }?;
         }
         ended
     }
 }
 
-fn not_restored(error: &anyhow::Error, way_home: Option<String>, dir: &Path) -> Problem {
-    let checkout = way_home.map_or("BRANCH".into(), text::shell_word);
-    let hint = format!(
-        "mend the cause and type `bisect-driver --restore`. To go back by hand:\n  \
-         git bisect reset HEAD\n  git checkout {checkout}\n\
-         Then take any files of yours out of {}, and remove it",
-        dir.display()
-    );
-    Code::NotRestored.because(format!("THE REPOSITORY WAS NOT RESTORED: {error:#}"), hint)
+fn not_restored(error: &anyhow::Error, start: Option<String>, dir: &Path) -> Diagnostic {
+    Diagnostic::NotRestored { cause: format!("{error:#}"), start, dir: dir.to_owned() }
 }

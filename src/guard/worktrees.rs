@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::files;
-use crate::git::{Git, Oid};
-use crate::workspace::{Checkout, Home, Kept};
+use crate::git::Git;
+use crate::model::CommitId;
+use crate::sys::files;
+use crate::workspace::{Checkout, InitialState, Kept};
 
 /// Recorded before any is made, so that a restore finds them all.
 #[derive(Serialize, Deserialize)]
@@ -28,14 +29,14 @@ impl Worktrees {
     }
 
     /// The ignore rules of `commit` say what is build output, unless the tree is to be `pristine`.
-    pub fn add(&self, git: &Git, job: usize, commit: &Oid, pristine: bool) -> Result<Checkout> {
+    pub fn add(&self, git: &Git, job: usize, commit: &CommitId, pristine: bool, kept: Kept) -> Result<Checkout> {
         let own = self.dir.join(job.to_string());
         files::create_private_dir(&own).with_context(|| format!("cannot make {}", own.display()))?;
         // Some builds take their project's name from the directory.
         let name = git.root.file_name().filter(|name| !name.as_encoded_bytes().starts_with(b"."));
         let worktree = git.add_worktree(&own.join(name.unwrap_or("tree".as_ref())), commit)?;
-        let home = Home { pristine, ..Home::borrowed(worktree, commit, Some(git.clone()))? };
-        Checkout::borrow(home, &own.join(".store"), Kept::nothing())
+        let initial = InitialState { pristine, ..InitialState::borrowed(worktree, commit, Some(git.clone()))? };
+        Checkout::borrow(initial, &own.join(".store"), kept)
     }
 
     pub fn remove(&self, git: &Git) -> Result<()> {

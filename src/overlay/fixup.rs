@@ -8,11 +8,10 @@ use bstr::ByteSlice;
 use serde_json::{Value, json};
 
 use super::patch::Patch;
-use super::{Laid, Pick};
-use crate::cli::{Edit, FixupEntry, Options};
-use crate::git::{Entry, Git, Oid, TreePath};
-use crate::problem::Code;
-use crate::range;
+use super::{Laid, pick};
+use crate::git::{Entry, File, Git};
+use crate::model::{CommitId, Diagnostic, Edit, FixupSpec, Pick, TreeId, TreePath};
+use crate::space;
 
 #[derive(Hash)]
 enum Kind {
@@ -26,14 +25,13 @@ pub struct Fixup {
     pub name: String,
     kind: Kind,
     /// The commits that require it. Without them it goes wherever it applies.
-    pub when: Option<BTreeSet<Oid>>,
+    pub when: Option<BTreeSet<CommitId>>,
 }
 
-pub fn read_all(git: &Git, options: &Options) -> Result<Vec<Fixup>> {
-    let flags = options.pick.iter().cloned().map(Edit::Pick).chain(options.patch.iter().cloned().map(Edit::Patch));
+pub fn read_all(git: &Git, specs: &[FixupSpec]) -> Result<Vec<Fixup>> {
     let mut fixups: Vec<Fixup> = Vec::new();
-    for entry in options.fixup.iter().cloned().chain(flags.map(|edit| FixupEntry { edit, when: None })) {
-        let mut fixup = Fixup::read(git, entry)?;
+    for spec in specs {
+        let mut fixup = Fixup::read(git, spec.clone())?;
         if fixups.iter().any(|earlier| earlier.name == fixup.name) {
             fixup.name += &format!(" #{}", fixups.len() + 1);
         }
@@ -43,11 +41,11 @@ pub fn read_all(git: &Git, options: &Options) -> Result<Vec<Fixup>> {
 }
 
 impl Fixup {
-    fn read(git: &Git, FixupEntry { edit, when }: FixupEntry) -> Result<Self> {
+    fn read(git: &Git, FixupSpec { edit, when }: FixupSpec) -> Result<Self> {
         let (name, kind) = match edit {
             Edit::Pick(revision) => {
-                let commit = git.describe(&range::resolve(git, &revision)?)?;
-                let base = commit.parents.first().cloned().map_or_else(|| git.empty_tree(), Ok)?;
+                let commit = git.describe(&space::resolve(git, &revision)?)?;
+                let base = commit.parents.first().map(CommitId::tree).map_or_else(|| git.empty_tree(), Ok)?;
                 (format!("pick {}", commit.sha.short()), Kind::Pick(Pick { commit: commit.sha, base }))
             }
             Edit::Patch(file) => (
@@ -55,15 +53,14 @@ impl Fixup {
                 Kind::Patch(Patch::read(git, &file)?),
             ),
             Edit::Replace(replace) if replace.old.is_empty() => {
-                let message = format!("the replacement in {} has an empty `old`", replace.path.display());
-                return Err(Code::BadFixup.because(message, "give `old` the text to look for").into());
+                return Err(Diagnostic::EmptyReplacement(replace.path).into());
             }
             Edit::Replace(replace) => {
                 let path = TreePath::from_relative(&replace.path);
                 (format!("replace in {path}"), Kind::Replace { path, old: replace.old, new: replace.new })
             }
         };
-        let when = when.map(|revisions| range::expand(git, &revisions)).transpose()?;
+        let when = when.map(|revisions| space::expand(git, &revisions)).transpose()?;
         Ok(Self { name, kind, when: when.map(BTreeSet::from_iter) })
     }
 
@@ -74,31 +71,31 @@ impl Fixup {
         json!(format!("{:x}", hasher.finish()))
     }
 
-    pub fn is_meant_for(&self, commit: &Oid) -> bool {
+    pub fn is_meant_for(&self, commit: &CommitId) -> bool {
         self.when.as_ref().is_none_or(|commits| commits.contains(commit))
     }
 
     /// `tree` is that of `commit`, with the layers so far.
-    pub fn lay(&self, git: &Git, commit: &Oid, tree: &Oid) -> Result<Laid> {
+    pub fn lay(&self, git: &Git, commit: &CommitId, tree: &TreeId) -> Result<Laid> {
         match &self.kind {
-            Kind::Pick(pick) => pick.lay(git, commit, tree),
+            Kind::Pick(pick) => pick::lay(git, pick, commit, tree),
             Kind::Patch(patch) => patch.lay(git, tree),
             Kind::Replace { path, old, new } => replace(git, tree, path, old, new),
         }
     }
 }
 
-fn replace(git: &Git, tree: &Oid, path: &TreePath, old: &str, new: &str) -> Result<Laid> {
-    let Some(entry) = git.entries_at(tree, std::slice::from_ref(path))?.remove(path).filter(Entry::is_file) else {
+fn replace(git: &Git, tree: &TreeId, path: &TreePath, old: &str, new: &str) -> Result<Laid> {
+    let Some(Entry::File(file)) = git.entries_at(tree, std::slice::from_ref(path))?.remove(path) else {
         return Ok(Laid::Conflict);
     };
-    let text = git.read_blob(&entry.id)?;
+    let text = git.read_blob(&file.id)?;
     // Where the new text contains the old, each occurrence of the new one is a replacement already made.
     let pieces: Vec<_> = if new.contains(old) { text.split_str(new).collect() } else { vec![&text[..]] };
     let replaced = bstr::join(new, pieces.iter().map(|piece| piece.replace(old, new)));
     if replaced == text {
         return Ok(if text.contains_str(new) { Laid::AlreadyThere } else { Laid::Conflict });
     }
-    let entry = Entry { id: git.write_blob(replaced)?, ..entry };
+    let entry = Entry::File(File { id: git.write_blob(replaced)?, ..file });
     git.edit_tree(tree, &[(path.clone(), Some(entry))]).map(Laid::Changed)
 }

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use crate::git::{Entry, Git, Hunk, Oid, TreePath};
+use crate::git::{Entry, File, Git, Hunk};
+use crate::model::{BlobId, TreeId, TreePath};
 
 /// One file before and after. A renamed file has two paths.
 #[derive(Clone)]
@@ -32,12 +33,12 @@ pub struct Part {
 
 pub struct Parts {
     git: Git,
-    base: Oid,
+    base: TreeId,
     files: Vec<FileChange>,
 }
 
 impl Parts {
-    pub fn between(git: &Git, base: &Oid, changed: &Oid) -> Result<Self> {
+    pub fn between(git: &Git, base: &TreeId, changed: &TreeId) -> Result<Self> {
         let (changes, renames) = (git.changes(base, changed)?, git.renames(base, changed)?);
         let mut arrivals: HashMap<_, _> =
             changes.iter().filter_map(|change| Some((&change.path, change.new.clone()?))).collect();
@@ -69,13 +70,11 @@ impl Parts {
         let mut parts = Vec::new();
         for part in whole_files {
             let pieces = match self.file(part) {
-                FileChange { old: Some((old_path, old)), new: Some((new_path, new)) }
-                    if old.is_file() && new.is_file() =>
-                {
+                FileChange { old: Some((old_path, Entry::File(old))), new: Some((new_path, Entry::File(new))) } => {
                     let hunks = self.git.hunks(&old.id, &new.id)?;
                     let others = [
                         (old_path != new_path, Piece::Name),
-                        (old.mode != new.mode, Piece::Mode),
+                        (old.is_executable != new.is_executable, Piece::Mode),
                         (old.id != new.id && hunks.is_empty(), Piece::Content),
                     ];
                     let others = others.into_iter().filter(|(differs, _)| *differs).map(|(_, piece)| piece);
@@ -89,16 +88,19 @@ impl Parts {
     }
 
     /// The base with these `parts`, which are in their first order.
-    pub fn tree(&self, parts: &[Part]) -> Result<Oid> {
+    pub fn tree(&self, parts: &[Part]) -> Result<TreeId> {
         let mut edits = Vec::new();
         for parts in parts.chunk_by(|a, b| a.file == b.file) {
             let (file, has) = (self.file(&parts[0]), |piece| parts.iter().any(|part| part.piece == piece));
             let result = match file {
-                FileChange { old: Some((old_path, old)), new: Some((new_path, new)) } if !has(Piece::Whole) => {
+                FileChange { old: Some((old_path, Entry::File(old))), new: Some((new_path, Entry::File(new))) }
+                    if !has(Piece::Whole) =>
+                {
                     let id =
                         if has(Piece::Content) { new.id.clone() } else { self.with_hunks(&old.id, &new.id, parts)? };
                     let path = if has(Piece::Name) { new_path } else { old_path };
-                    Some((path.clone(), Entry { mode: if has(Piece::Mode) { new.mode } else { old.mode }, id }))
+                    let is_executable = if has(Piece::Mode) { new.is_executable } else { old.is_executable };
+                    Some((path.clone(), Entry::File(File { id, is_executable })))
                 }
                 _ => file.new.clone(),
             };
@@ -108,7 +110,7 @@ impl Parts {
         self.git.edit_tree(&self.base, &edits)
     }
 
-    fn with_hunks(&self, old: &Oid, new: &Oid, parts: &[Part]) -> Result<Oid> {
+    fn with_hunks(&self, old: &BlobId, new: &BlobId, parts: &[Part]) -> Result<BlobId> {
         let texts = [self.git.read_blob(old)?, self.git.read_blob(new)?];
         let [mut lines, new_lines] = texts.each_ref().map(|text| text.lines_with_terminator().collect::<Vec<_>>());
         for part in parts.iter().rev() {

@@ -6,9 +6,9 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::Laid;
-use crate::files;
-use crate::git::{Git, Oid};
-use crate::problem::Code;
+use crate::git::Git;
+use crate::model::{Diagnostic, TreeId};
+use crate::sys::files;
 
 const LARGEST_MIB: u64 = 64;
 
@@ -18,10 +18,7 @@ pub struct Patch(Vec<Vec<u8>>);
 
 impl Patch {
     pub fn read(git: &Git, file: &Path) -> Result<Self> {
-        let refuse = |why: String| {
-            let hint = "name a file that `git diff --output=FILE` wrote, with paths from the root of the repository";
-            Code::BadFixup.because(format!("cannot use the patch {}: {why}", file.display()), hint)
-        };
+        let refuse = |cause| Diagnostic::BadPatch { file: file.to_owned(), cause };
         let mut text = files::read_at_most(file, LARGEST_MIB).map_err(|error| refuse(error.to_string()))?;
         if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(&text) {
             text = encoding.decode(&text).0.into_owned().into_bytes();
@@ -36,13 +33,13 @@ impl Patch {
         for path in git.patched_paths(&readings[0]).map_err(|error| refuse(format!("{error:#}")))? {
             let is_inside = |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
             if !path.to_relative().components().all(is_inside) {
-                return Err(refuse(format!("{path} is outside the tree")).into());
+                return Err(Diagnostic::PatchOutsideTree { file: file.to_owned(), path }.into());
             }
         }
         Ok(Self(readings))
     }
 
-    pub fn lay(&self, git: &Git, tree: &Oid) -> Result<Laid> {
+    pub fn lay(&self, git: &Git, tree: &TreeId) -> Result<Laid> {
         let index = git.scratch_index_of(tree)?;
         for text in &self.0 {
             if index.apply(text, &[])? {

@@ -9,26 +9,28 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::output::{Listener, Log, excerpt};
-use super::steps::{Report, Round};
-use crate::files::{self, Survives};
-use crate::problem::{Code, Warning};
-use crate::process::{self, Daemons, Group, INSTANCE, signals, watchdog::Watchdog};
-use crate::{git, text, ui};
+use super::Feedback;
+use super::output::{Listener, Log};
+use super::steps::{Round, RoundResult};
+use crate::git;
+use crate::model::{Diagnostic, Warning, WarningQueue};
+use crate::sys::files::{self, Survives};
+use crate::sys::process::{self, Daemons, Group, INSTANCE, watchdog::Watchdog};
+use crate::sys::signals;
 
 pub const SUBCOMMAND: &str = "__round";
 
 const ROUND: &str = "round.json";
 const STARTED: &str = "started";
 const BUILT: &str = "built";
-const CALL_OFF: &str = "call-off";
+const CANCEL: &str = "cancel";
 const ANSWER: &str = "answer.json";
 /// A scheduler may kill a cancelled job at once, so the round is first given this long to tear down.
 const TEARDOWN_GRACE: Duration = Duration::from_secs(30);
 
 #[derive(Serialize, Deserialize)]
 struct Answer {
-    report: Report,
+    result: RoundResult,
     warnings: Vec<Warning>,
 }
 
@@ -49,7 +51,12 @@ impl Launcher {
     }
 
     /// Also returns when the build ended, by the shared file system's clock.
-    pub fn run(&self, round: &Round, called_off: &dyn Fn() -> bool) -> Result<(Report, Option<SystemTime>)> {
+    pub fn run(
+        &self,
+        round: &Round,
+        feedback: &Feedback,
+        cancelled: &dyn Fn() -> bool,
+    ) -> Result<(RoundResult, Option<SystemTime>)> {
         let exchange = files::create_numbered(&self.dir.join(round.job.to_string()), "")?;
         // A restore on this machine could not make up for a teardown on another.
         let remote = Round { teardown_note: exchange.join("teardown"), ..round.clone() };
@@ -63,11 +70,11 @@ impl Launcher {
             .arg(&exchange);
         git::forget_repository(&mut command).current_dir(&round.directory).stdin(Stdio::null());
         let log_file = round.log.with_extension("launcher.log");
-        let log = Log::open(&log_file, round.verbose)?;
+        let log = Log::open(&log_file, round.verbose.then_some(feedback.echo))?;
         let listener = Listener::attach(&mut command, &log, &Arc::default())?;
         let mut group = Group::spawn(command, Daemons::StopWithRun).context("cannot start sh")?;
-        let ending = group.wait(None, called_off)?;
-        if ending.is_none() && fs::write(exchange.join(CALL_OFF), "").is_ok() && exchange.join(STARTED).exists() {
+        let termination = group.wait(None, cancelled)?;
+        if termination.is_none() && fs::write(exchange.join(CANCEL), "").is_ok() && exchange.join(STARTED).exists() {
             let asked = Instant::now();
             group.wait(None, &|| signals::insisted() || asked.elapsed() > TEARDOWN_GRACE)?;
         }
@@ -76,39 +83,39 @@ impl Launcher {
         log.close();
 
         let answer = files::read_json::<Answer>(&exchange.join(ANSWER))?;
-        answer.iter().flat_map(|answer| &answer.warnings).for_each(|warning| ui::warn(warning.code, &warning.message));
+        answer.iter().flat_map(|answer| &answer.warnings).for_each(|warning| feedback.warnings.push(warning.clone()));
         let built = exchange.join(BUILT).metadata().and_then(|facts| facts.modified()).ok();
-        match (answer.map(|answer| answer.report), ending) {
-            (Some(report), _) if report.finding.is_some() => Ok((report, built)),
-            (report, None) => Ok((report.unwrap_or_default(), None)),
-            (_, Some(ending)) => {
-                let output = text::quoted_output(&excerpt(&log_file, 10));
-                let message =
-                    format!("the launcher ended ({ending}) before {} was tested\n{output}", round.commit.short());
-                let hint = "it must run its arguments and wait for them, where the repository and --worktree-dir have \
-                            the same paths; then type `bisect-driver --resume`";
-                Err(Code::LauncherFailed.because(message.trim_end(), hint).into())
+        match (answer.map(|answer| answer.result), termination) {
+            (Some(result), _) if result.outcome.is_some() => Ok((result, built)),
+            (result, None) => Ok((result.unwrap_or_default(), None)),
+            (_, Some(termination)) => {
+                Err(Diagnostic::LauncherFailed { termination, commit: round.commit.clone(), log: log_file }.into())
             }
         }
     }
 }
 
 /// The far side.
-pub fn serve(exchange: &Path) -> Result<()> {
+pub fn serve(exchange: &Path, echo: fn(&[u8])) -> Result<()> {
     signals::install()?;
     let round: Round = files::read_json(&exchange.join(ROUND))?
         .with_context(|| format!("this machine cannot see {}", exchange.display()))?;
     let _watchdog = Watchdog::start(File::create(exchange.join(STARTED))?)?;
-    let called_off = || signals::received() || exchange.join(CALL_OFF).exists();
-    let report = round.run(&called_off, &mut || {
+    let cancelled = || signals::received() || exchange.join(CANCEL).exists();
+    let feedback = Feedback { warnings: WarningQueue::default(), echo };
+    let result = round.run(&feedback, &cancelled, &mut || {
         // File times are coarse, and those of the build must be older than this one.
         std::thread::sleep(Duration::from_millis(10));
         Ok(fs::write(exchange.join(BUILT), "")?)
     });
     process::stop_strays(&INSTANCE);
-    let mut report = report?;
+    let mut result = result?;
     // A scheduler that ends a job signals the test too, which must not pass for a crash.
     std::thread::sleep(Duration::from_millis(10));
-    report.finding.take_if(|_| called_off());
-    files::write_json(&exchange.join(ANSWER), &Answer { report, warnings: ui::warnings() }, Survives::PowerLoss)
+    result.outcome.take_if(|_| cancelled());
+    files::write_json(
+        &exchange.join(ANSWER),
+        &Answer { result, warnings: feedback.warnings.take() },
+        Survives::PowerLoss,
+    )
 }

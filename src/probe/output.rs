@@ -11,9 +11,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::signs::{Patterns, Signs};
-use crate::process::INSTANCE;
-use crate::{text, ui};
+use super::scan::Scan;
+use crate::model::{OutputSummary, Patterns, text};
+use crate::sys::process::INSTANCE;
 
 /// A log keeps this much of the start of the output, and this much of its end.
 const LOG_HEAD: usize = 4 << 20;
@@ -33,11 +33,11 @@ struct LogFile {
 #[derive(Clone)]
 pub struct Log {
     file: Arc<Mutex<LogFile>>,
-    echo: bool,
+    echo: Option<fn(&[u8])>,
 }
 
 impl Log {
-    pub fn open(path: &Path, echo: bool) -> Result<Self> {
+    pub fn open(path: &Path, echo: Option<fn(&[u8])>) -> Result<Self> {
         let file = File::options().create(true).append(true).open(path);
         let file = file.with_context(|| format!("cannot write {}", path.display()))?;
         let written = file.metadata()?.len() as usize;
@@ -45,8 +45,8 @@ impl Log {
     }
 
     pub fn write(&self, bytes: &[u8]) {
-        if self.echo && !bytes.is_empty() {
-            ui::styled(&text::quoted_output(&text::visible(bytes)));
+        if let Some(echo) = self.echo.filter(|_| !bytes.is_empty()) {
+            echo(bytes);
         }
         let mut log = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         let (head, rest) = bytes.split_at(bytes.len().min(LOG_HEAD.saturating_sub(log.written)));
@@ -89,8 +89,8 @@ pub fn excerpt(path: &Path, lines: usize) -> String {
 /// A background child may hold the pipes open for ever, so their end says nothing. Instead the
 /// driver writes a marker into each once the command has exited, and reads up to that.
 pub struct Listener {
-    pipes: Vec<PipeWriter>,
-    heard: Receiver<Signs>,
+    pipes: [PipeWriter; 2],
+    heard: Receiver<Scan>,
 }
 
 fn marker() -> String {
@@ -108,22 +108,21 @@ impl Listener {
         };
         let (stdout, stderr) = (listen()?, listen()?);
         command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        Ok(Self { pipes: vec![stdout, stderr], heard })
+        Ok(Self { pipes: [stdout, stderr], heard })
     }
 
-    pub fn finish(self) -> io::Result<Signs> {
-        let mut signs = Signs::default();
-        for mut pipe in self.pipes {
+    pub fn finish(self) -> io::Result<OutputSummary> {
+        let [stdout, stderr] = self.pipes.map(|mut pipe| {
             pipe.write_all(marker().as_bytes())?;
-            signs.absorb(self.heard.recv().map_err(io::Error::other)?);
-        }
-        Ok(signs)
+            self.heard.recv().map_err(io::Error::other)
+        });
+        Ok(Scan::summarise(stdout?, stderr?))
     }
 }
 
-fn read(mut pipe: PipeReader, log: &Log, patterns: &Patterns, report: &Sender<Signs>) {
+fn read(mut pipe: PipeReader, log: &Log, patterns: &Patterns, report: &Sender<Scan>) {
     let (marker, mut chunk) = (marker(), vec![0; 64 << 10]);
-    let mut signs = Signs::default();
+    let mut scan = Scan::default();
     // The start of `pending` may be the overlap with the previous piece, which is already logged.
     let (mut pending, mut logged) = (Vec::new(), 0);
     let mut fill = |pending: &mut Vec<u8>| loop {
@@ -146,7 +145,7 @@ fn read(mut pipe: PipeReader, log: &Log, patterns: &Patterns, report: &Sender<Si
             let lines = &pending[..=old + last];
             let end = lines.find(&marker);
             let lines = &lines[..end.unwrap_or(lines.len())];
-            patterns.scan(lines, logged > 0, false, &mut signs);
+            scan.read(patterns, lines, logged > 0, false);
             log.write(&lines[logged..]);
             let used = end.map_or(lines.len(), |end| end + marker.len());
             if end.is_some() && !lines.is_empty() && !lines.ends_with(b"\n") {
@@ -160,13 +159,13 @@ fn read(mut pipe: PipeReader, log: &Log, patterns: &Patterns, report: &Sender<Si
         } else if pending.len() > PIECE {
             // The last bytes might be the start of the marker.
             let piece = pending.len() - marker.len();
-            patterns.scan(&pending[..piece], logged > 0, true, &mut signs);
+            scan.read(patterns, &pending[..piece], logged > 0, true);
             log.write(&pending[logged..piece]);
             pending.drain(..piece - OVERLAP);
             logged = OVERLAP;
         }
     }
-    let _ = report.send(signs);
+    let _ = report.send(scan);
     // What a service prints from here on is logged, and has no say.
     while {
         log.write(&std::mem::take(&mut pending));

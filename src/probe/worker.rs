@@ -6,106 +6,119 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::Feedback;
 use super::launcher::Launcher;
 use super::output::Log;
-use super::steps::{Report, Round};
-use super::{Attempts, Cost, Finding, Probe, Purpose};
-use crate::cli::{Plan, Steps};
+use super::steps::{Round, RoundResult};
 use crate::git::Git;
-use crate::overlay::{Layer, Overlays, Target};
-use crate::problem::{Caution, Code, Problem};
-use crate::ui;
-use crate::workspace::{Position, Unusable, Workspace};
+use crate::model::{
+    Attempts, Cost, Diagnostic, Finding, Layer, Plan, Position, StepOutcome, Steps, Target, Unprepared, Warning, judge,
+};
+use crate::overlay::Overlays;
+use crate::workspace::Workspace;
 
 /// Clusters lose a job now and then.
 const LAUNCHES: usize = 3;
 
-pub struct Request {
+pub struct Job {
     pub target: Target,
-    pub subject: String,
-    pub purpose: Purpose,
     pub log: PathBuf,
-    pub runs_left: usize,
+    /// It is given up if this many runs do not decide it.
+    pub runs: usize,
 }
 
-pub enum Finished {
-    Probe(Box<Probe>),
-    CalledOff(Cost),
+pub struct Finished {
+    pub layers: Vec<Layer>,
+    /// Empty if the probe was cancelled.
+    pub rounds: Vec<StepOutcome>,
+    pub cost: Cost,
 }
 
 pub struct Worker {
     /// Counted from 1.
-    job: usize,
+    number: usize,
     workspace: Workspace,
     overlays: Arc<Overlays>,
     /// The last target, and what it came to.
     laid: Option<(Target, Position, Vec<Layer>)>,
     attempts: Attempts,
     steps: Steps,
-    verbose: bool,
+    is_verbose: bool,
     teardown_note: PathBuf,
     launcher: Option<Arc<Launcher>>,
+    feedback: Feedback,
 }
 
 impl Worker {
     pub fn new(
-        job: usize,
+        number: usize,
         workspace: Workspace,
         plan: &Plan,
+        overlays: Arc<Overlays>,
         teardown_note: PathBuf,
         launcher: Option<Arc<Launcher>>,
+        feedback: Feedback,
     ) -> Self {
-        let (overlays, steps) = (Arc::clone(&plan.overlays), plan.steps.clone());
-        let (attempts, verbose) = (plan.attempts, plan.options.verbose);
-        Self { job, workspace, overlays, laid: None, attempts, steps, verbose, teardown_note, launcher }
+        Self {
+            number,
+            workspace,
+            overlays,
+            laid: None,
+            attempts: plan.method.attempts(),
+            steps: plan.steps.clone(),
+            is_verbose: plan.is_verbose,
+            teardown_note,
+            launcher,
+            feedback,
+        }
     }
 
     pub fn git(&self) -> &Git {
         self.workspace.git()
     }
 
-    pub fn probe(&mut self, request: Request, called_off: &dyn Fn() -> bool) -> Result<Finished> {
+    pub fn probe(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<Finished> {
         let began = Instant::now();
-        let attempts = self.attempts;
-        let round =
-            |made| if made < request.runs_left { self.persist(&request, called_off) } else { Ok(Report::default()) };
-        let (Report { finding, mut cost }, passes) = attempts.run(round)?;
+        let mut cost = Cost::default();
+        let rounds = self.rounds(job, cancelled, &mut cost)?;
         cost.seconds = began.elapsed().as_secs_f64();
-        // A command that was signalled along with the driver must not pass for a crash.
-        let Some((finding, reason)) = finding.filter(|_| !called_off()) else { return Ok(Finished::CalledOff(cost)) };
-        let Request { target, subject, purpose, log, .. } = request;
         let layers = self.laid.as_ref().map(|(.., layers)| layers.clone()).unwrap_or_default();
-        let Position { commit, tree } = target.position;
-        let tree = Some(tree).filter(|tree| *tree != commit);
-        Ok(Finished::Probe(Box::new(Probe {
-            commit,
-            tree,
-            subject,
-            purpose,
-            layers,
-            finding,
-            reason,
-            passes,
-            cost,
-            log,
-        })))
+        // A command that was signalled along with the driver must not pass for a crash.
+        let rounds = rounds.filter(|_| !cancelled()).unwrap_or_default();
+        Ok(Finished { layers, rounds, cost })
     }
 
-    /// One round, launched again if the launcher fails.
-    fn persist(&mut self, request: &Request, called_off: &dyn Fn() -> bool) -> Result<Report> {
-        for _ in 1..LAUNCHES {
-            match self.round(request, called_off) {
-                Err(error)
-                    if error.downcast_ref::<Problem>().is_some_and(|problem| problem.code == Code::LauncherFailed) =>
-                {
-                    ui::warn(Caution::LauncherRetried, "the launcher failed; trying again");
-                }
-                report => return report,
+    /// Makes rounds until the verdict cannot change. `None` if they were cut short.
+    fn rounds(&mut self, job: &Job, cancelled: &dyn Fn() -> bool, cost: &mut Cost) -> Result<Option<Vec<StepOutcome>>> {
+        let mut rounds = Vec::new();
+        let mut passes = 0;
+        while rounds.len() < job.runs {
+            let result = self.round_with_retries(job, cancelled)?;
+            *cost += result.cost;
+            let Some(outcome) = result.outcome else { break };
+            let finding = judge(&self.steps, &outcome);
+            rounds.push(outcome);
+            passes += usize::from(finding == Finding::Pass);
+            if !matches!(finding, Finding::Pass | Finding::Fail(_)) || self.attempts.are_decided(rounds.len(), passes) {
+                return Ok(Some(rounds));
             }
         }
-        self.round(request, called_off)
+        Ok(None)
     }
 
+    fn round_with_retries(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<RoundResult> {
+        for _ in 1..LAUNCHES {
+            match self.round(job, cancelled) {
+                Err(error) if matches!(error.downcast_ref(), Some(Diagnostic::LauncherFailed { .. })) => {
+                    self.feedback.warnings.push(Warning::LauncherRetried);
+                }
+                result => return result,
+            }
+        }
+        self.round(job, cancelled)
+    }
+
+    /// The error may be `Unprepared`.
     fn prepare(&mut self, target: &Target) -> Result<()> {
         let (position, layers) = match self.laid.take().filter(|(last, ..)| last == target) {
             Some((_, position, layers)) => (position, layers),
@@ -115,37 +128,36 @@ impl Worker {
         self.workspace.prepare(position)
     }
 
-    fn round(&mut self, request: &Request, called_off: &dyn Fn() -> bool) -> Result<Report> {
+    fn round(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<RoundResult> {
         let began = Instant::now();
-        if let Err(error) = self.prepare(&request.target) {
-            let Unusable { obstacle, reason } = error.downcast()?;
-            Log::open(&request.log, self.verbose)?.write(format!("{reason}\n").as_bytes());
-            let reason = reason.split_whitespace().collect::<Vec<_>>().join(" ");
-            return Ok(Report { finding: Some((Finding::Untestable(obstacle), reason)), ..Report::default() });
+        if let Err(error) = self.prepare(&job.target) {
+            let why: Unprepared = error.downcast()?;
+            Log::open(&job.log, None)?.write(why.cause().unwrap_or_default().as_bytes());
+            return Ok(RoundResult { outcome: Some(StepOutcome::Unprepared(why)), cost: Cost::default() });
         }
-        let (needs_build, checkout_seconds) = (!self.workspace.is_built(), began.elapsed().as_secs_f64());
+        let checkout_seconds = began.elapsed().as_secs_f64();
         let round = Round {
             steps: self.steps.clone(),
-            needs_build,
-            commit: request.target.position.commit.clone(),
-            job: self.job,
+            needs_build: !self.workspace.is_built(),
+            commit: job.target.position.commit.clone(),
+            job: self.number,
             directory: self.workspace.directory(),
-            log: request.log.clone(),
-            verbose: self.verbose,
+            log: job.log.clone(),
+            verbose: self.is_verbose,
             teardown_note: self.teardown_note.clone(),
         };
         let has_build = !round.steps.build.is_empty();
-        let mut report = match &self.launcher {
-            None => round.run(called_off, &mut || self.workspace.finish_build(has_build, None))?,
+        let mut result = match &self.launcher {
+            None => round.run(&self.feedback, cancelled, &mut || self.workspace.finish_build(has_build, None))?,
             Some(launcher) => {
-                let (report, built) = launcher.run(&round, called_off)?;
+                let (result, built) = launcher.run(&round, &self.feedback, cancelled)?;
                 built.map(|time| self.workspace.finish_build(has_build, Some(time))).transpose()?;
-                report
+                result
             }
         };
-        if needs_build {
-            report.cost.build_seconds += checkout_seconds;
+        if round.needs_build {
+            result.cost.build_seconds += checkout_seconds;
         }
-        Ok(report)
+        Ok(result)
     }
 }

@@ -2,11 +2,10 @@
 
 use super::page::Row;
 use super::tallies::{Tally, tallies};
-use crate::case::Case;
-use crate::estimate::Estimate;
+use super::{findings, format, observations};
+use crate::model::{Estimate, Evidence, text};
 use crate::search::Node;
 use crate::search::noisy::{Noise, median};
-use crate::text;
 
 pub const WIDTH: f64 = 900.0;
 /// Room for the labels of the y axis.
@@ -47,24 +46,24 @@ pub struct Chart {
 }
 
 /// Where a commit lies. The old end is no node, and comes first.
-fn x_of(case: &Case, node: Option<Node>) -> f64 {
-    LEFT + PLOT * node.map_or(0, |node| node + 1) as f64 / case.range.ids.len() as f64
+fn x_of(evidence: &Evidence, node: Option<Node>) -> f64 {
+    LEFT + PLOT * node.map_or(0, |node| node + 1) as f64 / evidence.range.ids.len() as f64
 }
 
 impl Chart {
     /// `scale` labels the top and the bottom of a plot that is `depth` high.
-    fn new(case: &Case, title: String, caption: &'static str, depth: f64, scale: [String; 2]) -> Self {
-        let (ends, bottom) = (&case.range.ends, MARGIN + depth);
+    fn new(evidence: &Evidence, title: String, caption: &'static str, depth: f64, scale: [String; 2]) -> Self {
+        let (ends, bottom) = (&evidence.range.ends, MARGIN + depth);
         let label = |x, y, anchor, text: &str| Label { x, y, anchor, text: text.to_owned() };
         let labels = vec![
             label(LEFT - 12.0, MARGIN + 8.0, "end", &scale[0]),
             label(LEFT - 12.0, bottom, "end", &scale[1]),
-            label(LEFT, bottom + 22.0, "start", ends.old.first().map_or("", |old| old.short())),
+            label(LEFT, bottom + 22.0, "start", ends.old.known().first().map_or("", |old| old.short())),
             label(
                 LEFT + PLOT / 2.0,
                 bottom + 22.0,
                 "middle",
-                &format!("{}, oldest first", text::count(case.range.ids.len(), "commit")),
+                &format!("{}, oldest first", format::count(evidence.range.ids.len(), "commit")),
             ),
             label(LEFT + PLOT, bottom + 22.0, "end", ends.new.short()),
         ];
@@ -73,58 +72,61 @@ impl Chart {
     }
 }
 
-pub fn all(case: &Case, rows: &[Row]) -> Vec<Chart> {
-    let noisy =
-        case.conclusions.estimate.iter().flat_map(|estimate| [levels(case, estimate), posterior(case, estimate)]);
-    std::iter::once(narrowing(case, rows)).chain(noisy).collect()
+pub fn all(evidence: &Evidence, rows: &[Row]) -> Vec<Chart> {
+    let noisy = evidence
+        .estimate()
+        .into_iter()
+        .flat_map(|estimate| [levels(evidence, estimate), posterior(evidence, estimate)]);
+    std::iter::once(narrowing(evidence, rows)).chain(noisy).collect()
 }
 
-fn narrowing(case: &Case, rows: &[Row]) -> Chart {
+fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
     let step = (300.0 / rows.len() as f64).min(14.0);
     let scale = [&rows[0], &rows[rows.len() - 1]].map(|row| format!("#{}", row.cells[0]));
     let caption =
         "Each line is a probe (green good, red bad, yellow untestable) over the commits that were left after it.";
-    let mut chart = Chart::new(case, "How the range narrowed".into(), caption, step * rows.len() as f64, scale);
+    let mut chart = Chart::new(evidence, "How the range narrowed".into(), caption, step * rows.len() as f64, scale);
     for (index, row) in rows.iter().enumerate() {
-        let (x, y) = (x_of(case, row.window.first.checked_sub(1)), MARGIN + step * index as f64);
+        let (x, y) = (x_of(evidence, row.window.first.checked_sub(1)), MARGIN + step * index as f64);
         chart.bars.push(Bar {
             x,
             y,
-            width: (x_of(case, Some(row.window.last)) - x).max(1.5),
+            width: (x_of(evidence, Some(row.window.last)) - x).max(1.5),
             height: step,
             class: "left",
         });
-        let (x, class) = (x_of(case, case.range.node(&row.probe.commit)), text::name_of(row.verdict));
+        let (x, class) = (x_of(evidence, evidence.range.node(row.probe.commit())), format::name_of(row.verdict));
         chart.dots.push(Dot {
             x,
             y: y + step / 2.0,
             radius: (step / 3.0).max(2.0),
-            tip: format!("{}: {class}", row.probe),
+            tip: format!("{}: {class}", observations::name(row.probe)),
             class,
         });
     }
     chart
 }
 
-fn levels(case: &Case, estimate: &Estimate) -> Chart {
+fn levels(evidence: &Evidence, estimate: &Estimate) -> Chart {
     const DEPTH: f64 = 180.0;
-    let tallies = tallies(case, case.evidence().marks());
+    let tallies = tallies(evidence, evidence.marks());
     let value =
         |tally: &Tally| median(tally.values.iter().copied()).unwrap_or(1.0 - tally.passes as f64 / tally.runs as f64);
     let [old, new] = estimate.levels;
     let (mut low, mut high, mut scale) = (0.0, 1.0, ["100%", "0%"].map(String::from));
-    if estimate.noise == Noise::Metric {
+    if estimate.noise() == Noise::Metric {
         // An outlier is drawn at the edge, so that it does not flatten the step.
         (low, high) = (old.low.min(new.low), old.high.max(new.high));
         let room = (high - low).max(high.abs() / 1000.0).max(f64::MIN_POSITIVE);
         (low, high) = (low - room, high + room);
-        scale = [high, low].map(text::number);
+        scale = [high, low].map(format::number);
     }
     let y_of = |value: f64| MARGIN + DEPTH * ((high - value) / (high - low)).clamp(0.0, 1.0);
     let caption = "A dot for each tested commit, larger for more runs. \
                    The bands are the 95% intervals on either side of the leading suspect.";
-    let mut chart = Chart::new(case, format!("{} along the history", estimate.quantity()), caption, DEPTH, scale);
-    let split = x_of(case, estimate.leaders(1).pop());
+    let mut chart =
+        Chart::new(evidence, format!("{} along the history", findings::quantity(estimate)), caption, DEPTH, scale);
+    let split = x_of(evidence, estimate.leaders(1).pop());
     for (level, x, width) in [(old, LEFT, split - LEFT), (new, split, LEFT + PLOT - split)] {
         chart.bars.push(Bar {
             x,
@@ -135,22 +137,22 @@ fn levels(case: &Case, estimate: &Estimate) -> Chart {
         });
     }
     chart.dots.extend(tallies.iter().map(|tally| Dot {
-        x: x_of(case, tally.node),
+        x: x_of(evidence, tally.node),
         y: y_of(value(tally)),
         radius: (1.5 + (tally.runs as f64).sqrt()).min(9.0),
         class: "runs".into(),
-        tip: format!("{}: {tally}", text::commit(tally.commit, tally.subject)),
+        tip: format!("{}: {tally}", text::commit(tally.commit, &tally.subject)),
     }));
     chart
 }
 
-fn posterior(case: &Case, estimate: &Estimate) -> Chart {
+fn posterior(evidence: &Evidence, estimate: &Estimate) -> Chart {
     const DEPTH: f64 = 80.0;
-    let size = estimate.posterior.len().div_ceil(200);
-    let sums: Vec<f64> = estimate.posterior.chunks(size).map(|chances| chances.iter().sum()).collect();
+    let size = estimate.belief.posterior.len().div_ceil(200);
+    let sums: Vec<f64> = estimate.belief.posterior.chunks(size).map(|chances| chances.iter().sum()).collect();
     let peak = sums.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let caption = "The chance that the culprit lies at each place.";
-    let mut chart = Chart::new(case, "Posterior".into(), caption, DEPTH, [text::percent(peak), "0%".into()]);
+    let mut chart = Chart::new(evidence, "Posterior".into(), caption, DEPTH, [format::percent(peak), "0%".into()]);
     let width = PLOT / sums.len() as f64;
     for (index, height) in sums.iter().map(|sum| DEPTH * sum / peak).enumerate() {
         chart.bars.push(Bar {

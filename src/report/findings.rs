@@ -1,49 +1,38 @@
 //! Sentences that every format for people shares. They are plain text, for each format to escape.
 
-use crate::case::Case;
-use crate::estimate::{self, Estimate};
-use crate::explanation::{Explanation, MergeFault, Revert};
-use crate::git::Oid;
-use crate::probe::{Probe, Verdict};
+use super::format;
+use super::summary::SearchSummary;
+use crate::model::{CommitId, Direction, Estimate, Explanation, MergeFault, Revert, Verdict, text};
 use crate::search::Stretches;
-use crate::{overlay, text};
+use crate::search::noisy::{Level, Noise};
 
-pub fn range(case: &Case) -> String {
-    let shorts = |verdict| case.ends(verdict).iter().map(Oid::short).collect::<Vec<_>>().join(" ");
+pub fn range(search: &SearchSummary) -> String {
+    let shorts = |verdict| search.evidence.ends(verdict).iter().map(CommitId::short).collect::<Vec<_>>().join(" ");
     let good = Some(shorts(Verdict::Good)).filter(|ids| !ids.is_empty()).unwrap_or("unknown".into());
-    format!("{}, good {good}, bad {}", text::count(case.range.ids.len(), "commit"), shorts(Verdict::Bad))
+    format!("{}, good {good}, bad {}", format::count(search.evidence.range.ids.len(), "commit"), shorts(Verdict::Bad))
 }
 
-pub fn cost(case: &Case, seconds: f64) -> String {
-    let cost = case.evidence().cost;
+pub fn cost(search: &SearchSummary, seconds: f64) -> String {
+    let cost = search.evidence.cost;
     format!(
         "{}, {}, {}",
-        text::count(cost.builds, "build"),
-        text::count(cost.runs, "test run"),
-        text::duration(seconds)
+        format::count(cost.builds, "build"),
+        format::count(cost.runs, "test run"),
+        format::duration(seconds)
     )
 }
 
-/// With what was laid over the commit.
-pub fn reason(probe: &Probe) -> String {
-    let mut reason = text::shortened(&probe.reason, 160);
-    if !probe.layers.is_empty() {
-        reason += &format!(" [{}]", overlay::describe(&probe.layers));
-    }
-    reason
-}
-
 /// How many there are, and the hash, state and subject of the `most` likeliest or newest.
-pub fn candidates(case: &Case, most: usize) -> (usize, Vec<[String; 3]>) {
-    let (range, evidence, ids) = (&case.range, case.evidence(), case.candidates());
-    let (estimate, stretches) = (case.conclusions.estimate.as_ref(), Stretches::of(&case.search()));
+pub fn candidates(search: &SearchSummary, most: usize) -> (usize, Vec<[String; 3]>) {
+    let (range, evidence, ids) = (&search.evidence.range, search.evidence, &search.candidates);
+    let (estimate, stretches) = (search.evidence.estimate(), Stretches::of(&search.evidence.search()));
     let mut nodes: Vec<_> = ids.iter().rev().filter_map(|id| range.node(id)).collect();
     if let Some(estimate) = estimate {
-        nodes.sort_by(|a, b| estimate.posterior[*b].total_cmp(&estimate.posterior[*a]));
+        nodes.sort_by(|a, b| estimate.chance(*b).total_cmp(&estimate.chance(*a)));
     }
     let row = |&node: &usize| {
-        let tried = || evidence.latest(&range.ids[node]).map(|probe| text::name_of(evidence.verdict(probe)));
-        let untried = if range.excluded[node] {
+        let tried = || evidence.latest(&range.ids[node]).map(|probe| format::name_of(evidence.verdict(probe)));
+        let untried = if range.skipped.contains(&range.ids[node]) {
             "--skip"
         } else if stretches.presumes_broken(node) {
             "presumed broken"
@@ -51,7 +40,7 @@ pub fn candidates(case: &Case, most: usize) -> (usize, Vec<[String; 3]>) {
             "not tried"
         };
         let state =
-            estimate.map(|estimate| text::percent(estimate.posterior[node])).or_else(tried).unwrap_or(untried.into());
+            estimate.map(|estimate| format::percent(estimate.chance(node))).or_else(tried).unwrap_or(untried.into());
         [range.ids[node].short().to_owned(), state, range.subjects[node].to_string()]
     };
     (ids.len(), nodes.iter().take(most).map(row).collect())
@@ -62,27 +51,36 @@ pub fn short_patch(explanation: &Explanation) -> Option<&str> {
     explanation.smallest.as_ref().map(|smallest| smallest.patch.as_str()).filter(|patch| patch.len() <= 100_000)
 }
 
-pub fn levels(case: &Case, estimate: &Estimate) -> Vec<String> {
-    let (quantity, [before, after]) = (estimate.quantity(), estimate.levels.map(|level| estimate.show(level)));
+pub fn quantity(estimate: &Estimate) -> &'static str {
+    if estimate.noise() == Noise::Metric { "Measurement" } else { "Failure rate" }
+}
+
+fn with_interval(Level { value, low, high }: Level, number: fn(f64) -> String) -> String {
+    if low == high { number(value) } else { format!("{} ({} to {})", number(value), number(low), number(high)) }
+}
+
+pub fn levels(search: &SearchSummary, estimate: &Estimate) -> Vec<String> {
+    let number = if estimate.noise() == Noise::Metric { format::number } else { format::percent };
+    let (quantity, [before, after]) = (quantity(estimate), estimate.levels.map(|level| with_interval(level, number)));
     let mut lines = vec![format!("{quantity} before: {before}"), format!("{quantity} after:  {after}")];
-    if let Some(confidence) = case.confidence() {
-        let explains =
-            |share| format!("Its share of the whole change: {}", estimate::with_interval(share, text::percent));
-        lines.extend(estimate.share.map(explains));
-        lines.push(format!("Confidence: {}", text::percent(confidence)));
+    if let Some(confidence) = search.confidence() {
+        let explains = |share| format!("Its share of the whole change: {}", with_interval(share, format::percent));
+        lines.extend(estimate.share().map(explains));
+        lines.push(format!("Confidence: {}", format::percent(confidence)));
     } else {
-        lines.push(format!("The chance that nothing changed: {}", text::percent(estimate.unchanged)));
+        lines.push(format!("The chance that nothing changed: {}", format::percent(estimate.belief.unchanged)));
     }
     lines
 }
 
-pub fn explanation(case: &Case, explanation: &Explanation) -> Vec<String> {
-    let newest = match case.plan.ends.new.as_str() {
+pub fn explanation(search: &SearchSummary, explanation: &Explanation) -> Vec<String> {
+    let newest = match search.evidence.plan.ends.new.as_str() {
         "HEAD" => "HEAD",
-        _ => case.range.ends.new.short(),
+        _ => search.evidence.range.ends.new.short(),
     };
-    let (undone, older_end) = if case.plan.options.find_fix { ("breaks", "--bad") } else { ("fixes", "--good") };
-    let culprit = case.conclusions.culprit.as_ref().map_or("", |culprit| culprit.commit.sha.short());
+    let (undone, older_end) =
+        if search.evidence.plan.direction == Direction::Fix { ("breaks", "--bad") } else { ("fixes", "--good") };
+    let culprit = search.culprit.map_or("", |culprit| culprit.commit().sha.short());
     let revert = explanation.revert.iter().map(|(revert, file)| match revert {
         Revert::Fixes => format!("Reverting this {undone} {newest}."),
         Revert::Conflicts => format!("Reverting this on {newest} conflicts with later changes."),
@@ -90,8 +88,8 @@ pub fn explanation(case: &Case, explanation: &Explanation) -> Vec<String> {
         Revert::StillBad => format!(
             "With this reverted, {newest} is still {}, so there is a second cause. To find it, search again with: \
              {older_end} {culprit} --patch {}",
-            case.plan.term_new,
-            text::shell_word(file.display())
+            search.evidence.plan.terms.new,
+            format::shell_word(file.display())
         ),
     });
     let inner = explanation.inner.iter().map(|inner| match &inner.submodule {
@@ -106,7 +104,7 @@ pub fn explanation(case: &Case, explanation: &Explanation) -> Vec<String> {
     });
     let smallest = explanation.smallest.iter().map(|smallest| {
         let (hunks, so_far) =
-            (text::count(smallest.hunks.len(), "hunk"), if smallest.is_minimal { "" } else { " so far" });
+            (format::count(smallest.hunks.len(), "hunk"), if smallest.is_minimal { "" } else { " so far" });
         format!(
             "The smallest change{so_far} is {hunks} on {}, saved in {}",
             smallest.base.short(),
@@ -117,9 +115,9 @@ pub fn explanation(case: &Case, explanation: &Explanation) -> Vec<String> {
 }
 
 /// Lines for a recipe.
-pub fn repairs(case: &Case) -> String {
-    let subject = |commit| case.range.node(commit).map_or("", |node| &case.range.subjects[node]);
-    let entries = case.repairs().into_iter().map(|pick| {
+pub fn repairs(search: &SearchSummary) -> String {
+    let subject = |commit| search.evidence.range.node(commit).map_or("", |node| &search.evidence.range.subjects[node]);
+    let entries = search.repairs().into_iter().map(|pick| {
         format!(
             "[[fixup]]\npick = \"{}\"  # {}\n",
             pick.commit,

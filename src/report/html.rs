@@ -3,9 +3,10 @@
 use askama::Template;
 
 use super::charts::{self, Chart, WIDTH};
+use super::format;
 use super::page::{Block, PROBE_COLUMNS, Page};
-use crate::case::Case;
-use crate::{probe, text};
+use crate::model::{Evidence, text};
+use crate::probe;
 
 #[derive(Template)]
 #[template(path = "report.html", whitespace = "minimize")]
@@ -15,7 +16,10 @@ struct Html<'a> {
     is_running: bool,
 }
 
-pub fn render(page: &Page, case: Option<&Case>, is_running: bool) -> askama::Result<String> {
-    let charts = case.filter(|_| !page.rows.is_empty()).map(|case| charts::all(case, &page.rows)).unwrap_or_default();
+pub fn render(page: &Page, evidence: Option<&Evidence>, is_running: bool) -> askama::Result<String> {
+    let charts = evidence
+        .filter(|_| !page.rows.is_empty())
+        .map(|evidence| charts::all(evidence, &page.rows))
+        .unwrap_or_default();
     Html { page, charts, is_running }.render().map(|html| text::inert_lines(&html))
 }

@@ -1,105 +1,211 @@
 //! The result for programs. Fields may be added, never removed or retyped.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::Summary;
-use super::tallies::{Tally, tallies};
-use crate::case::Case;
-use crate::explanation::{Explanation, Inner, MergeFault};
-use crate::git::{Oid, TreePath};
-use crate::probe::Verdict;
-use crate::{text, ui};
+use super::observations;
+use super::summary::{SearchSummary, Summary, WordedWarning};
+use super::tallies::tallies;
+use crate::model::{
+    Commit, CommitId, Estimate, Evidence, Explanation, MergeFault, Message, Observation, Outcome, Purpose, Revert,
+    Verdict, text,
+};
+use crate::search::noisy::Level;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    version: u32,
+    outcome: Outcome,
+    #[serde(flatten)]
+    search: Search<'a>,
+    seconds: f64,
+    warnings: &'a [WordedWarning],
+    error: Option<&'a Message>,
+    restored: bool,
+    bisect_log: Option<Cow<'a, str>>,
+}
+
+#[derive(Default, Serialize)]
+struct Search<'a> {
+    culprit: Option<Culprit<'a>>,
+    candidates: &'a [CommitId],
+    untried: Vec<&'a CommitId>,
+    range: Option<Range<'a>>,
+    probes: Vec<Probe<'a>>,
+    builds: usize,
+    runs: usize,
+    repairs: Vec<&'a CommitId>,
+    confidence: Option<f64>,
+    noise: Option<Noise<'a>>,
+    explanation: Option<Cause<'a>>,
+}
+
+#[derive(Serialize)]
+struct Culprit<'a> {
+    sha: &'a CommitId,
+    subject: &'a str,
+    author: &'a str,
+    author_date: &'a str,
+}
+
+#[derive(Serialize)]
+struct Range<'a> {
+    good: &'a [CommitId],
+    bad: &'a CommitId,
+    commits: usize,
+}
+
+#[derive(Serialize)]
+struct Probe<'a> {
+    commit: &'a CommitId,
+    verdict: Verdict,
+    reason: String,
+    seconds: f64,
+    log: Cow<'a, str>,
+    purpose: Purpose,
+    fixups: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Noise<'a> {
+    before: Level,
+    after: Level,
+    share: Option<Level>,
+    unchanged: f64,
+    suspects: Vec<Suspect<'a>>,
+    commits: Vec<Runs<'a>>,
+}
+
+#[derive(Serialize)]
+struct Suspect<'a> {
+    sha: &'a CommitId,
+    probability: f64,
+}
+
+#[derive(Serialize)]
+struct Runs<'a> {
+    sha: &'a CommitId,
+    runs: usize,
+    passes: usize,
+    values: Vec<f64>,
+}
+
+#[derive(Serialize)]
+struct Cause<'a> {
+    revert: Option<Revert>,
+    hunks: Vec<Hunk<'a>>,
+    base: Option<&'a CommitId>,
+    patch_file: Option<Cow<'a, str>>,
+    minimal: bool,
+    inner: Vec<Inner<'a>>,
+    interaction: Option<[&'a CommitId; 2]>,
+    resolution: bool,
+}
+
+#[derive(Serialize)]
+struct Hunk<'a> {
+    path: String,
+    patch: &'a str,
+}
+
+#[derive(Serialize)]
+struct Inner<'a> {
+    sha: &'a CommitId,
+    subject: &'a str,
+    submodule: Option<String>,
+}
 
 pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> String {
-    let case = summary.case;
-    let cost = case.map(|case| case.evidence().cost).unwrap_or_default();
-    let result = json!({
-        "version": 1,
-        "outcome": summary.outcome(),
-        "culprit": case.and_then(|case| case.conclusions.culprit.as_ref()).map(|culprit| &culprit.commit),
-        "candidates": case.map(Case::candidates).unwrap_or_default(),
-        "range": case.map(range),
-        "probes": case.map(probes).unwrap_or_default(),
-        "builds": cost.builds,
-        "runs": cost.runs,
-        "seconds": summary.seconds,
-        "warnings": ui::warnings(),
-        "error": summary.problem,
-        "restored": summary.is_restored,
-        "bisect_log": bisect_log.map(Path::to_string_lossy),
-        "repairs": case.map(Case::repairs).unwrap_or_default().iter().map(|pick| &pick.commit).collect::<Vec<_>>(),
-        "untried": case.map(untried).unwrap_or_default(),
-        "confidence": case.and_then(Case::confidence),
-        "noise": case.and_then(noise),
-        "explanation": case.and_then(|case| case.conclusions.explanation.as_ref()).map(explanation),
-    });
-    defused(&format!("{result:#}"))
+    let document = Document {
+        version: 1,
+        outcome: summary.outcome(),
+        search: summary.search.as_ref().map(search).unwrap_or_default(),
+        seconds: summary.seconds,
+        warnings: &summary.warnings,
+        error: summary.error.as_ref(),
+        restored: summary.is_restored,
+        bisect_log: bisect_log.map(Path::to_string_lossy),
+    };
+    defused(&serde_json::to_string_pretty(&document).expect("every key is a string"))
 }
 
-fn range(case: &Case) -> Value {
-    json!({ "good": case.ends(Verdict::Good), "bad": case.ends(Verdict::Bad)[0], "commits": case.range.ids.len() })
+fn search<'a>(search: &'a SearchSummary) -> Search<'a> {
+    let evidence = search.evidence;
+    let tried: HashSet<_> = evidence.observations().map(Observation::commit).collect();
+    Search {
+        culprit: search.culprit.map(|found| culprit(found.commit())),
+        candidates: &search.candidates,
+        untried: search.candidates.iter().filter(|commit| !tried.contains(commit)).collect(),
+        range: Some(Range {
+            good: evidence.ends(Verdict::Good),
+            bad: &evidence.ends(Verdict::Bad)[0],
+            commits: evidence.range.ids.len(),
+        }),
+        probes: evidence.observations().map(|observation| probe(evidence, observation)).collect(),
+        builds: evidence.cost.builds,
+        runs: evidence.cost.runs,
+        repairs: search.repairs().into_iter().map(|pick| &pick.commit).collect(),
+        confidence: search.confidence(),
+        noise: evidence.estimate().map(|estimate| noise(evidence, estimate)),
+        explanation: search.explanation.map(cause),
+    }
 }
 
-fn explanation(explanation: &Explanation) -> Value {
+fn culprit(commit: &Commit) -> Culprit<'_> {
+    Culprit { sha: &commit.sha, subject: &commit.subject, author: &commit.author, author_date: &commit.author_date }
+}
+
+fn probe<'a>(evidence: &Evidence, observation: &'a Observation) -> Probe<'a> {
+    Probe {
+        commit: observation.commit(),
+        verdict: evidence.verdict(observation),
+        reason: observations::reason(evidence, observation),
+        seconds: observation.cost.seconds,
+        log: observation.log.to_string_lossy(),
+        purpose: observation.purpose,
+        fixups: observation.layers.iter().map(ToString::to_string).collect(),
+    }
+}
+
+fn noise<'a>(evidence: &'a Evidence, estimate: &Estimate) -> Noise<'a> {
+    let suspect = |node: usize| Suspect { sha: &evidence.range.ids[node], probability: estimate.chance(node) };
+    let tallies = tallies(evidence, evidence.marks()).into_iter();
+    Noise {
+        before: estimate.levels[0],
+        after: estimate.levels[1],
+        share: estimate.share(),
+        unchanged: estimate.belief.unchanged,
+        suspects: estimate.leaders(10).into_iter().map(suspect).collect(),
+        commits: tallies
+            .map(|own| Runs { sha: own.commit, runs: own.runs, passes: own.passes, values: own.values })
+            .collect(),
+    }
+}
+
+fn cause(explanation: &Explanation) -> Cause<'_> {
     let smallest = explanation.smallest.as_ref();
-    let hunk = |(path, patch): &(TreePath, String)| json!({ "path": path.to_string(), "patch": patch });
-    let inner = |Inner { commit, submodule }: &Inner| {
-        let submodule = submodule.as_ref().map(TreePath::to_string);
-        json!({ "sha": commit.sha, "subject": commit.subject, "submodule": submodule })
-    };
-    let interaction = match &explanation.merge_fault {
-        Some(MergeFault::Interaction(pair)) => json!([pair[0].sha, pair[1].sha]),
-        _ => Value::Null,
-    };
-    json!({
-        "revert": explanation.revert.as_ref().map(|(revert, _)| revert),
-        "hunks": smallest.iter().flat_map(|smallest| &smallest.hunks).map(hunk).collect::<Vec<_>>(),
-        "base": smallest.map(|smallest| &smallest.base),
-        "patch_file": smallest.map(|smallest| smallest.file.to_string_lossy()),
-        "minimal": smallest.is_some_and(|smallest| smallest.is_minimal),
-        "inner": explanation.inner.iter().map(inner).collect::<Vec<_>>(),
-        "interaction": interaction,
-        "resolution": matches!(explanation.merge_fault, Some(MergeFault::Resolution)),
-    })
-}
-
-fn noise(case: &Case) -> Option<Value> {
-    let estimate = case.conclusions.estimate.as_ref()?;
-    let suspect = |node: usize| json!({ "sha": case.range.ids[node], "probability": estimate.posterior[node] });
-    let commit =
-        |own: Tally| json!({ "sha": own.commit, "runs": own.runs, "passes": own.passes, "values": own.values });
-    Some(json!({
-        "before": estimate.levels[0],
-        "after": estimate.levels[1],
-        "share": estimate.share,
-        "unchanged": estimate.unchanged,
-        "suspects": estimate.leaders(10).into_iter().map(suspect).collect::<Vec<_>>(),
-        "commits": tallies(case, case.evidence().marks()).into_iter().map(commit).collect::<Vec<_>>(),
-    }))
-}
-
-fn untried(case: &Case) -> Vec<Oid> {
-    let tried: HashSet<_> = case.evidence().probes.iter().map(|probe| &probe.commit).collect();
-    case.candidates().into_iter().filter(|commit| !tried.contains(commit)).collect()
-}
-
-fn probes(case: &Case) -> Vec<Value> {
-    let evidence = case.evidence();
-    let probes = evidence.probes.iter().map(|probe| {
-        json!({
-            "commit": probe.commit,
-            "verdict": evidence.verdict(probe),
-            "reason": probe.reason,
-            "seconds": probe.cost.seconds,
-            "log": probe.log.to_string_lossy(),
-            "purpose": probe.purpose,
-            "fixups": probe.layers.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        })
+    let hunks = smallest.into_iter().flat_map(|smallest| &smallest.hunks);
+    let inner = explanation.inner.iter().map(|inner| Inner {
+        sha: &inner.commit.sha,
+        subject: &inner.commit.subject,
+        submodule: inner.submodule.as_ref().map(ToString::to_string),
     });
-    probes.collect()
+    Cause {
+        revert: explanation.revert.as_ref().map(|(revert, _)| *revert),
+        hunks: hunks.map(|(path, patch)| Hunk { path: path.to_string(), patch }).collect(),
+        base: smallest.map(|smallest| &smallest.base),
+        patch_file: smallest.map(|smallest| smallest.file.to_string_lossy()),
+        minimal: smallest.is_some_and(|smallest| smallest.is_minimal),
+        inner: inner.collect(),
+        interaction: match &explanation.merge_fault {
+            Some(MergeFault::Interaction(pair)) => Some([&pair[0].sha, &pair[1].sha]),
+            _ => None,
+        },
+        resolution: matches!(explanation.merge_fault, Some(MergeFault::Resolution)),
+    }
 }
 
 /// The same JSON, spelled so that a terminal or CI runner that shows it finds no command in it.

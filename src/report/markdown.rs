@@ -1,7 +1,7 @@
 //! The report as Markdown.
 
 use super::page::{Block, PROBE_COLUMNS, Page};
-use crate::text;
+use crate::model::text;
 
 /// One line in which nothing is markup.
 fn escaped(text: &str) -> String {

@@ -5,116 +5,148 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use terminal_size::Width;
 
-use super::findings;
+use super::console::{self, DIM};
 use super::tallies::tallies;
-use crate::case::Case;
-use crate::probe::{Probe, Verdict};
-use crate::text::{self, inert, shortened};
-use crate::ui::{self, DIM};
+use super::{format, observations, warnings};
+use crate::model::text::{self, inert, shortened};
+use crate::model::{CommitId, Estimate, Evidence, Observation, Verdict};
+use crate::runner::Notice;
 
 const STEPS: u64 = 1000;
 const COLUMNS_BEFORE_REASON: usize = 59;
 
 pub struct Progress {
     bar: ProgressBar,
-    workers: Vec<ProgressBar>,
+    slots: Vec<ProgressBar>,
+    is_explaining: bool,
 }
 
 fn bar(template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("a valid template").progress_chars("=> ");
-    ui::BARS.add(ProgressBar::new(STEPS).with_style(style))
+    console::BARS.add(ProgressBar::new(STEPS).with_style(style))
 }
 
 impl Progress {
-    pub fn new(workers: usize) -> Self {
-        let workers = (0..workers).map(|_| bar("{spinner} {elapsed:>3} {wide_msg}")).collect();
-        Self { workers, bar: bar("[{bar:20}] {wide_msg}") }
+    pub fn new(slots: usize) -> Self {
+        let slots = (0..slots).map(|_| bar("{spinner} {elapsed:>3} {wide_msg}")).collect();
+        Self { slots, bar: bar("[{bar:20}] {wide_msg}"), is_explaining: false }
     }
 
-    pub fn started(&self, case: &Case, worker: usize, label: String) {
+    pub fn show(&mut self, evidence: &Evidence, notice: &Notice) {
+        match *notice {
+            Notice::Searching => console::note(&searching(evidence)),
+            Notice::Started { slot, commit, label } => {
+                self.started(evidence, slot, text::commit(commit, &observations::label(label)));
+            }
+            Notice::Stopped { slot } => {
+                self.slots[slot].disable_steady_tick();
+                self.slots[slot].set_message("idle");
+            }
+            Notice::Observed(observation) => {
+                console::styled(&line(evidence, observation));
+                if let Some(estimate) = evidence.estimate().filter(|_| !self.is_explaining) {
+                    self.estimated(evidence, estimate);
+                }
+            }
+            Notice::Warned(warning) => console::warning(&warnings::describe(warning, Some(evidence)).message),
+            Notice::Repairing(commit) => console::note(&format!("Searching on with {commit} as a repair.")),
+            Notice::Confirming(suspect) => console::note(&format!("Suspect: {suspect}")),
+            Notice::Explaining(culprit) => {
+                self.is_explaining = true;
+                self.bar.set_message("explaining");
+                console::note(&format!(
+                    "First {} commit: {}\nExplaining it:",
+                    evidence.plan.terms.new,
+                    culprit.commit()
+                ));
+            }
+        }
+    }
+
+    fn started(&self, evidence: &Evidence, slot: usize, label: String) {
         if self.bar.is_hidden() {
             return;
         }
-        let line = &self.workers[worker];
+        let line = &self.slots[slot];
         line.reset_elapsed();
         line.set_message(label);
         line.enable_steady_tick(Duration::from_millis(120));
-
-        if case.conclusions.culprit.is_some() {
-            return self.bar.set_message("explaining");
-        } else if case.plan.noise.is_some() {
+        if self.is_explaining || evidence.estimate().is_some() {
             return;
         }
-        let (left, evidence) = (case.search().remaining(), case.evidence());
-        let (bits_left, bits) = ((left as f64).log2(), (case.range.ids.len() as f64).log2().max(1.0));
+        let left = evidence.search().remaining();
+        let bits_left = (left as f64).log2();
+        let bits = (evidence.range.ids.len() as f64).log2().max(1.0);
         self.bar.set_position(((1.0 - bits_left / bits) * STEPS as f64) as u64);
-        let mut message = format!("{} left", text::count(left, "commit"));
-        if !evidence.probes.is_empty() {
-            let rounds =
-                (bits_left / (self.workers.len() as f64 + 1.0).log2()).ceil() + 2.0 * case.plan.confirm.min(1) as f64;
-            message +=
-                &format!(", about {}", text::duration(rounds * evidence.cost.seconds / evidence.probes.len() as f64));
+        let mut message = format!("{} left", format::count(left, "commit"));
+        let probes = evidence.observations().count();
+        if probes > 0 {
+            let confirming = 2.0 * evidence.plan.confirmations.min(1) as f64;
+            let rounds = (bits_left / (self.slots.len() as f64 + 1.0).log2()).ceil() + confirming;
+            message += &format!(", about {}", format::duration(rounds * evidence.cost.seconds / probes as f64));
         }
         self.bar.set_message(message);
     }
 
     /// Names the leading suspects of a noisy search now and then.
-    pub fn estimated(&self, case: &Case) {
-        let Some(estimate) = &case.conclusions.estimate else { return };
-        let is_due = case.evidence().probes.len().is_multiple_of(10);
+    fn estimated(&self, evidence: &Evidence, estimate: &Estimate) {
+        let is_due = evidence.observations().count().is_multiple_of(10);
         if !is_due && self.bar.is_hidden() {
             return;
         }
+        let ids = &evidence.range.ids;
         let leaders = estimate.leaders(3);
-        let chance =
-            |&node: &usize| format!("{} {}, ", case.range.ids[node].short(), text::percent(estimate.posterior[node]));
-        let line = format!(
-            "{}no change {}",
-            leaders.iter().map(chance).collect::<String>(),
-            text::percent(estimate.unchanged)
-        );
-        let doubt = estimate.posterior[leaders[0]].ln() / -(case.range.ids.len() as f64 + 1.0).ln();
+        let chance = |&node: &usize| format!("{} {}, ", ids[node].short(), format::percent(estimate.chance(node)));
+        let chances: String = leaders.iter().map(chance).collect();
+        let line = format!("{chances}no change {}", format::percent(estimate.belief.unchanged));
+        let doubt = estimate.chance(leaders[0]).ln() / -(ids.len() as f64 + 1.0).ln();
         self.bar.set_position(((1.0 - doubt) * STEPS as f64) as u64);
         if is_due {
-            ui::note(&format!("Suspects: {line}"));
+            console::note(&format!("Suspects: {line}"));
         }
         self.bar.set_message(line);
-    }
-
-    pub fn stopped(&self, worker: usize) {
-        self.workers[worker].disable_steady_tick();
-        self.workers[worker].set_message("idle");
-    }
-
-    pub fn finished(&self, case: &Case, probe: &Probe) {
-        let verdict = case.evidence().verdict(probe);
-        let colour = match verdict {
-            Verdict::Good => ui::GREEN,
-            Verdict::Bad | Verdict::Abort => ui::RED,
-            Verdict::Untestable => ui::YELLOW,
-        };
-        let (word, time) = (text::name_of(verdict), text::duration(probe.cost.seconds));
-        let (commit, subject) = (probe.commit.short(), shortened(&inert(&probe.subject), 30));
-        let mut reason = inert(findings::reason(probe));
-        if case.plan.noise.is_some()
-            && probe.purpose.has_a_say()
-            && let Some(tally) = tallies(case, case.evidence().of(&probe.commit)).pop()
-        {
-            reason = format!("{tally}; {reason}");
-        }
-
-        // On a terminal, a reason that would wrap gets a line of its own.
-        if let Some((Width(width), _)) = terminal_size::terminal_size_of(std::io::stderr())
-            && COLUMNS_BEFORE_REASON + reason.chars().count() > width.into()
-        {
-            reason = format!("\n         {reason}");
-        }
-        ui::styled(&format!("{commit} {subject:<30} {colour}{word:<10}{colour:#} {DIM}{time:>6}{DIM:#}  {reason}"));
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.workers.iter().chain([&self.bar]).for_each(ProgressBar::finish_and_clear);
+        self.slots.iter().chain([&self.bar]).for_each(ProgressBar::finish_and_clear);
     }
+}
+
+fn searching(evidence: &Evidence) -> String {
+    let ends = &evidence.range.ends;
+    if evidence.range.seeks_old_end() {
+        return format!("Looking for a good commit before {}", ends.new.short());
+    }
+    let old: Vec<_> = ends.old.known().iter().map(CommitId::short).collect();
+    let size = format::count(evidence.range.ids.len(), "commit");
+    format!("Searching {size} in {}..{}", old.join(","), ends.new.short())
+}
+
+fn line(evidence: &Evidence, observation: &Observation) -> String {
+    let verdict = evidence.verdict(observation);
+    let colour = match verdict {
+        Verdict::Good => console::GREEN,
+        Verdict::Bad | Verdict::Abort => console::RED,
+        Verdict::Untestable => console::YELLOW,
+    };
+    let mut reason = inert(observations::short_reason(evidence, observation));
+    if evidence.estimate().is_some()
+        && observation.purpose.is_about_commit()
+        && let Some(tally) = tallies(evidence, evidence.marks_of(observation.commit())).pop()
+    {
+        reason = format!("{tally}; {reason}");
+    }
+    // On a terminal, a reason that would wrap gets a line of its own.
+    if let Some((Width(width), _)) = terminal_size::terminal_size_of(std::io::stderr())
+        && COLUMNS_BEFORE_REASON + reason.chars().count() > width.into()
+    {
+        reason = format!("\n         {reason}");
+    }
+    let commit = observation.commit().short();
+    let subject = shortened(&inert(observations::label(&observation.label)), 30);
+    let word = format::name_of(verdict);
+    let time = format::duration(observation.cost.seconds);
+    format!("{commit} {subject:<30} {colour}{word:<10}{colour:#} {DIM}{time:>6}{DIM:#}  {reason}")
 }

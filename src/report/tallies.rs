@@ -2,16 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::case::Case;
-use crate::git::Oid;
-use crate::probe::{Finding, Probe};
+use super::{format, observations};
+use crate::model::{CommitId, Evidence, Finding, Observation};
 use crate::search::Node;
 use crate::search::noisy::median;
-use crate::text;
 
 pub struct Tally<'a> {
-    pub commit: &'a Oid,
-    pub subject: &'a str,
+    pub commit: &'a CommitId,
+    pub subject: String,
     /// `None` for an old end.
     pub node: Option<Node>,
     pub passes: usize,
@@ -20,14 +18,16 @@ pub struct Tally<'a> {
 }
 
 /// Oldest first.
-pub fn tallies<'a>(case: &Case, probes: impl Iterator<Item = &'a Probe>) -> Vec<Tally<'a>> {
+pub fn tallies<'a>(evidence: &Evidence, probes: impl Iterator<Item = &'a Observation>) -> Vec<Tally<'a>> {
     let mut all = BTreeMap::new();
-    for probe in probes.filter(|probe| case.side(probe).is_some()) {
-        let (commit, node) = (&probe.commit, case.range.node(&probe.commit));
-        let empty = Tally { commit, subject: &probe.subject, node, passes: 0, runs: 0, values: Vec::new() };
+    for probe in probes.filter(|probe| evidence.side(probe).is_some()) {
+        let (commit, node) = (probe.commit(), evidence.range.node(probe.commit()));
+        let empty =
+            Tally { commit, subject: observations::label(&probe.label), node, passes: 0, runs: 0, values: Vec::new() };
         let tally = all.entry((node, commit)).or_insert(empty);
-        (tally.passes, tally.runs) = (tally.passes + probe.passes, tally.runs + probe.cost.runs);
-        if let Finding::Measured(value) = probe.finding {
+        tally.passes += evidence.passes(probe);
+        tally.runs += probe.cost.runs;
+        if let Finding::Measured(value) = evidence.finding(probe) {
             tally.values.push(value);
         }
     }
@@ -37,7 +37,7 @@ pub fn tallies<'a>(case: &Case, probes: impl Iterator<Item = &'a Probe>) -> Vec<
 impl std::fmt::Display for Tally<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match median(self.values.iter().copied()) {
-            Some(middle) => write!(f, "median {} of {}", text::number(middle), text::count(self.runs, "run")),
+            Some(middle) => write!(f, "median {} of {}", format::number(middle), format::count(self.runs, "run")),
             None => write!(f, "{} of {} passed", self.passes, self.runs),
         }
     }

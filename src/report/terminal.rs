@@ -2,46 +2,51 @@
 
 use std::path::Path;
 
+use super::console::BOLD;
+use super::summary::{SearchSummary, Summary};
 use super::tallies::{Tally, tallies};
-use super::{Summary, findings};
-use crate::case::{Case, Culprit};
-use crate::explanation::Explanation;
-use crate::problem::Outcome;
-use crate::text::{self, inert, shortened};
-use crate::ui::BOLD;
+use super::{findings, format};
+use crate::model::text::{self, inert, shortened};
+use crate::model::{Explanation, Outcome};
+use crate::runner::Culprit;
 
 pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
-    let case = summary.case.filter(|_| summary.outcome() != Outcome::Refused)?;
-    let (conclusions, mut parts) = (&case.conclusions, Vec::new());
-    if let Some(culprit) = &conclusions.culprit {
-        parts.push(culprit_block(case, culprit));
+    let search = summary.search.as_ref().filter(|_| summary.outcome() != Outcome::Refused)?;
+    let mut parts = Vec::new();
+    if let Some(culprit) = search.culprit {
+        parts.push(culprit_block(search, culprit));
     } else if summary.outcome() == Outcome::Inconclusive {
-        parts.extend(candidates(case));
+        parts.extend(candidates(search));
     }
     parts.extend(
-        conclusions.estimate.iter().flat_map(|estimate| [runs(case), findings::levels(case, estimate).join("\n")]),
+        search
+            .evidence
+            .estimate()
+            .into_iter()
+            .flat_map(|estimate| [runs(search), findings::levels(search, estimate).join("\n")]),
     );
-    parts.extend(conclusions.explanation.iter().map(|found| explanation(case, found)));
-    parts.extend(repairs(case));
-    parts.push(totals(case, summary.seconds, bisect_log));
+    parts.extend(search.explanation.iter().map(|found| explanation(search, found)));
+    parts.extend(repairs(search));
+    parts.push(totals(search, summary.seconds, bisect_log));
     Some(parts.join("\n\n"))
 }
 
-fn culprit_block(case: &Case, Culprit { commit, diffstat, .. }: &Culprit) -> String {
+fn culprit_block(search: &SearchSummary, culprit: &Culprit) -> String {
+    let commit = culprit.commit();
     let block = format!(
         "{BOLD}First {} commit: {}{BOLD:#}\n  Subject: {}\n  Author:  {}\n  Date:    {}\n\n{}",
-        case.plan.term_new,
+        search.evidence.plan.terms.new,
         commit.sha,
         inert(&commit.subject),
         inert(&commit.author),
         inert(&commit.author_date),
-        text::inert_lines(diffstat),
+        text::inert_lines(culprit.diffstat()),
     );
     block.trim_end().to_owned()
 }
 
-fn candidates(case: &Case) -> Option<String> {
-    let (count, listed) = findings::candidates(case, if case.plan.noise.is_some() { 10 } else { 100 });
+fn candidates(search: &SearchSummary) -> Option<String> {
+    let (count, listed) = findings::candidates(search, if search.evidence.plan.noise().is_some() { 10 } else { 100 });
     let line = |[commit, state, subject]: &[String; 3]| {
         format!("\n  {commit}  {state:<15}  {}", inert(shortened(subject, 50)))
     };
@@ -49,49 +54,50 @@ fn candidates(case: &Case) -> Option<String> {
     if count > listed.len() {
         lines += &format!("\n  and {} more; --json lists all", count - listed.len());
     }
-    let heading = match case.plan.noise {
+    let heading = match search.evidence.plan.noise() {
         Some(_) => "The best suspects:".to_owned(),
-        None => format!("The first {} commit is one of {count}:", case.plan.term_new),
+        None => format!("The first {} commit is one of {count}:", search.evidence.plan.terms.new),
     };
     (count > 0).then(|| format!("{BOLD}{heading}{BOLD:#}{lines}"))
 }
 
-fn runs(case: &Case) -> String {
+fn runs(search: &SearchSummary) -> String {
     const SHOWN: usize = 12;
-    let mut tallies = tallies(case, case.evidence().marks());
+    let mut tallies = tallies(search.evidence, search.evidence.marks());
     let more =
         if tallies.len() > SHOWN { format!(" (the {SHOWN} most tested of {})", tallies.len()) } else { String::new() };
     tallies.sort_by_key(|tally| std::cmp::Reverse(tally.runs));
     tallies.truncate(SHOWN);
     tallies.sort_by_key(|tally| tally.node);
     let line = |tally: &Tally| {
-        format!("\n  {}  {:<24}  {}", tally.commit.short(), tally.to_string(), inert(shortened(tally.subject, 40)))
+        format!("\n  {}  {:<24}  {}", tally.commit.short(), tally.to_string(), inert(shortened(&tally.subject, 40)))
     };
     format!("Runs, oldest commit first{more}:{}", tallies.iter().map(line).collect::<String>())
 }
 
-fn explanation(case: &Case, explanation: &Explanation) -> String {
-    let mut parts = findings::explanation(case, explanation);
+fn explanation(search: &SearchSummary, explanation: &Explanation) -> String {
+    let mut parts = findings::explanation(search, explanation);
     parts.extend(findings::short_patch(explanation).map(|patch| format!("\n{patch}")));
     text::inert_lines(&parts.join("\n"))
 }
 
-pub fn repairs(case: &Case) -> Option<String> {
-    let lines = Some(findings::repairs(case)).filter(|lines| !lines.is_empty())?;
+pub fn repairs(search: &SearchSummary) -> Option<String> {
+    let lines = Some(findings::repairs(search)).filter(|lines| !lines.is_empty())?;
     Some(format!("To keep the repairs that mended the build, add to a recipe:\n{}", lines.trim_end()))
 }
 
-fn totals(case: &Case, seconds: f64, bisect_log: Option<&Path>) -> String {
+fn totals(search: &SearchSummary, seconds: f64, bisect_log: Option<&Path>) -> String {
     let mut lines =
-        vec![format!("Range:   {}", findings::range(case)), format!("Cost:    {}", findings::cost(case, seconds))];
-    let skipped: Vec<_> = case.skipped().iter().map(|probe| probe.commit.short()).collect();
+        vec![format!("Range:   {}", findings::range(search)), format!("Cost:    {}", findings::cost(search, seconds))];
+    let skipped: Vec<_> = search.skipped().iter().map(|probe| probe.commit().short()).collect();
     if !skipped.is_empty() {
         lines.push(format!(
             "Skipped: {}",
             skipped.chunks(7).map(|line| line.join(" ")).collect::<Vec<_>>().join("\n         ")
         ));
     }
-    lines
-        .extend(bisect_log.map(|log| format!("Replay:  git bisect replay {}", inert(text::shell_word(log.display())))));
+    lines.extend(
+        bisect_log.map(|log| format!("Replay:  git bisect replay {}", inert(format::shell_word(log.display())))),
+    );
     lines.join("\n")
 }

@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::page::Page;
-use super::{Summary, html, markdown};
-use crate::case::Case;
-use crate::files::{self, Survives};
-use crate::problem::{Code, Problem};
-use crate::text;
+use super::summary::Summary;
+use super::{format, html, markdown};
+use crate::model::{Diagnostic, ErrorCode};
+use crate::sys::files::{self, Survives};
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -27,9 +26,9 @@ pub struct Destination {
 }
 
 impl Destination {
-    pub fn new(file: &Path) -> Result<Self, Problem> {
+    pub fn new(file: &Path) -> Result<Self, Diagnostic> {
         let refuse = |why: &str, hint| {
-            Code::BadReport.because(format!("cannot write the report {}: {why}", file.display()), hint)
+            ErrorCode::BadReport.because(format!("cannot write the report {}: {why}", file.display()), hint)
         };
         let format = match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("md") => Format::Markdown,
@@ -45,14 +44,16 @@ impl Destination {
         Ok(Self { file, format })
     }
 
-    pub fn status_of(case: &Case) -> Self {
-        Self { file: case.journal.dir.join("status.md"), format: Format::Markdown }
+    pub(super) fn status_in(run_dir: &Path) -> Self {
+        Self { file: run_dir.join("status.md"), format: Format::Markdown }
     }
 
     pub(super) fn write(&self, summary: &Summary, page: &Page) -> Result<()> {
         let content = match self.format {
             Format::Markdown => markdown::render(page),
-            Format::Html => html::render(page, summary.case, summary.is_running)?,
+            Format::Html => {
+                html::render(page, summary.search.as_ref().map(|search| search.evidence), summary.is_running)?
+            }
         };
         files::replace(&self.file, content.as_bytes(), Survives::Readers)
     }
@@ -62,11 +63,11 @@ pub(super) fn tell_github(summary: &Summary) -> Result<()> {
     if std::env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
         return Ok(());
     }
-    let culprit = summary.case.and_then(|case| case.conclusions.culprit.as_ref());
+    let culprit = summary.culprit();
     let outputs = format!(
         "outcome={}\nculprit={}\n",
-        text::name_of(summary.outcome()),
-        culprit.map_or("", |culprit| culprit.commit.sha.as_str())
+        format::name_of(summary.outcome()),
+        culprit.map_or("", |culprit| culprit.commit().sha.as_str())
     );
     // GitHub drops a summary of more than 1 MiB.
     for (variable, content) in

@@ -1,100 +1,115 @@
-//! Drives probes until there is an answer, or a reason why there is none.
+//! Searches for a suspect and verifies it, until there is an answer or a reason why there is none.
 
-mod boundary;
-mod controls;
-mod endpoints;
-mod experiment;
 mod explain;
-mod find_good;
-mod lab;
-mod narrow;
-mod noisy;
-mod probing;
-mod repair;
-mod suspect;
-
-use std::collections::VecDeque;
+mod observer;
+mod pool;
+mod recheck;
+mod scheduler;
+mod strategy;
+mod verify;
 
 use anyhow::Result;
 
-use crate::case::{Case, Culprit};
-use crate::git::{Commit, Git, Oid};
-use crate::probe::{Purpose, Worker};
-use crate::report::Progress;
-use crate::search::noisy::Belief;
-use crate::{text, ui};
-use lab::Lab;
+pub use observer::{Notice, Observer};
+pub use pool::WorkerPool;
+pub use scheduler::{Executor, Scheduler};
+pub use verify::Culprit;
 
-pub struct Runner<'a> {
-    case: &'a mut Case,
-    lab: Lab,
+use crate::git::Git;
+use crate::model::{CommitId, Diagnostic, Ends, Evidence, Explanation, OldEnd, Reason, Warning};
+use crate::overlay::Overlays;
+use crate::space;
+use crate::sys::signals;
+use strategy::{GitBisect, Lead, LookBack, Planner, Posterior, WithEndpoints};
+use verify::Ruling;
+
+/// What the runner reads from git.
+pub struct Repository<'a> {
+    pub git: &'a Git,
     /// Where git bisects. If that is a worktree, the state is out of the user's way.
-    first_tree: Git,
-    /// Endpoints that have yet to be handed to a worker.
-    checks: VecDeque<(Oid, Purpose)>,
-    /// What a noisy search has learned about the two sides, once it has ended.
-    belief: Option<Belief>,
-    progress: Progress,
-    /// What the journal held at the start, which does not count toward `--max-runs`.
-    earlier_runs: usize,
+    pub first_tree: &'a Git,
+    pub overlays: &'a Overlays,
 }
 
-/// Anything but a confirmed culprit is an error.
-pub fn run(case: &mut Case, workers: Vec<Worker>) -> Result<()> {
-    let progress = Progress::new(workers.len());
-    let mut runner = Runner {
-        belief: None,
-        checks: VecDeque::new(),
-        first_tree: workers[0].git().clone(),
-        earlier_runs: case.evidence().cost.runs,
-        case,
-        lab: Lab::new(workers),
-        progress,
+pub enum Conclusion {
+    Found { culprit: Culprit, explanation: Option<Box<Explanation>> },
+    NoAnswer { reason: Reason, candidates: Vec<CommitId> },
+}
+
+impl Conclusion {
+    /// With the candidates that the evidence leaves.
+    pub fn no_answer(reason: Reason, evidence: &Evidence) -> Self {
+        Self::NoAnswer { reason, candidates: evidence.candidates() }
+    }
+}
+
+pub fn run(mut scheduler: Scheduler, repository: &Repository) -> Conclusion {
+    let concluded = investigate(&mut scheduler, repository);
+    let stopped = scheduler.cancel_all();
+    let warned = warn_of_gaps(&mut scheduler, repository);
+    let conclusion = concluded.and_then(|conclusion| stopped.and(warned).map(|()| conclusion));
+    conclusion.unwrap_or_else(|error| Conclusion::no_answer(reason_for(error), scheduler.evidence()))
+}
+
+/// After a signal, any failure is more likely its effect than news.
+fn reason_for(error: anyhow::Error) -> Reason {
+    if let Err(interrupted) = signals::check() {
+        return Reason::Error(interrupted);
+    }
+    let failed = |error| Reason::Error(Diagnostic::from_error(error, |cause| Diagnostic::Failed { cause }));
+    error.downcast().unwrap_or_else(failed)
+}
+
+fn investigate(scheduler: &mut Scheduler, repository: &Repository) -> Result<Conclusion> {
+    scheduler.notify(Notice::Searching);
+    let plan = &scheduler.evidence().plan;
+    if plan.steps.is_timed && plan.jobs > 1 {
+        scheduler.warn(Warning::TimedInParallel)?;
+    }
+    recheck::saved_bounds(scheduler)?;
+    let culprit = loop {
+        let lead = search(scheduler, repository)?;
+        match verify::verify(scheduler, repository, lead)? {
+            Ruling::Guilty(culprit) => break culprit,
+            Ruling::SearchOn => {}
+            Ruling::NoAnswer { reason, candidates } => return Ok(Conclusion::NoAnswer { reason, candidates }),
+        }
     };
-    let result = runner.investigate();
-    runner.warn_of_unused_fixups();
-    result.and(runner.call_off_all())
+    let explains = scheduler.evidence().plan.explains;
+    let explanation = explains.then(|| explain::explain(scheduler, repository, &culprit)).transpose()?;
+    Ok(Conclusion::Found { culprit, explanation: explanation.map(Box::new) })
 }
 
-impl Runner<'_> {
-    fn investigate(&mut self) -> Result<()> {
-        self.announce();
-        self.recheck_bounds()?;
-        self.check_endpoints()?;
-        let commit = match self.case.plan.noise {
-            Some(noise) => self.infer(noise)?,
-            None => self.bisect()?,
-        };
-        self.rule_out_sparseness(&commit)?;
-        self.case.conclusions.culprit = Some(Culprit::describe(&self.case.git, commit.clone()));
-        if self.case.plan.options.explain { self.explain(&commit) } else { Ok(()) }
-    }
+/// Runs the strategy that suits the evidence. Once it has found a good commit, the next one searches from there.
+fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
+    let evidence = scheduler.evidence();
+    let lead = if evidence.plan.noise().is_some() {
+        scheduler.run(WithEndpoints(Posterior))?
+    } else if evidence.range.seeks_old_end() {
+        scheduler.run(WithEndpoints(LookBack))?
+    } else if GitBisect::suits(evidence) {
+        scheduler.run(WithEndpoints(GitBisect::new(repository.first_tree)))?
+    } else {
+        scheduler.run(WithEndpoints(Planner))?
+    };
+    let evidence = scheduler.evidence();
+    let Some(good) = strategy::good_commit_found(evidence, &lead) else { return Ok(lead) };
+    let ends = Ends { old: OldEnd::Known(vec![good]), new: evidence.range.ends.new.clone() };
+    let range = space::read(repository.git, &evidence.plan, ends)?;
+    scheduler.replace_range(range);
+    search(scheduler, repository)
+}
 
-    fn announce(&self) {
-        let ends = &self.case.range.ends;
-        let old: Vec<_> = ends.old.iter().map(|id| id.short()).collect();
-        let size = text::count(self.case.range.ids.len(), "commit");
-        ui::note(&match old[..] {
-            [] => format!("Looking for a good commit before {}", ends.new.short()),
-            _ => format!("Searching {size} in {}..{}", old.join(","), ends.new.short()),
-        });
+/// Names what the user asked for, or relies on, and no probe has shown.
+fn warn_of_gaps(scheduler: &mut Scheduler, repository: &Repository) -> Result<()> {
+    let evidence = scheduler.evidence();
+    let bases = evidence.range.merge_bases().filter_map(|base| evidence.latest(base));
+    let untestable = bases.filter(|latest| evidence.side(latest).is_none());
+    let mut warnings: Vec<_> =
+        untestable.map(|latest| Warning::UntestableMergeBase { observation: latest.id }).collect();
+    if evidence.observations().next().is_some() {
+        let is_unused = |fixup: &_| !evidence.observations().any(|seen| seen.layers.contains(fixup));
+        warnings.extend(repository.overlays.fixups().filter(is_unused).map(|fixup| Warning::FixupUnused { fixup }));
     }
-
-    fn bisect(&mut self) -> Result<Commit> {
-        if self.case.range.ends.old.is_empty() {
-            self.find_good()?;
-            self.announce();
-        }
-        self.narrow()?;
-        while self.reconsider()? {
-            self.narrow()?;
-        }
-        let search = self.case.search();
-        if search.remaining() > 1 {
-            return Err(self.hidden_by_untestable().into());
-        }
-        let suspect = self.case.git.describe(&self.case.range.ids[search.tip])?;
-        self.confirm(&suspect)?;
-        Ok(suspect)
-    }
+    warnings.into_iter().try_for_each(|warning| scheduler.warn(warning))
 }

@@ -5,8 +5,6 @@ mod lookback;
 mod minimise;
 pub mod noisy;
 mod planner;
-#[cfg(test)]
-pub mod simulation;
 mod stretches;
 #[cfg(test)]
 mod tests;

@@ -2,9 +2,13 @@
 
 use fastrand::Rng;
 
-use super::noisy::{Conclusion, Noise};
-use super::simulation::{Simulation, line, normal};
 use super::{Graph, Node, Search, Side, minimise};
+
+fn line(commits: usize) -> Graph {
+    let mut graph = Graph::default();
+    (0..commits).for_each(|node| graph.push(node.checked_sub(1), node == 0));
+    graph
+}
 
 /// The last node merges every open branch.
 fn tangle(commits: usize, rng: &mut Rng) -> Graph {
@@ -88,56 +92,6 @@ fn a_long_stretch_is_sampled_and_a_short_one_is_tried_in_full() {
     assert!(search.candidates.ones().eq(60..142) && probes <= 20, "{probes}");
     let (search, _) = simulate(Search::new(&graph), 100, |node| (95..110).contains(&node), 1, &mut rng);
     assert!((95..110).all(|node| search.untestable[node]));
-}
-
-/// Of `searches` noisy ones at confidence 0.9, how many name a wrong commit and how many none.
-fn errors(searches: usize, noise: Noise, test: impl Fn(bool, bool, &mut Rng) -> f64) -> (usize, usize) {
-    let (mut rng, mut wrong, mut missing) = (Rng::with_seed(4), 0, 0);
-    for _ in 0..searches {
-        let graph = tangle(40, &mut rng);
-        let (culprit, build) = (rng.usize(..40), f64::from(rng.u8(..10)));
-        let mut run = |node: Option<Node>, is_cold| {
-            test(node.is_some_and(|node| graph.ancestors(node)[culprit]), is_cold, &mut rng)
-        };
-        match Simulation::new(&graph, noise, build).until(0.9, 500, &mut run) {
-            Some(Conclusion::Culprit(named)) => wrong += usize::from(named != culprit),
-            _ => missing += 1,
-        }
-    }
-    (wrong, missing)
-}
-
-#[test]
-fn noisy_answers_are_right_as_often_as_they_claim() {
-    let flaky = |is_new, _, rng: &mut Rng| f64::from(rng.f64() < if is_new { 0.5 } else { 0.05 });
-    let measured = |is_new: bool, is_cold: bool, rng: &mut Rng| {
-        (100.0 + normal(rng) + 3.0 * f64::from(is_new) + 8.0 * f64::from(is_cold))
-            * if rng.f64() < 0.05 { 3.0 } else { 1.0 }
-    };
-    for (wrong, missing) in
-        [errors(60, Noise::Flaky { bad_side: Side::New }, flaky), errors(60, Noise::Metric, measured)]
-    {
-        // Six is the claim, and ten lies two standard errors above it.
-        assert!(wrong + missing <= 10, "{wrong} wrong, {missing} missing");
-    }
-}
-
-#[test]
-fn slow_builds_are_seldom_spent_on_the_ends_again() {
-    let (graph, mut rng, mut builds_of_ends) = (line(100), Rng::with_seed(6), 0);
-    for culprit in (10..90).step_by(4) {
-        let mut run = |node: Option<Node>, is_cold| {
-            builds_of_ends += usize::from(is_cold && node.is_none_or(|node| node == 99));
-            f64::from(rng.f64() < if node >= Some(culprit) { 0.3 } else { 0.02 })
-        };
-        Simulation::new(&graph, Noise::Flaky { bad_side: Side::New }, 20.0).until(0.9, 500, &mut run);
-    }
-    assert!(builds_of_ends <= 43, "{builds_of_ends} in 20 searches");
-}
-
-#[test]
-fn pure_noise_has_no_culprit() {
-    assert!(errors(10, Noise::Metric, |_, _, rng| normal(rng)).1 >= 9);
 }
 
 #[test]

@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::checkout::{Checkout, HOME_FILE};
-use crate::files;
-use crate::git::TreePath;
+use super::checkout::{Checkout, INITIAL_STATE_FILE};
+use crate::model::TreePath;
+use crate::sys::files;
 
 pub fn is_python(path: &TreePath) -> bool {
     path.as_bytes().ends_with(b".py")
@@ -38,7 +38,7 @@ impl Checkout {
             return Ok(());
         }
         let modified = |file: &Path| file.symlink_metadata().and_then(|facts| facts.modified()).ok();
-        let began = modified(&self.store.join(HOME_FILE));
+        let began = modified(&self.store.join(INITIAL_STATE_FILE));
         for cache in caches_of(&path.under(self.root())) {
             match TreePath::within(self.root(), &cache) {
                 Some(own) if modified(&cache) < began && self.originals.has_room_for(&own) => {

@@ -8,35 +8,20 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::bytecode::is_python;
-use super::home::{Home, Survey, Tenure};
+use super::initial::{InitialState, Owner, TreeStatus};
 use super::kept::{Kept, Shelf};
 use super::leftovers::Stamp;
 use super::originals::Originals;
-use crate::files::{self, Survives};
-use crate::git::{self, Change, Git, IgnoreRules, Oid, TreePath};
-use crate::problem::Caution;
-use crate::ui;
+use crate::git::{self, Change, Git, IgnoreRules, Tracked};
+use crate::model::{CommitId, Position, TreePath, Warning};
+use crate::sys::files::{self, Survives};
 
-pub(super) const HOME_FILE: &str = "home.json";
+pub(super) const INITIAL_STATE_FILE: &str = "home.json";
 pub(super) const INDEX_COPY: &str = "index";
 /// One position on a line. It exists from the first move until the way back begins.
 pub(super) const MOVES_FILE: &str = "moves";
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Position {
-    pub commit: Oid,
-    /// What the files hold: the commit itself, or a tree made from it.
-    pub tree: Oid,
-}
-
-impl Position {
-    pub fn plain(commit: &Oid) -> Self {
-        Self { commit: commit.clone(), tree: commit.clone() }
-    }
-}
 
 /// Git could not produce a commit's files. That says nothing about other commits.
 #[derive(Debug, thiserror::Error)]
@@ -48,7 +33,7 @@ pub struct Checkout {
     /// Where this tree's state is recorded for the guard.
     pub(super) store: PathBuf,
     pub(super) kept: Kept,
-    pub(super) home: Home,
+    pub(super) initial: InitialState,
     pub(super) originals: Originals,
     pub(super) at: Position,
     /// The index as the driver last left it.
@@ -59,7 +44,7 @@ pub struct Checkout {
     aside: BTreeSet<TreePath>,
     pub(super) todays_rules: OnceCell<Option<IgnoreRules>>,
     /// The submodule commits that the current position asks for.
-    pub(super) gitlinks: BTreeMap<TreePath, Oid>,
+    pub(super) gitlinks: BTreeMap<TreePath, CommitId>,
     pub(super) submodules: BTreeMap<TreePath, Checkout>,
     /// Submodules of the user's that wait among the originals.
     pub(super) parked: BTreeSet<TreePath>,
@@ -68,13 +53,13 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    pub(super) fn new(home: Home, store: &Path, kept: Kept, at: Position) -> Self {
+    pub(super) fn new(initial: InitialState, store: &Path, kept: Kept, at: Position) -> Self {
         Self {
-            git: home.git.clone(),
+            git: initial.git.clone(),
             store: store.to_owned(),
-            originals: Originals::new(store, &home.git.root),
+            originals: Originals::new(store, &initial.git.root),
             kept,
-            home,
+            initial,
             at,
             index: None,
             replaced: HashSet::new(),
@@ -88,44 +73,44 @@ impl Checkout {
     }
 
     /// Takes over a tree that the driver has just made.
-    pub fn borrow(home: Home, store: &Path, kept: Kept) -> Result<Self> {
-        let empty = Position { commit: home.head.commit.clone(), tree: home.git.empty_tree()? };
-        let mut this = Self::new(home, store, kept, empty.clone());
+    pub fn borrow(initial: InitialState, store: &Path, kept: Kept) -> Result<Self> {
+        let empty = Position { commit: initial.head.commit.clone(), tree: initial.git.empty_tree()? };
+        let mut this = Self::new(initial, store, kept, empty.clone());
         std::fs::create_dir_all(store)?;
-        files::write_json(&store.join(HOME_FILE), &this.home, Survives::Readers)?;
+        files::write_json(&store.join(INITIAL_STATE_FILE), &this.initial, Survives::Readers)?;
         this.record(empty)?;
         this.index = Stamp::of(&this.git.index_file());
         Ok(this)
     }
 
     /// Records the user's tree in `store`, then takes it over with a detached HEAD.
-    pub fn occupy(survey: Survey, store: &Path, kept: Kept) -> Result<Self> {
-        let Survey { home, tracked, .. } = survey;
-        let start = Position::plain(&home.head.commit);
-        let mut this = Self::new(home, store, kept, start.clone());
+    pub fn occupy(status: TreeStatus, store: &Path, kept: Kept) -> Result<Self> {
+        let TreeStatus { initial, tracked, .. } = status;
+        let start = Position::plain(&initial.head.commit);
+        let mut this = Self::new(initial, store, kept, start.clone());
         let git = this.git.clone();
         std::fs::create_dir_all(store)?;
         if git.index_file().exists() {
             files::copy_durably(&git.index_file(), &store.join(INDEX_COPY))?;
         }
-        files::write_json(&store.join(HOME_FILE), &this.home, Survives::PowerLoss)?;
+        files::write_json(&store.join(INITIAL_STATE_FILE), &this.initial, Survives::PowerLoss)?;
 
-        for path in this.home.unsettled.0.clone() {
+        for path in this.initial.unsettled.0.clone() {
             if !files::is_dir(&path.under(&git.root)) {
                 this.vacate(&path)?;
             }
         }
         this.record(start.clone())?;
         git.detach(&start.commit, None)?;
-        let gitlinks = tracked.iter().filter(|file| file.entry.is_submodule());
-        this.gitlinks = gitlinks.map(|file| (file.path.clone(), file.entry.id.clone())).collect();
+        let gitlink = |file: &Tracked| Some((file.path.clone(), file.entry.submodule()?.clone()));
+        this.gitlinks = tracked.iter().filter_map(gitlink).collect();
         let unwatched = tracked.into_iter().filter(|file| file.unwatched).map(|file| file.path);
         let unwatched: Vec<_> =
             unwatched.filter(|path| this.replaced.contains(path) || files::is_present(&git.root, path)).collect();
         if !unwatched.is_empty() {
             git.watch(&unwatched)?;
         }
-        if !this.home.unsettled.0.is_empty() {
+        if !this.initial.unsettled.0.is_empty() {
             git.reset_index(&start.tree)?;
         }
         this.index = Stamp::of(&git.index_file());
@@ -141,7 +126,7 @@ impl Checkout {
     }
 
     pub(super) fn record(&mut self, position: Position) -> Result<()> {
-        let survives = if self.home.tenure == Tenure::Users { Survives::PowerLoss } else { Survives::Readers };
+        let survives = if self.initial.owner == Owner::Users { Survives::PowerLoss } else { Survives::Readers };
         files::append_json(&self.store.join(MOVES_FILE), &position, survives)?;
         self.at = position;
         Ok(())
@@ -158,10 +143,9 @@ impl Checkout {
         let previous = self.at.commit.clone();
         self.record(target.clone())?;
 
-        let standing_in = Some(self.home.standing_in.as_path()).filter(|dir| dir.starts_with(self.root()));
-        let standing_in = standing_in.unwrap_or(self.root());
-        let (written, moved) =
-            git::both(|| git.force_checkout(&target.tree, standing_in), || self.move_head(&previous));
+        let start_dir = Some(self.initial.start_dir.as_path()).filter(|dir| dir.starts_with(self.root()));
+        let start_dir = start_dir.unwrap_or(self.root());
+        let (written, moved) = git::both(|| git.force_checkout(&target.tree, start_dir), || self.move_head(&previous));
         moved?;
         if written.is_err() {
             // Some files were written and the index was not; let it own up to them.
@@ -174,7 +158,7 @@ impl Checkout {
     }
 
     /// Points HEAD at the recorded commit, where it is expected to be at `previous`.
-    pub(super) fn move_head(&self, previous: &Oid) -> Result<()> {
+    pub(super) fn move_head(&self, previous: &CommitId) -> Result<()> {
         self.git.detach(&self.at.commit, Some(previous)).or_else(|_| self.reclaim_head())
     }
 
@@ -190,12 +174,12 @@ impl Checkout {
         self.git.detach(&self.at.commit, None)
     }
 
-    pub(super) fn keep_if_unreferenced(&self, commit: &Oid) -> Result<()> {
+    pub(super) fn keep_if_unreferenced(&self, commit: &CommitId) -> Result<()> {
         if !self.git.is_referenced(commit)? {
             // `git bisect reset` deletes every ref whose name begins with `refs/bisect`.
             let name = format!("refs/kept-by-bisect-driver/{}", commit.short());
             self.git.set_ref(&name, commit)?;
-            ui::warn(Caution::CommitKept, format!("a commit was made during the run; it is kept as {name}"));
+            self.kept.warnings.push(Warning::CommitKept { name });
         }
         Ok(())
     }
@@ -207,7 +191,9 @@ impl Checkout {
         let mut shelf = self.shelf();
         for change in changes {
             let Some(new) = &change.new else { continue };
-            if new.is_submodule() && self.gitlinks.insert(change.path.clone(), new.id.clone()).is_some() {
+            if let Some(commit) = new.submodule()
+                && self.gitlinks.insert(change.path.clone(), commit.clone()).is_some()
+            {
                 continue;
             }
             self.replaced.insert(change.path.clone());
@@ -236,7 +222,7 @@ impl Checkout {
     fn evict(&mut self, path: &TreePath, shelf: &mut Shelf) -> Result<()> {
         let (root, place) = (self.root().to_owned(), path.under(self.root()));
         let inside: Vec<_> = files::below(&place).filter_map(|file| TreePath::within(&root, &file)).collect();
-        let is_users = inside.iter().any(|file| self.home.ignored.covers(file));
+        let is_users = inside.iter().any(|file| self.initial.ignored.covers(file));
         if inside.is_empty() {
             files::remove(&place)
         } else if is_users && self.originals.has_room_for(path) {

@@ -4,39 +4,38 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::files::{self, Survives};
-use crate::git::{Oid, TreePath};
-use crate::problem::Caution;
-use crate::ui;
+use crate::model::{CommitId, TreePath, Warning, WarningQueue};
+use crate::sys::files::{self, Survives};
 
 /// A run's `kept` directory. Nothing in it is ever deleted.
 #[derive(Clone)]
 pub struct Kept {
+    pub(super) warnings: WarningQueue,
     dir: Option<PathBuf>,
 }
 
 /// One numbered directory in it, made when first needed.
 pub struct Shelf {
     kept: Kept,
-    commit: Oid,
+    commit: CommitId,
     dir: Option<PathBuf>,
 }
 
 impl Kept {
-    pub fn in_run(run_dir: &Path) -> Self {
-        Self { dir: Some(Self::dir_in(run_dir)) }
+    pub fn in_run(run_dir: &Path, warnings: WarningQueue) -> Self {
+        Self { warnings, dir: Some(Self::dir_in(run_dir)) }
     }
 
     /// For a temporary worktree, in which only the commands write.
-    pub fn nothing() -> Self {
-        Self { dir: None }
+    pub fn nothing(warnings: WarningQueue) -> Self {
+        Self { warnings, dir: None }
     }
 
     pub fn dir_in(run_dir: &Path) -> PathBuf {
         run_dir.join("kept")
     }
 
-    pub fn shelf(&self, commit: &Oid) -> Shelf {
+    pub fn shelf(&self, commit: &CommitId) -> Shelf {
         Shelf { kept: self.clone(), commit: commit.clone(), dir: None }
     }
 }
@@ -45,8 +44,7 @@ impl Shelf {
     fn dir(&mut self) -> Result<Option<PathBuf>> {
         if let (None, Some(kept)) = (&self.dir, &self.kept.dir) {
             self.dir = Some(files::create_numbered(kept, &format!("-{}", self.commit.short()))?);
-            let message = format!("files that appeared or changed during the run are kept in\n  {}", kept.display());
-            ui::warn(Caution::FilesKept, message);
+            self.kept.warnings.push(Warning::FilesKept { dir: kept.clone() });
         }
         Ok(self.dir.clone())
     }

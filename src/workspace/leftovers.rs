@@ -7,8 +7,9 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::checkout::Checkout;
-use crate::files;
-use crate::git::{self, Listing, PathSet, TreePath};
+use crate::git::{self, Listing};
+use crate::model::{PathSet, TreePath};
+use crate::sys::files;
 
 /// Enough about a file to notice that it was written.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,19 +45,19 @@ impl BuildOutput {
 
 impl Checkout {
     fn is_exempt(&self, path: &TreePath) -> bool {
-        self.home.outputs.covers(path) || self.home.ignored.covers(path)
+        self.initial.outputs.covers(path) || self.initial.ignored.covers(path)
     }
 
     fn leftovers(&self) -> Result<Listing> {
-        let mut found = self.git.listing(self.home.pristine)?;
+        let mut found = self.git.listing(self.initial.pristine)?;
         found.directories.retain(|dir| !self.is_exempt(dir));
         if !found.directories.is_empty() {
-            found.untracked = self.git.untracked_files(self.home.pristine)?;
+            found.untracked = self.git.untracked_files(self.initial.pristine)?;
         }
         found.untracked.retain(|path| !self.is_exempt(path));
         found.edited.retain(|path| {
-            !self.home.outputs.covers(path)
-                && !self.home.submodules.0.contains(path)
+            !self.initial.outputs.covers(path)
+                && !self.initial.submodules.0.contains(path)
                 && !self.submodules.contains_key(path)
         });
         let ignored_today = self.ignored_today(&found);
@@ -67,11 +68,11 @@ impl Checkout {
 
     /// Build output stays even at a commit that does not ignore it yet.
     fn ignored_today(&self, found: &Listing) -> PathSet {
-        if found.untracked.is_empty() || self.home.pristine {
+        if found.untracked.is_empty() || self.initial.pristine {
             return PathSet::default();
         }
         // Without the rules, as on a full disk, more files are kept and none is lost.
-        let rules = self.todays_rules.get_or_init(|| self.git.ignore_rules(&self.home.head.commit).ok());
+        let rules = self.todays_rules.get_or_init(|| self.git.ignore_rules(&self.initial.head.commit.tree()).ok());
         rules.as_ref().and_then(|rules| rules.matching(&found.untracked, &found.directories).ok()).unwrap_or_default()
     }
 
@@ -135,7 +136,8 @@ impl Checkout {
 
     /// Whether `dir` has to exist even when it is empty.
     pub(super) fn must_stay(&self, dir: &Path) -> bool {
-        self.home.standing_in.starts_with(dir)
-            || TreePath::within(self.root(), dir).is_none_or(|dir| dir.is_root() || self.home.directories.covers(&dir))
+        self.initial.start_dir.starts_with(dir)
+            || TreePath::within(self.root(), dir)
+                .is_none_or(|dir| dir.is_root() || self.initial.directories.covers(&dir))
     }
 }

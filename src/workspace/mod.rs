@@ -2,12 +2,12 @@
 
 mod bytecode;
 mod checkout;
-mod home;
-mod homecoming;
+mod initial;
 mod kept;
 mod leftovers;
-mod moved_on;
 mod originals;
+mod recover;
+mod restore;
 mod submodules;
 
 use std::path::PathBuf;
@@ -15,23 +15,14 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-pub use checkout::{Checkout, Position};
-pub use home::{Home, Survey};
+pub use checkout::Checkout;
+pub use initial::{InitialState, TreeStatus};
 pub use kept::Kept;
 
-use crate::cli::Plan;
-use crate::git::{Git, TreePath};
-use crate::probe::Obstacle;
+use crate::git::Git;
+use crate::model::{Plan, Position, TreePath, Unprepared};
 use checkout::CheckoutFailed;
 use leftovers::BuildOutput;
-
-/// Why a commit cannot be tested, found before any step ran.
-#[derive(Debug, thiserror::Error)]
-#[error("{reason}")]
-pub struct Unusable {
-    pub obstacle: Obstacle,
-    pub reason: String,
-}
 
 pub struct Workspace {
     git: Git,
@@ -63,6 +54,7 @@ impl Workspace {
     }
 
     /// Readies the tree for a round at `position`, keeping its build if that is still whole.
+    /// The error may be `Unprepared`.
     pub fn prepare(&mut self, position: Position) -> Result<()> {
         let in_place = self.current.replace(position.clone()).is_some_and(|current| current == position);
         self.built.take_if(|built| !in_place || !built.is_intact());
@@ -70,9 +62,8 @@ impl Workspace {
         if let Some(built) = &self.built {
             return checkout.tidy(built);
         }
-        let unusable = |obstacle, reason| anyhow::Error::from(Unusable { obstacle, reason });
         checkout.put(&position).map_err(|error| match error.downcast::<CheckoutFailed>() {
-            Ok(failure) => unusable(Obstacle::Checkout, format!("checkout failed: {failure}")),
+            Ok(failure) => Unprepared::CheckoutFailed { cause: failure.to_string() }.into(),
             Err(error) => error,
         })?;
         if let Some(time) = self.last_build.filter(|_| checkout.changed_python) {
@@ -81,12 +72,9 @@ impl Workspace {
         if !self.directory.is_root() {
             // Ignored files can keep a directory on disk that the commit does not have.
             let is_there = self.git.has_directory(&position.tree, &self.directory)?
-                || checkout.home().ignored.covers(&self.directory);
+                || checkout.initial().ignored.covers(&self.directory);
             if !is_there || !self.directory().is_dir() {
-                return Err(unusable(
-                    Obstacle::NoDirectory,
-                    format!("this commit has no directory {}", self.directory),
-                ));
+                return Err(Unprepared::NoDirectory { path: self.directory.clone() }.into());
             }
         }
         Ok(())

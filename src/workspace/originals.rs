@@ -10,8 +10,8 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::kept::Shelf;
-use crate::files;
-use crate::git::TreePath;
+use crate::model::TreePath;
+use crate::sys::files;
 
 pub struct Originals {
     dir: PathBuf,

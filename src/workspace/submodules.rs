@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::checkout::{Checkout, CheckoutFailed, Position};
-use super::home::{Home, Survey, Tenure};
-use crate::files;
-use crate::git::{Change, Entry, Git, Oid, TreePath};
+use super::checkout::{Checkout, CheckoutFailed};
+use super::initial::{InitialState, Owner, TreeStatus};
+use crate::git::{Change, Entry, Git};
+use crate::model::{CommitId, Position, TreePath};
+use crate::sys::files;
 
 const STORES: &str = "submodules";
 
@@ -31,9 +32,9 @@ impl Checkout {
                 continue;
             }
             if let Some(submodule) = self.submodules.remove(path) {
-                submodule.go_home()?;
+                submodule.restore()?;
             }
-            if self.home.submodules.0.contains(path) && !self.parked.contains(path) {
+            if self.initial.submodules.0.contains(path) && !self.parked.contains(path) {
                 self.originals.take(path)?;
                 self.parked.insert(path.clone());
             }
@@ -47,13 +48,13 @@ impl Checkout {
             if !self.submodules.contains_key(&path) {
                 let submodule = match self.open_submodule(&path, &commit) {
                     // The user does without this one, so the test may not need it.
-                    Err(_) if self.home.dormant.0.contains(&path) => None,
+                    Err(_) if self.initial.dormant.0.contains(&path) => None,
                     opened => opened.map_err(failed)?,
                 };
                 self.submodules.extend(submodule.map(|submodule| (path.clone(), submodule)));
             }
             if let Some(submodule) = self.submodules.get_mut(&path) {
-                if submodule.at.tree != commit {
+                if submodule.at.tree != commit.tree() {
                     submodule.git.obtain(&commit).map_err(failed)?;
                 }
                 submodule.put(&Position::plain(&commit))?;
@@ -62,31 +63,35 @@ impl Checkout {
         Ok(())
     }
 
-    fn open_submodule(&mut self, path: &TreePath, commit: &Oid) -> Result<Option<Self>> {
+    fn open_submodule(&mut self, path: &TreePath, commit: &CommitId) -> Result<Option<Self>> {
         let place = path.under(self.root());
-        if self.home.submodules.0.contains(path) {
+        if self.initial.submodules.0.contains(path) {
             if self.parked.contains(path) {
                 let _ = std::fs::remove_dir(&place);
                 self.originals.give_back(path)?;
                 self.parked.remove(path);
             }
             let git = self.git.submodule(path)?.context("its repository is gone")?;
-            let mut survey = Survey::of(&git)?;
-            survey.home.place = path.clone();
-            return Self::occupy(survey, &self.new_store()?, self.kept.clone()).map(Some);
+            let mut status = TreeStatus::of(&git)?;
+            status.initial.place = path.clone();
+            return Self::occupy(status, &self.new_store()?, self.kept.clone()).map(Some);
         }
         // A sparse checkout makes no directory, and a build may have filled it by itself.
-        let is_unwanted = self.home.tenure == Tenure::Users && self.home.dormant.0.contains(path);
+        let is_unwanted = self.initial.owner == Owner::Users && self.initial.dormant.0.contains(path);
         if is_unwanted || !files::is_dir(&place) || !files::children(&place).is_empty() {
             return Ok(None);
         }
-        let lender = self.home.lender.as_ref().unwrap_or(&self.git);
+        let lender = self.initial.lender.as_ref().unwrap_or(&self.git);
         let Some(module) = self.git.module_at(&self.at.tree, path)? else { return Ok(None) };
         let local = lender.local_clone(&module, path)?;
         let git = Git::clone_into(&place, local.as_ref(), &module.url).with_context(|| {
             format!("cannot clone it (`git config submodule.{}.update none` leaves it out)", module.name)
         })?;
-        let home = Home { place: path.clone(), pristine: self.home.pristine, ..Home::borrowed(git, commit, local)? };
-        Self::borrow(home, &self.new_store()?, self.kept.clone()).map(Some)
+        let initial = InitialState {
+            place: path.clone(),
+            pristine: self.initial.pristine,
+            ..InitialState::borrowed(git, commit, local)?
+        };
+        Self::borrow(initial, &self.new_store()?, self.kept.clone()).map(Some)
     }
 }

@@ -21,8 +21,6 @@ use Method::*;
 const METHODS: [Method; 10] =
     [Plain, Jobs, Attempts, Flaky, FlakyJobs, Metric, FindGood, FlakyFindGood, FindFix, Resumed];
 
-const EXACT: [Method; 6] = [Plain, Jobs, Attempts, FindGood, FindFix, Resumed];
-
 struct Scenario {
     history: History,
     culprit: usize,
@@ -107,14 +105,14 @@ fn untestable_neighbours() {
 #[test]
 fn a_failure_with_another_status() {
     let prelude = "case $n in [5-9]|10) exit 2; esac";
-    Scenario::new(History::line(16), 13).prelude(prelude).holds_under(&EXACT);
-    Scenario::new(History::line(16), 11).prelude(prelude).may_stop().holds_under(&EXACT);
+    Scenario::new(History::line(16), 13).prelude(prelude).holds();
+    Scenario::new(History::line(16), 11).prelude(prelude).may_stop().holds();
 }
 
 #[test]
 fn a_culprit_on_a_merged_branch() {
     let history = History::of(&[&[], &[0], &[1], &[2], &[2], &[4], &[5], &[3, 6], &[7]]);
-    Scenario::new(history, 5).holds_under(&EXACT);
+    Scenario::new(history, 5).holds();
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod explain;
 mod faults;
 mod find_good;
 mod fixups;
+mod frameworks;
 #[cfg(unix)]
 mod launcher;
 mod no_wrong_blame;
@@ -20,7 +21,7 @@ mod planner;
 mod refusals;
 mod reports;
 mod resume;
-mod runners;
+mod scheduling;
 mod searching;
 #[cfg(unix)]
 mod shells;

@@ -54,7 +54,7 @@ fn a_torn_line_is_dropped_and_a_newer_format_is_refused() {
     std::fs::write(journal(&repo), &text[..text.len() - 20]).unwrap();
     repo.run(&RESUME).found(20);
     repo.run(&RESUME).found(20);
-    std::fs::write(journal(&repo), text.replace("\"version\":1", "\"version\":99")).unwrap();
+    std::fs::write(journal(&repo), text.replace("\"version\":2", "\"version\":99")).unwrap();
     repo.run(&["--json", "--resume"]).ended(2, "bad-journal").says("newer");
 }
 

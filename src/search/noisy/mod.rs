@@ -16,9 +16,6 @@ use rates::Rates;
 
 /// The prior that nothing changed between the ends.
 const UNCHANGED: f64 = 0.2;
-/// The defaults of `--max-runs`.
-pub const FLAKY_RUNS: usize = 2000;
-pub const METRIC_RUNS: usize = 400;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Noise {

@@ -15,7 +15,9 @@ impl Noise {
         let (made, per_build) = (runs.len() as f64, (costs.build / costs.run).min(MOST_RUNS).floor());
         match self {
             Self::Flaky { bad_side } if side == bad_side => {
-                made < per_build && runs.iter().map(|run| run.value).sum::<f64>() < FAILURES
+                let failures: f64 = runs.iter().map(|run| run.value).sum();
+                // Other failures are compared with this end's, so it has to show one.
+                made < per_build && failures < FAILURES || made < MOST_RUNS && failures == 0.0
             }
             Self::Flaky { .. } => made < per_build / 2.0,
             Self::Metric if runs.iter().all(|run| run.value == runs[0].value) => made < 2.0,

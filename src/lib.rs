@@ -1,0 +1,22 @@
+//! Finds the commit that broke something, and puts the repository back.
+//!
+//! This library serves the binary, its tests and its benchmarks, and is no public API.
+//! `docs/architecture.md` is the map.
+
+mod app;
+mod cli;
+mod git;
+mod guard;
+mod model;
+mod overlay;
+mod preflight;
+mod probe;
+mod report;
+mod runner;
+mod search;
+mod space;
+mod store;
+mod sys;
+mod workspace;
+
+pub use app::{main, simulation};

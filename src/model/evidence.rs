@@ -1,0 +1,296 @@
+//! What the journal's events add up to, under one plan.
+
+use super::{
+    CommitId, Cost, Estimate, Event, Failure, Finding, Layer, Layers, Lifetime, Observation, ObservationId, Pick, Plan,
+    Purpose, Range, Request, StepOutcome, Verdict, Warning, judge,
+};
+use crate::search::{Nodes, Search, Side};
+
+pub struct Evidence {
+    pub plan: Plan,
+    pub range: Range,
+    /// Retracted probes included.
+    pub cost: Cost,
+    pub warnings: Vec<Warning>,
+    /// Laid over every search probe.
+    pub repairs: Vec<Pick>,
+    /// Once another failure is known, only the bad end's counts as bad.
+    pub knows_other_failure: bool,
+    pub is_imported_history_set_aside: bool,
+    /// The first observation of this invocation.
+    pub resumed_at: ObservationId,
+    /// Each observation, and whether it still counts.
+    all: Vec<(Observation, bool)>,
+    /// The first observation after the last repair.
+    repaired_at: ObservationId,
+    /// The ways in which the bad end has failed.
+    symptoms: Vec<Failure>,
+    estimate: Option<Estimate>,
+}
+
+impl Evidence {
+    pub fn new(plan: Plan, range: Range) -> Self {
+        Self {
+            plan,
+            range,
+            cost: Cost::default(),
+            warnings: Vec::new(),
+            repairs: Vec::new(),
+            knows_other_failure: false,
+            is_imported_history_set_aside: false,
+            resumed_at: ObservationId(0),
+            all: Vec::new(),
+            repaired_at: ObservationId(0),
+            symptoms: Vec::new(),
+            estimate: None,
+        }
+    }
+
+    /// Call it once the saved events are learned.
+    pub fn begin_invocation(&mut self) {
+        self.resumed_at = self.next_id();
+        self.warnings.retain(|warning| warning.lifetime() != Lifetime::Invocation);
+        self.estimate = Estimate::of(self);
+    }
+
+    pub fn learn(&mut self, event: Event) {
+        match event {
+            Event::Observation(observation) => return self.observe(*observation),
+            Event::Cancelled(cost) => return self.cost += cost,
+            Event::Warning { warning } => return self.warnings.push(warning),
+            Event::Retract { ids } => {
+                for (observation, counts) in &mut self.all {
+                    *counts &= !ids.contains(&observation.id);
+                }
+            }
+            Event::StartOver => {
+                self.all.iter_mut().for_each(|(_, counts)| *counts = false);
+                self.warnings.retain(|warning| warning.lifetime() != Lifetime::Search);
+                self.repairs.clear();
+                self.knows_other_failure = false;
+                self.is_imported_history_set_aside = false;
+            }
+            Event::DifferentFailure { .. } => self.knows_other_failure = true,
+            Event::SetAside => self.is_imported_history_set_aside = true,
+            Event::Repairs { repairs } => {
+                self.repairs = repairs;
+                self.repaired_at = self.next_id();
+            }
+        }
+        self.reconsider();
+    }
+
+    pub fn replace_range(&mut self, range: Range) {
+        self.range = range;
+        self.reconsider();
+    }
+
+    fn observe(&mut self, observation: Observation) {
+        let id = self.next_id();
+        self.cost += observation.cost;
+        let symptom = self.symptom_in(&observation);
+        self.all.push((Observation { id, ..observation }, true));
+        if symptom.is_some_and(|symptom| !self.symptoms.contains(&symptom)) {
+            self.reconsider();
+        } else if let Some(mut estimate) = self.estimate.take() {
+            estimate.update(self, self.get(id));
+            self.estimate = Some(estimate);
+        }
+    }
+
+    /// Works out again what depends on the verdicts, after some of them may have changed.
+    fn reconsider(&mut self) {
+        let mut symptoms: Vec<_> = self.observations().filter_map(|seen| self.symptom_in(seen)).collect();
+        symptoms.dedup();
+        self.symptoms = symptoms;
+        if let Some(earlier) = self.estimate.take() {
+            self.estimate = Estimate::of(self).map(|estimate| estimate.continuing(earlier));
+        }
+    }
+
+    fn symptom_in(&self, observation: &Observation) -> Option<Failure> {
+        let is_bad_end = self.ends(Verdict::Bad).contains(observation.commit());
+        let is_asked = observation.purpose.is_about_commit() && !self.plan.trusts_ends;
+        match self.finding(observation) {
+            Finding::Fail(failure) if is_bad_end && is_asked => Some(failure),
+            _ => None,
+        }
+    }
+
+    pub fn next_id(&self) -> ObservationId {
+        ObservationId(self.all.len())
+    }
+
+    /// Retracted or not.
+    pub fn get(&self, id: ObservationId) -> &Observation {
+        &self.all[id.0].0
+    }
+
+    /// Those that have not been retracted, oldest first.
+    pub fn observations(&self) -> impl DoubleEndedIterator<Item = &Observation> {
+        self.all.iter().filter(|(_, counts)| *counts).map(|(observation, _)| observation)
+    }
+
+    /// Those that have a say in the search.
+    pub fn marks(&self) -> impl DoubleEndedIterator<Item = &Observation> {
+        self.observations().filter(|observation| self.is_mark(observation))
+    }
+
+    pub fn is_mark(&self, observation: &Observation) -> bool {
+        observation.purpose.is_about_commit()
+            && match self.verdict(observation) {
+                Verdict::Good | Verdict::Bad => true,
+                Verdict::Untestable => observation.id >= self.repaired_at,
+                Verdict::Abort => false,
+            }
+    }
+
+    pub fn marks_of(&self, commit: &CommitId) -> impl DoubleEndedIterator<Item = &Observation> + use<'_> {
+        let commit = commit.clone();
+        self.observations().filter(move |seen| *seen.commit() == commit && self.is_mark(seen))
+    }
+
+    pub fn latest(&self, commit: &CommitId) -> Option<&Observation> {
+        self.marks_of(commit).next_back()
+    }
+
+    /// The ends at which the test passes, or fails.
+    pub fn ends(&self, verdict: Verdict) -> &[CommitId] {
+        self.range.ends.on(self.plan.direction.side(verdict).unwrap_or(Side::New))
+    }
+
+    /// What a noisy search believes.
+    pub fn estimate(&self) -> Option<&Estimate> {
+        self.estimate.as_ref()
+    }
+
+    /// How the bad end first failed.
+    pub fn symptom(&self) -> Option<Failure> {
+        self.symptoms.first().copied()
+    }
+
+    pub fn finding(&self, observation: &Observation) -> Finding {
+        judge(&self.plan.steps, &observation.outcome)
+    }
+
+    /// How many of its runs passed.
+    pub fn passes(&self, observation: &Observation) -> usize {
+        let passes = |round: &StepOutcome| match round {
+            StepOutcome::Judged { passes, .. } => *passes,
+            _ => usize::from(judge(&self.plan.steps, round) == Finding::Pass),
+        };
+        observation.rounds().map(passes).sum()
+    }
+
+    /// Whether the bad end fails, and not like this.
+    pub fn fails_differently(&self, observation: &Observation) -> bool {
+        let Finding::Fail(failure) = self.finding(observation) else { return false };
+        self.plan.compares_failures()
+            && !self.symptoms.is_empty()
+            && !self.symptoms.iter().any(|symptom| failure.is_like(*symptom))
+    }
+
+    pub fn verdict(&self, observation: &Observation) -> Verdict {
+        let is_strict = self.knows_other_failure || observation.purpose == Purpose::Explain;
+        let is_about_compiling = || self.symptoms.iter().any(|symptom| symptom.uncompiled);
+        match self.finding(observation) {
+            Finding::Pass => Verdict::Good,
+            Finding::Measured(value) => self.plan.direction.verdict(self.side_of_value(observation, value)),
+            Finding::Fail(failure) if failure.uncompiled && !is_about_compiling() => Verdict::Untestable,
+            Finding::Fail(_) if is_strict && self.fails_differently(observation) => Verdict::Untestable,
+            Finding::Fail(_) => Verdict::Bad,
+            Finding::Untestable(_) => Verdict::Untestable,
+            Finding::Abort(_) => Verdict::Abort,
+        }
+    }
+
+    fn side_of_value(&self, observation: &Observation, value: f64) -> Side {
+        let is_new = match self.estimate().and_then(Estimate::measured_levels) {
+            Some([old, new]) => (value - new).abs() < (value - old).abs(),
+            None => *observation.commit() == self.range.ends.new,
+        };
+        if is_new { Side::New } else { Side::Old }
+    }
+
+    pub fn side(&self, observation: &Observation) -> Option<Side> {
+        self.plan.direction.side(self.verdict(observation))
+    }
+
+    /// What the verdicts leave open.
+    pub fn search(&self) -> Search<'_> {
+        self.search_among(|_| true)
+    }
+
+    pub fn search_among(&self, counts: impl Fn(&Observation) -> bool) -> Search<'_> {
+        let range = &self.range;
+        let mut search = Search::new(&range.graph);
+        search.focus = range.focus.as_ref();
+        search.exhaustive = self.plan.is_exhaustive;
+        search.excluded = range.nodes_of(&range.skipped);
+        if self.is_imported_history_set_aside {
+            search.candidates.intersect_with(range.graph.native());
+        }
+        for mark in self.marks().filter(|mark| counts(mark)) {
+            let Some(node) = range.node(mark.commit()) else { continue };
+            match self.side(mark) {
+                // In a noisy search no single run is a verdict.
+                Some(_) if self.plan.noise().is_some() => search.untestable.remove(node),
+                Some(side) => search.mark(node, side),
+                None => search.untestable.insert(node),
+            }
+        }
+        search
+    }
+
+    /// Where the search has ended, or has got to.
+    pub fn suspects(&self) -> Nodes {
+        match self.estimate() {
+            Some(estimate) => estimate.suspects(self.plan.confidence),
+            None => self.search().candidates,
+        }
+    }
+
+    /// The commits that may be the culprit, oldest first. None can be listed until a good commit is known.
+    pub fn candidates(&self) -> Vec<CommitId> {
+        if self.range.seeks_old_end() {
+            return Vec::new();
+        }
+        self.range.ids_of(&match self.estimate() {
+            Some(estimate) => estimate.suspects(self.plan.confidence.max(0.99)),
+            None => self.search_among(|mark| !self.may_follow_layers(mark)).candidates,
+        })
+    }
+
+    /// Until a layer has been seen on both sides, the verdicts under it may be its own doing.
+    fn may_follow_layers(&self, mark: &Observation) -> bool {
+        let is_seen_on = |layer, side| {
+            self.observations().any(|other| other.layers.contains(layer) && self.side(other) == Some(side))
+        };
+        self.side(mark).is_some()
+            && !mark.layers.iter().all(|layer| is_seen_on(layer, Side::Old) && is_seen_on(layer, Side::New))
+    }
+
+    /// The tested commits that hem in the candidates, each with the side that it was found on. The newer is first.
+    pub fn bounds(&self) -> Vec<(CommitId, Side)> {
+        if let Some(estimate) = self.estimate() {
+            return estimate.bounds(self);
+        }
+        let search = self.search();
+        let ids = &self.range.ids;
+        let last_old = search.steps.iter().rfind(|(_, side)| *side == Side::Old);
+        let old = last_old.map(|&(node, _)| &ids[node]).or(self.range.ends.old.known().first());
+        let with_side = |commit: &CommitId| Some((commit.clone(), self.side(self.latest(commit)?)?));
+        [&ids[search.tip]].into_iter().chain(old).filter_map(with_side).collect()
+    }
+
+    /// A search probe gets every repair so far. Any other repeats the commit's last probe.
+    pub fn request(&self, commit: &CommitId, purpose: Purpose) -> Request {
+        let repairs = if purpose == Purpose::Search {
+            self.repairs.clone()
+        } else {
+            let layers = self.latest(commit).into_iter().flat_map(|latest| &latest.layers);
+            layers.filter_map(Layer::repair).cloned().collect()
+        };
+        Request::new(commit, Layers::Usual { repairs }, purpose)
+    }
+}

@@ -1,0 +1,183 @@
+//! What a probe saw. Nothing here says whether that is good or bad.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CommitId, Finding, Label, Layer, Position, Purpose, TreePath};
+
+/// An observation's place in its journal, counted from 0.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ObservationId(pub usize);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Observation {
+    pub id: ObservationId,
+    /// Before any layer.
+    #[serde(flatten)]
+    pub position: Position,
+    pub label: Label,
+    pub purpose: Purpose,
+    /// Those that changed the tree.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub layers: Vec<Layer>,
+    /// The rounds before the last, under `--attempts`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<StepOutcome>,
+    /// The round that decided.
+    pub outcome: StepOutcome,
+    pub cost: Cost,
+    pub log: PathBuf,
+}
+
+impl Observation {
+    pub fn commit(&self) -> &CommitId {
+        &self.position.commit
+    }
+
+    pub fn rounds(&self) -> impl Iterator<Item = &StepOutcome> {
+        self.earlier.iter().chain([&self.outcome])
+    }
+}
+
+/// How far one round of the steps got, and how the last of them ended.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StepOutcome {
+    Unprepared(Unprepared),
+    Failed {
+        step: Step,
+        termination: Termination,
+        line: Option<String>,
+    },
+    Tested {
+        termination: Termination,
+        output: Box<OutputSummary>,
+        seconds: f64,
+    },
+    /// All that version 1 of the journal kept of a probe's rounds.
+    Judged {
+        finding: Finding,
+        reason: String,
+        passes: usize,
+    },
+}
+
+/// A step that comes before the test.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Step {
+    Build,
+    Setup,
+}
+
+/// Why no step could run.
+#[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "kebab-case")]
+#[error("{self:?}")]
+pub enum Unprepared {
+    CheckoutFailed { cause: String },
+    LayerFailed { layer: Layer, cause: String },
+    LayerConflicts { layer: Layer },
+    CarryFailed { cause: String },
+    NoDirectory { path: TreePath },
+}
+
+impl Unprepared {
+    /// What git said.
+    pub fn cause(&self) -> Option<&str> {
+        match self {
+            Self::CheckoutFailed { cause } | Self::LayerFailed { cause, .. } | Self::CarryFailed { cause } => {
+                Some(cause)
+            }
+            Self::LayerConflicts { .. } | Self::NoDirectory { .. } => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Termination {
+    Exit(i32),
+    Signal(i32),
+    Timeout,
+}
+
+impl Termination {
+    /// Whether a signal shows as such depends on whether sh was still there to see it.
+    pub fn as_shell_reports_it(self) -> Self {
+        match self {
+            Self::Signal(number) => Self::Exit(128 + number),
+            other => other,
+        }
+    }
+}
+
+impl fmt::Display for Termination {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Exit(status) => write!(f, "exit {status}"),
+            Self::Signal(number) => write!(f, "signal {number} (exit {})", 128 + number),
+            Self::Timeout => write!(f, "timeout"),
+        }
+    }
+}
+
+/// What was read from a command's output. Each `Option` holds the line that showed it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OutputSummary {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bad: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub good: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip: Option<String>,
+    /// What `--metric` last captured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub number: Option<String>,
+    pub framework: FrameworkReport,
+    /// The line that best says why the command failed, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<String>,
+}
+
+/// What a known test framework said about the run as a whole.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FrameworkReport {
+    pub uncompiled: bool,
+    pub no_tests: bool,
+    pub ran_tests: bool,
+}
+
+impl FrameworkReport {
+    pub fn absorb(&mut self, other: Self) {
+        self.uncompiled |= other.uncompiled;
+        self.no_tests |= other.no_tests;
+        self.ran_tests |= other.ran_tests;
+    }
+
+    pub fn ran_nothing(self) -> bool {
+        self.no_tests && !self.ran_tests
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Cost {
+    pub builds: usize,
+    pub runs: usize,
+    /// The part of the time that a second round on the same commit would not take.
+    pub build_seconds: f64,
+    pub seconds: f64,
+}
+
+impl std::ops::AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        self.builds += other.builds;
+        self.runs += other.runs;
+        self.build_seconds += other.build_seconds;
+        self.seconds += other.seconds;
+    }
+}

@@ -1,0 +1,79 @@
+//! Paths inside a tree.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use bstr::{BString, ByteSlice, ByteVec};
+use serde::{Deserialize, Serialize, Serializer};
+
+/// A path from the root of a tree: any bytes, `/` between the parts and none at the end. The root is empty.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+pub struct TreePath(BString);
+
+impl TreePath {
+    pub fn new(bytes: impl AsRef<[u8]>) -> Self {
+        let bytes = bytes.as_ref();
+        Self(bytes.strip_suffix(b"/").unwrap_or(bytes).into())
+    }
+
+    /// The name of `path` in the tree at `root`, if it lies there.
+    pub fn within(root: &Path, path: &Path) -> Option<Self> {
+        path.strip_prefix(root).ok().map(Self::from_relative)
+    }
+
+    pub fn from_relative(path: &Path) -> Self {
+        Self(bstr::join("/", path.iter().map(|part| Vec::from_os_str_lossy(part).into_owned())).into())
+    }
+
+    pub fn to_relative(&self) -> PathBuf {
+        self.0.to_path_lossy().into_owned()
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn under(&self, root: &Path) -> PathBuf {
+        if self.is_root() { root.to_owned() } else { root.join(self.0.to_path_lossy()) }
+    }
+
+    /// The directories that lead to this path, outermost first, and then the path itself.
+    pub fn prefixes(&self) -> impl Iterator<Item = Self> {
+        self.0.find_iter("/").chain([self.0.len()]).map(|end| Self::new(&self.0[..end]))
+    }
+}
+
+impl fmt::Display for TreePath {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Serialize for TreePath {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.to_str() {
+            Ok(text) => serializer.serialize_str(text),
+            Err(_) => serializer.serialize_bytes(&self.0),
+        }
+    }
+}
+
+/// Files and whole directories.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct PathSet(pub std::collections::BTreeSet<TreePath>);
+
+impl PathSet {
+    pub fn covers(&self, path: &TreePath) -> bool {
+        !self.0.is_empty() && path.prefixes().any(|prefix| self.0.contains(&prefix))
+    }
+}
+
+impl FromIterator<TreePath> for PathSet {
+    fn from_iter<I: IntoIterator<Item = TreePath>>(paths: I) -> Self {
+        Self(paths.into_iter().collect())
+    }
+}

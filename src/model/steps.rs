@@ -1,0 +1,90 @@
+//! The user's commands, and the settings by which they are judged.
+
+use std::time::Duration;
+
+use regex::bytes::{Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Steps {
+    pub build: Vec<String>,
+    pub setup: Option<String>,
+    pub test: String,
+    pub teardown: Option<String>,
+    pub patterns: Patterns,
+    pub any_failure: bool,
+    pub is_timed: bool,
+    pub timeout: Option<Duration>,
+    pub build_timeout: Option<Duration>,
+    pub on_build_fail: OnBuildFail,
+    pub on_timeout: Treatment,
+    pub on_crash: Treatment,
+}
+
+impl Steps {
+    /// Only a test, with every default.
+    pub fn new(test: String) -> Self {
+        Self {
+            build: Vec::new(),
+            setup: None,
+            test,
+            teardown: None,
+            patterns: Patterns::default(),
+            any_failure: false,
+            is_timed: false,
+            timeout: None,
+            build_timeout: None,
+            on_build_fail: OnBuildFail::Skip,
+            on_timeout: Treatment::Bad,
+            on_crash: Treatment::Abort,
+        }
+    }
+
+    /// A limit meant for a quick test would be too short for a service, but should still end a hang.
+    pub fn service_timeout(&self) -> Option<Duration> {
+        let minute = Duration::from_secs(60);
+        self.build_timeout.or(self.timeout.map(|limit| limit.max(minute)))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnBuildFail {
+    Skip,
+    Abort,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Treatment {
+    Bad,
+    Skip,
+    Abort,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Patterns {
+    pub bad: Option<Pattern>,
+    pub good: Option<Pattern>,
+    pub skip: Option<Pattern>,
+    pub metric: Option<Pattern>,
+}
+
+/// A regular expression that is matched line by line.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Pattern(pub Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = regex::Error;
+
+    fn try_from(text: String) -> Result<Self, regex::Error> {
+        RegexBuilder::new(&text).multi_line(true).crlf(true).build().map(Self)
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.0.as_str().to_owned()
+    }
+}

@@ -1,0 +1,145 @@
+//! What a probe is to test: a commit, or a tree made from one.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CommitId, TreeId, TreePath};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    pub commit: CommitId,
+    /// What the files hold: the commit's own tree, or one made from it.
+    pub tree: TreeId,
+}
+
+impl Position {
+    pub fn plain(commit: &CommitId) -> Self {
+        Self { commit: commit.clone(), tree: commit.tree() }
+    }
+}
+
+/// The change from `base` to `commit`.
+#[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
+pub struct Pick {
+    pub commit: CommitId,
+    pub base: TreeId,
+}
+
+/// A change that some commits get and others do not, and that could therefore make a boundary.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Layer {
+    /// One of the user's, by name.
+    Fixup(String),
+    Repair(Pick),
+}
+
+impl Layer {
+    pub fn repair(&self) -> Option<&Pick> {
+        match self {
+            Self::Repair(pick) => Some(pick),
+            Self::Fixup(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Fixup(name) => write!(f, "fixup {name}"),
+            Self::Repair(pick) => write!(f, "repair {}", pick.commit.short()),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Layers {
+    /// The fixups that are meant for the commit, then the repairs, of which the first is required.
+    Usual { repairs: Vec<Pick> },
+    /// All of these, and no other.
+    Exactly(Vec<Layer>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Target {
+    pub position: Position,
+    pub layers: Layers,
+}
+
+/// How a tested tree is known to people.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Label {
+    Subject(String),
+    CulpritReverted,
+    MergedWith(CommitId),
+    SubmoduleAt { path: TreePath, commit: CommitId },
+    Parts { kept: usize, total: usize, unit: Unit },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unit {
+    Files,
+    Hunks,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Purpose {
+    GoodEnd,
+    BadEnd,
+    MergeBase,
+    FindGood,
+    Search,
+    /// A resumed run checks that the saved verdicts still hold.
+    Recheck,
+    Confirm,
+    /// One side of the boundary under the other side's layers.
+    Control,
+    Explain,
+}
+
+impl Purpose {
+    /// Whether the verdict is about the commit, and not about some other tree made from it.
+    pub fn is_about_commit(self) -> bool {
+        !matches!(self, Self::Control | Self::Explain)
+    }
+
+    pub fn is_endpoint(self) -> bool {
+        matches!(self, Self::GoodEnd | Self::BadEnd | Self::MergeBase)
+    }
+
+    /// Whether it tests what the search already believes.
+    pub fn is_repeat(self) -> bool {
+        matches!(self, Self::Confirm | Self::Recheck)
+    }
+}
+
+/// A strategy's wish for one probe.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request {
+    pub target: Target,
+    pub purpose: Purpose,
+    /// `None` for the commit's subject.
+    pub label: Option<Label>,
+}
+
+impl Request {
+    pub fn new(commit: &CommitId, layers: Layers, purpose: Purpose) -> Self {
+        let target = Target { position: Position::plain(commit), layers };
+        Self { target, purpose, label: None }
+    }
+
+    /// The same, with `tree` in the place of the commit's own.
+    pub fn with_tree(mut self, tree: TreeId, label: Label) -> Self {
+        self.target.position.tree = tree;
+        self.label = Some(label);
+        self
+    }
+
+    pub fn commit(&self) -> &CommitId {
+        &self.target.position.commit
+    }
+}

@@ -1,0 +1,135 @@
+//! Every warning, as data. `report` puts them into words.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use super::{CommitId, Layer, Limit, ObservationId, Termination, Verdict};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Warning {
+    UntestableMergeBase { observation: ObservationId },
+    DifferentFailure { observation: ObservationId, symptom: Termination },
+    ImportedHistory { root: CommitId },
+    FixupUnused { fixup: Layer },
+    FixupNotRuledOut { suspect: ObservationId, layers: Vec<Layer> },
+    LauncherRetried,
+    PartialChange { culprit: CommitId, share: f64 },
+    TimedInParallel,
+    ExplanationLimited { limit: Limit },
+    ExplanationFailed { cause: String },
+    NoInnerCulprit { old: CommitId, new: CommitId },
+    VerdictsDropped { because: Staleness },
+    TeardownFailed { termination: Termination, line: Option<String> },
+    TeardownStopped,
+    TeardownNotStarted { cause: String },
+    FilesKept { dir: PathBuf },
+    CommitKept { name: String },
+    BranchMoved { branch: String, tip: CommitId },
+    ReportFailed { cause: String },
+}
+
+/// Why saved observations cannot be used.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Staleness {
+    TestChanged,
+    AttemptsChanged,
+    BuildChanged,
+    LimitsChanged,
+    Contradiction,
+    NoChange,
+    VerdictChanged { observation: ObservationId, was: Verdict },
+}
+
+/// For how long a warning is repeated by `--resume`.
+#[derive(PartialEq)]
+pub enum Lifetime {
+    /// The next invocation gives it again if it still holds.
+    Invocation,
+    /// Until the search starts over.
+    Search,
+    Always,
+}
+
+impl Warning {
+    pub fn code(&self) -> WarningCode {
+        match self {
+            Self::UntestableMergeBase { .. } => WarningCode::UntestableMergeBase,
+            Self::DifferentFailure { .. } => WarningCode::DifferentFailure,
+            Self::ImportedHistory { .. } => WarningCode::ImportedHistory,
+            Self::FixupUnused { .. } => WarningCode::FixupUnused,
+            Self::FixupNotRuledOut { .. } => WarningCode::FixupNotRuledOut,
+            Self::LauncherRetried => WarningCode::LauncherRetried,
+            Self::PartialChange { .. } => WarningCode::PartialChange,
+            Self::TimedInParallel => WarningCode::TimedInParallel,
+            Self::ExplanationLimited { .. } | Self::ExplanationFailed { .. } | Self::NoInnerCulprit { .. } => {
+                WarningCode::ExplanationIncomplete
+            }
+            Self::VerdictsDropped { .. } => WarningCode::VerdictsDropped,
+            Self::TeardownFailed { .. } | Self::TeardownStopped | Self::TeardownNotStarted { .. } => {
+                WarningCode::TeardownFailed
+            }
+            Self::FilesKept { .. } => WarningCode::FilesKept,
+            Self::CommitKept { .. } => WarningCode::CommitKept,
+            Self::BranchMoved { .. } => WarningCode::BranchMoved,
+            Self::ReportFailed { .. } => WarningCode::ReportFailed,
+        }
+    }
+
+    pub fn lifetime(&self) -> Lifetime {
+        self.code().lifetime()
+    }
+}
+
+/// Declares each code once, with its lifetime and its line in the reference.
+macro_rules! warning_codes {
+    ($($name:ident => $lifetime:ident, $meaning:literal;)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum WarningCode { $(#[doc = $meaning] $name,)* }
+
+        impl WarningCode {
+            #[cfg(test)]
+            pub const ALL: &[(Self, &str)] = &[$((Self::$name, $meaning),)*];
+
+            fn lifetime(self) -> Lifetime {
+                match self { $(Self::$name => Lifetime::$lifetime,)* }
+            }
+        }
+    };
+}
+
+warning_codes! {
+    UntestableMergeBase => Invocation, "A merge base could not be tested, and was taken on trust.";
+    DifferentFailure => Search, "A suspect failed in another way than the bad endpoint.";
+    ImportedHistory => Search, "History with a root of its own was set aside.";
+    FixupUnused => Invocation, "A fixup changed none of the commits that were tested.";
+    FixupNotRuledOut => Invocation, "The culprit and its parent cannot be tested under the same fixups.";
+    LauncherRetried => Always, "`--launcher` failed, and the probe was launched again.";
+    PartialChange => Invocation, "The culprit makes less than 80% of the measured change.";
+    TimedInParallel => Search, "`--metric-time` was given with `--jobs`.";
+    ExplanationIncomplete => Invocation, "`--explain` met a limit, or could not narrow one of its steps.";
+    VerdictsDropped => Invocation, "A resumed run started over.";
+    TeardownFailed => Always, "`--teardown` did not exit 0.";
+    FilesKept => Always, "Files that appeared or changed during the run were moved to the run's directory.";
+    CommitKept => Always, "A commit made on the detached HEAD was kept under a ref.";
+    BranchMoved => Always, "The starting branch moved during the run; its new tip is checked out.";
+    ReportFailed => Invocation, "A report could not be written.";
+}
+
+/// Carries warnings from any thread to the one that writes the journal.
+#[derive(Clone, Default)]
+pub struct WarningQueue(Arc<Mutex<Vec<Warning>>>);
+
+impl WarningQueue {
+    pub fn push(&self, warning: Warning) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
+    }
+
+    pub fn take(&self) -> Vec<Warning> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}

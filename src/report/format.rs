@@ -1,0 +1,59 @@
+//! Numbers, times and other values, as people read them.
+
+use std::fmt::Display;
+
+use serde::Serialize;
+
+use crate::model::text::inert;
+
+/// Sets a command's output off from the driver's own words.
+pub fn quoted_output(text: &str) -> String {
+    text.lines().map(|line| format!("  | {}", inert(line))).collect::<Vec<_>>().join("\n")
+}
+
+/// One word for `sh`.
+pub fn shell_word(word: impl Display) -> String {
+    let word = word.to_string().replace('\0', "");
+    shlex::try_quote(&word).expect("only NUL cannot be quoted").into_owned()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Four digits, or all that stand before the point.
+pub fn number(value: f64) -> String {
+    let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 15.0) as usize;
+    let digits = format!("{value:.decimals$}");
+    if decimals == 0 { digits } else { digits.trim_end_matches('0').trim_end_matches('.').to_owned() }
+}
+
+/// Never rounds up to certainty.
+pub fn percent(share: f64) -> String {
+    format!("{}%", number((share * 1000.0 + 1e-9).floor() / 10.0))
+}
+
+pub fn duration(seconds: f64) -> String {
+    let whole = seconds.round() as u64;
+    match whole {
+        _ if seconds < 0.9995 => format!("{:.0}ms", seconds * 1000.0),
+        0..60 => format!("{seconds:.1}s"),
+        60..3600 => format!("{}m{:02}s", whole / 60, whole % 60),
+        _ => format!("{}h{:02}m", whole / 3600, whole / 60 % 60),
+    }
+}
+
+/// The name that a plain enum value has in JSON.
+pub fn name_of(value: impl Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_use_the_largest_units() {
+        assert_eq!([0.012, 1.26, 61.0, 7300.0].map(duration), ["12ms", "1.3s", "1m01s", "2h01m"]);
+    }
+}

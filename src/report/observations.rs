@@ -1,0 +1,122 @@
+//! Words for what one probe tested and saw.
+
+use std::fmt::Display;
+
+use super::format;
+use crate::model::{
+    CommitId, Evidence, Label, Layer, Method, Observation, OutputSummary, Rule, Step, StepOutcome, Steps, Termination,
+    Unprepared, judge_test, text,
+};
+use crate::probe;
+
+pub fn label(label: &Label) -> String {
+    match label {
+        Label::Subject(subject) => subject.clone(),
+        Label::CulpritReverted => "with the culprit reverted".to_owned(),
+        Label::MergedWith(commit) => format!("merged with {}", commit.short()),
+        Label::SubmoduleAt { path, commit } => format!("with {path} at {}", commit.short()),
+        Label::Parts { kept, total, unit } => format!("with {kept} of {total} {}", format::name_of(unit)),
+    }
+}
+
+pub fn layers(layers: &[Layer]) -> String {
+    match layers {
+        [] => "no fixup".to_owned(),
+        _ => layers.iter().map(Layer::to_string).collect::<Vec<_>>().join(", "),
+    }
+}
+
+/// How the tested tree is named in a sentence.
+pub fn name(observation: &Observation) -> String {
+    let commit = text::commit(observation.commit(), &label(&observation.label));
+    match &observation.layers[..] {
+        [] => commit,
+        laid => format!("{commit} with {}", layers(laid)),
+    }
+}
+
+/// How a commit of the range is named in a sentence.
+pub fn commit_name(evidence: &Evidence, commit: &CommitId) -> String {
+    match evidence.range.node(commit) {
+        Some(node) => text::commit(commit, &evidence.range.subjects[node]),
+        None => commit.short().to_owned(),
+    }
+}
+
+/// The end of its output, to follow a message.
+pub fn last_words(observation: &Observation) -> String {
+    let excerpt = probe::excerpt(&observation.log, 15);
+    if excerpt.is_empty() {
+        return String::new();
+    }
+    format!("\n{}\n  (from {})", format::quoted_output(&excerpt), observation.log.display())
+}
+
+/// Why it got its verdict.
+pub fn reason(evidence: &Evidence, observation: &Observation) -> String {
+    let last = outcome(&evidence.plan.steps, &observation.outcome);
+    let has_attempts = matches!(evidence.plan.method, Method::Exact(attempts) if attempts.most > 1);
+    if has_attempts && matches!(observation.outcome, StepOutcome::Tested { .. }) && evidence.side(observation).is_some()
+    {
+        return format!("{} of {} passed; last {last}", evidence.passes(observation), observation.rounds().count());
+    }
+    last
+}
+
+/// With what was laid over the commit.
+pub fn short_reason(evidence: &Evidence, observation: &Observation) -> String {
+    let reason = text::shortened(&reason(evidence, observation), 160);
+    match &observation.layers[..] {
+        [] => reason,
+        laid => format!("{reason} [{}]", layers(laid)),
+    }
+}
+
+/// `how`, followed by the line of output that best explains it.
+pub fn explained(how: impl Display, line: &Option<String>) -> String {
+    line.as_ref().map_or_else(|| how.to_string(), |line| format!("{how}: {line}"))
+}
+
+fn outcome(steps: &Steps, outcome: &StepOutcome) -> String {
+    match outcome {
+        StepOutcome::Unprepared(why) => unprepared(why).split_whitespace().collect::<Vec<_>>().join(" "),
+        StepOutcome::Failed { step, termination, line } => {
+            let step = if *step == Step::Build { "build" } else { "setup" };
+            explained(format!("{step} failed, {termination}"), line)
+        }
+        StepOutcome::Tested { termination, output, seconds } => test(steps, *termination, output, *seconds),
+        StepOutcome::Judged { reason, .. } => reason.clone(),
+    }
+}
+
+fn unprepared(why: &Unprepared) -> String {
+    match why {
+        Unprepared::CheckoutFailed { cause } => format!("checkout failed: {cause}"),
+        Unprepared::LayerFailed { layer, cause } => format!("{layer} failed: {cause}"),
+        Unprepared::LayerConflicts { layer } => format!("{layer} does not apply"),
+        Unprepared::CarryFailed { cause } => format!("--carry failed: {cause}"),
+        Unprepared::NoDirectory { path } => format!("this commit has no directory {path}"),
+    }
+}
+
+fn test(steps: &Steps, termination: Termination, output: &OutputSummary, seconds: f64) -> String {
+    let noting = |note: &str| explained(format!("{termination}, {note}"), &output.line);
+    let matched = |flag: &str, line| explained(format!("{termination}, {flag} matched"), line);
+    let number = output.number.as_deref().unwrap_or_default();
+    match judge_test(steps, termination, output, seconds).1 {
+        Rule::Status if termination == Termination::Exit(0) => termination.to_string(),
+        Rule::Status => explained(termination, &output.line),
+        Rule::SkipIf => matched("--skip-if", &output.skip),
+        Rule::BadIf => matched("--bad-if", &output.bad),
+        Rule::GoodIf => matched("--good-if", &output.good),
+        Rule::Uncompiled => noting("did not compile"),
+        Rule::NoTests => format!("{termination}, but no test ran"),
+        Rule::NeitherPattern => noting("neither pattern matched"),
+        Rule::GoodIfMissing => noting("--good-if did not match"),
+        Rule::BadIfMissing => noting("but --bad-if did not match"),
+        Rule::Timed => format!("{termination}, took {} s", format::number(seconds)),
+        Rule::Measured => format!("{termination}, measured {number}"),
+        Rule::NotANumber => format!("{termination}, but --metric captured {number:?}, which is no number"),
+        Rule::NumberMissing => noting("but --metric did not match"),
+    }
+}

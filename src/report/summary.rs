@@ -1,0 +1,76 @@
+//! What every format is made from.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::cli::Options;
+use crate::model::{CommitId, Evidence, Explanation, Layer, Message, Observation, Outcome, Pick, Verdict, WarningCode};
+use crate::runner::Culprit;
+
+/// How a run stands, or how it ended.
+pub struct Summary<'a> {
+    /// `None` if it did not get as far as a search.
+    pub search: Option<SearchSummary<'a>>,
+    /// `None` if all is well.
+    pub error: Option<Message>,
+    pub warnings: Vec<WordedWarning>,
+    pub is_running: bool,
+    pub is_restored: bool,
+    pub seconds: f64,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct WordedWarning {
+    pub code: WarningCode,
+    pub message: String,
+}
+
+pub struct SearchSummary<'a> {
+    pub evidence: &'a Evidence,
+    /// The command line, without the recipe's keys.
+    pub flags: &'a Options,
+    pub run_dir: &'a Path,
+    pub culprit: Option<&'a Culprit>,
+    pub explanation: Option<&'a Explanation>,
+    /// Oldest first.
+    pub candidates: Vec<CommitId>,
+}
+
+impl Summary<'_> {
+    pub fn outcome(&self) -> Outcome {
+        let success = if self.search.is_some() { Outcome::Found } else { Outcome::Restored };
+        self.error.as_ref().map_or(success, |error| error.code.outcome())
+    }
+
+    pub fn culprit(&self) -> Option<&Culprit> {
+        self.search.as_ref()?.culprit
+    }
+}
+
+impl SearchSummary<'_> {
+    pub fn confidence(&self) -> Option<f64> {
+        let node = self.evidence.range.node(&self.culprit?.commit().sha)?;
+        Some(self.evidence.estimate()?.chance(node))
+    }
+
+    /// The repairs that made some commit testable, oldest first.
+    pub fn repairs(&self) -> Vec<&Pick> {
+        let evidence = self.evidence;
+        let tested = evidence.marks().filter(|mark| evidence.side(mark).is_some());
+        let mut repairs: Vec<_> = tested.flat_map(|mark| mark.layers.iter().filter_map(Layer::repair)).collect();
+        repairs.sort_by_key(|pick| evidence.range.node(&pick.commit));
+        repairs.dedup();
+        repairs
+    }
+
+    /// The last probe of each commit that could not be tested.
+    pub fn skipped(&self) -> Vec<&Observation> {
+        let evidence = self.evidence;
+        let mut seen = std::collections::HashSet::new();
+        let latest = evidence.marks().rev().filter(|mark| seen.insert(mark.commit()));
+        let mut skipped: Vec<_> = latest.filter(|mark| evidence.verdict(mark) == Verdict::Untestable).collect();
+        skipped.sort_by_key(|mark| evidence.range.node(mark.commit()));
+        skipped
+    }
+}

@@ -1,0 +1,82 @@
+//! Words for each warning.
+
+use super::observations::{commit_name, explained, layers, name, reason};
+use super::summary::WordedWarning;
+use super::{format, reasons};
+use crate::model::{Evidence, Staleness, Warning};
+
+/// Without the `evidence`, those about a search are left to their code.
+pub fn describe(warning: &Warning, evidence: Option<&Evidence>) -> WordedWarning {
+    let code = warning.code();
+    let message = words(warning, evidence).unwrap_or_else(|| format::name_of(code));
+    WordedWarning { code, message }
+}
+
+fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
+    const GO_ON: &str = "`bisect-driver --resume` goes on explaining";
+    Some(match warning {
+        Warning::UntestableMergeBase { observation } => {
+            format!(
+                "the merge base {} cannot be tested, so the change may be older than it",
+                name(evidence?.get(*observation))
+            )
+        }
+        Warning::DifferentFailure { observation, symptom } => {
+            let odd = evidence?.get(*observation);
+            format!(
+                "{} fails differently ({}) from the bad endpoint ({symptom}); such failures now count as untestable",
+                name(odd),
+                reason(evidence?, odd)
+            )
+        }
+        Warning::ImportedHistory { root } => format!(
+            "the root commit {} has no parent to compare with; the history that came with it is set aside",
+            root.short()
+        ),
+        Warning::FixupUnused { fixup } => format!("{fixup} changed none of the commits that were tested"),
+        Warning::FixupNotRuledOut { suspect, layers: differing } => {
+            reasons::not_comparable(&name(evidence?.get(*suspect)), &layers(differing))
+        }
+        Warning::LauncherRetried => "the launcher failed; trying again".to_owned(),
+        Warning::PartialChange { culprit, share } => {
+            let partial = reasons::partial_change(&commit_name(evidence?, culprit), *share);
+            format!("{partial}; search before and after it for the rest")
+        }
+        Warning::TimedInParallel => "runs that are timed side by side disturb each other; leave out --jobs".to_owned(),
+        Warning::ExplanationLimited { limit } => format!("{}; {GO_ON}", reasons::stopped_at(*limit)),
+        Warning::ExplanationFailed { cause } => format!("{cause}; {GO_ON}"),
+        Warning::NoInnerCulprit { old, new } => {
+            format!("no single commit in {}..{} could be shown to be the cause", old.short(), new.short())
+        }
+        Warning::VerdictsDropped { because } => {
+            format!("{}, so the saved verdicts are dropped; starting over", staleness(*because, evidence?))
+        }
+        Warning::TeardownFailed { termination, line } => {
+            format!("the teardown failed, {}", explained(termination, line))
+        }
+        Warning::TeardownStopped => "the teardown failed, stopped by a second signal".to_owned(),
+        Warning::TeardownNotStarted { cause } => format!("the teardown failed, {cause}"),
+        Warning::FilesKept { dir } => {
+            format!("files that appeared or changed during the run are kept in\n  {}", dir.display())
+        }
+        Warning::CommitKept { name } => format!("a commit was made during the run; it is kept as {name}"),
+        Warning::BranchMoved { branch, tip } => {
+            format!("{branch} moved to {} during the run, and is checked out there", tip.short())
+        }
+        Warning::ReportFailed { cause } => cause.clone(),
+    })
+}
+
+pub fn staleness(because: Staleness, evidence: &Evidence) -> String {
+    match because {
+        Staleness::TestChanged => "the test has changed".to_owned(),
+        Staleness::AttemptsChanged => "the attempts have changed".to_owned(),
+        Staleness::BuildChanged => "the build or its fixups have changed".to_owned(),
+        Staleness::LimitsChanged => "the rules for timeouts and crashes have changed".to_owned(),
+        Staleness::Contradiction => "the test contradicted itself".to_owned(),
+        Staleness::NoChange => "the last search found no change".to_owned(),
+        Staleness::VerdictChanged { observation, was } => {
+            format!("{} is no longer {}", name(evidence.get(observation)), format::name_of(was))
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! How the runner tells the layers above it what is going on.
+
+use super::Culprit;
+use crate::model::{Commit, CommitId, Evidence, Label, Observation, Warning};
+
+pub enum Notice<'a> {
+    /// The range is known, or has been replaced.
+    Searching,
+    Started {
+        slot: usize,
+        commit: &'a CommitId,
+        label: &'a Label,
+    },
+    Stopped {
+        slot: usize,
+    },
+    Observed(&'a Observation),
+    Warned(&'a Warning),
+    Repairing(&'a Commit),
+    Confirming(&'a Commit),
+    Explaining(&'a Culprit),
+}
+
+pub trait Observer {
+    fn notify(&mut self, evidence: &Evidence, notice: Notice);
+}

@@ -1,0 +1,51 @@
+//! `--find-good`: steps back along first parents until a commit passes.
+
+use anyhow::Result;
+
+use super::{Lead, Next, Strategy, Workers};
+use crate::model::{CommitId, Evidence, Purpose};
+use crate::search::{Node, Search, Side};
+
+pub struct LookBack;
+
+impl Strategy for LookBack {
+    type Output = Lead;
+
+    fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Lead>> {
+        let range = &evidence.range;
+        let mut search = looked_back(evidence);
+        let running = workers.running.iter().filter_map(|request| range.node(request.commit()));
+        let mut nodes: Vec<_> = running.filter(|&node| search.is_open(node)).collect();
+        // A commit that is being tested is stepped over, like one that cannot be.
+        search.untestable.extend(nodes.iter().copied());
+        while newest_good(&search).is_none()
+            && nodes.len() < workers.slots
+            && let Some(node) = search.next_older(&range.times)
+        {
+            search.untestable.insert(node);
+            nodes.push(node);
+        }
+        let wanted = nodes.iter().map(|&node| evidence.request(&range.ids[node], Purpose::FindGood));
+        Ok(Next::test_or(wanted.collect(), || Lead::Hidden))
+    }
+}
+
+/// Later probes are left out, so that a resumed search comes to the same range.
+fn looked_back(evidence: &Evidence) -> Search<'_> {
+    evidence.search_among(|mark| mark.purpose == Purpose::FindGood)
+}
+
+fn newest_good(search: &Search) -> Option<Node> {
+    search.steps.iter().rfind(|(_, side)| *side == Side::Old).map(|&(node, _)| node)
+}
+
+/// The old end, if one was sought and the search that ended in `lead` has found one.
+pub fn good_commit_found(evidence: &Evidence, lead: &Lead) -> Option<CommitId> {
+    if !evidence.range.seeks_old_end() || matches!(lead, Lead::Unchanged) {
+        return None;
+    }
+    match evidence.estimate() {
+        Some(_) => evidence.bounds().into_iter().find(|(_, side)| *side == Side::Old).map(|(commit, _)| commit),
+        None => newest_good(&looked_back(evidence)).map(|node| evidence.range.ids[node].clone()),
+    }
+}

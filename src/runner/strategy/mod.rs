@@ -1,0 +1,59 @@
+//! What to test next. A strategy reads the evidence and asks only for what is missing, so any of them can be resumed.
+
+mod endpoints;
+mod git_bisect;
+mod look_back;
+mod planner;
+mod posterior;
+mod trial;
+
+use anyhow::Result;
+
+pub use endpoints::WithEndpoints;
+pub use git_bisect::GitBisect;
+pub use look_back::{LookBack, good_commit_found};
+pub use planner::Planner;
+pub use posterior::Posterior;
+pub use trial::Trial;
+
+use crate::model::{CommitId, Evidence, ObservationId, Request};
+use crate::search::Node;
+
+pub trait Strategy {
+    type Output;
+
+    /// Called at the start, and again whenever a probe has ended.
+    fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Self::Output>>;
+}
+
+pub enum Next<T> {
+    /// Every probe that should be running now, the most urgent first. Any other is cancelled.
+    Test(Vec<Request>),
+    Done(T),
+}
+
+impl<T> Next<T> {
+    /// Done once nothing is `wanted`.
+    pub fn test_or(wanted: Vec<Request>, output: impl FnOnce() -> T) -> Self {
+        if wanted.is_empty() { Self::Done(output()) } else { Self::Test(wanted) }
+    }
+}
+
+pub struct Workers {
+    /// How many probes the strategy may have running.
+    pub slots: usize,
+    pub running: Vec<Request>,
+    /// What the idle workers have in place.
+    pub built: Vec<CommitId>,
+}
+
+/// Where a search has led. Only the verifier can make a culprit of it.
+pub enum Lead {
+    Suspect(Node),
+    /// No commit that can be tested tells the candidates apart.
+    Hidden,
+    /// The two ends behave alike.
+    Unchanged,
+    /// This merge base has the change already.
+    OlderThan(ObservationId),
+}

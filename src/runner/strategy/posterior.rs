@@ -1,0 +1,54 @@
+//! A noisy search: each run goes where it is expected to tell most.
+
+use anyhow::Result;
+
+use super::{Lead, Next, Strategy, Workers};
+use crate::model::{CommitId, Evidence, Purpose, old_ends, spot_of};
+use crate::search::noisy::{self, Conclusion, Costs, Spot, Step, median};
+
+pub struct Posterior;
+
+impl Strategy for Posterior {
+    type Output = Lead;
+
+    fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Lead>> {
+        let estimate = evidence.estimate().expect("a noisy search has an estimate");
+        let spot = |commit: &CommitId| spot_of(evidence, commit);
+        let costs = costs(evidence);
+        let mut wanted = workers.running.clone();
+        let mut built = workers.built.clone();
+        while wanted.len() < workers.slots {
+            let spots = noisy::Workers {
+                built: built.iter().filter_map(spot).collect(),
+                pending: wanted.iter().filter_map(|request| spot(request.commit())).collect(),
+            };
+            let commit = match estimate.inference.step(&estimate.belief, evidence.plan.confidence, costs, &spots) {
+                Step::Stop(Conclusion::Culprit(node)) => return Ok(Next::Done(Lead::Suspect(node))),
+                Step::Stop(Conclusion::Hidden) => return Ok(Next::Done(Lead::Hidden)),
+                Step::Stop(Conclusion::Unchanged) => return Ok(Next::Done(Lead::Unchanged)),
+                Step::Wait => break,
+                Step::Run(Spot::Commit(node)) => evidence.range.ids[node].clone(),
+                Step::Run(Spot::OldEnd) => old_end_to_run(evidence, &built),
+            };
+            if let Some(worker) = built.iter().position(|own| *own == commit) {
+                built.remove(worker);
+            }
+            wanted.push(evidence.request(&commit, Purpose::Search));
+        }
+        Ok(Next::Test(wanted))
+    }
+}
+
+/// One that is built, or else the one with the fewest runs.
+fn old_end_to_run(evidence: &Evidence, built: &[CommitId]) -> CommitId {
+    let wear = |commit: &CommitId| (!built.contains(commit), evidence.marks_of(commit).count());
+    old_ends(evidence).into_iter().min_by_key(wear).expect("only a known old end is asked for")
+}
+
+pub(super) fn costs(evidence: &Evidence) -> Costs {
+    let recent = || evidence.observations().rev().map(|seen| seen.cost).filter(|cost| cost.runs > 0);
+    let builds = recent().map(|cost| cost.build_seconds).filter(|&seconds| seconds > 0.0).take(15);
+    let runs: Vec<_> = recent().take(100).map(|cost| (cost.seconds - cost.build_seconds) / cost.runs as f64).collect();
+    // The first build is often from scratch; a run that sometimes hangs costs its mean.
+    Costs { build: median(builds).unwrap_or(0.0), run: (runs.iter().sum::<f64>() / runs.len().max(1) as f64).max(1e-4) }
+}

@@ -1,0 +1,102 @@
+//! What is searched: reads the commits between the endpoints.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Result, ensure};
+
+use crate::git::{Git, Walk, Walked};
+use crate::model::{CommitId, Diagnostic, Ends, OldEnd, Plan, Range};
+use crate::search::Graph;
+
+pub fn resolve(git: &Git, revision: &str) -> Result<CommitId> {
+    // Git dies of some names that it cannot resolve, such as a missing upstream.
+    git.resolve(revision).ok().flatten().ok_or_else(|| unknown(git, revision))
+}
+
+/// The commits of `REV` or `A..B`.
+pub fn expand(git: &Git, revisions: &str) -> Result<Vec<CommitId>> {
+    if !revisions.contains("..") || revisions.starts_with(":/") {
+        return Ok(vec![resolve(git, revisions)?]);
+    }
+    git.expand(revisions).ok_or_else(|| unknown(git, revisions))
+}
+
+fn unknown(git: &Git, revision: &str) -> anyhow::Error {
+    let is_shallow = !git.shallow_commits().is_empty();
+    Diagnostic::BadRevision { revision: revision.to_owned(), is_shallow }.into()
+}
+
+/// A name that the `saved` run had too keeps its meaning, wherever HEAD and the branches are now.
+pub fn resolve_ends(git: &Git, named: &Ends<String>, saved: Option<(&Ends<String>, &Ends)>) -> Result<Ends> {
+    let old = match saved {
+        Some((names, ends)) if names.old == named.old => ends.old.clone(),
+        _ => {
+            let mut old = named.old.known().iter().map(|name| resolve(git, name)).collect::<Result<Vec<_>>>()?;
+            let mut seen = HashSet::new();
+            old.retain(|id| seen.insert(id.clone()));
+            OldEnd::from(old)
+        }
+    };
+    let new = match saved {
+        Some((names, ends)) if names.new == named.new => ends.new.clone(),
+        _ => resolve(git, &named.new)?,
+    };
+    Ok(Ends { old, new })
+}
+
+pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
+    let is_sought = ends.old == OldEnd::Sought;
+    ensure!(!ends.old.known().contains(&ends.new), Diagnostic::SameEnds(ends.new));
+    let mut range =
+        between(git, ends, plan.first_parent || is_sought)?.ok_or(Diagnostic::SwappedEnds(plan.direction))?;
+    for revisions in &plan.skip {
+        range.skipped.extend(expand(git, revisions)?);
+    }
+    if is_sought {
+        return Ok(range);
+    }
+    if let Some(oldest) = git.shallow_commits().into_iter().find(|id| range.node(id).is_some()) {
+        return Err(Diagnostic::ShallowHistory { oldest }.into());
+    }
+    ensure!(!range.graph.native().is_clear(), Diagnostic::UnrelatedEnds);
+    if !plan.pathspecs.is_empty() {
+        let walk = Walk { tip: &range.ends.new, hidden: range.ends.old.known(), first_parent: plan.first_parent };
+        let focus = range.nodes_of(&git.touching(walk, &plan.pathspecs)?);
+        ensure!(!focus.is_clear(), Diagnostic::NoMatchingPaths(plan.pathspecs.clone()));
+        range.focus = Some(focus);
+    }
+    Ok(range)
+}
+
+/// `None` if there is no such commit.
+pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range>> {
+    let walked = git.walk(Walk { tip: &ends.new, hidden: ends.old.known(), first_parent })?;
+    if walked.is_empty() {
+        return Ok(None);
+    }
+    let mut range = Range {
+        bases: ends.old.known().to_vec(),
+        ends,
+        graph: Graph::default(),
+        ids: Vec::new(),
+        nodes: HashMap::new(),
+        times: Vec::new(),
+        subjects: Vec::new(),
+        focus: None,
+        skipped: HashSet::new(),
+    };
+    let mut boundary = HashSet::new();
+    for Walked { id, parents, time, subject } in walked {
+        let (inside, outside): (Vec<_>, Vec<_>) = parents.into_iter().partition(|id| range.nodes.contains_key(id));
+        range.graph.push(inside.iter().map(|parent| range.nodes[parent]), !outside.is_empty());
+        boundary.extend(outside);
+        range.nodes.insert(id.clone(), range.ids.len());
+        range.ids.push(id);
+        range.times.push(time);
+        range.subjects.push(subject);
+    }
+    if !range.bases.iter().all(|old| boundary.contains(old)) {
+        range.bases = git.merge_bases(&range.ends.new, &range.bases)?;
+    }
+    Ok(Some(range))
+}

@@ -1,0 +1,30 @@
+//! The directories of past runs.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::sys::files;
+use crate::workspace::Kept;
+
+/// Older runs lose their journal and logs.
+const REMEMBERED: usize = 10;
+
+/// Newest first.
+pub fn all(state_dir: &Path) -> Vec<PathBuf> {
+    let mut runs = files::children(&state_dir.join("runs"));
+    runs.retain(|run| files::number_of(run).is_some());
+    runs.sort_by_key(|run| std::cmp::Reverse(files::number_of(run)));
+    runs
+}
+
+pub fn create(state_dir: &Path) -> Result<PathBuf> {
+    let dir = files::create_numbered(&state_dir.join("runs"), "")?;
+    for run in all(state_dir).iter().skip(REMEMBERED) {
+        for part in files::children(run).iter().filter(|part| **part != Kept::dir_in(run)) {
+            let _ = files::remove(part);
+        }
+        let _ = std::fs::remove_dir(run);
+    }
+    Ok(dir)
+}

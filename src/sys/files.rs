@@ -1,0 +1,257 @@
+//! File operations that stay safe when the process dies halfway.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use crate::model::TreePath;
+
+/// Whether anything is at `path`, a dangling link included.
+pub fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// Whether `path` is a directory itself, not a link to one.
+pub fn is_dir(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// What `dir` holds, in order; nothing if it is missing.
+pub fn children(dir: &Path) -> Vec<PathBuf> {
+    let mut found: Vec<_> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    found.sort();
+    found
+}
+
+/// The absolute `path` without links, although its end may not exist.
+pub fn real_path(path: &Path) -> PathBuf {
+    let resolved =
+        path.ancestors().find_map(|dir| Some(dunce::canonicalize(dir).ok()?.join(path.strip_prefix(dir).ok()?)));
+    path_clean::clean(resolved.as_deref().unwrap_or(path))
+}
+
+pub fn read_at_most(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take((mebibytes << 20) + 1).read_to_end(&mut bytes)? as u64 > mebibytes << 20 {
+        return Err(io::Error::other(format!("it is larger than {mebibytes} MiB")));
+    }
+    Ok(bytes)
+}
+
+/// Makes `dir` and those above it, for this user's eyes only.
+pub fn create_private_dir(dir: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(dir)
+}
+
+/// Everything below `dir` that is not a directory.
+pub fn below(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = WalkDir::new(dir).follow_root_links(false).into_iter().flatten();
+    entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path)
+}
+
+/// Removes whatever is at `path`, if anything.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = if is_dir(path) {
+        fs::remove_dir_all(path).or_else(|_| {
+            make_directories_writable(path);
+            fs::remove_dir_all(path)
+        })
+    } else {
+        fs::remove_file(path)
+    };
+    match removed {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
+        other => other.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+/// Some tools, Go's module cache among them, leave read-only directories.
+fn make_directories_writable(dir: &Path) {
+    #[cfg(unix)]
+    let _ = fs::set_permissions(dir, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    children(dir).iter().filter(|child| is_dir(child)).for_each(|child| make_directories_writable(child));
+}
+
+/// Removes the directories above `path` that are now empty, up to the first that is `spared`.
+pub fn prune_above(path: &Path, spared: impl Fn(&Path) -> bool) {
+    let _ = path.ancestors().skip(1).take_while(|dir| !spared(dir)).try_for_each(fs::remove_dir);
+}
+
+/// Moves a file or directory, making the directories above its new place.
+pub fn relocate(from: &Path, to: &Path) -> Result<()> {
+    let attempt = || -> Result<()> {
+        fs::create_dir_all(to.parent().unwrap_or(to))?;
+        match fs::rename(from, to) {
+            Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+                // Under its final name a half-made copy would pass for the real thing.
+                let partial = temporary_twin(to);
+                remove(&partial)?;
+                copy_durably(from, &partial)?;
+                fs::rename(&partial, to)?;
+                remove(from)
+            }
+            other => Ok(other?),
+        }
+    };
+    attempt().with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+}
+
+pub fn copy_durably(from: &Path, to: &Path) -> io::Result<()> {
+    if is_dir(from) {
+        fs::create_dir(to)?;
+        return fs::read_dir(from)?.try_for_each(|entry| {
+            let name = entry?.file_name();
+            copy_durably(&from.join(&name), &to.join(&name))
+        });
+    }
+    #[cfg(unix)]
+    if from.is_symlink() {
+        return std::os::unix::fs::symlink(fs::read_link(from)?, to);
+    }
+    let mut source = File::open(from)?;
+    let (facts, mut copy) = (source.metadata()?, File::create(to)?);
+    io::copy(&mut source, &mut copy)?;
+    copy.set_modified(facts.modified()?)?;
+    copy.set_permissions(facts.permissions())?;
+    copy.sync_all()
+}
+
+pub const TEMPORARY_SUFFIX: &str = ".bisect-driver-partial";
+
+/// Where the next version of `path` is written before it takes its place.
+pub fn temporary_twin(path: &Path) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(TEMPORARY_SUFFIX);
+    name.into()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Survives {
+    /// Readers see the old content or the new, never a part.
+    Readers,
+    PowerLoss,
+}
+
+pub fn replace(path: &Path, content: &[u8], survives: Survives) -> Result<()> {
+    let partial = temporary_twin(path);
+    let attempt = || {
+        let mut file = File::create(&partial)?;
+        file.write_all(content)?;
+        if survives == Survives::Readers {
+            return fs::rename(&partial, path);
+        }
+        file.sync_all()?;
+        fs::rename(&partial, path)?;
+        sync_name(path);
+        Ok(())
+    };
+    attempt()
+        .inspect_err(|_| drop(fs::remove_file(&partial)))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Makes the directory entry of `path` last. Windows and some network file systems cannot sync a directory.
+fn sync_name(path: &Path) {
+    let _ = File::open(path.parent().unwrap_or(path)).and_then(|dir| dir.sync_all());
+}
+
+/// Removes a directory so that a crash leaves all of it under its name, or nothing.
+pub fn remove_at_once(dir: &Path) -> Result<()> {
+    let doomed = temporary_twin(dir);
+    remove(&doomed)?;
+    if exists(dir) {
+        relocate(dir, &doomed)?;
+    }
+    remove(&doomed)
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize, survives: Survives) -> Result<()> {
+    replace(path, &serde_json::to_vec(value)?, survives)
+}
+
+/// The value stored at `path`, or `None` if there is no such file.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => read.map_err(anyhow::Error::from).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+    }
+    .with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Adds one line of JSON to `path` in a single write.
+pub fn append_json(path: &Path, value: &impl Serialize, survives: Survives) -> Result<()> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    let attempt = || {
+        let is_new = !exists(path);
+        let mut file = File::options().create(true).append(true).open(path)?;
+        file.write_all(&line)?;
+        if survives == Survives::PowerLoss {
+            file.sync_data()?;
+            if is_new {
+                sync_name(path);
+            }
+        }
+        io::Result::Ok(())
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The number with which the file's name begins.
+pub fn number_of(path: &Path) -> Option<usize> {
+    path.file_name()?.to_str()?.split('-').next()?.parse().ok()
+}
+
+pub fn last_number(dir: &Path) -> usize {
+    children(dir).iter().filter_map(|child| number_of(child)).max().unwrap_or(0)
+}
+
+/// Makes `dir/<n><suffix>` with the next number.
+pub fn create_numbered(dir: &Path, suffix: &str) -> Result<PathBuf> {
+    let attempt = || {
+        fs::create_dir_all(dir)?;
+        let mut number = last_number(dir);
+        loop {
+            number += 1;
+            let path = dir.join(format!("{number:03}{suffix}"));
+            match fs::create_dir(&path) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                made => return made.map(|()| path),
+            }
+        }
+    };
+    attempt().with_context(|| format!("cannot write in {}", dir.display()))
+}
+
+/// The first thing that is not a real directory on the way from `root` to `path`, or `path` itself if it exists.
+pub fn obstacle(root: &Path, path: &TreePath) -> Option<TreePath> {
+    let reached = path.prefixes().find(|prefix| prefix == path || !is_dir(&prefix.under(root)))?;
+    exists(&reached.under(root)).then_some(reached)
+}
+
+pub fn is_vacant(root: &Path, path: &TreePath) -> bool {
+    obstacle(root, path).is_none()
+}
+
+/// Whether `path` exists in the tree at `root` itself, and not somewhere behind a link.
+pub fn is_present(root: &Path, path: &TreePath) -> bool {
+    obstacle(root, path).as_ref() == Some(path)
+}
+
+/// How the names of the temporary directories of the driver `instance` begin.
+pub fn temporary_prefix(instance: &str) -> String {
+    format!("bisect-driver-{instance}-")
+}
+
+pub fn temporary_dir(instance: &str) -> Result<TempDir> {
+    TempDir::with_prefix(temporary_prefix(instance)).context("cannot make a temporary directory")
+}

@@ -1,0 +1,163 @@
+//! Brings a user's tree back from what is recorded on disk. Every step can be repeated after a crash.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+
+use super::checkout::{Checkout, INDEX_COPY, INITIAL_STATE_FILE, MOVES_FILE};
+use super::initial::{InitialState, Owner, TreeStatus};
+use super::kept::Kept;
+use super::leftovers::Stamp;
+use super::originals::Originals;
+use crate::git::{self, Git};
+use crate::model::{CommitId, PathSet, Position, Warning, text};
+use crate::sys::files;
+
+/// The moves, renamed once the driver's files are gone. A rename needs no free space.
+pub(super) const RETURNING_FILE: &str = "returning";
+
+/// `None` if the list is missing, empty or garbled, as after a power cut.
+pub(super) fn positions(store: &Path) -> Option<Vec<Position>> {
+    let text = [MOVES_FILE, RETURNING_FILE].iter().find_map(|name| std::fs::read(store.join(name)).ok())?;
+    let positions: Option<Vec<_>> = text.lines().map(|line| serde_json::from_slice(line).ok()).collect();
+    positions.filter(|positions| !positions.is_empty())
+}
+
+impl Checkout {
+    /// The tree that `store` records, if it got as far as recording one.
+    ///
+    /// It is the tree of `around`, or one of its submodules, wherever that is now.
+    pub fn reopen(store: &Path, kept: Kept, around: &Git) -> Result<Option<Self>> {
+        let Some(mut initial) = files::read_json::<InitialState>(&store.join(INITIAL_STATE_FILE))? else {
+            if store.join(MOVES_FILE).exists() || !Originals::new(store, &around.root).paths().is_empty() {
+                bail!("{} is missing", store.join(INITIAL_STATE_FILE).display());
+            }
+            return Ok(None);
+        };
+        let root = initial.place.under(&around.root);
+        if initial.git.root != root {
+            initial.git = around.submodule(&initial.place)?.unwrap_or_else(|| Git {
+                git_dir: root.join(".git"),
+                common_dir: root.join(".git"),
+                root,
+                bare: false,
+            });
+        }
+        let at =
+            positions(store).and_then(|mut all| all.pop()).unwrap_or_else(|| Position::plain(&initial.head.commit));
+        Ok(Some(Self::new(initial, store, kept, at)))
+    }
+
+    pub fn initial(&self) -> &InitialState {
+        &self.initial
+    }
+
+    pub(super) fn has_visited(&self, commit: &CommitId) -> bool {
+        *commit == self.at.commit || positions(&self.store).iter().flatten().any(|position| position.commit == *commit)
+    }
+
+    pub fn restore(mut self) -> Result<()> {
+        self.submodules.clear();
+        self.recorded_submodules()?.into_iter().try_for_each(Self::restore)?;
+        if self.initial.owner == Owner::Borrowed {
+            return self.discard();
+        }
+        if self.store.join(MOVES_FILE).exists() {
+            self.clear_own_files()?;
+            std::fs::rename(self.store.join(MOVES_FILE), self.store.join(RETURNING_FILE))?;
+        }
+        self.originals
+            .paths()
+            .iter()
+            .filter(|path| !self.initial.ignored.covers(path))
+            .for_each(|path| self.originals.freshen(path));
+        self.originals.give_back_all(&mut self.shelf())?;
+        if self.store.join(RETURNING_FILE).exists() {
+            self.settle()?;
+            if !self.return_head()? {
+                return files::remove_at_once(&self.store);
+            }
+        }
+        self.verify()?;
+        files::remove_at_once(&self.store)
+    }
+
+    fn discard(mut self) -> Result<()> {
+        if self.store.join(MOVES_FILE).exists() && self.git.git_dir.is_dir() {
+            self.index = Stamp::of(&self.git.index_file());
+            self.sweep(&Default::default())?;
+            files::remove(&self.store.join(MOVES_FILE))?;
+        }
+        files::remove(self.root())?;
+        files::remove_at_once(&self.store)
+    }
+
+    fn clear_own_files(&mut self) -> Result<()> {
+        self.sweep(&Default::default())?;
+        let (git, from, to) = (&self.git, &self.at.tree, &self.initial.head.commit.tree());
+        let (changes, tracked) = git::both(|| git.changes(from, to), || git.tracked());
+        let differing: PathSet = changes?.into_iter().map(|change| change.path).collect();
+        for file in tracked? {
+            let is_ours = differing.0.contains(&file.path)
+                || self.initial.unsettled.0.contains(&file.path)
+                || files::exists(&self.originals.place_of(&file.path));
+            if is_ours && !file.entry.is_submodule() && files::is_present(self.root(), &file.path) {
+                files::remove(&file.path.under(self.root()))?;
+            }
+        }
+        differing.0.iter().chain(&self.originals.paths()).try_for_each(|path| self.clear_bytecode(path))
+    }
+
+    /// With the originals back: the index, the files that commands removed, and what only old commits ignored.
+    fn settle(&mut self) -> Result<()> {
+        let index = self.store.join(INDEX_COPY);
+        if index.exists() {
+            files::relocate(&index, &self.git.index_file())?;
+        }
+        self.git.refresh_index()?;
+        self.index = Stamp::of(&self.git.index_file());
+        self.at = Position::plain(&self.initial.head.commit);
+        self.initial.outputs.0.extend(self.initial.unsettled.0.clone());
+        self.tidy(&Default::default())?;
+        Ok(self.initial.directories.0.iter().try_for_each(|dir| std::fs::create_dir_all(dir.under(self.root())))?)
+    }
+
+    /// Returns whether HEAD is at the very commit that it started on.
+    fn return_head(&self) -> Result<bool> {
+        let start = &self.initial.head;
+        self.git.detach(&start.commit, None)?;
+        let Some(branch) = &start.branch else { return Ok(true) };
+        match self.git.resolve(branch)? {
+            Some(tip) if tip == start.commit => self.git.attach(branch).map(|()| true),
+            Some(tip) => {
+                self.git.switch(start.name())?;
+                self.kept.warnings.push(Warning::BranchMoved { branch: start.name().to_owned(), tip });
+                Ok(false)
+            }
+            None => bail!(
+                "the branch {0} was deleted during the run; `git branch {0} {1}` makes it again",
+                start.name(),
+                start.commit
+            ),
+        }
+    }
+
+    fn verify(&self) -> Result<()> {
+        let git = &self.git;
+        let (head, status) = git::both(|| git.head(), || git.status());
+        if head?.as_ref() != Some(&self.initial.head) {
+            bail!("HEAD is not back on {}", self.initial.head.name());
+        }
+        let is_expected = |path: &_| self.initial.outputs.covers(path) || self.initial.unsettled.covers(path);
+        if status?.0.iter().all(is_expected) {
+            return Ok(());
+        }
+        let mut strange = TreeStatus::of(&self.git)?.dirty;
+        strange.retain(|path| !is_expected(path));
+        if !strange.is_empty() {
+            bail!("these files differ from the start:{}", text::listing(&strange));
+        }
+        Ok(())
+    }
+}

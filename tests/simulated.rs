@@ -1,0 +1,83 @@
+//! The noisy search, with the real runner and made-up probes.
+
+use bisect_driver::simulation::{History, Run, normal};
+use fastrand::Rng;
+
+const FLAKY: &[&str] = &["--flaky", "--confidence=0.9", "--max-runs=500"];
+const METRIC: &[&str] = &["--metric=(.*)", "--confidence=0.9", "--max-runs=500"];
+const COMMITS: usize = 40;
+
+/// The last commit merges every open branch.
+fn tangle(rng: &mut Rng) -> Vec<Vec<usize>> {
+    let mut all = vec![vec![]];
+    for number in 1..COMMITS {
+        let count = 1 + usize::from(rng.u8(..4) == 0);
+        let mut parents: Vec<_> = (0..count).map(|_| rng.usize(number.saturating_sub(5)..number)).collect();
+        parents.dedup();
+        all.push(parents);
+    }
+    let tips = (0..COMMITS).filter(|number| !all.iter().any(|parents| parents.contains(number))).collect();
+    all.push(tips);
+    all
+}
+
+/// Of `searches`, how many name a wrong commit and how many none. `test` is told if the commit has the change.
+fn errors(searches: usize, flags: &[&str], test: impl Fn(bool, bool, &mut Rng) -> f64) -> (usize, usize) {
+    let mut rng = Rng::with_seed(4);
+    let mut wrong = 0;
+    let mut missing = 0;
+    for _ in 0..searches {
+        let parents = tangle(&mut rng);
+        let culprit = rng.usize(1..=COMMITS);
+        let build = f64::from(rng.u8(..10));
+        let mut is_new: Vec<bool> = Vec::new();
+        for (number, own) in parents.iter().enumerate() {
+            is_new.push(number == culprit || own.iter().any(|&parent| is_new[parent]));
+        }
+        let mut run = |run: Run| test(is_new[run.commit], run.is_cold, &mut rng);
+        match History::new(&parents).unwrap().search(flags, build, &mut run).unwrap().culprit {
+            Some(named) => wrong += usize::from(named != culprit),
+            None => missing += 1,
+        }
+    }
+    (wrong, missing)
+}
+
+/// Six of sixty is the claim, and ten lies two standard errors above it.
+#[track_caller]
+fn assert_calibrated((wrong, missing): (usize, usize)) {
+    assert!(wrong + missing <= 10, "{wrong} wrong, {missing} missing");
+}
+
+#[test]
+fn flaky_answers_are_right_as_often_as_they_claim() {
+    assert_calibrated(errors(60, FLAKY, |is_new, _, rng| f64::from(rng.f64() < if is_new { 0.5 } else { 0.05 })));
+}
+
+#[test]
+fn measured_answers_are_right_as_often_as_they_claim() {
+    assert_calibrated(errors(60, METRIC, |is_new, is_cold, rng| {
+        let outlier = if rng.f64() < 0.05 { 3.0 } else { 1.0 };
+        (100.0 + normal(rng) + 3.0 * f64::from(is_new) + 8.0 * f64::from(is_cold)) * outlier
+    }));
+}
+
+#[test]
+fn slow_builds_are_seldom_spent_on_the_ends_again() {
+    let history = History::line(101).unwrap();
+    let mut rng = Rng::with_seed(6);
+    let mut builds_of_ends = 0;
+    for culprit in (10..90).step_by(4) {
+        let mut run = |run: Run| {
+            builds_of_ends += usize::from(run.is_cold && [0, 100].contains(&run.commit));
+            f64::from(rng.f64() < if run.commit >= culprit { 0.3 } else { 0.02 })
+        };
+        history.search(FLAKY, 20.0, &mut run).unwrap();
+    }
+    assert!(builds_of_ends <= 43, "{builds_of_ends} in 20 searches");
+}
+
+#[test]
+fn pure_noise_has_no_culprit() {
+    assert!(errors(10, METRIC, |_, _, rng| normal(rng)).1 >= 9);
+}
