@@ -1,4 +1,5 @@
-//! Seeded simulations of the noisy search: `cargo bench --bench calibration`. `SEARCHES=N` changes their number.
+//! Seeded simulations of the noisy search: `cargo bench --bench calibration`. `SEARCHES=N` changes
+//! their number.
 //!
 //! If `python3` (or `$PYTHON`) can import git-bayesect, it gets the same task.
 
@@ -22,10 +23,13 @@ struct Search {
 
 fn report(task: &str, method: &str, searches: impl Iterator<Item = Search>) {
     let searches: Vec<_> = searches.collect();
-    let mean = |of: fn(&Search) -> usize| searches.iter().map(of).sum::<usize>() as f64 / searches.len() as f64;
-    let (right, wrong) =
-        (mean(|own| usize::from(own.is_right == Some(true))), mean(|own| usize::from(own.is_right == Some(false))));
-    let (runs, builds) = (mean(|own| own.runs), mean(|own| own.builds));
+    let mean = |of: fn(&Search) -> usize| {
+        searches.iter().map(of).sum::<usize>() as f64 / searches.len() as f64
+    };
+    let right = mean(|own| usize::from(own.is_right == Some(true)));
+    let wrong = mean(|own| usize::from(own.is_right == Some(false)));
+    let runs = mean(|own| own.runs);
+    let builds = mean(|own| own.builds);
     let cost = runs + SLOW * builds;
     println!(
         "| {task} | {method} | {:.1}% | {:.1}% | {runs:.0} | {builds:.0} | {cost:.0} |",
@@ -36,16 +40,22 @@ fn report(task: &str, method: &str, searches: impl Iterator<Item = Search>) {
 
 /// Runs `search` with each seed, on every core.
 fn seeded<T: Send>(search: impl Fn(usize, &mut Rng) -> T + Sync) -> Vec<T> {
-    let (count, threads) = (searches(), std::thread::available_parallelism().map_or(1, usize::from));
+    let count = searches();
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let one = |seed: usize| {
         let mut rng = Rng::with_seed(seed as u64);
         search(rng.usize(..COMMITS), &mut rng)
     };
     std::thread::scope(|scope| {
         let shares: Vec<_> = (0..threads)
-            .map(|first| scope.spawn(move || (first..count).step_by(threads).map(one).collect::<Vec<_>>()))
+            .map(|first| {
+                scope.spawn(move || (first..count).step_by(threads).map(one).collect::<Vec<_>>())
+            })
             .collect();
-        shares.into_iter().flat_map(|share| share.join().unwrap()).collect()
+        shares
+            .into_iter()
+            .flat_map(|share| share.join().unwrap())
+            .collect()
     })
 }
 
@@ -60,11 +70,21 @@ fn ours(task: &str, method: &str, test: impl Fn(bool, &mut Rng) -> f64 + Sync) {
         for confidence in ["0.95", "0.99"] {
             let results = seeded(|last_good, rng| {
                 let mut run = |run: Run| test(run.commit > last_good, rng);
-                let searched = history.search(&[method, "--confidence", confidence], build, &mut run).unwrap();
+                let searched = history
+                    .search(&[method, "--confidence", confidence], build, &mut run)
+                    .unwrap();
                 let is_right = searched.culprit.map(|named| named == last_good + 1);
-                Search { is_right, runs: searched.runs, builds: searched.builds }
+                Search {
+                    is_right,
+                    runs: searched.runs,
+                    builds: searched.builds,
+                }
             });
-            report(task, &format!("**bisect-driver at {confidence}, builds {kind}**"), results.into_iter());
+            report(
+                task,
+                &format!("**bisect-driver at {confidence}, builds {kind}**"),
+                results.into_iter(),
+            );
         }
     }
 }
@@ -72,13 +92,23 @@ fn ours(task: &str, method: &str, test: impl Fn(bool, &mut Rng) -> f64 + Sync) {
 /// A binary search in which `is_new` costs `runs`.
 fn binary(task: &str, method: &str, runs: usize, is_new: impl Fn(bool, &mut Rng) -> bool + Sync) {
     let results = seeded(|culprit, rng| {
-        let (mut first, mut last, mut builds) = (0, COMMITS - 1, 0);
+        let mut first = 0;
+        let mut last = COMMITS - 1;
+        let mut builds = 0;
         while first < last {
             let middle = (first + last) / 2;
-            (first, last) = if is_new(middle >= culprit, rng) { (first, middle) } else { (middle + 1, last) };
+            (first, last) = if is_new(middle >= culprit, rng) {
+                (first, middle)
+            } else {
+                (middle + 1, last)
+            };
             builds += 1;
         }
-        Search { is_right: Some(first == culprit), runs: runs * builds, builds }
+        Search {
+            is_right: Some(first == culprit),
+            runs: runs * builds,
+            builds,
+        }
     });
     report(task, method, results.into_iter());
 }
@@ -88,44 +118,74 @@ fn bayesect(task: &str, rates: [f64; 2]) {
     python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/bayesect.py"));
     // It is much slower to simulate.
     let count = searches().div_ceil(5);
-    python.args([COMMITS, count].map(|number| number.to_string())).args(rates.map(|rate| rate.to_string()));
-    let Some(output) = python.output().ok().filter(|output| output.status.success()) else {
+    python
+        .args([COMMITS, count].map(|number| number.to_string()))
+        .args(rates.map(|rate| rate.to_string()));
+    let Some(output) = python
+        .output()
+        .ok()
+        .filter(|output| output.status.success())
+    else {
         return eprintln!("git-bayesect is not installed; its row is left out");
     };
     let rows: Vec<(bool, usize, usize)> = serde_json::from_slice(&output.stdout).unwrap();
-    let searches = rows.into_iter().map(|(is_right, runs, builds)| Search { is_right: Some(is_right), runs, builds });
-    report(task, &format!("git-bayesect at 0.95 ({count} searches)"), searches);
+    let searches = rows.into_iter().map(|(is_right, runs, builds)| Search {
+        is_right: Some(is_right),
+        runs,
+        builds,
+    });
+    report(
+        task,
+        &format!("git-bayesect at 0.95 ({count} searches)"),
+        searches,
+    );
 }
 
 fn planning_time(commits: usize) {
     let history = History::line(commits + 1).unwrap();
     let mut rng = Rng::with_seed(1);
-    let mut run = |run: Run| f64::from(rng.f64() < if run.commit > commits / 3 { 0.3 } else { 0.02 });
+    let mut run =
+        |run: Run| f64::from(rng.f64() < if run.commit > commits / 3 { 0.3 } else { 0.02 });
     let began = Instant::now();
     let runs = history.search(&["--flaky"], 0.0, &mut run).unwrap().runs;
-    println!("Planning on {commits} commits: {:.2} ms a run", began.elapsed().as_secs_f64() * 1000.0 / runs as f64);
+    println!(
+        "Planning on {commits} commits: {:.2} ms a run",
+        began.elapsed().as_secs_f64() * 1000.0 / runs as f64
+    );
 }
 
 fn main() {
-    println!("| Task | Method | Right | Wrong | Runs | Builds | Cost |\n|---|---|---|---|---|---|---|");
+    println!(
+        "| Task | Method | Right | Wrong | Runs | Builds | Cost |\n|---|---|---|---|---|---|---|"
+    );
     for rates in [[0.02, 0.3], [0.0, 0.3], [0.1, 0.9], [0.0, 0.1]] {
         let task = format!("{:.0}% to {:.0}%", rates[0] * 100.0, rates[1] * 100.0);
         let fails = |is_new: bool, rng: &mut Rng| rng.f64() < rates[usize::from(is_new)];
-        for (method, runs, allowed) in
-            [("`git bisect run`", 1, 0), ("Good if 9 of 10 pass", 10, 1), ("Good if 18 of 20 pass", 20, 2)]
-        {
-            binary(&task, method, runs, |is_new, rng| (0..runs).filter(|_| fails(is_new, rng)).count() > allowed);
+        for (method, runs, allowed) in [
+            ("`git bisect run`", 1, 0),
+            ("Good if 9 of 10 pass", 10, 1),
+            ("Good if 18 of 20 pass", 20, 2),
+        ] {
+            binary(&task, method, runs, |is_new, rng| {
+                (0..runs).filter(|_| fails(is_new, rng)).count() > allowed
+            });
         }
         bayesect(&task, rates);
-        ours(&task, "--flaky", |is_new, rng| f64::from(fails(is_new, rng)));
+        ours(&task, "--flaky", |is_new, rng| {
+            f64::from(fails(is_new, rng))
+        });
     }
     let measure = |is_new: bool, rng: &mut Rng| {
-        (1000.0 + 25.0 * normal(rng)) * if rng.f64() < 0.05 { 3.0 } else { 1.0 } + 50.0 * f64::from(is_new)
+        (1000.0 + 25.0 * normal(rng)) * if rng.f64() < 0.05 { 3.0 } else { 1.0 }
+            + 50.0 * f64::from(is_new)
     };
     let task = "2σ step, 5% outliers";
-    binary(task, "Median of 15 against the known midpoint", 15, |is_new, rng| {
-        (0..15).filter(|_| measure(is_new, rng) > 1025.0).count() > 7
-    });
+    binary(
+        task,
+        "Median of 15 against the known midpoint",
+        15,
+        |is_new, rng| (0..15).filter(|_| measure(is_new, rng) > 1025.0).count() > 7,
+    );
     ours(task, "--metric=(.*)", measure);
     println!();
     [1000, 100_000].into_iter().for_each(planning_time);

@@ -1,7 +1,8 @@
 //! The same searches with `git bisect run` and with the driver: `cargo bench --bench versus_git`.
 //!
-//! The histories are generated. `BUILDABLE=FILE` (a digit for each commit, 0 where it does not build) and
-//! `SHAPE=FILE` (a line for each commit, saying how far back its parents are) put real ones in their place.
+//! The histories are generated. `BUILDABLE=FILE` (a digit for each commit, 0 where it does not
+//! build) and `SHAPE=FILE` (a line for each commit, saying how far back its parents are) put real
+//! ones in their place.
 
 #[allow(dead_code, unused_imports)]
 #[path = "../tests/cli/support/mod.rs"]
@@ -19,17 +20,29 @@ struct Measured {
 fn measure(repo: &Repo, search: impl FnOnce()) -> Measured {
     let began = Instant::now();
     search();
-    Measured { seconds: began.elapsed().as_secs_f64(), runs: repo.tally("runs").len() }
+    Measured {
+        seconds: began.elapsed().as_secs_f64(),
+        runs: repo.tally("runs").len(),
+    }
 }
 
 fn git(repo: &Repo, test: &str) -> Measured {
     let script = r#"git bisect start main "$0" && git bisect run sh -c "$1"; git bisect reset"#;
-    measure(repo, || drop(repo.command("sh").args(["-c", script, &repo.commits[0], test]).output().unwrap()))
+    measure(repo, || {
+        drop(
+            repo.command("sh")
+                .args(["-c", script, &repo.commits[0], test])
+                .output()
+                .unwrap(),
+        )
+    })
 }
 
 fn driver(repo: &Repo, culprit: usize, test: &str, more: &[&str]) -> Measured {
     measure(repo, || {
-        let run = repo.run_unchecked(&[&["--json", "--good", &repo.commits[0], "--cmd", test], more].concat());
+        let run = repo.run_unchecked(
+            &[&["--json", "--good", &repo.commits[0], "--cmd", test], more].concat(),
+        );
         assert!(run.candidates().contains(&culprit), "{}", run.stderr);
     })
 }
@@ -39,7 +52,11 @@ fn row(work: &str, git: String, driver: String) {
 }
 
 fn times(work: &str, git: f64, driver: f64, note: &str) {
-    row(work, format!("{git:.2} s"), format!("{driver:.2} s, {:.2} of git's{note}", driver / git));
+    row(
+        work,
+        format!("{git:.2} s"),
+        format!("{driver:.2} s, {:.2} of git's{note}", driver / git),
+    );
 }
 
 fn real(variable: &str) -> Option<String> {
@@ -48,14 +65,23 @@ fn real(variable: &str) -> Option<String> {
 
 fn long_stretch() {
     let repo = History::line(200).broken_at(99).create();
-    let test = format!("{TALLY}; n=$(cat number); test $n -ge 59 -a $n -le 139 && exit 125; {TEST}");
-    let [git, ours] = [git(&repo, &test), driver(&repo, 99, &test, &[])].map(|search| format!("{} runs", search.runs));
-    row("200 commits, 81 in a row untestable, the culprit among them", git, ours);
+    let test =
+        format!("{TALLY}; n=$(cat number); test $n -ge 59 -a $n -le 139 && exit 125; {TEST}");
+    let [git, ours] = [git(&repo, &test), driver(&repo, 99, &test, &[])]
+        .map(|search| format!("{} runs", search.runs));
+    row(
+        "200 commits, 81 in a row untestable, the culprit among them",
+        git,
+        ours,
+    );
 }
 
 fn scattered_breakage() {
-    let mut builds: Vec<_> =
-        real("BUILDABLE").unwrap_or_default().chars().filter_map(|digit| digit.to_digit(2)).collect();
+    let mut builds: Vec<_> = real("BUILDABLE")
+        .unwrap_or_default()
+        .chars()
+        .filter_map(|digit| digit.to_digit(2))
+        .collect();
     if builds.is_empty() {
         let mut rng = fastrand::Rng::with_seed(1);
         builds = vec![1; 1543];
@@ -63,8 +89,11 @@ fn scattered_breakage() {
             builds[rng.usize(1..1460)..][..length].fill(0);
         }
     }
-    let repo = History::line(builds.len()).with(|number, tree| tree.put_if(builds[number] == 1, "builds", "")).create();
-    let (mut by_git, mut ours) = (Vec::new(), Vec::new());
+    let repo = History::line(builds.len())
+        .with(|number, tree| tree.put_if(builds[number] == 1, "builds", ""))
+        .create();
+    let mut by_git = Vec::new();
+    let mut ours = Vec::new();
     for culprit in (19..builds.len()).step_by(31) {
         let test = format!("{TALLY}; test -f builds || exit 125; test $(cat number) -lt {culprit}");
         by_git.push(git(&repo, &test).runs);
@@ -77,31 +106,73 @@ fn scattered_breakage() {
             runs.iter().max().unwrap()
         )
     });
-    row(&format!("{} commits with scattered breakage, `--confirm 0`", builds.len()), git, ours);
+    row(
+        &format!(
+            "{} commits with scattered breakage, `--confirm 0`",
+            builds.len()
+        ),
+        git,
+        ours,
+    );
 }
 
 fn repair() {
-    let (repo, build) = (stretches(300, 130, &[(100, 174)]).create(), r#"echo >> "$OUTSIDE/runs"; ! ls stale*"#);
-    let git = format!("{} builds, no answer", git(&repo, &format!("{build} || exit 125; {TEST}")).runs);
+    let repo = stretches(300, 130, &[(100, 174)]).create();
+    let build = r#"echo >> "$OUTSIDE/runs"; ! ls stale*"#;
+    let git = format!(
+        "{} builds, no answer",
+        git(&repo, &format!("{build} || exit 125; {TEST}")).runs
+    );
     let ours = driver(&repo, 130, TEST, &["--build", build]).runs;
     assert_eq!(repo.run_unchecked(&["--resume"]).status, Some(0));
-    row("300 commits, the culprit among 74 that do not build", git, format!("{ours} builds, found"));
+    row(
+        "300 commits, the culprit among 74 that do not build",
+        git,
+        format!("{ours} builds, found"),
+    );
 }
 
 fn wall_times() {
-    let files = |_, tree: &mut support::Tree| (0..200).for_each(|file| tree.put(&format!("src/{file}"), file));
-    let (repo, slow) = (History::line(1001).broken_at(700).with(files).create(), format!("sleep 1; {TEST}"));
+    let files = |_, tree: &mut support::Tree| {
+        (0..200).for_each(|file| tree.put(&format!("src/{file}"), file))
+    };
+    let repo = History::line(1001).broken_at(700).with(files).create();
+    let slow = format!("sleep 1; {TEST}");
     let ours = driver(&repo, 700, &slow, &["--jobs", "7", "--confirm", "0"]);
-    times("1,000 commits, a 1 s test, `--jobs 7 --confirm 0`", git(&repo, &slow).seconds, ours.seconds, "");
+    times(
+        "1,000 commits, a 1 s test, `--jobs 7 --confirm 0`",
+        git(&repo, &slow).seconds,
+        ours.seconds,
+        "",
+    );
 
-    let pairs: Vec<_> = (0..15).map(|_| [git(&repo, TEST), driver(&repo, 700, TEST, &["--confirm", "0"])]).collect();
-    let [git, ours] = [0, 1].map(|side| pairs.iter().map(|pair| pair[side].seconds).fold(f64::MAX, f64::min));
-    times("1,000 commits, an instant test, `--confirm 0` (best of 15)", git, ours, "");
+    let pairs: Vec<_> = (0..15)
+        .map(|_| {
+            [
+                git(&repo, TEST),
+                driver(&repo, 700, TEST, &["--confirm", "0"]),
+            ]
+        })
+        .collect();
+    let [git, ours] = [0, 1].map(|side| {
+        pairs
+            .iter()
+            .map(|pair| pair[side].seconds)
+            .fold(f64::MAX, f64::min)
+    });
+    times(
+        "1,000 commits, an instant test, `--confirm 0` (best of 15)",
+        git,
+        ours,
+        "",
+    );
 }
 
 /// A main line that keeps merging short topics, each forked some way back.
 fn topics(commits: usize) -> Vec<Vec<usize>> {
-    let (mut rng, mut parents, mut main) = (fastrand::Rng::with_seed(1), vec![vec![]], vec![0]);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut parents = vec![vec![]];
+    let mut main = vec![0];
     while parents.len() < commits {
         parents.push(vec![main[main.len().saturating_sub(rng.usize(1..200))]]);
         (0..rng.usize(..5)).for_each(|_| parents.push(vec![parents.len() - 1]));
@@ -113,13 +184,32 @@ fn topics(commits: usize) -> Vec<Vec<usize>> {
 }
 
 fn large_history(parents: Vec<Vec<usize>>) {
-    let (size, culprit) = (parents.len(), (parents.len() as f64 * 0.732) as usize);
-    let repo = History::new(parents).with(|_, tree| tree.put("number", "")).broken_at(culprit).create();
+    let size = parents.len();
+    let culprit = (parents.len() as f64 * 0.732) as usize;
+    let repo = History::new(parents)
+        .with(|_, tree| tree.put("number", ""))
+        .broken_at(culprit)
+        .create();
     // The driver is the parent of the test.
-    let ours = driver(&repo, culprit, &format!(r#"grep VmHWM /proc/$PPID/status > "$OUTSIDE/peak"; {TEST}"#), &[]);
-    let peak = repo.tally("peak").first().and_then(|line| line.split_whitespace().nth(1)?.parse::<usize>().ok());
-    let memory = peak.map(|kilobytes| format!(", {} MB", kilobytes / 1000)).unwrap_or_default();
-    times(&format!("{size} commits with merges, an instant test"), git(&repo, TEST).seconds, ours.seconds, &memory);
+    let ours = driver(
+        &repo,
+        culprit,
+        &format!(r#"grep VmHWM /proc/$PPID/status > "$OUTSIDE/peak"; {TEST}"#),
+        &[],
+    );
+    let peak = repo
+        .tally("peak")
+        .first()
+        .and_then(|line| line.split_whitespace().nth(1)?.parse::<usize>().ok());
+    let memory = peak
+        .map(|kilobytes| format!(", {} MB", kilobytes / 1000))
+        .unwrap_or_default();
+    times(
+        &format!("{size} commits with merges, an instant test"),
+        git(&repo, TEST).seconds,
+        ours.seconds,
+        &memory,
+    );
 }
 
 fn main() {
@@ -130,9 +220,12 @@ fn main() {
     wall_times();
     large_history(topics(8200));
     let parents = |(number, line): (usize, &str)| {
-        line.split_whitespace().map(|back| number - back.parse::<usize>().unwrap()).collect()
+        line.split_whitespace()
+            .map(|back| number - back.parse::<usize>().unwrap())
+            .collect()
     };
-    large_history(
-        real("SHAPE").map_or_else(|| topics(82_000), |shape| shape.lines().enumerate().map(parents).collect()),
-    );
+    large_history(real("SHAPE").map_or_else(
+        || topics(82_000),
+        |shape| shape.lines().enumerate().map(parents).collect(),
+    ));
 }

@@ -24,20 +24,32 @@ const MODULES: [&str; 15] = [
 ];
 
 fn rank(module: &str) -> usize {
-    MODULES.iter().position(|own| *own == module).unwrap_or_else(|| panic!("{module} is in no layer"))
+    MODULES
+        .iter()
+        .position(|own| *own == module)
+        .unwrap_or_else(|| panic!("{module} is in no layer"))
 }
 
 /// The module, the path and the text of each source file but the two roots.
 fn sources() -> Vec<(String, String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let files = walkdir::WalkDir::new(&root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let files = walkdir::WalkDir::new(&root)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
     let describe = |entry: walkdir::DirEntry| {
         let path = entry.path().strip_prefix(&root).unwrap();
         let module = path.iter().next().unwrap().to_string_lossy().into_owned();
-        (module, path.display().to_string(), std::fs::read_to_string(entry.path()).unwrap())
+        (
+            module,
+            path.display().to_string(),
+            std::fs::read_to_string(entry.path()).unwrap(),
+        )
     };
-    let sources: Vec<_> =
-        files.map(describe).filter(|(module, ..)| module != "main.rs" && module != "lib.rs").collect();
+    let sources: Vec<_> = files
+        .map(describe)
+        .filter(|(module, ..)| module != "main.rs" && module != "lib.rs")
+        .collect();
     assert!(sources.len() > MODULES.len());
     sources
 }
@@ -49,7 +61,11 @@ fn imports_go_only_downward() {
     for (module, path, text) in sources() {
         for found in import.captures_iter(&text) {
             for imported in outermost.captures_iter(&found[1]) {
-                assert!(rank(&imported[1]) <= rank(&module), "{path} imports {}", &imported[1]);
+                assert!(
+                    rank(&imported[1]) <= rank(&module),
+                    "{path} imports {}",
+                    &imported[1]
+                );
             }
         }
     }
@@ -59,7 +75,9 @@ fn imports_go_only_downward() {
 fn each_kind_of_work_stays_in_its_layer() {
     type IsAllowed = fn(&str) -> bool;
     let rules: [(&str, IsAllowed); 4] = [
-        (r"std::(fs|process|io|env)\b", |module| rank(module) > rank("model")),
+        (r"std::(fs|process|io|env)\b", |module| {
+            rank(module) > rank("model")
+        }),
         (r#"Command::new\("git"\)"#, |module| module == "git"),
         (r"\.because\(", |module| rank(module) >= rank("cli")),
         (r"\b(e?println!|anstream::std)", |module| module == "report"),
@@ -67,7 +85,10 @@ fn each_kind_of_work_stays_in_its_layer() {
     for (pattern, is_allowed) in rules {
         let pattern = Regex::new(pattern).unwrap();
         for (module, path, text) in sources() {
-            assert!(is_allowed(&module) || !pattern.is_match(&text), "{path} has {pattern}");
+            assert!(
+                is_allowed(&module) || !pattern.is_match(&text),
+                "{path} has {pattern}"
+            );
         }
     }
 }

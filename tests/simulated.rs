@@ -12,17 +12,26 @@ fn tangle(rng: &mut Rng) -> Vec<Vec<usize>> {
     let mut all = vec![vec![]];
     for number in 1..COMMITS {
         let count = 1 + usize::from(rng.u8(..4) == 0);
-        let mut parents: Vec<_> = (0..count).map(|_| rng.usize(number.saturating_sub(5)..number)).collect();
+        let mut parents: Vec<_> = (0..count)
+            .map(|_| rng.usize(number.saturating_sub(5)..number))
+            .collect();
         parents.dedup();
         all.push(parents);
     }
-    let tips = (0..COMMITS).filter(|number| !all.iter().any(|parents| parents.contains(number))).collect();
+    let tips = (0..COMMITS)
+        .filter(|number| !all.iter().any(|parents| parents.contains(number)))
+        .collect();
     all.push(tips);
     all
 }
 
-/// Of `searches`, how many name a wrong commit and how many none. `test` is told if the commit has the change.
-fn errors(searches: usize, flags: &[&str], test: impl Fn(bool, bool, &mut Rng) -> f64) -> (usize, usize) {
+/// Of `searches`, how many name a wrong commit and how many none. `test` is told if the commit has
+/// the change.
+fn errors(
+    searches: usize,
+    flags: &[&str],
+    test: impl Fn(bool, bool, &mut Rng) -> f64,
+) -> (usize, usize) {
     let mut rng = Rng::with_seed(4);
     let mut wrong = 0;
     let mut missing = 0;
@@ -35,7 +44,12 @@ fn errors(searches: usize, flags: &[&str], test: impl Fn(bool, bool, &mut Rng) -
             is_new.push(number == culprit || own.iter().any(|&parent| is_new[parent]));
         }
         let mut run = |run: Run| test(is_new[run.commit], run.is_cold, &mut rng);
-        match History::new(&parents).unwrap().search(flags, build, &mut run).unwrap().culprit {
+        match History::new(&parents)
+            .unwrap()
+            .search(flags, build, &mut run)
+            .unwrap()
+            .culprit
+        {
             Some(named) => wrong += usize::from(named != culprit),
             None => missing += 1,
         }
@@ -51,7 +65,9 @@ fn assert_calibrated((wrong, missing): (usize, usize)) {
 
 #[test]
 fn flaky_answers_are_right_as_often_as_they_claim() {
-    assert_calibrated(errors(60, FLAKY, |is_new, _, rng| f64::from(rng.f64() < if is_new { 0.5 } else { 0.05 })));
+    assert_calibrated(errors(60, FLAKY, |is_new, _, rng| {
+        f64::from(rng.f64() < if is_new { 0.5 } else { 0.05 })
+    }));
 }
 
 #[test]

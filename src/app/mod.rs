@@ -46,9 +46,17 @@ fn run() -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     if cli.canary {
-        return Ok(if canary::run()? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        return Ok(if canary::run()? {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        });
     }
     let session = Session::new(&cli.options);
-    let outcome = if cli.restore { session.restore(&cli.options) } else { session.search(cli.options, cli.resume) };
+    let outcome = if cli.restore {
+        session.restore(&cli.options)
+    } else {
+        session.search(cli.options, cli.resume)
+    };
     Ok(outcome.exit_code().into())
 }

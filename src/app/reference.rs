@@ -10,17 +10,29 @@ use crate::report::format::name_of;
 fn flags() -> String {
     let mut command = Cli::command();
     command.build();
-    let (mut rows, mut heading) = (String::from("| Group | Flag | Meaning |\n|---|---|---|\n"), None);
+    let mut rows = String::from("| Group | Flag | Meaning |\n|---|---|---|\n");
+    let mut heading = None;
     for flag in command.get_arguments() {
-        let group = flag.get_help_heading().filter(|&group| heading.replace(group) != Some(group)).unwrap_or_default();
-        let choices: Vec<_> = flag.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
+        let group = flag
+            .get_help_heading()
+            .filter(|&group| heading.replace(group) != Some(group))
+            .unwrap_or_default();
+        let choices: Vec<_> = flag
+            .get_possible_values()
+            .iter()
+            .map(|value| value.get_name().to_owned())
+            .collect();
         let value = match flag.get_value_names() {
             _ if !flag.get_action().takes_values() => String::new(),
             Some([name]) if choices.is_empty() => format!(" {name}"),
             _ => format!(" {}", choices.join("|")),
         };
-        let short = flag.get_short().map(|letter| format!("-{letter}, ")).unwrap_or_default();
-        let name = format!("{short}--{}{value}", flag.get_long().unwrap_or_default()).replace('|', "\\|");
+        let short = flag
+            .get_short()
+            .map(|letter| format!("-{letter}, "))
+            .unwrap_or_default();
+        let name =
+            format!("{short}--{}{value}", flag.get_long().unwrap_or_default()).replace('|', "\\|");
         rows += &format!("| {group} | `{name}` | {} |\n", flag.get_help().unwrap());
     }
     rows
@@ -43,8 +55,12 @@ fn errors() -> String {
 }
 
 fn warnings() -> String {
-    let row = |(code, meaning): &(WarningCode, &str)| format!("| `{}` | {meaning} |\n", name_of(code));
-    format!("| Code | Meaning |\n|---|---|\n{}", WarningCode::ALL.iter().map(row).collect::<String>())
+    let row =
+        |(code, meaning): &(WarningCode, &str)| format!("| `{}` | {meaning} |\n", name_of(code));
+    format!(
+        "| Code | Meaning |\n|---|---|\n{}",
+        WarningCode::ALL.iter().map(row).collect::<String>()
+    )
 }
 
 fn path_of(name: &str) -> String {
@@ -52,27 +68,38 @@ fn path_of(name: &str) -> String {
 }
 
 fn read(name: &str) -> String {
-    std::fs::read_to_string(path_of(name)).unwrap_or_default().replace("\r\n", "\n")
+    std::fs::read_to_string(path_of(name))
+        .unwrap_or_default()
+        .replace("\r\n", "\n")
 }
 
 fn assert_current(name: &str, current: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path_of(name), current).unwrap();
     }
-    assert!(read(name) == current, "docs/{name} is out of date; run `UPDATE_DOCS=1 cargo test`");
+    assert!(
+        read(name) == current,
+        "docs/{name} is out of date; run `UPDATE_DOCS=1 cargo test`"
+    );
 }
 
 #[test]
 fn the_man_page_is_current() {
     let mut page = Vec::new();
-    clap_mangen::Man::new(Cli::command()).render(&mut page).unwrap();
+    clap_mangen::Man::new(Cli::command())
+        .render(&mut page)
+        .unwrap();
     assert_current("bisect-driver.1", &String::from_utf8(page).unwrap());
 }
 
 #[test]
 fn the_reference_is_current() {
     let mut current = read("reference.md");
-    for (name, table) in [("flags", flags()), ("errors", errors()), ("warnings", warnings())] {
+    for (name, table) in [
+        ("flags", flags()),
+        ("errors", errors()),
+        ("warnings", warnings()),
+    ] {
         let opening = format!("<!-- generated: {name} -->\n");
         let start = current.find(&opening).unwrap() + opening.len();
         let end = start + current[start..].find("<!-- end -->").unwrap();

@@ -46,24 +46,38 @@ impl Session {
         let warnings = WarningQueue::default();
         let mut reporter = Reporter::new(began, warnings.clone());
         reporter.choose_output(flags);
-        Self { began, reporter, warnings, lock: None, is_restored: true }
+        Self {
+            began,
+            reporter,
+            warnings,
+            lock: None,
+            is_restored: true,
+        }
     }
 
     pub fn search(mut self, flags: Options, resume: bool) -> Outcome {
         self.is_restored = !resume;
         let mut ready = match self.prepare(flags.clone(), resume) {
             Ok(ready) => ready,
-            Err(error) => return self.refuse(diagnose(error, |cause| Diagnostic::Preflight { cause }), &flags),
+            Err(error) => {
+                return self.refuse(
+                    diagnose(error, |cause| Diagnostic::Preflight { cause }),
+                    &flags,
+                );
+            }
         };
         let concluded = catch_unwind(AssertUnwindSafe(|| self.work(&mut ready)));
         let concluded = concluded.unwrap_or_else(|_| Err(anyhow!("the driver panicked")));
-        let Ready { mut journal, guard, .. } = ready;
+        let Ready {
+            mut journal, guard, ..
+        } = ready;
         let unrestored = guard.restore().err();
         let conclusion = concluded.unwrap_or_else(|error| {
             let reason = Reason::Error(diagnose(error, |cause| Diagnostic::Failed { cause }));
             Conclusion::no_answer(reason, journal.evidence())
         });
-        self.reporter.conclude(&mut journal, &conclusion, unrestored)
+        self.reporter
+            .conclude(&mut journal, &conclusion, unrestored)
     }
 
     pub fn restore(mut self, flags: &Options) -> Outcome {
@@ -74,9 +88,11 @@ impl Session {
             report::restored(was_needed);
             anyhow::Ok(())
         };
-        let failure =
-            restore().err().map(|error| Diagnostic::from_error(error, |cause| Diagnostic::Preflight { cause }));
-        self.reporter.end_without_search(failure.as_ref(), failure.is_none())
+        let failure = restore()
+            .err()
+            .map(|error| Diagnostic::from_error(error, |cause| Diagnostic::Preflight { cause }));
+        self.reporter
+            .end_without_search(failure.as_ref(), failure.is_none())
     }
 
     /// An earlier run's report must not pass for this one's, but a live run's is left to it.
@@ -85,13 +101,16 @@ impl Session {
             let files = flags.report.iter().flat_map(std::path::absolute);
             self.reporter.destinations = files.flat_map(|file| Destination::new(&file)).collect();
         }
-        self.reporter.end_without_search(Some(&diagnostic), self.is_restored)
+        self.reporter
+            .end_without_search(Some(&diagnostic), self.is_restored)
     }
 
     /// Finds the repository and locks it. Also returns the directory in which it was found.
     fn enter(&mut self, flags: &Options) -> Result<(Git, PathBuf)> {
         signals::install()?;
-        let (tools, repository) = git::both(preflight::tools, || preflight::repository(flags.dir.as_deref()));
+        let (tools, repository) = git::both(preflight::tools, || {
+            preflight::repository(flags.dir.as_deref())
+        });
         let (git, start) = tools.and(repository)?;
         self.lock = Some(Lock::acquire(&git)?);
         Ok((git, start))
@@ -99,15 +118,20 @@ impl Session {
 
     fn choose_output(&mut self, options: &Options) -> Result<()> {
         self.reporter.choose_output(options);
-        self.reporter.destinations =
-            options.report.iter().map(|file| Destination::new(file)).collect::<Result<_, _>>()?;
+        self.reporter.destinations = options
+            .report
+            .iter()
+            .map(|file| Destination::new(file))
+            .collect::<Result<_, _>>()?;
         Ok(())
     }
 
     /// The command line over the recipe.
     fn add_recipe(&mut self, flags: &Options, git: &Git) -> Result<Options> {
         self.choose_output(flags)?;
-        let Some(file) = &flags.recipe else { return Ok(flags.clone()) };
+        let Some(file) = &flags.recipe else {
+            return Ok(flags.clone());
+        };
         let options = flags.over(&recipe::read(file, &git.root)?)?;
         self.choose_output(&options)?;
         Ok(options)
@@ -120,7 +144,11 @@ impl Session {
         self.is_restored = true;
 
         let state_dir = guard::state_dir(&git);
-        let saved = if resume { SavedRun::read(&state_dir)? } else { None };
+        let saved = if resume {
+            SavedRun::read(&state_dir)?
+        } else {
+            None
+        };
         let last_start = saved.as_ref().map(|saved| saved.start.clone());
         let mut flags = Origin::anchor_command_line(typed, &git.root, &start)?;
         let mut start_dir = TreePath::within(&git.root, &start).unwrap_or_default();
@@ -128,14 +156,23 @@ impl Session {
             flags = flags.over(&serde_json::from_value(last_start.flags.clone())?)?;
             start_dir = last_start.start_dir.clone();
         }
-        ensure!(!resume || flags.cmd.is_some() || flags.recipe.is_some(), Diagnostic::NothingToResume);
+        ensure!(
+            !resume || flags.cmd.is_some() || flags.recipe.is_some(),
+            Diagnostic::NothingToResume
+        );
 
         let plan = cli::plan(&self.add_recipe(&flags, &git)?, &git, start_dir.clone())?;
         let overlays = Arc::new(Overlays::read(&git, &plan)?);
         let saved_ends = last_start.as_ref().map(|start| (&start.named, &start.ends));
         let (status, range) = git::both(
             || preflight::working_tree(&git, &plan),
-            || space::read(&git, &plan, space::resolve_ends(&git, &plan.ends, saved_ends)?),
+            || {
+                space::read(
+                    &git,
+                    &plan,
+                    space::resolve_ends(&git, &plan.ends, saved_ends)?,
+                )
+            },
         );
         let status = status?;
         let range = range?;
@@ -153,32 +190,82 @@ impl Session {
             Some(saved) => saved.resume(evidence, &start)?,
             None => (Journal::create(&state_dir, evidence, &start)?, Vec::new()),
         };
-        let guard = Guard::arm(&git, journal.dir(), &journal.evidence().plan.place, &self.warnings)?;
+        let guard = Guard::arm(
+            &git,
+            journal.dir(),
+            &journal.evidence().plan.place,
+            &self.warnings,
+        )?;
         self.reporter.begin(&journal, flags, &retried);
-        Ok(Ready { git, journal, overlays, status, guard })
+        Ok(Ready {
+            git,
+            journal,
+            overlays,
+            status,
+            guard,
+        })
     }
 
     fn work(&mut self, ready: &mut Ready) -> Result<Conclusion> {
         let workers = self.make_workers(ready)?;
         let first_tree = workers[0].git().clone();
         let mut pool = WorkerPool::new(workers);
-        let Ready { git, journal, overlays, .. } = ready;
-        let scheduler = Scheduler::new(journal, &mut pool, &mut self.reporter, git, self.warnings.clone(), self.began);
-        Ok(runner::run(scheduler, &Repository { git, first_tree: &first_tree, overlays }))
+        let Ready {
+            git,
+            journal,
+            overlays,
+            ..
+        } = ready;
+        let scheduler = Scheduler::new(
+            journal,
+            &mut pool,
+            &mut self.reporter,
+            git,
+            self.warnings.clone(),
+            self.began,
+        );
+        Ok(runner::run(
+            scheduler,
+            &Repository {
+                git,
+                first_tree: &first_tree,
+                overlays,
+            },
+        ))
     }
 
     fn make_workers(&self, ready: &mut Ready) -> Result<Vec<Worker>> {
-        let Ready { git, journal, overlays, status, guard } = ready;
+        let Ready {
+            git,
+            journal,
+            overlays,
+            status,
+            guard,
+        } = ready;
         let Evidence { plan, range, .. } = journal.evidence();
-        let launcher = plan.launcher.as_ref().map(|prefix| Launcher::new(prefix, &guard.shared_dir()));
+        let launcher = plan
+            .launcher
+            .as_ref()
+            .map(|prefix| Launcher::new(prefix, &guard.shared_dir()));
         let launcher = launcher.transpose()?.map(Arc::new);
-        let feedback = Feedback { warnings: self.warnings.clone(), echo: report::console::echo };
+        let feedback = Feedback {
+            warnings: self.warnings.clone(),
+            echo: report::console::echo,
+        };
         let make_worker = |number| {
             signals::check()?;
             let checkout = guard.provide(&plan.place, number, status.take(), &range.ends.new)?;
             let workspace = Workspace::new(git.clone(), checkout, plan);
             let note = guard.teardown_note(number);
-            Ok(Worker::new(number, workspace, plan, overlays.clone(), note, launcher.clone(), feedback.clone()))
+            Ok(Worker::new(
+                number,
+                workspace,
+                plan,
+                overlays.clone(),
+                note,
+                launcher.clone(),
+                feedback.clone(),
+            ))
         };
         (1..=plan.jobs).map(make_worker).collect()
     }
@@ -187,5 +274,8 @@ impl Session {
 /// After a signal, any failure is more likely its effect than news.
 fn diagnose(error: anyhow::Error, unforeseen: fn(String) -> Diagnostic) -> Diagnostic {
     let diagnostic = Diagnostic::from_error(error, unforeseen);
-    signals::check().err().filter(|_| diagnostic.code() != ErrorCode::NotRestored).unwrap_or(diagnostic)
+    signals::check()
+        .err()
+        .filter(|_| diagnostic.code() != ErrorCode::NotRestored)
+        .unwrap_or(diagnostic)
 }

@@ -11,7 +11,10 @@ use tempfile::TempDir;
 
 use crate::cli::{self, Cli};
 use crate::git::{Call, Git};
-use crate::model::{CommitId, Cost, Evidence, OutputSummary, Range, StepOutcome, Termination, TreePath, WarningQueue};
+use crate::model::{
+    CommitId, Cost, Evidence, OutputSummary, Range, StepOutcome, Termination, TreePath,
+    WarningQueue,
+};
 use crate::overlay::Overlays;
 use crate::probe::{Finished, Job};
 use crate::runner::{self, Conclusion, Executor, Notice, Observer, Repository, Scheduler};
@@ -41,7 +44,11 @@ pub struct History {
 
 impl History {
     pub fn line(commits: usize) -> Result<Self> {
-        Self::new(&(0..commits).map(|number| number.checked_sub(1).into_iter().collect()).collect::<Vec<_>>())
+        Self::new(
+            &(0..commits)
+                .map(|number| number.checked_sub(1).into_iter().collect())
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// For each commit its parents. The first is the root, and the last the tip.
@@ -50,27 +57,51 @@ impl History {
         for (number, own) in parents.iter().enumerate() {
             let branch = if number == 0 { "good" } else { "bad" };
             writeln!(stream, "commit refs/heads/{branch}\nmark :{}", number + 1)?;
-            writeln!(stream, "committer simulation <simulation@example.invalid> {number} +0000")?;
+            writeln!(
+                stream,
+                "committer simulation <simulation@example.invalid> {number} +0000"
+            )?;
             writeln!(stream, "data <<.\n{number}\n.")?;
             for (rank, parent) in own.iter().enumerate() {
-                writeln!(stream, "{} :{}", if rank == 0 { "from" } else { "merge" }, parent + 1)?;
+                writeln!(
+                    stream,
+                    "{} :{}",
+                    if rank == 0 { "from" } else { "merge" },
+                    parent + 1
+                )?;
             }
         }
         let dir = TempDir::new()?;
         Call::new(dir.path(), &["init", "--quiet", "--bare", "--template="]).text()?;
-        Call::new(dir.path(), &["fast-import", "--quiet"]).env("GIT_DIR", dir.path()).input(stream).text()?;
+        Call::new(dir.path(), &["fast-import", "--quiet"])
+            .env("GIT_DIR", dir.path())
+            .input(stream)
+            .text()?;
         let git = Git::open(dir.path())?;
         let plan = plan(&git, &[])?;
         let range = space::read(&git, &plan, space::resolve_ends(&git, &plan.ends, None)?)?;
-        Ok(Self { _dir: dir, git, range })
+        Ok(Self {
+            _dir: dir,
+            git,
+            range,
+        })
     }
 
     fn number(&self, commit: &CommitId) -> usize {
-        self.range.node(commit).and_then(|node| self.range.subjects[node].parse().ok()).unwrap_or(0)
+        self.range
+            .node(commit)
+            .and_then(|node| self.range.subjects[node].parse().ok())
+            .unwrap_or(0)
     }
 
-    /// A build takes as long as `build` runs. `test` gives a measurement, or 1 for a failure and 0 for a pass.
-    pub fn search(&self, flags: &[&str], build: f64, test: &mut dyn FnMut(Run) -> f64) -> Result<Searched> {
+    /// A build takes as long as `build` runs. `test` gives a measurement, or 1 for a failure and 0
+    /// for a pass.
+    pub fn search(
+        &self,
+        flags: &[&str],
+        build: f64,
+        test: &mut dyn FnMut(Run) -> f64,
+    ) -> Result<Searched> {
         let git = &self.git;
         let plan = plan(git, flags)?;
         let overlays = Overlays::read(git, &plan)?;
@@ -83,22 +114,53 @@ impl History {
         };
         let is_measured = plan.steps.patterns.metric.is_some();
         let dir = TempDir::new()?;
-        let mut journal = Journal::create(dir.path(), Evidence::new(plan, self.range.clone()), &start)?;
-        let mut executor = FakeExecutor { history: self, test, is_measured, build, built: None, finished: None };
+        let mut journal =
+            Journal::create(dir.path(), Evidence::new(plan, self.range.clone()), &start)?;
+        let mut executor = FakeExecutor {
+            history: self,
+            test,
+            is_measured,
+            build,
+            built: None,
+            finished: None,
+        };
         let mut observer = Unwatched;
         let warnings = WarningQueue::default();
-        let scheduler = Scheduler::new(&mut journal, &mut executor, &mut observer, git, warnings, Instant::now());
-        let culprit = match runner::run(scheduler, &Repository { git, first_tree: git, overlays: &overlays }) {
+        let scheduler = Scheduler::new(
+            &mut journal,
+            &mut executor,
+            &mut observer,
+            git,
+            warnings,
+            Instant::now(),
+        );
+        let culprit = match runner::run(
+            scheduler,
+            &Repository {
+                git,
+                first_tree: git,
+                overlays: &overlays,
+            },
+        ) {
             Conclusion::Found { culprit, .. } => Some(self.number(&culprit.commit().sha)),
             Conclusion::NoAnswer { .. } => None,
         };
         let Cost { runs, builds, .. } = journal.evidence().cost;
-        Ok(Searched { culprit, runs, builds })
+        Ok(Searched {
+            culprit,
+            runs,
+            builds,
+        })
     }
 }
 
 fn plan(git: &Git, flags: &[&str]) -> Result<crate::model::Plan> {
-    let words = ["bisect-driver", "--good=good", "--bad=bad", "--cmd=simulated"];
+    let words = [
+        "bisect-driver",
+        "--good=good",
+        "--bad=bad",
+        "--cmd=simulated",
+    ];
     let cli = Cli::try_parse_from(words.iter().chain(flags))?;
     Ok(cli::plan(&cli.options, git, TreePath::default())?)
 }
@@ -118,15 +180,26 @@ impl Executor for FakeExecutor<'_> {
         let commit = self.history.number(&job.target.position.commit);
         let is_cold = self.built.replace(commit) != Some(commit);
         let value = (self.test)(Run { commit, is_cold });
-        let output =
-            Box::new(OutputSummary { number: self.is_measured.then(|| value.to_string()), ..Default::default() });
+        let output = Box::new(OutputSummary {
+            number: self.is_measured.then(|| value.to_string()),
+            ..Default::default()
+        });
         let termination = Termination::Exit(if self.is_measured { 0 } else { value as i32 });
         // Even a free build takes a moment, by which its first run is known.
         let build_seconds = if is_cold { self.build.max(1e-9) } else { 0.0 };
         self.finished = Some(Finished {
             layers: Vec::new(),
-            rounds: vec![StepOutcome::Tested { termination, output, seconds: 1.0 }],
-            cost: Cost { builds: usize::from(is_cold), runs: 1, build_seconds, seconds: build_seconds + 1.0 },
+            rounds: vec![StepOutcome::Tested {
+                termination,
+                output,
+                seconds: 1.0,
+            }],
+            cost: Cost {
+                builds: usize::from(is_cold),
+                runs: 1,
+                build_seconds,
+                seconds: build_seconds + 1.0,
+            },
         });
         Ok(())
     }

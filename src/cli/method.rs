@@ -8,16 +8,21 @@ pub const METHODS: [&str; 4] = ["flaky", "metric", "metric-time", "attempts"];
 
 pub fn method(options: &Options) -> Result<Method, Diagnostic> {
     let given = options.given();
-    let clash =
-        |one: &str, other: &str| usage(format!("--{one} and --{other} do not go together"), "leave out one of them");
+    let clash = |one: &str, other: &str| {
+        usage(
+            format!("--{one} and --{other} do not go together"),
+            "leave out one of them",
+        )
+    };
     let mut methods = METHODS.into_iter().filter(|name| given.contains_key(*name));
     match (methods.next(), methods.next()) {
         (Some(one), Some(other)) => Err(clash(one, other)),
         (Some("flaky"), _) => Ok(Method::Flaky),
         (Some(metric @ ("metric" | "metric-time")), _) => {
             // A number is neither good nor bad until it is compared with both ends.
-            let needing_verdicts =
-                ["bad-if", "good-if", "find-good"].into_iter().find(|name| given.contains_key(*name));
+            let needing_verdicts = ["bad-if", "good-if", "find-good"]
+                .into_iter()
+                .find(|name| given.contains_key(*name));
             needing_verdicts.map_or(Ok(Method::Metric), |other| Err(clash(metric, other)))
         }
         _ => attempts(options).map(Method::Exact),
@@ -29,14 +34,23 @@ fn attempts(options: &Options) -> Result<Attempts, Diagnostic> {
     let min_passes = options.min_passes.map_or(most, usize::from);
     if min_passes > most || options.attempts.is_none() && options.min_passes.is_some() {
         let hint = "for example: --attempts 10 --min-passes 9";
-        return Err(usage("--min-passes needs --attempts, and at least as many", hint));
+        return Err(usage(
+            "--min-passes needs --attempts, and at least as many",
+            hint,
+        ));
     }
     Ok(Attempts { most, min_passes })
 }
 
 pub fn confidence(options: &Options) -> Result<f64, Diagnostic> {
-    let confidence = Some(options.confidence.unwrap_or(0.99)).filter(|&chance| chance > 0.5 && chance < 1.0);
-    confidence.ok_or_else(|| usage("--confidence must lie between 0.5 and 1", "for 95%, type --confidence 0.95"))
+    let confidence =
+        Some(options.confidence.unwrap_or(0.99)).filter(|&chance| chance > 0.5 && chance < 1.0);
+    confidence.ok_or_else(|| {
+        usage(
+            "--confidence must lie between 0.5 and 1",
+            "for 95%, type --confidence 0.95",
+        )
+    })
 }
 
 pub fn default_max_runs(method: Method) -> Option<usize> {

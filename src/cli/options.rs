@@ -195,13 +195,21 @@ pub struct Options {
 }
 
 /// In each group, giving one takes back the others.
-const RIVALS: [&[&str]; 3] = [&["verbose", "quiet"], &["good", "find-good"], &super::method::METHODS];
+const RIVALS: [&[&str]; 3] = [
+    &["verbose", "quiet"],
+    &["good", "find-good"],
+    &super::method::METHODS,
+];
 
 impl Options {
     /// The options that were given, by their long names.
     pub fn given(&self) -> Map<String, Value> {
-        let Ok(Value::Object(mut all)) = serde_json::to_value(self) else { return Map::new() };
-        all.retain(|_, value| !value.is_null() && *value != false && *value != Value::Array(Vec::new()));
+        let Ok(Value::Object(mut all)) = serde_json::to_value(self) else {
+            return Map::new();
+        };
+        all.retain(|_, value| {
+            !value.is_null() && *value != false && *value != Value::Array(Vec::new())
+        });
         all
     }
 
@@ -209,8 +217,12 @@ impl Options {
     pub fn over(&self, base: &Self) -> Result<Self, serde_json::Error> {
         // A path that is not UTF-8 must be an error, where `given` would drop every option.
         serde_json::to_value(self)?;
-        let (mut merged, given) = (base.given(), self.given());
-        let replaced = RIVALS.into_iter().filter(|group| group.iter().any(|name| given.contains_key(*name))).flatten();
+        let mut merged = base.given();
+        let given = self.given();
+        let replaced = RIVALS
+            .into_iter()
+            .filter(|group| group.iter().any(|name| given.contains_key(*name)))
+            .flatten();
         replaced.for_each(|name| drop(merged.remove(*name)));
         merged.extend(given);
         serde_json::from_value(Value::Object(merged))

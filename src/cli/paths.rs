@@ -16,17 +16,34 @@ pub struct Origin<'a> {
 
 impl Origin<'_> {
     /// `start` is the directory in which the repository at `root` was found.
-    pub fn anchor_command_line(typed: Options, root: &Path, start: &Path) -> Result<Options, Diagnostic> {
+    pub fn anchor_command_line(
+        typed: Options,
+        root: &Path,
+        start: &Path,
+    ) -> Result<Options, Diagnostic> {
         let cwd = dunce::canonicalize(".").unwrap_or(start.to_owned());
         // With --dir, a user who stands outside the repository can only mean paths from there.
         let start_dir = if cwd.starts_with(root) { &cwd } else { start };
-        Origin { root, start_dir, files: &cwd }.anchor(Options { dir: typed.dir.map(|_| start.to_owned()), ..typed })
+        Origin {
+            root,
+            start_dir,
+            files: &cwd,
+        }
+        .anchor(Options {
+            dir: typed.dir.map(|_| start.to_owned()),
+            ..typed
+        })
     }
 
     /// Paths in the tree then start at its root, and the others are absolute.
     pub fn anchor(&self, mut options: Options) -> Result<Options, Diagnostic> {
-        options.paths = options.paths.iter().map(|path| self.pathspec(path)).collect::<Result<_, _>>()?;
-        let (mut in_tree, mut files) = (Vec::new(), Vec::new());
+        options.paths = options
+            .paths
+            .iter()
+            .map(|path| self.pathspec(path))
+            .collect::<Result<_, _>>()?;
+        let mut in_tree = Vec::new();
+        let mut files = Vec::new();
         for fixup in &mut options.fixup {
             match &mut fixup.edit {
                 Edit::Patch(file) => files.push(file),
@@ -34,12 +51,19 @@ impl Origin<'_> {
                 Edit::Pick(_) => {}
             }
         }
-        for path in in_tree.into_iter().chain(&mut options.carry).chain(&mut options.dir) {
+        for path in in_tree
+            .into_iter()
+            .chain(&mut options.carry)
+            .chain(&mut options.dir)
+        {
             *path = self.in_tree(path)?.to_relative();
         }
         files.extend(&mut options.report);
-        for file in
-            files.into_iter().chain(&mut options.patch).chain(&mut options.worktree_dir).chain(&mut options.recipe)
+        for file in files
+            .into_iter()
+            .chain(&mut options.patch)
+            .chain(&mut options.worktree_dir)
+            .chain(&mut options.recipe)
         {
             *file = self.files.join(&file);
         }
@@ -49,14 +73,25 @@ impl Origin<'_> {
     fn in_tree(&self, path: &Path) -> Result<TreePath, Diagnostic> {
         let full: PathBuf = path_clean::clean(self.start_dir.join(path));
         // The way to the root may lead through a link; the path itself need not exist.
-        let top = full.ancestors().filter(|dir| dunce::canonicalize(dir).is_ok_and(|dir| dir == self.root)).last();
+        let top = full
+            .ancestors()
+            .filter(|dir| dunce::canonicalize(dir).is_ok_and(|dir| dir == self.root))
+            .last();
         let inside = TreePath::within(top.unwrap_or(self.root), &full);
-        inside.filter(|path| !path.to_relative().iter().any(|part| part.eq_ignore_ascii_case(".git"))).ok_or_else(
-            || {
+        inside
+            .filter(|path| {
+                !path
+                    .to_relative()
+                    .iter()
+                    .any(|part| part.eq_ignore_ascii_case(".git"))
+            })
+            .ok_or_else(|| {
                 let hint = format!("name a path below {}", self.root.display());
-                usage(format!("{} is outside the repository's tree", path.display()), hint)
-            },
-        )
+                usage(
+                    format!("{} is outside the repository's tree", path.display()),
+                    hint,
+                )
+            })
     }
 
     fn pathspec(&self, typed: &str) -> Result<String, Diagnostic> {
@@ -66,10 +101,16 @@ impl Origin<'_> {
             None => 0,
         };
         let (magic, path) = typed.split_at(magic);
-        if magic.starts_with(":(") && magic.contains("top") || !magic.starts_with(":(") && magic.contains('/') {
+        if magic.starts_with(":(") && magic.contains("top")
+            || !magic.starts_with(":(") && magic.contains('/')
+        {
             return Ok(typed.to_owned());
         }
         let path = self.in_tree(Path::new(path))?;
-        Ok(if path.is_root() { format!("{magic}.") } else { format!("{magic}{path}") })
+        Ok(if path.is_root() {
+            format!("{magic}.")
+        } else {
+            format!("{magic}{path}")
+        })
     }
 }

@@ -2,25 +2,35 @@
 
 use super::{Options, method, steps, usage};
 use crate::git::Git;
-use crate::model::{Diagnostic, Direction, Edit, Ends, FixupSpec, OldEnd, PathSet, Place, Plan, Terms, TreePath};
+use crate::model::{
+    Diagnostic, Direction, Edit, Ends, FixupSpec, OldEnd, PathSet, Place, Plan, Terms, TreePath,
+};
 use crate::sys::files;
 
 const MOST_JOBS: usize = 256;
 
-/// The paths in `options` are anchored. The commands run in `start_dir`, unless the options name a directory.
+/// The paths in `options` are anchored. The commands run in `start_dir`, unless the options name a
+/// directory.
 pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, Diagnostic> {
     let ends = ends(options)?;
     let terms = terms(options)?;
     let jobs = options.jobs.map_or(1, usize::from);
     if jobs > MOST_JOBS {
-        return Err(usage(format!("--jobs takes at most {MOST_JOBS}"), "7 jobs already need a third of the rounds"));
+        return Err(usage(
+            format!("--jobs takes at most {MOST_JOBS}"),
+            "7 jobs already need a third of the rounds",
+        ));
     }
     let steps = steps::steps(options)?;
     let place = place(options, git, jobs)?;
     let method = method::method(options)?;
     let fixups = fixups(options);
     Ok(Plan {
-        direction: if options.find_fix { Direction::Fix } else { Direction::Breakage },
+        direction: if options.find_fix {
+            Direction::Fix
+        } else {
+            Direction::Breakage
+        },
         ends,
         trusts_ends: options.trust_endpoints,
         first_parent: options.first_parent,
@@ -28,8 +38,15 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
         skip: options.skip.clone(),
         terms,
         steps,
-        directory: options.dir.as_deref().map_or(start_dir, TreePath::from_relative),
-        carried: options.carry.iter().map(|path| TreePath::from_relative(path)).collect(),
+        directory: options
+            .dir
+            .as_deref()
+            .map_or(start_dir, TreePath::from_relative),
+        carried: options
+            .carry
+            .iter()
+            .map(|path| TreePath::from_relative(path))
+            .collect(),
         tries_repairs: !options.no_repair,
         place,
         jobs,
@@ -41,7 +58,10 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
         confidence: method::confidence(options)?,
         confirmations: options.confirm.unwrap_or(2),
         is_exhaustive: options.exhaustive,
-        max_runs: options.max_runs.map(usize::from).or(method::default_max_runs(method)),
+        max_runs: options
+            .max_runs
+            .map(usize::from)
+            .or(method::default_max_runs(method)),
         max_time: options.max_time.map(|time| time.0),
         explains: options.explain,
         is_verbose: options.verbose,
@@ -52,87 +72,168 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
 fn fixups(options: &Options) -> Vec<FixupSpec> {
     let picks = options.pick.iter().cloned().map(Edit::Pick);
     let patches = options.patch.iter().cloned().map(Edit::Patch);
-    let flags = picks.chain(patches).map(|edit| FixupSpec { edit, when: None });
+    let flags = picks
+        .chain(patches)
+        .map(|edit| FixupSpec { edit, when: None });
     options.fixup.iter().cloned().chain(flags).collect()
 }
 
 fn inputs(options: &Options, fixups: &[FixupSpec], git: &Git) -> PathSet {
-    let patches = fixups.iter().filter_map(|fixup| if let Edit::Patch(file) = &fixup.edit { Some(file) } else { None });
-    let read = patches.chain(&options.recipe).filter_map(|file| TreePath::within(&git.root, &files::real_path(file)));
-    options.carry.iter().map(|path| TreePath::from_relative(path)).chain(read).collect()
+    let patches = fixups.iter().filter_map(|fixup| {
+        if let Edit::Patch(file) = &fixup.edit {
+            Some(file)
+        } else {
+            None
+        }
+    });
+    let read = patches
+        .chain(&options.recipe)
+        .filter_map(|file| TreePath::within(&git.root, &files::real_path(file)));
+    options
+        .carry
+        .iter()
+        .map(|path| TreePath::from_relative(path))
+        .chain(read)
+        .collect()
 }
 
 fn outputs(options: &Options, git: &Git) -> PathSet {
     let reports = options.report.iter().map(|file| files::real_path(file));
     let written = reports.flat_map(|file| [files::temporary_twin(&file), file]);
-    written.filter_map(|file| TreePath::within(&git.root, &file)).collect()
+    written
+        .filter_map(|file| TreePath::within(&git.root, &file))
+        .collect()
 }
 
 fn ends(options: &Options) -> Result<Ends<String>, Diagnostic> {
     let or_head = |revision: Option<&String>| revision.map_or("HEAD", String::as_str).to_owned();
     match (options.find_fix, &options.good[..], &options.bad) {
-        (false, _, bad) if options.find_good => Ok(Ends { old: OldEnd::Sought, new: or_head(bad.as_ref()) }),
-        (true, ..) if options.find_good => {
-            Err(usage("--find-fix starts from a commit that passes, so there is none to find", "leave out --find-good"))
-        }
+        (false, _, bad) if options.find_good => Ok(Ends {
+            old: OldEnd::Sought,
+            new: or_head(bad.as_ref()),
+        }),
+        (true, ..) if options.find_good => Err(usage(
+            "--find-fix starts from a commit that passes, so there is none to find",
+            "leave out --find-good",
+        )),
         (false, [], _) => Err(usage(
             "no good commit was given",
             "add --good REV, naming a commit where the test passes, or --find-good",
         )),
-        (false, good, bad) => Ok(Ends { old: OldEnd::Known(good.to_vec()), new: or_head(bad.as_ref()) }),
-        (true, _, None) => Err(usage("--find-fix needs the older commit, where the test fails", "add --bad REV")),
-        (true, [] | [_], Some(bad)) => {
-            Ok(Ends { old: OldEnd::Known(vec![bad.clone()]), new: or_head(options.good.first()) })
-        }
-        (true, ..) => Err(usage("--find-fix takes one good commit", "give --good once, or leave it out to use HEAD")),
+        (false, good, bad) => Ok(Ends {
+            old: OldEnd::Known(good.to_vec()),
+            new: or_head(bad.as_ref()),
+        }),
+        (true, _, None) => Err(usage(
+            "--find-fix needs the older commit, where the test fails",
+            "add --bad REV",
+        )),
+        (true, [] | [_], Some(bad)) => Ok(Ends {
+            old: OldEnd::Known(vec![bad.clone()]),
+            new: or_head(options.good.first()),
+        }),
+        (true, ..) => Err(usage(
+            "--find-fix takes one good commit",
+            "give --good once, or leave it out to use HEAD",
+        )),
     }
 }
 
 fn terms(options: &Options) -> Result<Terms, Diagnostic> {
-    const TAKEN: [&str; 11] =
-        ["help", "start", "skip", "next", "reset", "visualize", "view", "replay", "log", "run", "terms"];
-    let defaults = if options.find_fix { ("broken", "fixed") } else { ("good", "bad") };
+    const TAKEN: [&str; 11] = [
+        "help",
+        "start",
+        "skip",
+        "next",
+        "reset",
+        "visualize",
+        "view",
+        "replay",
+        "log",
+        "run",
+        "terms",
+    ];
+    let defaults = if options.find_fix {
+        ("broken", "fixed")
+    } else {
+        ("good", "bad")
+    };
     let old = options.term_old.as_deref().unwrap_or(defaults.0);
     let new = options.term_new.as_deref().unwrap_or(defaults.1);
     // Git also forbids using its own four words for the opposite side.
     for (term, opposite, other) in [(old, ["bad", "new"], new), (new, ["good", "old"], old)] {
-        let is_word =
-            term.starts_with(char::is_alphanumeric) && term.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-        let clashes = term == other || term.starts_with(&format!("{other}-")) || term.starts_with("skip-");
+        let is_word = term.starts_with(char::is_alphanumeric)
+            && term
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_".contains(c));
+        let clashes =
+            term == other || term.starts_with(&format!("{other}-")) || term.starts_with("skip-");
         if !is_word || clashes || TAKEN.contains(&term) || opposite.contains(&term) {
             let message = format!("git bisect cannot use {term:?} as this term");
-            return Err(usage(message, "choose two different plain words, such as --term-old fast --term-new slow"));
+            return Err(usage(
+                message,
+                "choose two different plain words, such as --term-old fast --term-new slow",
+            ));
         }
     }
-    Ok(Terms { old: old.to_owned(), new: new.to_owned() })
+    Ok(Terms {
+        old: old.to_owned(),
+        new: new.to_owned(),
+    })
 }
 
 fn place(options: &Options, git: &Git, jobs: usize) -> Result<Place, Diagnostic> {
     const IN_WORKTREES: [&str; 3] = ["worktree", "worktree-dir", "clean"];
     const NEED_FILES: [&str; 5] = ["carry", "pick", "patch", "fixup", "explain"];
     let given = options.given();
-    let first_of = |names: &[&'static str]| names.iter().copied().find(|name| given.contains_key(*name));
+    let first_of =
+        |names: &[&'static str]| names.iter().copied().find(|name| given.contains_key(*name));
     let needing_files = first_of(&IN_WORKTREES).or(first_of(&NEED_FILES));
     match needing_files {
         Some(name) if options.no_checkout => {
-            return Err(usage(format!("{name} needs a checkout"), "leave out --no-checkout"));
+            return Err(usage(
+                format!("{name} needs a checkout"),
+                "leave out --no-checkout",
+            ));
         }
         None if options.no_checkout || git.bare && jobs == 1 => {
-            return Ok(Place::NoCheckout { is_implied: !options.no_checkout });
+            return Ok(Place::NoCheckout {
+                is_implied: !options.no_checkout,
+            });
         }
-        _ if !git.bare && jobs == 1 && first_of(&IN_WORKTREES).is_none() => return Ok(Place::UsersTree),
+        _ if !git.bare && jobs == 1 && first_of(&IN_WORKTREES).is_none() => {
+            return Ok(Place::UsersTree);
+        }
         _ => {}
     }
-    let parent = files::real_path(&options.worktree_dir.clone().unwrap_or_else(std::env::temp_dir));
+    let parent = files::real_path(
+        &options
+            .worktree_dir
+            .clone()
+            .unwrap_or_else(std::env::temp_dir),
+    );
     if parent.starts_with(&git.root) {
-        let message = format!("{} is inside the repository, where a build could find your own files", parent.display());
-        return Err(usage(message, "name a directory outside it with --worktree-dir PARENT"));
+        let message = format!(
+            "{} is inside the repository, where a build could find your own files",
+            parent.display()
+        );
+        return Err(usage(
+            message,
+            "name a directory outside it with --worktree-dir PARENT",
+        ));
     }
-    if !parent.ancestors().find(|dir| dir.exists()).is_some_and(|dir| dir.is_dir()) {
+    if !parent
+        .ancestors()
+        .find(|dir| dir.exists())
+        .is_some_and(|dir| dir.is_dir())
+    {
         return Err(usage(
             format!("{} cannot be a directory", parent.display()),
             "name another with --worktree-dir PARENT",
         ));
     }
-    Ok(Place::Worktrees { parent, pristine: options.clean })
+    Ok(Place::Worktrees {
+        parent,
+        pristine: options.clean,
+    })
 }

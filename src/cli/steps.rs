@@ -5,7 +5,10 @@ use crate::model::{Diagnostic, Pattern, Patterns, Steps};
 
 pub fn steps(options: &Options) -> Result<Steps, Diagnostic> {
     let Some(test) = options.cmd.clone().filter(|test| !test.trim().is_empty()) else {
-        return Err(usage("no test was given", "add --cmd CMD, a command that exits 0 where the code is good"));
+        return Err(usage(
+            "no test was given",
+            "add --cmd CMD, a command that exits 0 where the code is good",
+        ));
     };
     let defaults = Steps::new(test);
     Ok(Steps {
@@ -30,8 +33,11 @@ pub fn steps(options: &Options) -> Result<Steps, Diagnostic> {
 }
 
 fn pattern(flag: &str, text: &Option<String>) -> Result<Option<Pattern>, Diagnostic> {
-    text.clone().map(TryInto::try_into).transpose().map_err(|error| {
-        let hint = "mend it; a backslash makes any of ()[]{}.*+?|^$ stand for itself";
-        usage(format!("{flag} is not a regular expression: {error}"), hint)
-    })
+    text.clone()
+        .map(TryInto::try_into)
+        .transpose()
+        .map_err(|error| {
+            let hint = "mend it; a backslash makes any of ()[]{}.*+?|^$ stand for itself";
+            usage(format!("{flag} is not a regular expression: {error}"), hint)
+        })
 }

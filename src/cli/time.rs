@@ -21,10 +21,16 @@ impl FromStr for Time {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let seconds = text.parse().ok().or_else(|| Some(text.parse::<jiff::SignedDuration>().ok()?.as_secs_f64()));
+        let seconds = text
+            .parse()
+            .ok()
+            .or_else(|| Some(text.parse::<jiff::SignedDuration>().ok()?.as_secs_f64()));
         let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let hint = "write a time above zero, such as 300ms, 90s, 5m or 1h30m";
-        duration.filter(|duration| !duration.is_zero()).map(Self).ok_or_else(|| hint.to_owned())
+        duration
+            .filter(|duration| !duration.is_zero())
+            .map(Self)
+            .ok_or_else(|| hint.to_owned())
     }
 }
 
@@ -52,7 +58,13 @@ mod tests {
     #[test]
     fn reads_units_and_bare_seconds() {
         let seconds = |text: &str| text.parse::<Time>().ok().map(f64::from);
-        assert_eq!(["300ms", "90s", "5m", "1h30m", "2.5"].map(seconds), [0.3, 90.0, 300.0, 5400.0, 2.5].map(Some));
-        assert_eq!(["0", "-1s", "nan", "1e99", "soon", ""].map(seconds), [None; 6]);
+        assert_eq!(
+            ["300ms", "90s", "5m", "1h30m", "2.5"].map(seconds),
+            [0.3, 90.0, 300.0, 5400.0, 2.5].map(Some)
+        );
+        assert_eq!(
+            ["0", "-1s", "nan", "1e99", "soon", ""].map(seconds),
+            [None; 6]
+        );
     }
 }

@@ -1,8 +1,8 @@
 //! Drives `git bisect run`.
 //!
-//! The program that git runs is a relay in `sh`: it asks the driver for a status and exits with it. So
-//! one process owns the tree and the journal, the user's commands inherit nothing from git, and git
-//! stops by itself when the driver dies.
+//! The program that git runs is a relay in `sh`: it asks the driver for a status and exits with it.
+//! So one process owns the tree and the journal, the user's commands inherit nothing from git, and
+//! git stops by itself when the driver dies.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Stdio};
@@ -47,16 +47,35 @@ pub struct BisectRun {
 impl Git {
     /// Git's own checkouts overwrite ignored files and can strand HEAD, so it is told to make none.
     pub fn start_bisect(&self, start: &Start) -> Result<()> {
-        let terms = [format!("--term-old={}", start.term_old), format!("--term-new={}", start.term_new)];
-        let call = self.call(&["bisect", "start"]).args(terms).args(start.first_parent.then_some("--first-parent"));
-        call.arg("--no-checkout").arg(start.new).args(start.old).arg("--").args(start.pathspecs).run()
+        let terms = [
+            format!("--term-old={}", start.term_old),
+            format!("--term-new={}", start.term_new),
+        ];
+        let call = self
+            .call(&["bisect", "start"])
+            .args(terms)
+            .args(start.first_parent.then_some("--first-parent"));
+        call.arg("--no-checkout")
+            .arg(start.new)
+            .args(start.old)
+            .arg("--")
+            .args(start.pathspecs)
+            .run()
     }
 
     pub fn run_bisect(&self) -> Result<BisectRun> {
         let mut call = self.call(&["bisect", "run", "sh", "-c", RELAY, &INSTANCE]);
-        call.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut child, _watched) = process::spawn_tool(&mut call.command).context("cannot start git bisect run")?;
-        let (output, mut errors) = child.stdout.take().zip(child.stderr.take()).context("git has no pipes")?;
+        call.command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let (mut child, _watched) =
+            process::spawn_tool(&mut call.command).context("cannot start git bisect run")?;
+        let (output, mut errors) = child
+            .stdout
+            .take()
+            .zip(child.stderr.take())
+            .context("git has no pipes")?;
         let complaints = std::thread::spawn(move || {
             let mut text = Vec::new();
             let _ = errors.read_to_end(&mut text);
@@ -83,9 +102,13 @@ impl Git {
     /// Whether a bisect is open that did not begin as `start_bisect` begins one.
     pub fn is_users_bisect(&self) -> bool {
         let log = std::fs::read(self.git_dir.join("BISECT_LOG")).unwrap_or_default();
-        let start = log.split_str("\n").find(|line| line.starts_with(b"git bisect start"));
-        let is_drivers =
-            |line: &[u8]| line.starts_with(b"git bisect start '--term-old=") && line.contains_str("'--no-checkout'");
+        let start = log
+            .split_str("\n")
+            .find(|line| line.starts_with(b"git bisect start"));
+        let is_drivers = |line: &[u8]| {
+            line.starts_with(b"git bisect start '--term-old=")
+                && line.contains_str("'--no-checkout'")
+        };
         start.is_some_and(|line| !is_drivers(line))
     }
 
@@ -93,21 +116,26 @@ impl Git {
     pub fn end_bisect(&self) -> Result<()> {
         let state = || {
             let is_state = |path: &std::path::PathBuf| {
-                path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"BISECT_"))
+                path.file_name()
+                    .is_some_and(|name| name.as_encoded_bytes().starts_with(b"BISECT_"))
             };
             files::children(&self.git_dir).into_iter().filter(is_state)
         };
         if state().next().is_none() {
             return Ok(());
         }
-        // A start or reset that was cut off has no BISECT_HEAD, and a plain reset would then check out.
-        let cut_off = !self.git_dir.join("BISECT_HEAD").exists() && self.resolve("BISECT_HEAD")?.is_none();
+        // A start or reset that was cut off has no BISECT_HEAD, and a plain reset would then check
+        // out.
+        let cut_off =
+            !self.git_dir.join("BISECT_HEAD").exists() && self.resolve("BISECT_HEAD")?.is_none();
         self.call(&["bisect", "reset"])
             .args((cut_off && !self.bare).then_some("HEAD"))
             .run()
             .or_else(|error| if cut_off { Ok(()) } else { Err(error) })?;
         if cut_off {
-            let refs = self.call(&["for-each-ref", "--format=delete %(refname)", "refs/bisect/"]).bytes()?;
+            let refs = self
+                .call(&["for-each-ref", "--format=delete %(refname)", "refs/bisect/"])
+                .bytes()?;
             self.call(&["update-ref", "--stdin"]).input(refs).run()?;
         }
         state().try_for_each(|file| files::remove(&file))
@@ -122,9 +150,13 @@ impl BisectRun {
             if line.trim_ascii_end() == INSTANCE.as_bytes() {
                 // Under reftable it is no file.
                 let written = std::fs::read(self.git.git_dir.join("BISECT_HEAD"));
-                let commit =
-                    written.map_or_else(|_| self.git.resolve("BISECT_HEAD"), |id| Ok(Some(CommitId::new(id))))?;
-                return commit.context("git bisect names no commit to test").map(Some);
+                let commit = written.map_or_else(
+                    |_| self.git.resolve("BISECT_HEAD"),
+                    |id| Ok(Some(CommitId::new(id))),
+                )?;
+                return commit
+                    .context("git bisect names no commit to test")
+                    .map(Some);
             }
             line.clear();
         }
@@ -132,16 +164,28 @@ impl BisectRun {
     }
 
     pub fn answer(&mut self, answer: Answer) -> Result<()> {
-        let pipe = self.child.stdin.as_mut().context("git bisect run has ended")?;
-        pipe.write_all(format!("{}\n", answer as u8).as_bytes()).context("git bisect run ended early")
+        let pipe = self
+            .child
+            .stdin
+            .as_mut()
+            .context("git bisect run has ended")?;
+        pipe.write_all(format!("{}\n", answer as u8).as_bytes())
+            .context("git bisect run ended early")
     }
 
     /// After the last question: whether git ended of its own accord without an error.
     pub fn finish(mut self) -> Result<()> {
         let status = self.child.wait()?;
         if !status.success() {
-            let complaints = self.complaints.take().and_then(|reader| reader.join().ok()).unwrap_or_default();
-            bail!("git bisect run failed ({status}) {}", complaints.trim().to_str_lossy());
+            let complaints = self
+                .complaints
+                .take()
+                .and_then(|reader| reader.join().ok())
+                .unwrap_or_default();
+            bail!(
+                "git bisect run failed ({status}) {}",
+                complaints.trim().to_str_lossy()
+            );
         }
         Ok(())
     }

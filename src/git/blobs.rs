@@ -24,22 +24,43 @@ impl Git {
     }
 
     pub fn write_blob(&self, content: Vec<u8>) -> Result<BlobId> {
-        Ok(BlobId::new(self.call(&["hash-object", "-w", "--stdin"]).input(content).bytes()?))
+        Ok(BlobId::new(
+            self.call(&["hash-object", "-w", "--stdin"])
+                .input(content)
+                .bytes()?,
+        ))
     }
 
     /// The ids of the very bytes in `files`, which no filter sees.
-    pub(super) fn hash_files(&self, files: impl Iterator<Item = PathBuf>, options: &[&str]) -> Result<Vec<BlobId>> {
+    pub(super) fn hash_files(
+        &self,
+        files: impl Iterator<Item = PathBuf>,
+        options: &[&str],
+    ) -> Result<Vec<BlobId>> {
         let quoted = files.flat_map(|file| {
-            let name = file.as_os_str().as_encoded_bytes().replace("\\", "\\\\").replace("\"", "\\\"");
+            let name = file
+                .as_os_str()
+                .as_encoded_bytes()
+                .replace("\\", "\\\\")
+                .replace("\"", "\\\"");
             [b"\"", &name.replace("\n", "\\n")[..], b"\"\n"].concat()
         });
-        let call = self.call(&["hash-object", "--no-filters", "--stdin-paths"]).args(options);
-        Ok(call.input(quoted.collect::<Vec<_>>()).bytes()?.lines().map(BlobId::new).collect())
+        let call = self
+            .call(&["hash-object", "--no-filters", "--stdin-paths"])
+            .args(options);
+        Ok(call
+            .input(quoted.collect::<Vec<_>>())
+            .bytes()?
+            .lines()
+            .map(BlobId::new)
+            .collect())
     }
 
     /// Puts files and links of the working tree into the object store.
     pub fn store_files(&self, paths: Vec<TreePath>) -> Result<Vec<(TreePath, Entry)>> {
-        let (links, plain): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.under(&self.root).is_symlink());
+        let (links, plain): (Vec<_>, Vec<_>) = paths
+            .into_iter()
+            .partition(|path| path.under(&self.root).is_symlink());
         let ids = self.hash_files(plain.iter().map(|path| path.under(&self.root)), &["-w"])?;
         let mut stored = Vec::new();
         for (path, id) in plain.into_iter().zip(ids) {
@@ -47,20 +68,32 @@ impl Git {
             stored.push((path, Entry::File(File { id, is_executable })));
         }
         for path in links {
-            let target = path.under(&self.root).read_link()?.into_os_string().into_encoded_bytes();
+            let target = path
+                .under(&self.root)
+                .read_link()?
+                .into_os_string()
+                .into_encoded_bytes();
             stored.push((path, Entry::Link(self.write_blob(target)?)));
         }
         Ok(stored)
     }
 
     /// `None` on a conflict, and for binary files.
-    pub fn merge_blobs(&self, ours: &BlobId, base: &BlobId, theirs: &BlobId, favour: Favour) -> Result<Option<BlobId>> {
+    pub fn merge_blobs(
+        &self,
+        ours: &BlobId,
+        base: &BlobId,
+        theirs: &BlobId,
+        favour: Favour,
+    ) -> Result<Option<BlobId>> {
         let dir = files::temporary_dir(&INSTANCE)?;
-        let mut call = self.call(&["merge-file", "--stdout", "--quiet"]).args(match favour {
-            Favour::Neither => None,
-            Favour::Ours => Some("--ours"),
-            Favour::Theirs => Some("--theirs"),
-        });
+        let mut call = self
+            .call(&["merge-file", "--stdout", "--quiet"])
+            .args(match favour {
+                Favour::Neither => None,
+                Favour::Ours => Some("--ours"),
+                Favour::Theirs => Some("--theirs"),
+            });
         for (name, id) in [("ours", ours), ("base", base), ("theirs", theirs)] {
             std::fs::write(dir.path().join(name), self.read_blob(id)?)?;
             call = call.arg(dir.path().join(name));

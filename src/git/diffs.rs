@@ -26,7 +26,10 @@ impl Hunk {
             Some(start..start + count)
         };
         let mut words = line.strip_prefix(b"@@ ")?.split_str(" ");
-        Some(Self { old: range(words.next()?)?, new: range(words.next()?)? })
+        Some(Self {
+            old: range(words.next()?)?,
+            new: range(words.next()?)?,
+        })
     }
 }
 
@@ -40,20 +43,36 @@ pub struct Extent {
 
 impl Git {
     fn diff_trees(&self, from: &TreeId, to: &TreeId, options: &[&str]) -> Call {
-        let call = self.call(&["-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--ignore-submodules=none"]);
+        let call = self.call(&[
+            "-c",
+            "core.quotePath=false",
+            "diff-tree",
+            "-r",
+            "-M",
+            "--ignore-submodules=none",
+        ]);
         call.args(options).args([from, to])
     }
 
     pub fn diffstat(&self, from: &TreeId, to: &TreeId) -> Result<String> {
-        self.diff_trees(from, to, &["--stat=78", "--stat-count=20"]).text()
+        self.diff_trees(from, to, &["--stat=78", "--stat-count=20"])
+            .text()
     }
 
     pub fn extent(&self, from: &TreeId, to: &TreeId) -> Result<Extent> {
         let mut extent = Extent::default();
-        for line in self.diff_trees(from, to, &["--raw", "--numstat"]).text()?.lines() {
+        for line in self
+            .diff_trees(from, to, &["--raw", "--numstat"])
+            .text()?
+            .lines()
+        {
             extent.files += usize::from(line.starts_with(':'));
             extent.moves_submodule |= line.starts_with(":160000 160000");
-            extent.lines += line.split('\t').take(2).filter_map(|count| count.parse::<usize>().ok()).sum::<usize>();
+            extent.lines += line
+                .split('\t')
+                .take(2)
+                .filter_map(|count| count.parse::<usize>().ok())
+                .sum::<usize>();
         }
         Ok(extent)
     }
@@ -64,18 +83,26 @@ impl Git {
 
     /// Each hunk as a patch of its own, with its file's header.
     pub fn patches_by_hunk(&self, from: &TreeId, to: &TreeId) -> Result<Vec<(TreePath, Vec<u8>)>> {
-        let (names, patch) = (self.diff_trees(from, to, &["--name-only", "-z"]).bytes()?, self.patch(from, to)?);
+        let names = self.diff_trees(from, to, &["--name-only", "-z"]).bytes()?;
+        let patch = self.patch(from, to)?;
         let lines: Vec<_> = patch.lines_with_terminator().collect();
-        let sections: Vec<_> = lines.chunk_by(|_, next| !next.starts_with(b"diff --git ")).collect();
+        let sections: Vec<_> = lines
+            .chunk_by(|_, next| !next.starts_with(b"diff --git "))
+            .collect();
         let mut patches = Vec::new();
         // A file that becomes a link has two sections with the same first line.
         for (name, sections) in records(&names).zip(sections.chunk_by(|a, b| a[0] == b[0])) {
-            let pieces: Vec<_> = sections[0].chunk_by(|_, next| !next.starts_with(b"@@ ")).collect();
+            let pieces: Vec<_> = sections[0]
+                .chunk_by(|_, next| !next.starts_with(b"@@ "))
+                .collect();
             match (sections, &pieces[..]) {
                 ([_], [header, hunks @ ..]) if !hunks.is_empty() => {
-                    patches.extend(
-                        hunks.iter().map(|hunk| (TreePath::new(name), [header.concat(), hunk.concat()].concat())),
-                    );
+                    patches.extend(hunks.iter().map(|hunk| {
+                        (
+                            TreePath::new(name),
+                            [header.concat(), hunk.concat()].concat(),
+                        )
+                    }));
                 }
                 _ => patches.push((TreePath::new(name), sections.concat().concat())),
             }
@@ -93,6 +120,12 @@ impl Git {
             "--unified=3",
             "--inter-hunk-context=0",
         ]);
-        Ok(call.args([old, new]).arg("--").bytes()?.lines().filter_map(Hunk::parse).collect())
+        Ok(call
+            .args([old, new])
+            .arg("--")
+            .bytes()?
+            .lines()
+            .filter_map(Hunk::parse)
+            .collect())
     }
 }

@@ -21,7 +21,10 @@ impl Entry {
     /// `None` for the zeros with which git writes "nothing", and for directories.
     pub(super) fn parse(mode: &[u8], id: &[u8]) -> Option<Self> {
         Some(match mode {
-            b"100644" | b"100755" => Self::File(File { id: BlobId::new(id), is_executable: mode == b"100755" }),
+            b"100644" | b"100755" => Self::File(File {
+                id: BlobId::new(id),
+                is_executable: mode == b"100755",
+            }),
             b"120000" => Self::Link(BlobId::new(id)),
             b"160000" => Self::Submodule(CommitId::new(id)),
             _ => return None,
@@ -29,11 +32,19 @@ impl Entry {
     }
 
     pub fn file(&self) -> Option<&File> {
-        if let Self::File(file) = self { Some(file) } else { None }
+        if let Self::File(file) = self {
+            Some(file)
+        } else {
+            None
+        }
     }
 
     pub fn submodule(&self) -> Option<&CommitId> {
-        if let Self::Submodule(commit) = self { Some(commit) } else { None }
+        if let Self::Submodule(commit) = self {
+            Some(commit)
+        } else {
+            None
+        }
     }
 
     pub fn is_submodule(&self) -> bool {
@@ -45,8 +56,14 @@ impl Entry {
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::File(File { id, is_executable: false }) => write!(f, "100644 {id}"),
-            Self::File(File { id, is_executable: true }) => write!(f, "100755 {id}"),
+            Self::File(File {
+                id,
+                is_executable: false,
+            }) => write!(f, "100644 {id}"),
+            Self::File(File {
+                id,
+                is_executable: true,
+            }) => write!(f, "100755 {id}"),
             Self::Link(id) => write!(f, "120000 {id}"),
             Self::Submodule(id) => write!(f, "160000 {id}"),
         }

@@ -17,14 +17,21 @@ pub struct Head {
 impl Head {
     /// What to type after `git checkout` to get here.
     pub fn name(&self) -> &str {
-        self.branch.as_deref().map_or(self.commit.as_str(), |branch| branch.trim_start_matches("refs/heads/"))
+        self.branch
+            .as_deref()
+            .map_or(self.commit.as_str(), |branch| {
+                branch.trim_start_matches("refs/heads/")
+            })
     }
 }
 
 impl Git {
     /// `None` on a branch without commits.
     pub fn head(&self) -> Result<Option<Head>> {
-        let output = match self.call(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"]).bytes() {
+        let output = match self
+            .call(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"])
+            .bytes()
+        {
             Err(_) if self.is_unborn()? => return Ok(None),
             output => output?,
         };
@@ -32,26 +39,43 @@ impl Git {
             bail!("git rev-parse printed an unexpected line");
         };
         let branch = (*name != b"HEAD").then(|| name.to_str_lossy().into_owned());
-        Ok(Some(Head { commit: CommitId::new(commit), branch }))
+        Ok(Some(Head {
+            commit: CommitId::new(commit),
+            branch,
+        }))
     }
 
     fn is_unborn(&self) -> Result<bool> {
-        let is_on_branch = self.call(&["symbolic-ref", "--quiet", "HEAD"]).optional()?.is_some();
+        let is_on_branch = self
+            .call(&["symbolic-ref", "--quiet", "HEAD"])
+            .optional()?
+            .is_some();
         Ok(is_on_branch && self.resolve("HEAD")?.is_none())
     }
 
     /// Points HEAD itself at `commit`, never a branch. Fails if HEAD is not at `expected`.
     pub fn detach(&self, commit: &CommitId, expected: Option<&CommitId>) -> Result<()> {
-        self.call(&["update-ref", "--no-deref", "-m", "bisect-driver", "HEAD"]).arg(commit).args(expected).run()
+        self.call(&["update-ref", "--no-deref", "-m", "bisect-driver", "HEAD"])
+            .arg(commit)
+            .args(expected)
+            .run()
     }
 
     pub fn attach(&self, branch: &str) -> Result<()> {
-        self.call(&["symbolic-ref", "-m", "bisect-driver: restore", "HEAD", branch]).run()
+        self.call(&[
+            "symbolic-ref",
+            "-m",
+            "bisect-driver: restore",
+            "HEAD",
+            branch,
+        ])
+        .run()
     }
 
     /// An ordinary checkout, which fails rather than overwrite anything.
     pub fn switch(&self, name: &str) -> Result<()> {
-        self.call(&["checkout", "--quiet", "--no-overwrite-ignore", name, "--"]).run()
+        self.call(&["checkout", "--quiet", "--no-overwrite-ignore", name, "--"])
+            .run()
     }
 
     pub fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {

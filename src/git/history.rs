@@ -29,29 +29,61 @@ impl Git {
             return Ok(None);
         }
         let verify = |name: &str| -> Result<Option<CommitId>> {
-            Ok(self.call(&["rev-parse", "--quiet", "--verify", name]).optional()?.map(CommitId::new))
+            Ok(self
+                .call(&["rev-parse", "--quiet", "--verify", name])
+                .optional()?
+                .map(CommitId::new))
         };
         // In `:/text` a suffix would become part of the text.
-        if revision.starts_with(":/") { verify(revision) } else { verify(&format!("{revision}^{{commit}}")) }
+        if revision.starts_with(":/") {
+            verify(revision)
+        } else {
+            verify(&format!("{revision}^{{commit}}"))
+        }
     }
 
     fn rev_list(&self, walk: Walk, options: &[&str]) -> Call {
-        let call = self.call(&["rev-list"]).args(options).args(walk.first_parent.then_some("--first-parent"));
+        let call = self
+            .call(&["rev-list"])
+            .args(options)
+            .args(walk.first_parent.then_some("--first-parent"));
         call.arg(walk.tip).arg("--not").args(walk.hidden).arg("--")
     }
 
     /// Parents come before their children.
     pub fn walk(&self, walk: Walk) -> Result<Vec<Walked>> {
-        let output = self.rev_list(walk, &["--topo-order", "--reverse", "--parents", "--format=%ct %s%x00"]).bytes()?;
+        let output = self
+            .rev_list(
+                walk,
+                &[
+                    "--topo-order",
+                    "--reverse",
+                    "--parents",
+                    "--format=%ct %s%x00",
+                ],
+            )
+            .bytes()?;
         let parse = |record: &[u8]| {
             let (ids, facts) = record.strip_prefix(b"commit ")?.split_once_str("\n")?;
-            let (mut ids, (time, subject)) = (ids.split_str(" ").map(CommitId::new), facts.split_once_str(" ")?);
-            let (id, time) = (ids.next()?, time.to_str().ok()?.parse().unwrap_or(0));
-            let parents = ids.take(if walk.first_parent { 1 } else { usize::MAX }).collect();
-            Some(Walked { id, parents, time, subject: subject.to_str_lossy().into() })
+            let mut ids = ids.split_str(" ").map(CommitId::new);
+            let (time, subject) = facts.split_once_str(" ")?;
+            let id = ids.next()?;
+            let time = time.to_str().ok()?.parse().unwrap_or(0);
+            let parents = ids
+                .take(if walk.first_parent { 1 } else { usize::MAX })
+                .collect();
+            Some(Walked {
+                id,
+                parents,
+                time,
+                subject: subject.to_str_lossy().into(),
+            })
         };
         let records = output.split_str("\0\n").filter(|record| !record.is_empty());
-        records.map(parse).collect::<Option<_>>().context("git rev-list printed an unexpected line")
+        records
+            .map(parse)
+            .collect::<Option<_>>()
+            .context("git rev-list printed an unexpected line")
     }
 
     /// The commits that `git bisect` would consider for `pathspecs`.
@@ -61,27 +93,48 @@ impl Git {
 
     /// The commits of a range such as `A..B`, if git can read it.
     pub fn expand(&self, range: &str) -> Option<Vec<CommitId>> {
-        self.call(&["rev-list", "--end-of-options", range, "--"]).commits().ok()
+        self.call(&["rev-list", "--end-of-options", range, "--"])
+            .commits()
+            .ok()
     }
 
     /// The commits whose parents a shallow clone lacks.
     pub fn shallow_commits(&self) -> Vec<CommitId> {
-        std::fs::read(self.common_dir.join("shallow")).unwrap_or_default().lines().map(CommitId::new).collect()
+        std::fs::read(self.common_dir.join("shallow"))
+            .unwrap_or_default()
+            .lines()
+            .map(CommitId::new)
+            .collect()
     }
 
     pub fn merge_bases(&self, one: &CommitId, others: &[CommitId]) -> Result<Vec<CommitId>> {
-        let found = self.call(&["merge-base", "--all"]).arg(one).args(others).optional()?;
-        Ok(found.unwrap_or_default().lines().map(CommitId::new).collect())
+        let found = self
+            .call(&["merge-base", "--all"])
+            .arg(one)
+            .args(others)
+            .optional()?;
+        Ok(found
+            .unwrap_or_default()
+            .lines()
+            .map(CommitId::new)
+            .collect())
     }
 
     pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
-        Ok(self.call(&["merge-base", "--is-ancestor"]).args([older, newer]).optional()?.is_some())
+        Ok(self
+            .call(&["merge-base", "--is-ancestor"])
+            .args([older, newer])
+            .optional()?
+            .is_some())
     }
 
     /// Whether a branch, tag or other lasting ref leads to `commit`.
     pub fn is_referenced(&self, commit: &CommitId) -> Result<bool> {
-        let call =
-            self.call(&["rev-list", "-1"]).arg(commit).args(["--not", "--exclude=refs/bisect/*", "--glob=refs/*"]);
+        let call = self.call(&["rev-list", "-1"]).arg(commit).args([
+            "--not",
+            "--exclude=refs/bisect/*",
+            "--glob=refs/*",
+        ]);
         Ok(call.bytes()?.is_empty())
     }
 
@@ -89,9 +142,15 @@ impl Git {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        let call =
-            self.call(&["rev-list", "--no-walk=unsorted", "--format=%x00%H%x00%P%x00%an%x00%aI%x00%s%x00", "--stdin"]);
-        let output = call.input(ids.iter().map(|id| format!("{id}\n")).collect::<String>()).text()?;
+        let call = self.call(&[
+            "rev-list",
+            "--no-walk=unsorted",
+            "--format=%x00%H%x00%P%x00%an%x00%aI%x00%s%x00",
+            "--stdin",
+        ]);
+        let output = call
+            .input(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
+            .text()?;
         let fields: Vec<&str> = output.split('\0').collect();
         let commit = |fields: &[&str]| Commit {
             sha: CommitId::new(fields[1]),
@@ -104,6 +163,8 @@ impl Git {
     }
 
     pub fn describe(&self, id: &CommitId) -> Result<Commit> {
-        self.describe_all(std::slice::from_ref(id))?.pop().with_context(|| format!("{id} is not a commit"))
+        self.describe_all(std::slice::from_ref(id))?
+            .pop()
+            .with_context(|| format!("{id} is not a commit"))
     }
 }

@@ -12,7 +12,10 @@ use crate::sys::files;
 impl Git {
     /// A linked worktree without files, which will not be sparse.
     pub fn add_worktree(&self, place: &Path, commit: &CommitId) -> Result<Self> {
-        self.call(&["worktree", "add", "--quiet", "--detach", "--no-checkout"]).arg(place).arg(commit).run()?;
+        self.call(&["worktree", "add", "--quiet", "--detach", "--no-checkout"])
+            .arg(place)
+            .arg(commit)
+            .run()?;
         let worktree = Self::open(place)?;
         files::remove(&worktree.git_dir.join("info/sparse-checkout")).map(|()| worktree)
     }
@@ -22,7 +25,9 @@ impl Git {
     pub fn forget_worktrees(&self, part: &std::ffi::OsStr) -> Result<()> {
         let register = self.common_dir.join("worktrees");
         for entry in files::children(&register) {
-            if std::fs::read(entry.join("gitdir")).is_ok_and(|path| path.contains_str(part.as_encoded_bytes())) {
+            if std::fs::read(entry.join("gitdir"))
+                .is_ok_and(|path| path.contains_str(part.as_encoded_bytes()))
+            {
                 files::remove(&entry)?;
             }
         }

@@ -15,7 +15,8 @@ const GRACE: Duration = Duration::from_millis(500);
 pub enum Locks {
     /// Those on HEAD and a bisect's refs, which a living git holds only for a moment.
     Brief,
-    /// Also those that a user may hold for minutes, as `git commit` holds the index while its editor is open.
+    /// Also those that a user may hold for minutes, as `git commit` holds the index while its
+    /// editor is open.
     All,
 }
 
@@ -25,11 +26,21 @@ impl Git {
             let name = path.file_name().unwrap_or_default().as_encoded_bytes();
             name == b"HEAD.lock" || name.starts_with(b"BISECT_")
         };
-        let own = files::children(&self.git_dir).into_iter().chain([self.common_dir.join("packed-refs.lock")]);
+        let own = files::children(&self.git_dir)
+            .into_iter()
+            .chain([self.common_dir.join("packed-refs.lock")]);
         let locks: Vec<_> = own
             .filter(|path| which == Locks::All || is_brief(path))
-            .chain(["refs/bisect", "reftable"].iter().flat_map(|dir| files::children(&self.git_dir.join(dir))))
-            .filter(|path| path.extension().is_some_and(|extension| extension == "lock") && path.exists())
+            .chain(
+                ["refs/bisect", "reftable"]
+                    .iter()
+                    .flat_map(|dir| files::children(&self.git_dir.join(dir))),
+            )
+            .filter(|path| {
+                path.extension()
+                    .is_some_and(|extension| extension == "lock")
+                    && path.exists()
+            })
             .collect();
         if !locks.is_empty() {
             std::thread::sleep(GRACE);

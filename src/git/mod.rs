@@ -34,7 +34,8 @@ pub use worktree::{Listing, Tracked};
 use crate::model::{CommitId, TreePath};
 use crate::sys::process;
 
-/// What ties a process to one repository (`git rev-parse --local-env-vars`, less the user's settings).
+/// What ties a process to one repository (`git rev-parse --local-env-vars`, less the user's
+/// settings).
 const REPOSITORY_VARIABLES: [&str; 15] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -67,7 +68,9 @@ const SETTINGS: [&str; 9] = [
 ];
 
 pub fn forget_repository(command: &mut Command) -> &mut Command {
-    REPOSITORY_VARIABLES.iter().fold(command, Command::env_remove)
+    REPOSITORY_VARIABLES
+        .iter()
+        .fold(command, Command::env_remove)
 }
 
 /// One repository, seen from one of its working trees.
@@ -93,26 +96,48 @@ impl Git {
     }
 
     fn locate(dir: &Path, honoured: &[&str]) -> Result<Self> {
-        let mut call = Call::new(dir, &["rev-parse", "--is-bare-repository", "--absolute-git-dir", "--git-common-dir"]);
-        call.command.envs(honoured.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        let mut call = Call::new(
+            dir,
+            &[
+                "rev-parse",
+                "--is-bare-repository",
+                "--absolute-git-dir",
+                "--git-common-dir",
+            ],
+        );
+        call.command.envs(
+            honoured
+                .iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
         // In a bare repository the last question fails, after the others are answered.
         let mut call = call.arg("--show-toplevel");
         let output = call.output()?;
         let path = |line: &[u8]| dunce::canonicalize(dir.join(line.to_path_lossy()));
         match output.stdout.lines().collect::<Vec<_>>()[..] {
-            [b"true", own, shared] => {
-                Ok(Self { git_dir: path(own)?, common_dir: path(shared)?, root: path(own)?, bare: true })
-            }
-            [_, own, shared, top] => {
-                Ok(Self { git_dir: path(own)?, common_dir: path(shared)?, root: path(top)?, bare: false })
-            }
+            [b"true", own, shared] => Ok(Self {
+                git_dir: path(own)?,
+                common_dir: path(shared)?,
+                root: path(own)?,
+                bare: true,
+            }),
+            [_, own, shared, top] => Ok(Self {
+                git_dir: path(own)?,
+                common_dir: path(shared)?,
+                root: path(top)?,
+                bare: false,
+            }),
             _ => Err(call.failure(&output)),
         }
     }
 
     fn call(&self, args: &[&str]) -> Call {
         let call = Call::new(&self.root, args).env("GIT_DIR", &self.git_dir);
-        if self.bare { call } else { call.env("GIT_WORK_TREE", &self.root) }
+        if self.bare {
+            call
+        } else {
+            call.env("GIT_WORK_TREE", &self.root)
+        }
     }
 }
 
@@ -120,7 +145,10 @@ impl Git {
 pub fn version() -> Result<(u32, u32)> {
     let line = Call::new(Path::new("."), &["version"]).text()?;
     let mut numbers = line.split([' ', '.']).filter_map(|word| word.parse().ok());
-    numbers.next().zip(numbers.next()).with_context(|| format!("cannot read a version in {line:?}"))
+    numbers
+        .next()
+        .zip(numbers.next())
+        .with_context(|| format!("cannot read a version in {line:?}"))
 }
 
 /// One run of git, in the making.
@@ -133,10 +161,22 @@ pub struct Call {
 impl Call {
     pub fn new(dir: &Path, args: &[&str]) -> Self {
         let mut command = Command::new("git");
-        forget_repository(&mut command).current_dir(dir).env("GIT_TERMINAL_PROMPT", "0").env_remove("GIT_DIFF_OPTS");
-        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args);
-        let name = args.iter().find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or(&"");
-        Self { command, name: format!("git {name}"), input: None }
+        forget_repository(&mut command)
+            .current_dir(dir)
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env_remove("GIT_DIFF_OPTS");
+        command
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(args);
+        let name = args
+            .iter()
+            .find(|word| !word.starts_with('-') && !word.contains('='))
+            .unwrap_or(&"");
+        Self {
+            command,
+            name: format!("git {name}"),
+            input: None,
+        }
     }
 
     fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -161,14 +201,26 @@ impl Call {
 
     /// Gives paths on stdin, for a command that has `-z --stdin`.
     fn paths<'a>(self, paths: impl IntoIterator<Item = &'a TreePath>) -> Self {
-        self.input(paths.into_iter().flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect::<Vec<_>>())
+        self.input(
+            paths
+                .into_iter()
+                .flat_map(|path| [path.as_bytes(), b"\0"].concat())
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn output(&mut self) -> Result<Output> {
-        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
-        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut child, _watched) =
-            process::spawn_tool(&mut self.command).with_context(|| format!("cannot start {}", self.name))?;
+        let stdin = if self.input.is_some() {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        };
+        self.command
+            .stdin(stdin)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let (mut child, _watched) = process::spawn_tool(&mut self.command)
+            .with_context(|| format!("cannot start {}", self.name))?;
         std::thread::scope(|scope| {
             if let Some((mut pipe, input)) = child.stdin.take().zip(self.input.as_ref()) {
                 // If git stops reading, its exit status says why.
@@ -192,7 +244,11 @@ impl Call {
 
     fn bytes(mut self) -> Result<Vec<u8>> {
         let output = self.output()?;
-        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
+        if output.status.success() {
+            Ok(output.stdout)
+        } else {
+            Err(self.failure(&output))
+        }
     }
 
     /// For questions that git answers with status 1 when the answer is no.
@@ -223,7 +279,12 @@ pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() 
     std::thread::scope(|scope| {
         let first = scope.spawn(first);
         let second = second();
-        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+        (
+            first
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            second,
+        )
     })
 }
 

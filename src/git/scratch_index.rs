@@ -15,7 +15,10 @@ pub struct ScratchIndex<'a> {
 
 impl Git {
     pub fn scratch_index(&self) -> Result<ScratchIndex<'_>> {
-        Ok(ScratchIndex { git: self, dir: files::temporary_dir(&INSTANCE)? })
+        Ok(ScratchIndex {
+            git: self,
+            dir: files::temporary_dir(&INSTANCE)?,
+        })
     }
 
     pub fn scratch_index_of(&self, tree: &TreeId) -> Result<ScratchIndex<'_>> {
@@ -25,21 +28,44 @@ impl Git {
 
     /// The paths among `added` that a checkout here would not write.
     pub fn outside_sparse_checkout(&self, added: &[Change]) -> Result<Vec<TreePath>> {
-        let (scratch, elsewhere) = (self.scratch_index()?, files::temporary_dir(&INSTANCE)?);
-        scratch.set(added.iter().map(|change| (&change.path, change.new.as_ref())))?;
-        let call = self.call(&["read-tree", "--reset", "-u"]).arg(scratch.write_tree()?);
-        call.env("GIT_INDEX_FILE", scratch.dir.path().join("sparse")).env("GIT_WORK_TREE", elsewhere.path()).run()?;
+        let scratch = self.scratch_index()?;
+        let elsewhere = files::temporary_dir(&INSTANCE)?;
+        scratch.set(
+            added
+                .iter()
+                .map(|change| (&change.path, change.new.as_ref())),
+        )?;
+        let call = self
+            .call(&["read-tree", "--reset", "-u"])
+            .arg(scratch.write_tree()?);
+        call.env("GIT_INDEX_FILE", scratch.dir.path().join("sparse"))
+            .env("GIT_WORK_TREE", elsewhere.path())
+            .run()?;
         let paths = added.iter().map(|change| change.path.clone());
-        Ok(paths.filter(|path| !files::is_present(elsewhere.path(), path)).collect())
+        Ok(paths
+            .filter(|path| !files::is_present(elsewhere.path(), path))
+            .collect())
     }
 
     pub fn ignore_rules(&self, tree: &TreeId) -> Result<IgnoreRules> {
-        let (scratch, dir) = (self.scratch_index()?, files::temporary_dir(&INSTANCE)?);
+        let scratch = self.scratch_index()?;
+        let dir = files::temporary_dir(&INSTANCE)?;
         let entries = self.entries(tree)?;
-        let lists = entries.iter().filter(|(path, _)| path.to_relative().ends_with(".gitignore"));
+        let lists = entries
+            .iter()
+            .filter(|(path, _)| path.to_relative().ends_with(".gitignore"));
         scratch.set(lists.map(|(path, entry)| (path, Some(entry))))?;
-        scratch.call(&["checkout-index", "--all"]).env("GIT_WORK_TREE", dir.path()).run()?;
-        Ok(IgnoreRules { git: Git { root: dir.path().to_owned(), ..self.clone() }, _dir: dir })
+        scratch
+            .call(&["checkout-index", "--all"])
+            .env("GIT_WORK_TREE", dir.path())
+            .run()?;
+        Ok(IgnoreRules {
+            git: Git {
+                root: dir.path().to_owned(),
+                ..self.clone()
+            },
+            _dir: dir,
+        })
     }
 }
 
@@ -57,39 +83,65 @@ impl IgnoreRules {
             .iter()
             .flat_map(|path| line(path, b"\0"))
             .chain(directories.iter().flat_map(|path| line(path, b"/\0")));
-        let call = self.git.call(&["check-ignore", "--no-index", "-z", "--stdin"]).input(input.collect::<Vec<_>>());
-        Ok(records(&call.optional()?.unwrap_or_default()).map(|record| TreePath::new(&record[2..])).collect())
+        let call = self
+            .git
+            .call(&["check-ignore", "--no-index", "-z", "--stdin"])
+            .input(input.collect::<Vec<_>>());
+        Ok(records(&call.optional()?.unwrap_or_default())
+            .map(|record| TreePath::new(&record[2..]))
+            .collect())
     }
 }
 
 impl ScratchIndex<'_> {
     pub(super) fn call(&self, args: &[&str]) -> Call {
-        let settings = ["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"];
-        self.git.call(&[&settings, args].concat()).env("GIT_INDEX_FILE", self.dir.path().join("index"))
+        let settings = [
+            "-c",
+            "core.splitIndex=false",
+            "-c",
+            "core.sparseCheckout=false",
+        ];
+        self.git
+            .call(&[&settings, args].concat())
+            .env("GIT_INDEX_FILE", self.dir.path().join("index"))
     }
 
     /// Returns whether the patch applies.
     pub fn apply(&self, patch: &[u8], options: &[&str]) -> Result<bool> {
-        let call = self.call(&["apply", "--cached", "--whitespace=nowarn"]).args(options);
+        let call = self
+            .call(&["apply", "--cached", "--whitespace=nowarn"])
+            .args(options);
         Ok(call.input(patch).optional()?.is_some())
     }
 
     pub fn write_tree(&self) -> Result<TreeId> {
-        Ok(TreeId::new(self.call(&["write-tree", "--missing-ok"]).bytes()?))
+        Ok(TreeId::new(
+            self.call(&["write-tree", "--missing-ok"]).bytes()?,
+        ))
     }
 
     /// Puts each entry at its path; `None` removes the path.
-    pub fn set<'e>(&self, entries: impl IntoIterator<Item = (&'e TreePath, Option<&'e Entry>)>) -> Result<()> {
-        let (mut removed, mut lines) = (Vec::new(), Vec::new());
+    pub fn set<'e>(
+        &self,
+        entries: impl IntoIterator<Item = (&'e TreePath, Option<&'e Entry>)>,
+    ) -> Result<()> {
+        let mut removed = Vec::new();
+        let mut lines = Vec::new();
         for (path, entry) in entries {
             match entry {
-                Some(entry) => lines.extend([format!("{entry}\t").as_bytes(), path.as_bytes(), b"\0"].concat()),
+                Some(entry) => {
+                    lines.extend([format!("{entry}\t").as_bytes(), path.as_bytes(), b"\0"].concat())
+                }
                 None => removed.push(path),
             }
         }
         if !removed.is_empty() {
-            self.call(&["update-index", "--force-remove", "-z", "--stdin"]).paths(removed).run()?;
+            self.call(&["update-index", "--force-remove", "-z", "--stdin"])
+                .paths(removed)
+                .run()?;
         }
-        self.call(&["update-index", "-z", "--index-info"]).input(lines).run()
+        self.call(&["update-index", "-z", "--index-info"])
+            .input(lines)
+            .run()
     }
 }

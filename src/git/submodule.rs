@@ -20,41 +20,76 @@ impl Git {
         Ok(value.map(|value| value.trim_end().to_str_lossy().into_owned()))
     }
 
-    /// What `tree` says about the submodule at `path`, unless it or the user says not to check that out.
+    /// What `tree` says about the submodule at `path`, unless it or the user says not to check that
+    /// out.
     pub fn module_at(&self, tree: &TreeId, path: &TreePath) -> Result<Option<Module>> {
         let list = TreePath::new(".gitmodules");
-        let Some(Entry::File(file)) = self.entries_at(tree, std::slice::from_ref(&list))?.remove(&list) else {
+        let Some(Entry::File(file)) = self
+            .entries_at(tree, std::slice::from_ref(&list))?
+            .remove(&list)
+        else {
             return Ok(None);
         };
-        let listing = self.call(&["config", "-z", "--list", "--blob"]).arg(file.id).bytes()?;
-        let settings: Vec<_> = records(&listing).filter_map(|record| record.split_once_str("\n")).collect();
-        let mut keys = settings.iter().filter(|(_, value)| TreePath::new(value) == *path);
-        let name = keys.find_map(|(key, _)| key.strip_prefix(b"submodule.")?.strip_suffix(b".path")?.to_str().ok());
+        let listing = self
+            .call(&["config", "-z", "--list", "--blob"])
+            .arg(file.id)
+            .bytes()?;
+        let settings: Vec<_> = records(&listing)
+            .filter_map(|record| record.split_once_str("\n"))
+            .collect();
+        let mut keys = settings
+            .iter()
+            .filter(|(_, value)| TreePath::new(value) == *path);
+        let name = keys.find_map(|(key, _)| {
+            key.strip_prefix(b"submodule.")?
+                .strip_suffix(b".path")?
+                .to_str()
+                .ok()
+        });
         // Git refuses such names too: they lead out of its `modules` directory.
-        let Some(name) = name.filter(|name| !name.split(['/', '\\']).any(|part| part == ".." || part.is_empty()))
-        else {
+        let Some(name) = name.filter(|name| {
+            !name
+                .split(['/', '\\'])
+                .any(|part| part == ".." || part.is_empty())
+        }) else {
             return Ok(None);
         };
         let setting = |key: &str| -> Result<Option<String>> {
             let key = format!("submodule.{name}.{key}");
             let committed = settings.iter().rfind(|(own, _)| *own == key.as_bytes());
-            Ok(self.config(&key)?.or(committed.map(|(_, value)| value.to_str_lossy().into_owned())))
+            Ok(self
+                .config(&key)?
+                .or(committed.map(|(_, value)| value.to_str_lossy().into_owned())))
         };
         if setting("update")?.as_deref() == Some("none") {
             return Ok(None);
         }
         let mut url = setting("url")?.unwrap_or_default();
         if url.starts_with("./") || url.starts_with("../") {
-            url = relative_url(&self.config("remote.origin.url")?.unwrap_or(self.root.display().to_string()), &url);
+            url = relative_url(
+                &self
+                    .config("remote.origin.url")?
+                    .unwrap_or(self.root.display().to_string()),
+                &url,
+            );
         }
-        Ok(Some(Module { name: name.to_owned(), url }))
+        Ok(Some(Module {
+            name: name.to_owned(),
+            url,
+        }))
     }
 
     /// The clone of `module` that this repository already has, if any.
     pub fn local_clone(&self, module: &Module, path: &TreePath) -> Result<Option<Self>> {
-        let stores = [&self.git_dir, &self.common_dir].map(|dir| dir.join("modules").join(&module.name));
+        let stores =
+            [&self.git_dir, &self.common_dir].map(|dir| dir.join("modules").join(&module.name));
         let store = stores.into_iter().find(|dir| dir.join("objects").is_dir());
-        let unused = |dir: PathBuf| Self { git_dir: dir.clone(), common_dir: dir.clone(), root: dir, bare: true };
+        let unused = |dir: PathBuf| Self {
+            git_dir: dir.clone(),
+            common_dir: dir.clone(),
+            root: dir,
+            bare: true,
+        };
         Ok(self.submodule(path)?.or(store.map(unused)))
     }
 
@@ -67,17 +102,27 @@ impl Git {
         Ok(Some(Self::open(&dir)?).filter(|git| git.root == dir))
     }
 
-    /// Makes a clone without files at `place`: from `local`, whose objects it shares, or else from `url`.
+    /// Makes a clone without files at `place`: from `local`, whose objects it shares, or else from
+    /// `url`.
     pub fn clone_into(place: &Path, local: Option<&Self>, url: &str) -> Result<Self> {
         std::fs::create_dir_all(place)?;
         let call = Call::new(place, &["clone", "--quiet", "--no-checkout", "--template="]);
         match local {
-            Some(local) => call.args(["--shared", "--"]).arg(&local.common_dir).arg(".").run()?,
+            Some(local) => call
+                .args(["--shared", "--"])
+                .arg(&local.common_dir)
+                .arg(".")
+                .run()?,
             // As in `git submodule`, a URL from a commit may not use every transport.
-            None => call.env("GIT_PROTOCOL_FROM_USER", "0").args(["--", url, "."]).run()?,
+            None => call
+                .env("GIT_PROTOCOL_FROM_USER", "0")
+                .args(["--", url, "."])
+                .run()?,
         }
         let clone = Self::open(place)?;
-        clone.call(&["config", "--", "remote.origin.url", url]).run()?;
+        clone
+            .call(&["config", "--", "remote.origin.url", url])
+            .run()?;
         Ok(clone)
     }
 
@@ -86,8 +131,18 @@ impl Git {
         if self.resolve(commit.as_str())?.is_some() {
             return Ok(());
         }
-        let call = self.call(&["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]);
-        let fetched = call.env("GIT_PROTOCOL_FROM_USER", "0").arg("origin").arg(commit).run();
+        let call = self.call(&[
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+        ]);
+        let fetched = call
+            .env("GIT_PROTOCOL_FROM_USER", "0")
+            .arg("origin")
+            .arg(commit)
+            .run();
         fetched.with_context(|| format!("commit {} is missing", commit.short()))
     }
 }
@@ -113,8 +168,14 @@ mod tests {
 
     #[test]
     fn relative_urls_start_at_the_remote() {
-        assert_eq!(relative_url("https://example.invalid/a/b.git", "../c.git"), "https://example.invalid/a/c.git");
-        assert_eq!(relative_url("git@example.invalid:a/b/", "../../c/d"), "git@example.invalid:c/d");
+        assert_eq!(
+            relative_url("https://example.invalid/a/b.git", "../c.git"),
+            "https://example.invalid/a/c.git"
+        );
+        assert_eq!(
+            relative_url("git@example.invalid:a/b/", "../../c/d"),
+            "git@example.invalid:c/d"
+        );
         assert_eq!(relative_url("/srv/a", "./b"), "/srv/a/b");
     }
 }

@@ -17,25 +17,52 @@ impl Git {
         if from == to {
             return Ok(Vec::new());
         }
-        let call = self.call(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"]);
+        let call = self.call(&[
+            "diff-tree",
+            "-r",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules=none",
+        ]);
         let output = call.args([from, to]).bytes()?;
         let fields: Vec<_> = records(&output).collect();
         let parse = |pair: &[&[u8]]| {
-            let [old_mode, new_mode, old_id, new_id, _] = pair[0][1..].split_str(" ").collect::<Vec<_>>()[..] else {
+            let [old_mode, new_mode, old_id, new_id, _] =
+                pair[0][1..].split_str(" ").collect::<Vec<_>>()[..]
+            else {
                 return None;
             };
-            let (old, new) = (Entry::parse(old_mode, old_id), Entry::parse(new_mode, new_id));
-            Some(Change { path: TreePath::new(pair[1]), old, new })
+            let old = Entry::parse(old_mode, old_id);
+            let new = Entry::parse(new_mode, new_id);
+            Some(Change {
+                path: TreePath::new(pair[1]),
+                old,
+                new,
+            })
         };
-        fields.chunks_exact(2).map(parse).collect::<Option<_>>().context("git diff-tree printed an unexpected line")
+        fields
+            .chunks_exact(2)
+            .map(parse)
+            .collect::<Option<_>>()
+            .context("git diff-tree printed an unexpected line")
     }
 
     /// Where files of `from` have gone in `to`.
     pub fn renames(&self, from: &TreeId, to: &TreeId) -> Result<HashMap<TreePath, TreePath>> {
-        let call = self.call(&["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status"]);
+        let call = self.call(&[
+            "diff-tree",
+            "-r",
+            "-z",
+            "-M",
+            "--diff-filter=R",
+            "--name-status",
+        ]);
         let output = call.args([from, to]).bytes()?;
         let fields: Vec<_> = records(&output).collect();
-        Ok(fields.chunks_exact(3).map(|fields| (TreePath::new(fields[1]), TreePath::new(fields[2]))).collect())
+        Ok(fields
+            .chunks_exact(3)
+            .map(|fields| (TreePath::new(fields[1]), TreePath::new(fields[2])))
+            .collect())
     }
 
     /// `tree` with each entry put at its path, after removing the paths that have `None`.
@@ -47,8 +74,14 @@ impl Git {
 
     /// Fails if `patch` is none.
     pub fn patched_paths(&self, patch: &[u8]) -> Result<Vec<TreePath>> {
-        let output = self.call(&["apply", "--numstat", "-z"]).input(patch).bytes()?;
-        Ok(records(&output).filter_map(|record| record.splitn_str(3, "\t").nth(2)).map(TreePath::new).collect())
+        let output = self
+            .call(&["apply", "--numstat", "-z"])
+            .input(patch)
+            .bytes()?;
+        Ok(records(&output)
+            .filter_map(|record| record.splitn_str(3, "\t").nth(2))
+            .map(TreePath::new)
+            .collect())
     }
 
     /// Every file, link and submodule in `tree`.
@@ -57,12 +90,21 @@ impl Git {
     }
 
     /// Those at or below `paths`.
-    pub fn entries_at(&self, tree: &TreeId, paths: &[TreePath]) -> Result<HashMap<TreePath, Entry>> {
-        let call = self.call(&["--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree"]).arg(tree).arg("--");
+    pub fn entries_at(
+        &self,
+        tree: &TreeId,
+        paths: &[TreePath],
+    ) -> Result<HashMap<TreePath, Entry>> {
+        let call = self
+            .call(&["--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree"])
+            .arg(tree)
+            .arg("--");
         let output = call.args(paths.iter().map(TreePath::to_relative)).bytes()?;
         let parse = |record: &[u8]| {
             let (facts, path) = record.split_once_str("\t")?;
-            let [mode, _, id] = facts.split_str(" ").collect::<Vec<_>>()[..] else { return None };
+            let [mode, _, id] = facts.split_str(" ").collect::<Vec<_>>()[..] else {
+                return None;
+            };
             Some((TreePath::new(path), Entry::parse(mode, id)?))
         };
         Ok(records(&output).filter_map(parse).collect())
@@ -73,8 +115,11 @@ impl Git {
         let prefixes = path.prefixes().map(|prefix| prefix.to_relative());
         let call = self.call(&["--literal-pathspecs", "ls-tree", "-z", "-t", "--full-tree"]);
         let output = call.arg(tree).arg("--").args(prefixes).bytes()?;
-        Ok(records(&output).filter_map(|record| record.split_once_str("\t")).any(|(facts, name)| {
-            facts.starts_with(b"160000") || facts.starts_with(b"040000") && name == path.as_bytes()
-        }))
+        Ok(records(&output)
+            .filter_map(|record| record.split_once_str("\t"))
+            .any(|(facts, name)| {
+                facts.starts_with(b"160000")
+                    || facts.starts_with(b"040000") && name == path.as_bytes()
+            }))
     }
 }

@@ -46,7 +46,8 @@ impl Git {
 
     /// Makes the index and the files match `tree`, overwriting whatever is in the way.
     ///
-    /// Git 2.35 and later never remove the directory that they run in, which `standing_in` puts to use.
+    /// Git 2.35 and later never remove the directory that they run in, which `standing_in` puts to
+    /// use.
     pub fn force_checkout(&self, tree: &TreeId, standing_in: &Path) -> Result<()> {
         let mut call = self.call(&["read-tree", "--reset", "-u"]).arg(tree);
         if standing_in.is_dir() {
@@ -57,43 +58,69 @@ impl Git {
 
     /// Writes missing files from the index.
     pub fn check_out_files(&self, paths: &[TreePath]) -> Result<()> {
-        self.call(&["checkout-index", "--index", "-z", "--stdin"]).paths(paths).run()
+        self.call(&["checkout-index", "--index", "-z", "--stdin"])
+            .paths(paths)
+            .run()
     }
 
     pub fn refresh_index(&self) -> Result<()> {
-        self.call(&["update-index", "-q", "--refresh"]).optional().map(drop)
+        self.call(&["update-index", "-q", "--refresh"])
+            .optional()
+            .map(drop)
     }
 
     /// Makes git look at these files again.
     pub fn watch(&self, paths: &[TreePath]) -> Result<()> {
         ["--no-assume-unchanged", "--no-skip-worktree"]
             .iter()
-            .try_for_each(|flag| self.call(&["update-index", flag, "-z", "--stdin"]).paths(paths).run())
+            .try_for_each(|flag| {
+                self.call(&["update-index", flag, "-z", "--stdin"])
+                    .paths(paths)
+                    .run()
+            })
     }
 
     pub fn tracked(&self) -> Result<Vec<Tracked>> {
         let output = self.call(&["ls-files", "-z", "-v", "--stage"]).bytes()?;
         let parse = |record: &[u8]| {
             let (facts, path) = record.split_once_str("\t")?;
-            let [tag, mode, id, _] = facts.split_str(" ").collect::<Vec<_>>()[..] else { return None };
-            Some(Tracked { path: TreePath::new(path), entry: Entry::parse(mode, id)?, unwatched: tag != b"H" })
+            let [tag, mode, id, _] = facts.split_str(" ").collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some(Tracked {
+                path: TreePath::new(path),
+                entry: Entry::parse(mode, id)?,
+                unwatched: tag != b"H",
+            })
         };
         Ok(records(&output).filter_map(parse).collect())
     }
 
     /// The tracked and the untracked files at or below `path`.
     pub fn files_at(&self, path: &TreePath) -> Result<Vec<TreePath>> {
-        let call =
-            self.call(&["--literal-pathspecs", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]);
-        Ok(records(&call.arg(path.to_relative()).bytes()?).map(TreePath::new).collect())
+        let call = self.call(&[
+            "--literal-pathspecs",
+            "ls-files",
+            "-z",
+            "--cached",
+            "--others",
+            "--exclude-standard",
+            "--",
+        ]);
+        Ok(records(&call.arg(path.to_relative()).bytes()?)
+            .map(TreePath::new)
+            .collect())
     }
 
     fn list_others(&self, with_ignored: bool) -> Call {
-        self.call(&["ls-files", "-z", "--others"]).args((!with_ignored).then_some("--exclude-standard"))
+        self.call(&["ls-files", "-z", "--others"])
+            .args((!with_ignored).then_some("--exclude-standard"))
     }
 
     pub fn listing(&self, with_ignored: bool) -> Result<Listing> {
-        let call = self.list_others(with_ignored).args(["-t", "--modified", "--directory"]);
+        let call = self
+            .list_others(with_ignored)
+            .args(["-t", "--modified", "--directory"]);
         let mut listing = Listing::default();
         for record in records(&call.bytes()?) {
             let list = match record {
@@ -108,31 +135,56 @@ impl Git {
 
     /// Every untracked file, however deep. A repository inside the tree counts as one file.
     pub fn untracked_files(&self, with_ignored: bool) -> Result<Vec<TreePath>> {
-        Ok(records(&self.list_others(with_ignored).bytes()?).map(TreePath::new).collect())
+        Ok(records(&self.list_others(with_ignored).bytes()?)
+            .map(TreePath::new)
+            .collect())
     }
 
     /// The paths that are staged, edited or untracked, and then those that are ignored.
     pub fn status(&self) -> Result<(Vec<TreePath>, Vec<TreePath>)> {
-        let call = self.call(&["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"]);
-        let output = call.args(["--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"]).bytes()?;
-        let (ignored, dirty): (Vec<_>, Vec<_>) = records(&output).partition(|record| record.starts_with(b"!!"));
-        let paths = |records: Vec<&[u8]>| records.iter().map(|record| TreePath::new(&record[3..])).collect();
+        let call = self.call(&[
+            "--no-optional-locks",
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+        ]);
+        let output = call
+            .args([
+                "--untracked-files=all",
+                "--ignored=matching",
+                "--ignore-submodules=none",
+            ])
+            .bytes()?;
+        let (ignored, dirty): (Vec<_>, Vec<_>) =
+            records(&output).partition(|record| record.starts_with(b"!!"));
+        let paths = |records: Vec<&[u8]>| {
+            records
+                .iter()
+                .map(|record| TreePath::new(&record[3..]))
+                .collect()
+        };
         Ok((paths(dirty), paths(ignored)))
     }
 
     /// The edits to files on disk, as a patch against the index.
     pub fn unstaged_patch(&self) -> Result<Vec<u8>> {
-        self.call(&["diff-files", "--patch", "--binary", "--ignore-submodules"]).bytes()
+        self.call(&["diff-files", "--patch", "--binary", "--ignore-submodules"])
+            .bytes()
     }
 
     /// What the index holds that `tree` does not, as a patch.
     pub fn staged_patch(&self, tree: &TreeId) -> Result<Vec<u8>> {
-        self.call(&["diff-index", "--cached", "--patch", "--binary"]).arg(tree).bytes()
+        self.call(&["diff-index", "--cached", "--patch", "--binary"])
+            .arg(tree)
+            .bytes()
     }
 
     /// The paths at which the index differs from HEAD.
     pub fn staged(&self) -> Result<Vec<TreePath>> {
-        let output = self.call(&["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"]).bytes()?;
+        let output = self
+            .call(&["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"])
+            .bytes()?;
         Ok(records(&output).map(TreePath::new).collect())
     }
 
@@ -143,10 +195,15 @@ impl Git {
         }
         let scratch = self.scratch_index()?;
         scratch.set(files.iter().map(|file| (&file.path, Some(&file.entry))))?;
-        Ok(records(&scratch.call(&["ls-files", "-z", "--modified"]).bytes()?).map(TreePath::new).collect())
+        Ok(
+            records(&scratch.call(&["ls-files", "-z", "--modified"]).bytes()?)
+                .map(TreePath::new)
+                .collect(),
+        )
     }
 
-    /// Those of `paths` whose file, found by `place`, has exactly the bytes and mode that `tree` records.
+    /// Those of `paths` whose file, found by `place`, has exactly the bytes and mode that `tree`
+    /// records.
     pub fn exact_copies(
         &self,
         tree: &TreeId,
@@ -160,12 +217,16 @@ impl Git {
         let comparable = |path| {
             let file = entries.get(path)?.file()?;
             let is_plain = place(path).symlink_metadata().ok()?.is_file();
-            let has_mode = is_executable(&place(path)).is_none_or(|found| found == file.is_executable);
+            let has_mode =
+                is_executable(&place(path)).is_none_or(|found| found == file.is_executable);
             (is_plain && has_mode).then_some((path, file))
         };
         let files: Vec<_> = paths.iter().filter_map(comparable).collect();
         let ids = self.hash_files(files.iter().map(|(path, _)| place(path)), &[])?;
-        let same = files.into_iter().zip(ids).filter(|((_, file), id)| file.id == *id);
+        let same = files
+            .into_iter()
+            .zip(ids)
+            .filter(|((_, file), id)| file.id == *id);
         Ok(same.map(|((path, _), _)| path.clone()).collect())
     }
 }

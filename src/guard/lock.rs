@@ -24,22 +24,31 @@ impl Lock {
                 .and_then(|()| File::create(dir.join(name)))
                 .with_context(|| format!("cannot write in {}", dir.display()))
         };
-        let (driver, children) = (open("lock")?, open("lock-children")?);
+        let driver = open("lock")?;
+        let children = open("lock-children")?;
         // A child of a driver that was just killed holds the lock until it has started its program.
         let deadline = Instant::now() + Duration::from_millis(300);
         loop {
             match driver.try_lock() {
                 Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the repository"),
+                Err(TryLockError::Error(error)) => {
+                    return Err(error).context("cannot lock the repository");
+                }
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_millis(10))
                 }
                 Err(TryLockError::WouldBlock) => {
-                    return Err(Diagnostic::Locked { root: git.root.clone() }.into());
+                    return Err(Diagnostic::Locked {
+                        root: git.root.clone(),
+                    }
+                    .into());
                 }
             }
         }
         children.lock().context("cannot lock the repository")?;
-        Ok(Self { _watchdog: Watchdog::start(children).context("cannot start the watchdog")?, _driver: driver })
+        Ok(Self {
+            _watchdog: Watchdog::start(children).context("cannot start the watchdog")?,
+            _driver: driver,
+        })
     }
 }

@@ -30,7 +30,9 @@ pub fn state_dir(git: &Git) -> PathBuf {
 
 /// Clears what a killed run left, unless the user has yet to choose between restoring and resuming.
 pub fn clear_earlier_run(git: &Git, resume: bool, warnings: &WarningQueue) -> Result<()> {
-    let Some(guard) = Guard::left_behind(git, warnings)? else { return Ok(()) };
+    let Some(guard) = Guard::left_behind(git, warnings)? else {
+        return Ok(());
+    };
     ensure!(resume || !guard.is_unrestored()?, Diagnostic::Unrestored);
     Ok(guard.restore()?)
 }
@@ -55,8 +57,11 @@ pub struct Guard {
 
 impl Guard {
     pub fn arm(git: &Git, run_dir: &Path, place: &Place, warnings: &WarningQueue) -> Result<Self> {
-        let worktrees =
-            if let Place::Worktrees { parent, .. } = place { Some(Worktrees::new(parent, &INSTANCE)) } else { None };
+        let worktrees = if let Place::Worktrees { parent, .. } = place {
+            Some(Worktrees::new(parent, &INSTANCE))
+        } else {
+            None
+        };
         let dir = state_dir(git).join("guard");
         let record = Record {
             instance: INSTANCE.clone(),
@@ -65,9 +70,16 @@ impl Guard {
             worktrees,
         };
         fs::create_dir_all(dir.join("teardowns"))?;
-        fs::write(dir.join("ballast"), vec![1; BALLAST_BYTES]).context("cannot write in the git directory")?;
+        fs::write(dir.join("ballast"), vec![1; BALLAST_BYTES])
+            .context("cannot write in the git directory")?;
         files::write_json(&dir.join("record.json"), &record, Survives::PowerLoss)?;
-        Ok(Self { git: git.clone(), dir, record, is_orphan: false, warnings: warnings.clone() })
+        Ok(Self {
+            git: git.clone(),
+            dir,
+            record,
+            is_orphan: false,
+            warnings: warnings.clone(),
+        })
     }
 
     /// The guard of a run that did not get to restore.
@@ -76,11 +88,15 @@ impl Guard {
         let record = match files::read_json::<Record>(&dir.join("record.json")) {
             Ok(Some(record)) => record,
             Ok(None) if !dir.join("tree").exists() => return Ok(None),
-            Ok(None) => return Err(not_restored(&anyhow!("record.json is missing"), None, &dir).into()),
+            Ok(None) => {
+                return Err(not_restored(&anyhow!("record.json is missing"), None, &dir).into());
+            }
             Err(error) => return Err(not_restored(&error, None, &dir).into()),
         };
         // The repository may have been moved or copied since.
-        let run_dir = state_dir(git).join("runs").join(record.run_dir.file_name().unwrap_or_default());
+        let run_dir = state_dir(git)
+            .join("runs")
+            .join(record.run_dir.file_name().unwrap_or_default());
         Ok(Some(Self {
             git: git.clone(),
             dir,
@@ -125,10 +141,20 @@ impl Guard {
         newest: &CommitId,
     ) -> Result<Option<Checkout>> {
         match (status, &self.record.worktrees) {
-            (Some(status), _) => Checkout::occupy(status, &self.dir.join("tree"), self.kept()).map(Some),
+            (Some(status), _) => {
+                Checkout::occupy(status, &self.dir.join("tree"), self.kept()).map(Some)
+            }
             (_, Some(worktrees)) => {
                 let pristine = matches!(place, Place::Worktrees { pristine: true, .. });
-                worktrees.add(&self.git, job, newest, pristine, Kept::nothing(self.warnings.clone())).map(Some)
+                worktrees
+                    .add(
+                        &self.git,
+                        job,
+                        newest,
+                        pristine,
+                        Kept::nothing(self.warnings.clone()),
+                    )
+                    .map(Some)
             }
             _ => Ok(None),
         }
@@ -136,7 +162,8 @@ impl Guard {
 
     pub fn restore(self) -> Result<(), Diagnostic> {
         let mut start = None;
-        self.undo(&mut start).map_err(|error| not_restored(&error, start, &self.dir))
+        self.undo(&mut start)
+            .map_err(|error| not_restored(&error, start, &self.dir))
     }
 
     fn undo(&self, start: &mut Option<String>) -> Result<()> {
@@ -148,7 +175,10 @@ impl Guard {
             .for_each(|note| probe::make_up_teardown(note, &self.warnings));
         let prefix = files::temporary_prefix(&self.record.instance);
         for dir in files::children(&self.record.temp_dir) {
-            if dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes())) {
+            if dir
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+            {
                 let _ = files::remove(&dir);
             }
         }
@@ -161,22 +191,38 @@ impl Guard {
 
     fn leave_users_tree(&self, start: &mut Option<String>) -> Result<()> {
         if self.is_orphan {
-            self.git.clear_stale_locks(if self.is_unrestored()? { Locks::All } else { Locks::Brief })?;
+            self.git.clear_stale_locks(if self.is_unrestored()? {
+                Locks::All
+            } else {
+                Locks::Brief
+            })?;
         } else if process::any_was_killed() {
             match self.users_tree()? {
                 Some(checkout) => checkout.clear_stale_locks()?,
                 None => self.git.clear_stale_locks(Locks::Brief)?,
             }
         }
-        let ended = if self.git.is_users_bisect() { Ok(()) } else { self.git.end_bisect() };
+        let ended = if self.git.is_users_bisect() {
+            Ok(())
+        } else {
+            self.git.end_bisect()
+        };
         if let Some(checkout) = self.users_tree()? {
             *start = Some(checkout.initial().head.name().to_owned());
-            if self.is_orphan { checkout.recover() } else { checkout.restore() }?;
+            if self.is_orphan {
+                checkout.recover()
+            } else {
+                checkout.restore()
+            }?;
         }
         ended
     }
 }
 
 fn not_restored(error: &anyhow::Error, start: Option<String>, dir: &Path) -> Diagnostic {
-    Diagnostic::NotRestored { cause: format!("{error:#}"), start, dir: dir.to_owned() }
+    Diagnostic::NotRestored {
+        cause: format!("{error:#}"),
+        start,
+        dir: dir.to_owned(),
+    }
 }

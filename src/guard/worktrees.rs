@@ -20,8 +20,15 @@ pub struct Worktrees {
 
 impl Worktrees {
     pub fn new(parent: &Path, instance: &str) -> Self {
-        let existing = parent.ancestors().find(|dir| dir.exists()).unwrap_or(parent).to_owned();
-        Self { dir: parent.join(format!("{}trees", files::temporary_prefix(instance))), existing }
+        let existing = parent
+            .ancestors()
+            .find(|dir| dir.exists())
+            .unwrap_or(parent)
+            .to_owned();
+        Self {
+            dir: parent.join(format!("{}trees", files::temporary_prefix(instance))),
+            existing,
+        }
     }
 
     pub fn exist(&self) -> bool {
@@ -29,13 +36,27 @@ impl Worktrees {
     }
 
     /// The ignore rules of `commit` say what is build output, unless the tree is to be `pristine`.
-    pub fn add(&self, git: &Git, job: usize, commit: &CommitId, pristine: bool, kept: Kept) -> Result<Checkout> {
+    pub fn add(
+        &self,
+        git: &Git,
+        job: usize,
+        commit: &CommitId,
+        pristine: bool,
+        kept: Kept,
+    ) -> Result<Checkout> {
         let own = self.dir.join(job.to_string());
-        files::create_private_dir(&own).with_context(|| format!("cannot make {}", own.display()))?;
+        files::create_private_dir(&own)
+            .with_context(|| format!("cannot make {}", own.display()))?;
         // Some builds take their project's name from the directory.
-        let name = git.root.file_name().filter(|name| !name.as_encoded_bytes().starts_with(b"."));
+        let name = git
+            .root
+            .file_name()
+            .filter(|name| !name.as_encoded_bytes().starts_with(b"."));
         let worktree = git.add_worktree(&own.join(name.unwrap_or("tree".as_ref())), commit)?;
-        let initial = InitialState { pristine, ..InitialState::borrowed(worktree, commit, Some(git.clone()))? };
+        let initial = InitialState {
+            pristine,
+            ..InitialState::borrowed(worktree, commit, Some(git.clone()))?
+        };
         Checkout::borrow(initial, &own.join(".store"), kept)
     }
 

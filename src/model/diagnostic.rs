@@ -101,7 +101,9 @@ impl Diagnostic {
             Self::SameEnds(_) | Self::SwappedEnds(_) | Self::UnrelatedEnds => ErrorCode::BadRange,
             Self::NoMatchingPaths(_) => ErrorCode::NoMatchingPaths,
             Self::NothingToCarry(_) => ErrorCode::Usage,
-            Self::EmptyReplacement(_) | Self::BadPatch { .. } | Self::PatchOutsideTree { .. } => ErrorCode::BadFixup,
+            Self::EmptyReplacement(_) | Self::BadPatch { .. } | Self::PatchOutsideTree { .. } => {
+                ErrorCode::BadFixup
+            }
             Self::Preflight { .. } => ErrorCode::Preflight,
             Self::LauncherFailed { .. } => ErrorCode::LauncherFailed,
             Self::Failed { .. } => ErrorCode::Failed,
@@ -112,7 +114,9 @@ impl Diagnostic {
 
     /// The diagnostic inside `error`, or else what `unforeseen` makes of its text.
     pub fn from_error(error: anyhow::Error, unforeseen: fn(String) -> Self) -> Self {
-        error.downcast().unwrap_or_else(|error| unforeseen(format!("{error:#}")))
+        error
+            .downcast()
+            .unwrap_or_else(|error| unforeseen(format!("{error:#}")))
     }
 }
 
@@ -122,15 +126,36 @@ impl Diagnostic {
 pub enum Reason {
     BadEndpoint(ObservationId),
     BadMergeBase(ObservationId),
-    NeverGood { oldest: CommitId, is_shallow: bool },
+    NeverGood {
+        oldest: CommitId,
+        is_shallow: bool,
+    },
     HiddenByUntestable,
-    UntestableBoundary { suspect: Commit, observation: ObservationId },
-    Contradiction { observation: ObservationId, expected: Verdict },
-    FollowsLayers { layers: Vec<Layer>, observation: ObservationId },
-    LayersNotRuledOut { layers: Vec<Layer>, suspect: ObservationId },
-    SparseCheckout { suspect: Commit, hidden: Vec<TreePath> },
+    UntestableBoundary {
+        suspect: Commit,
+        observation: ObservationId,
+    },
+    Contradiction {
+        observation: ObservationId,
+        expected: Verdict,
+    },
+    FollowsLayers {
+        layers: Vec<Layer>,
+        observation: ObservationId,
+    },
+    LayersNotRuledOut {
+        layers: Vec<Layer>,
+        suspect: ObservationId,
+    },
+    SparseCheckout {
+        suspect: Commit,
+        hidden: Vec<TreePath>,
+    },
     NoChange,
-    GradualChange { suspect: CommitId, share: f64 },
+    GradualChange {
+        suspect: CommitId,
+        share: f64,
+    },
     LimitReached(Limit),
     CommandAborted(ObservationId),
     Error(Diagnostic),
@@ -144,7 +169,9 @@ impl Reason {
             Self::NeverGood { .. } => ErrorCode::NeverGood,
             Self::HiddenByUntestable | Self::UntestableBoundary { .. } => ErrorCode::OnlyUntestable,
             Self::Contradiction { .. } => ErrorCode::Contradiction,
-            Self::FollowsLayers { .. } | Self::LayersNotRuledOut { .. } => ErrorCode::OverlayBoundary,
+            Self::FollowsLayers { .. } | Self::LayersNotRuledOut { .. } => {
+                ErrorCode::OverlayBoundary
+            }
             Self::SparseCheckout { .. } => ErrorCode::SparseCheckout,
             Self::NoChange => ErrorCode::NoChange,
             Self::GradualChange { .. } => ErrorCode::GradualChange,
@@ -220,7 +247,8 @@ error_codes! {
     Usage => Refused, "A flag is missing, malformed or at odds with another.";
     BadRecipe => Refused, "The recipe cannot be read, or has an unknown key or a wrong type.";
     BadFixup => Refused, "A patch or replacement cannot be used.";
-    BadReport => Refused, "A report's path cannot be written, or ends in neither `.md` nor `.html`.";
+    BadReport => Refused, "A report's path cannot be written, or ends in neither `.md` nor \
+        `.html`.";
     MissingTool => Refused, "git or sh is missing, or git is older than 2.30.";
     NotARepository => Refused, "The directory is not in a git repository.";
     DirtyTree => Refused, "The tree has edits or untracked files.";
@@ -236,16 +264,19 @@ error_codes! {
     BadEndpoint => Refused, "The good endpoint does not pass, or the bad one does not fail.";
     Preflight => Refused, "git or the file system failed before the search began.";
     OnlyUntestable => Inconclusive, "Untestable commits hide the culprit.";
-    BadMergeBase => Inconclusive, "The change is older than the point where the endpoints' branches part.";
+    BadMergeBase => Inconclusive, "The change is older than the point where the endpoints' \
+        branches part.";
     NeverGood => Inconclusive, "`--find-good` found no commit that passes.";
-    OverlayBoundary => Inconclusive, "The result follows a fixup or repair, or a repair cannot be ruled out.";
+    OverlayBoundary => Inconclusive, "The result follows a fixup or repair, or a repair cannot be \
+        ruled out.";
     SparseCheckout => Inconclusive, "The suspect adds files that the sparse checkout leaves out.";
     NoChange => Inconclusive, "A noisy search found no difference between the endpoints.";
     GradualChange => Inconclusive, "The best suspect makes less than a quarter of the measured change.";
     LimitReached => Inconclusive, "`--max-runs` or `--max-time` was reached.";
     Contradiction => Unreliable, "The test gave both verdicts where only one can be true.";
     CommandAborted => Aborted, "A command crashed, or failed in a way that was set to abort.";
-    LauncherFailed => Aborted, "`--launcher` did not bring a probe to its end, three times in a row.";
+    LauncherFailed => Aborted, "`--launcher` did not bring a probe to its end, three times in a \
+        row.";
     Failed => Aborted, "git, the file system or the driver itself failed.";
     NotRestored => Aborted, "The repository could not be put back.";
     Interrupted => Interrupted, "SIGINT, SIGTERM or SIGHUP arrived.";
@@ -253,6 +284,10 @@ error_codes! {
 
 impl ErrorCode {
     pub fn because(self, message: impl Into<String>, hint: impl Into<String>) -> Diagnostic {
-        Diagnostic::Worded(Message { code: self, message: message.into(), hint: hint.into() })
+        Diagnostic::Worded(Message {
+            code: self,
+            message: message.into(),
+            hint: hint.into(),
+        })
     }
 }

@@ -22,13 +22,21 @@ impl Estimate {
     /// `None` if the search is exact.
     pub(super) fn of(evidence: &Evidence) -> Option<Self> {
         let range = &evidence.range;
-        let mut inference = Inference::new(range.graph.clone(), evidence.plan.noise()?, prior(evidence));
+        let mut inference =
+            Inference::new(range.graph.clone(), evidence.plan.noise()?, prior(evidence));
         inference.excluded = range.nodes_of(&range.skipped);
         inference.exhaustive = evidence.plan.is_exhaustive;
         inference.has_old_end = !range.seeks_old_end();
-        evidence.observations().for_each(|observation| feed(&mut inference, evidence, observation));
+        evidence
+            .observations()
+            .for_each(|observation| feed(&mut inference, evidence, observation));
         let belief = inference.belief();
-        Some(Self { levels: belief.levels(), inference, belief, windows: HashMap::new() })
+        Some(Self {
+            levels: belief.levels(),
+            inference,
+            belief,
+            windows: HashMap::new(),
+        })
     }
 
     /// Takes over the windows of an `earlier` estimate, unless that was of another range.
@@ -52,7 +60,13 @@ impl Estimate {
 
     /// The two levels, once each end has been measured.
     pub(super) fn measured_levels(&self) -> Option<[f64; 2]> {
-        let is_measured = self.inference.sites.iter().filter(|site| !site.runs.is_empty()).count() > 1;
+        let is_measured = self
+            .inference
+            .sites
+            .iter()
+            .filter(|site| !site.runs.is_empty())
+            .count()
+            > 1;
         is_measured.then(|| self.levels.map(|level| level.value))
     }
 
@@ -79,7 +93,9 @@ impl Estimate {
                 missing -= least;
             }
         }
-        (0..posterior.len()).filter(|&node| posterior[node] >= least).collect()
+        (0..posterior.len())
+            .filter(|&node| posterior[node] >= least)
+            .collect()
     }
 
     pub fn window(&self) -> Window {
@@ -99,13 +115,24 @@ impl Estimate {
             return Vec::new();
         }
         let chances_of_new = range.graph.weigh_ancestors(&self.belief.posterior);
-        let sites = self.inference.sites.iter().filter(|site| !site.runs.is_empty());
+        let sites = self
+            .inference
+            .sites
+            .iter()
+            .filter(|site| !site.runs.is_empty());
         let tested = sites.filter_map(|site| site.spot.node());
-        let new = tested.clone().filter(|&node| chances_of_new[node] >= 1.0 - doubt).min();
+        let new = tested
+            .clone()
+            .filter(|&node| chances_of_new[node] >= 1.0 - doubt)
+            .min();
         let old = tested.filter(|&node| chances_of_new[node] <= doubt).max();
         let new = new.map(|node| (range.ids[node].clone(), Side::New));
-        let old = old.map(|node| range.ids[node].clone()).or_else(|| old_ends(evidence).pop());
-        new.into_iter().chain(old.map(|commit| (commit, Side::Old))).collect()
+        let old = old
+            .map(|node| range.ids[node].clone())
+            .or_else(|| old_ends(evidence).pop());
+        new.into_iter()
+            .chain(old.map(|commit| (commit, Side::Old)))
+            .collect()
     }
 }
 
@@ -129,11 +156,15 @@ fn feed(inference: &mut Inference, evidence: &Evidence, observation: &Observatio
     if is_check || !evidence.is_mark(observation) {
         return;
     }
-    let Some(spot) = spot_of(evidence, observation.commit()) else { return };
+    let Some(spot) = spot_of(evidence, observation.commit()) else {
+        return;
+    };
     if evidence.verdict(observation) == Verdict::Untestable {
         inference.observe_failure_to_test(spot);
     }
-    runs_of(evidence, observation).into_iter().for_each(|run| inference.observe(spot, run));
+    runs_of(evidence, observation)
+        .into_iter()
+        .for_each(|run| inference.observe(spot, run));
 }
 
 pub fn spot_of(evidence: &Evidence, commit: &CommitId) -> Option<Spot> {
@@ -151,8 +182,18 @@ pub fn old_ends(evidence: &Evidence) -> Vec<CommitId> {
         let mut marks = evidence.marks_of(base).peekable();
         marks.peek().is_none() || marks.any(|mark| evidence.side(mark).is_some())
     };
-    let bases: Vec<_> = evidence.range.bases.iter().filter(|base| is_testable(base)).cloned().collect();
-    if bases.is_empty() { evidence.range.ends.old.known().to_vec() } else { bases }
+    let bases: Vec<_> = evidence
+        .range
+        .bases
+        .iter()
+        .filter(|base| is_testable(base))
+        .cloned()
+        .collect();
+    if bases.is_empty() {
+        evidence.range.ends.old.known().to_vec()
+    } else {
+        bases
+    }
 }
 
 /// A failed run has the value 1, and a passed one 0.
@@ -165,5 +206,7 @@ pub fn runs_of(evidence: &Evidence, observation: &Observation) -> Vec<Run> {
         return Vec::new();
     }
     let passes = evidence.passes(observation);
-    (0..observation.cost.runs).map(|number| run(f64::from(number >= passes))).collect()
+    (0..observation.cost.runs)
+        .map(|number| run(f64::from(number >= passes)))
+        .collect()
 }

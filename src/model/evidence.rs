@@ -1,8 +1,8 @@
 //! What the journal's events add up to, under one plan.
 
 use super::{
-    CommitId, Cost, Estimate, Event, Failure, Finding, Layer, Layers, Lifetime, Observation, ObservationId, Pick, Plan,
-    Purpose, Range, Request, StepOutcome, Verdict, Warning, judge,
+    CommitId, Cost, Estimate, Event, Failure, Finding, Layer, Layers, Lifetime, Observation,
+    ObservationId, Pick, Plan, Purpose, Range, Request, StepOutcome, Verdict, Warning, judge,
 };
 use crate::search::{Nodes, Search, Side};
 
@@ -49,7 +49,8 @@ impl Evidence {
     /// Call it once the saved events are learned.
     pub fn begin_invocation(&mut self) {
         self.resumed_at = self.next_id();
-        self.warnings.retain(|warning| warning.lifetime() != Lifetime::Invocation);
+        self.warnings
+            .retain(|warning| warning.lifetime() != Lifetime::Invocation);
         self.estimate = Estimate::of(self);
     }
 
@@ -65,7 +66,8 @@ impl Evidence {
             }
             Event::StartOver => {
                 self.all.iter_mut().for_each(|(_, counts)| *counts = false);
-                self.warnings.retain(|warning| warning.lifetime() != Lifetime::Search);
+                self.warnings
+                    .retain(|warning| warning.lifetime() != Lifetime::Search);
                 self.repairs.clear();
                 self.knows_other_failure = false;
                 self.is_imported_history_set_aside = false;
@@ -100,7 +102,10 @@ impl Evidence {
 
     /// Works out again what depends on the verdicts, after some of them may have changed.
     fn reconsider(&mut self) {
-        let mut symptoms: Vec<_> = self.observations().filter_map(|seen| self.symptom_in(seen)).collect();
+        let mut symptoms: Vec<_> = self
+            .observations()
+            .filter_map(|seen| self.symptom_in(seen))
+            .collect();
         symptoms.dedup();
         self.symptoms = symptoms;
         if let Some(earlier) = self.estimate.take() {
@@ -128,12 +133,16 @@ impl Evidence {
 
     /// Those that have not been retracted, oldest first.
     pub fn observations(&self) -> impl DoubleEndedIterator<Item = &Observation> {
-        self.all.iter().filter(|(_, counts)| *counts).map(|(observation, _)| observation)
+        self.all
+            .iter()
+            .filter(|(_, counts)| *counts)
+            .map(|(observation, _)| observation)
     }
 
     /// Those that have a say in the search.
     pub fn marks(&self) -> impl DoubleEndedIterator<Item = &Observation> {
-        self.observations().filter(|observation| self.is_mark(observation))
+        self.observations()
+            .filter(|observation| self.is_mark(observation))
     }
 
     pub fn is_mark(&self, observation: &Observation) -> bool {
@@ -145,9 +154,13 @@ impl Evidence {
             }
     }
 
-    pub fn marks_of(&self, commit: &CommitId) -> impl DoubleEndedIterator<Item = &Observation> + use<'_> {
+    pub fn marks_of(
+        &self,
+        commit: &CommitId,
+    ) -> impl DoubleEndedIterator<Item = &Observation> + use<'_> {
         let commit = commit.clone();
-        self.observations().filter(move |seen| *seen.commit() == commit && self.is_mark(seen))
+        self.observations()
+            .filter(move |seen| *seen.commit() == commit && self.is_mark(seen))
     }
 
     pub fn latest(&self, commit: &CommitId) -> Option<&Observation> {
@@ -156,7 +169,9 @@ impl Evidence {
 
     /// The ends at which the test passes, or fails.
     pub fn ends(&self, verdict: Verdict) -> &[CommitId] {
-        self.range.ends.on(self.plan.direction.side(verdict).unwrap_or(Side::New))
+        self.range
+            .ends
+            .on(self.plan.direction.side(verdict).unwrap_or(Side::New))
     }
 
     /// What a noisy search believes.
@@ -184,10 +199,15 @@ impl Evidence {
 
     /// Whether the bad end fails, and not like this.
     pub fn fails_differently(&self, observation: &Observation) -> bool {
-        let Finding::Fail(failure) = self.finding(observation) else { return false };
+        let Finding::Fail(failure) = self.finding(observation) else {
+            return false;
+        };
         self.plan.compares_failures()
             && !self.symptoms.is_empty()
-            && !self.symptoms.iter().any(|symptom| failure.is_like(*symptom))
+            && !self
+                .symptoms
+                .iter()
+                .any(|symptom| failure.is_like(*symptom))
     }
 
     pub fn verdict(&self, observation: &Observation) -> Verdict {
@@ -195,9 +215,16 @@ impl Evidence {
         let is_about_compiling = || self.symptoms.iter().any(|symptom| symptom.uncompiled);
         match self.finding(observation) {
             Finding::Pass => Verdict::Good,
-            Finding::Measured(value) => self.plan.direction.verdict(self.side_of_value(observation, value)),
-            Finding::Fail(failure) if failure.uncompiled && !is_about_compiling() => Verdict::Untestable,
-            Finding::Fail(_) if is_strict && self.fails_differently(observation) => Verdict::Untestable,
+            Finding::Measured(value) => self
+                .plan
+                .direction
+                .verdict(self.side_of_value(observation, value)),
+            Finding::Fail(failure) if failure.uncompiled && !is_about_compiling() => {
+                Verdict::Untestable
+            }
+            Finding::Fail(_) if is_strict && self.fails_differently(observation) => {
+                Verdict::Untestable
+            }
             Finding::Fail(_) => Verdict::Bad,
             Finding::Untestable(_) => Verdict::Untestable,
             Finding::Abort(_) => Verdict::Abort,
@@ -231,7 +258,9 @@ impl Evidence {
             search.candidates.intersect_with(range.graph.native());
         }
         for mark in self.marks().filter(|mark| counts(mark)) {
-            let Some(node) = range.node(mark.commit()) else { continue };
+            let Some(node) = range.node(mark.commit()) else {
+                continue;
+            };
             match self.side(mark) {
                 // In a noisy search no single run is a verdict.
                 Some(_) if self.plan.noise().is_some() => search.untestable.remove(node),
@@ -250,27 +279,36 @@ impl Evidence {
         }
     }
 
-    /// The commits that may be the culprit, oldest first. None can be listed until a good commit is known.
+    /// The commits that may be the culprit, oldest first. None can be listed until a good commit is
+    /// known.
     pub fn candidates(&self) -> Vec<CommitId> {
         if self.range.seeks_old_end() {
             return Vec::new();
         }
         self.range.ids_of(&match self.estimate() {
             Some(estimate) => estimate.suspects(self.plan.confidence.max(0.99)),
-            None => self.search_among(|mark| !self.may_follow_layers(mark)).candidates,
+            None => {
+                self.search_among(|mark| !self.may_follow_layers(mark))
+                    .candidates
+            }
         })
     }
 
     /// Until a layer has been seen on both sides, the verdicts under it may be its own doing.
     fn may_follow_layers(&self, mark: &Observation) -> bool {
         let is_seen_on = |layer, side| {
-            self.observations().any(|other| other.layers.contains(layer) && self.side(other) == Some(side))
+            self.observations()
+                .any(|other| other.layers.contains(layer) && self.side(other) == Some(side))
         };
         self.side(mark).is_some()
-            && !mark.layers.iter().all(|layer| is_seen_on(layer, Side::Old) && is_seen_on(layer, Side::New))
+            && !mark
+                .layers
+                .iter()
+                .all(|layer| is_seen_on(layer, Side::Old) && is_seen_on(layer, Side::New))
     }
 
-    /// The tested commits that hem in the candidates, each with the side that it was found on. The newer is first.
+    /// The tested commits that hem in the candidates, each with the side that it was found on. The
+    /// newer is first.
     pub fn bounds(&self) -> Vec<(CommitId, Side)> {
         if let Some(estimate) = self.estimate() {
             return estimate.bounds(self);
@@ -278,9 +316,16 @@ impl Evidence {
         let search = self.search();
         let ids = &self.range.ids;
         let last_old = search.steps.iter().rfind(|(_, side)| *side == Side::Old);
-        let old = last_old.map(|&(node, _)| &ids[node]).or(self.range.ends.old.known().first());
-        let with_side = |commit: &CommitId| Some((commit.clone(), self.side(self.latest(commit)?)?));
-        [&ids[search.tip]].into_iter().chain(old).filter_map(with_side).collect()
+        let old = last_old
+            .map(|&(node, _)| &ids[node])
+            .or(self.range.ends.old.known().first());
+        let with_side =
+            |commit: &CommitId| Some((commit.clone(), self.side(self.latest(commit)?)?));
+        [&ids[search.tip]]
+            .into_iter()
+            .chain(old)
+            .filter_map(with_side)
+            .collect()
     }
 
     /// A search probe gets every repair so far. Any other repeats the commit's last probe.
@@ -288,7 +333,10 @@ impl Evidence {
         let repairs = if purpose == Purpose::Search {
             self.repairs.clone()
         } else {
-            let layers = self.latest(commit).into_iter().flat_map(|latest| &latest.layers);
+            let layers = self
+                .latest(commit)
+                .into_iter()
+                .flat_map(|latest| &latest.layers);
             layers.filter_map(Layer::repair).cloned().collect()
         };
         Request::new(commit, Layers::Usual { repairs }, purpose)

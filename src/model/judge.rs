@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{OnBuildFail, OutputSummary, Step, StepOutcome, Steps, Termination, Treatment, Unprepared};
+use super::{
+    OnBuildFail, OutputSummary, Step, StepOutcome, Steps, Termination, Treatment, Unprepared,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -84,17 +86,30 @@ pub fn judge(steps: &Steps, outcome: &StepOutcome) -> Finding {
             Unprepared::NoDirectory { .. } => Obstacle::NoDirectory,
             _ => Obstacle::Fixup,
         }),
-        StepOutcome::Failed { step: Step::Setup, .. } => Finding::Untestable(Obstacle::Setup),
-        StepOutcome::Failed { step: Step::Build, .. } => match steps.on_build_fail {
+        StepOutcome::Failed {
+            step: Step::Setup, ..
+        } => Finding::Untestable(Obstacle::Setup),
+        StepOutcome::Failed {
+            step: Step::Build, ..
+        } => match steps.on_build_fail {
             OnBuildFail::Skip => Finding::Untestable(Obstacle::Build),
             OnBuildFail::Abort => Finding::Abort(Obstacle::Build),
         },
-        StepOutcome::Tested { termination, output, seconds } => judge_test(steps, *termination, output, *seconds).0,
+        StepOutcome::Tested {
+            termination,
+            output,
+            seconds,
+        } => judge_test(steps, *termination, output, *seconds).0,
         StepOutcome::Judged { finding, .. } => *finding,
     }
 }
 
-pub fn judge_test(steps: &Steps, termination: Termination, output: &OutputSummary, seconds: f64) -> (Finding, Rule) {
+pub fn judge_test(
+    steps: &Steps,
+    termination: Termination,
+    output: &OutputSummary,
+    seconds: f64,
+) -> (Finding, Rule) {
     let (finding, rule) = pass_or_fail(steps, termination, output);
     let is_measuring = steps.is_timed || steps.patterns.metric.is_some();
     if !is_measuring || !matches!(finding, Finding::Pass | Finding::Fail(_)) {
@@ -103,7 +118,9 @@ pub fn judge_test(steps: &Steps, termination: Termination, output: &OutputSummar
     let no_number = Finding::Untestable(Obstacle::NoNumber);
     if steps.is_timed {
         return match termination {
-            Termination::Exit(0) | Termination::Timeout => (Finding::Measured(seconds), Rule::Timed),
+            Termination::Exit(0) | Termination::Timeout => {
+                (Finding::Measured(seconds), Rule::Timed)
+            }
             _ => (no_number, rule),
         };
     }
@@ -116,11 +133,20 @@ pub fn judge_test(steps: &Steps, termination: Termination, output: &OutputSummar
 }
 
 /// The first row that holds decides.
-fn pass_or_fail(steps: &Steps, termination: Termination, output: &OutputSummary) -> (Finding, Rule) {
+fn pass_or_fail(
+    steps: &Steps,
+    termination: Termination,
+    output: &OutputSummary,
+) -> (Finding, Rule) {
     use Finding::{Pass, Untestable};
     use Termination::{Exit, Signal, Timeout};
 
-    let failure = |uncompiled| Finding::Fail(Failure { termination, uncompiled });
+    let failure = |uncompiled| {
+        Finding::Fail(Failure {
+            termination,
+            uncompiled,
+        })
+    };
     let treated = |treatment, obstacle| match treatment {
         Treatment::Bad => failure(false),
         Treatment::Skip => Untestable(obstacle),
@@ -139,7 +165,9 @@ fn pass_or_fail(steps: &Steps, termination: Termination, output: &OutputSummary)
         _ if output.good.is_some() => (Pass, Rule::GoodIf),
         Exit(126 | 127) => (Untestable(Obstacle::Test), Rule::Status),
         Exit(1..) if framework.uncompiled && !has_bad_if => (failure(true), Rule::Uncompiled),
-        _ if framework.ran_nothing() && !steps.any_failure => (Untestable(Obstacle::NoTests), Rule::NoTests),
+        _ if framework.ran_nothing() && !steps.any_failure => {
+            (Untestable(Obstacle::NoTests), Rule::NoTests)
+        }
         _ if has_bad_if && has_good_if => (Untestable(Obstacle::Unmatched), Rule::NeitherPattern),
         _ if has_good_if => (failure(false), Rule::GoodIfMissing),
         Exit(0) => (Pass, Rule::Status),
@@ -155,7 +183,11 @@ mod tests {
 
     /// `flags` names the settings, and `seen` what the output showed.
     fn finding(flags: &str, termination: Termination, seen: &str) -> String {
-        let pattern = |flag| flags.contains(flag).then(|| String::from("x").try_into().unwrap());
+        let pattern = |flag| {
+            flags
+                .contains(flag)
+                .then(|| String::from("x").try_into().unwrap())
+        };
         let mut steps = Steps::new(String::new());
         steps.patterns.bad = pattern("bad-if");
         steps.patterns.good = pattern("good-if");
@@ -167,14 +199,20 @@ mod tests {
             steps.on_crash = Treatment::Skip;
         }
         let line = |sign| seen.contains(sign).then(String::new);
-        let mut output =
-            OutputSummary { bad: line("bad"), good: line("good"), skip: line("skip"), ..Default::default() };
+        let mut output = OutputSummary {
+            bad: line("bad"),
+            good: line("good"),
+            skip: line("skip"),
+            ..Default::default()
+        };
         output.number = seen.strip_prefix('=').map(str::to_owned);
         output.framework.uncompiled = seen.contains("uncompiled");
         output.framework.no_tests = seen.contains("no tests");
         output.framework.ran_tests = seen.contains("ran tests");
         match judge_test(&steps, termination, &output, 2.5).0 {
-            Finding::Fail(Failure { uncompiled: true, .. }) => "Uncompiled".into(),
+            Finding::Fail(Failure {
+                uncompiled: true, ..
+            }) => "Uncompiled".into(),
             Finding::Fail(_) => "Fail".into(),
             other => format!("{other:?}"),
         }
@@ -183,7 +221,11 @@ mod tests {
     #[track_caller]
     fn check(rows: &[(&str, Termination, &str, &str)]) {
         for &(flags, termination, seen, expected) in rows {
-            assert_eq!(finding(flags, termination, seen), expected, "{flags:?}, {termination}, {seen:?}");
+            assert_eq!(
+                finding(flags, termination, seen),
+                expected,
+                "{flags:?}, {termination}, {seen:?}"
+            );
         }
     }
 

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{CommitId, Finding, Label, Layer, Position, Purpose, TreePath};
 
 /// An observation's place in its journal, counted from 0.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct ObservationId(pub usize);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -88,9 +90,9 @@ impl Unprepared {
     /// What git said.
     pub fn cause(&self) -> Option<&str> {
         match self {
-            Self::CheckoutFailed { cause } | Self::LayerFailed { cause, .. } | Self::CarryFailed { cause } => {
-                Some(cause)
-            }
+            Self::CheckoutFailed { cause }
+            | Self::LayerFailed { cause, .. }
+            | Self::CarryFailed { cause } => Some(cause),
             Self::LayerConflicts { .. } | Self::NoDirectory { .. } => None,
         }
     }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use bstr::{BString, ByteSlice, ByteVec};
 use serde::{Deserialize, Serialize, Serializer};
 
-/// A path from the root of a tree: any bytes, `/` between the parts and none at the end. The root is empty.
+/// A path from the root of a tree: any bytes, `/` between the parts and none at the end. The root
+/// is empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
 pub struct TreePath(BString);
 
@@ -22,7 +23,14 @@ impl TreePath {
     }
 
     pub fn from_relative(path: &Path) -> Self {
-        Self(bstr::join("/", path.iter().map(|part| Vec::from_os_str_lossy(part).into_owned())).into())
+        Self(
+            bstr::join(
+                "/",
+                path.iter()
+                    .map(|part| Vec::from_os_str_lossy(part).into_owned()),
+            )
+            .into(),
+        )
     }
 
     pub fn to_relative(&self) -> PathBuf {
@@ -38,12 +46,19 @@ impl TreePath {
     }
 
     pub fn under(&self, root: &Path) -> PathBuf {
-        if self.is_root() { root.to_owned() } else { root.join(self.0.to_path_lossy()) }
+        if self.is_root() {
+            root.to_owned()
+        } else {
+            root.join(self.0.to_path_lossy())
+        }
     }
 
     /// The directories that lead to this path, outermost first, and then the path itself.
     pub fn prefixes(&self) -> impl Iterator<Item = Self> {
-        self.0.find_iter("/").chain([self.0.len()]).map(|end| Self::new(&self.0[..end]))
+        self.0
+            .find_iter("/")
+            .chain([self.0.len()])
+            .map(|end| Self::new(&self.0[..end]))
     }
 }
 

@@ -31,7 +31,8 @@ pub struct Plan {
     pub place: Place,
     pub jobs: usize,
     pub launcher: Option<String>,
-    /// Paths in the tree that may differ from HEAD, because they are carried or have been read already.
+    /// Paths in the tree that may differ from HEAD, because they are carried or have been read
+    /// already.
     pub inputs: PathSet,
     /// Paths in the tree that the driver writes.
     pub outputs: PathSet,
@@ -51,7 +52,9 @@ impl Plan {
     pub fn noise(&self) -> Option<Noise> {
         match self.method {
             Method::Exact(_) => None,
-            Method::Flaky => Some(Noise::Flaky { bad_side: self.direction.bad_side() }),
+            Method::Flaky => Some(Noise::Flaky {
+                bad_side: self.direction.bad_side(),
+            }),
             Method::Metric => Some(Noise::Metric),
         }
     }
@@ -59,7 +62,10 @@ impl Plan {
     /// Whether the user has left it to the driver to tell one failure from another.
     pub fn compares_failures(&self) -> bool {
         let patterns = &self.steps.patterns;
-        !self.trusts_ends && !self.steps.any_failure && patterns.bad.is_none() && patterns.good.is_none()
+        !self.trusts_ends
+            && !self.steps.any_failure
+            && patterns.bad.is_none()
+            && patterns.good.is_none()
     }
 }
 
@@ -79,11 +85,17 @@ impl Direction {
     }
 
     pub fn verdict(self, side: Side) -> Verdict {
-        if side == self.bad_side() { Verdict::Bad } else { Verdict::Good }
+        if side == self.bad_side() {
+            Verdict::Bad
+        } else {
+            Verdict::Good
+        }
     }
 
     pub fn side(self, verdict: Verdict) -> Option<Side> {
-        [Side::Old, Side::New].into_iter().find(|&side| self.verdict(side) == verdict)
+        [Side::Old, Side::New]
+            .into_iter()
+            .find(|&side| self.verdict(side) == verdict)
     }
 }
 
@@ -129,7 +141,10 @@ impl Method {
     pub fn attempts(self) -> Attempts {
         match self {
             Self::Exact(attempts) => attempts,
-            Self::Flaky | Self::Metric => Attempts { most: 1, min_passes: 1 },
+            Self::Flaky | Self::Metric => Attempts {
+                most: 1,
+                min_passes: 1,
+            },
         }
     }
 }
@@ -185,9 +200,19 @@ struct WrittenFixup {
 impl TryFrom<WrittenFixup> for FixupSpec {
     type Error = &'static str;
 
-    fn try_from(WrittenFixup { pick, patch, replace, when }: WrittenFixup) -> Result<Self, Self::Error> {
-        let mut edits =
-            pick.map(Edit::Pick).into_iter().chain(patch.map(Edit::Patch)).chain(replace.map(Edit::Replace));
+    fn try_from(
+        WrittenFixup {
+            pick,
+            patch,
+            replace,
+            when,
+        }: WrittenFixup,
+    ) -> Result<Self, Self::Error> {
+        let mut edits = pick
+            .map(Edit::Pick)
+            .into_iter()
+            .chain(patch.map(Edit::Patch))
+            .chain(replace.map(Edit::Replace));
         match (edits.next(), edits.next()) {
             (Some(edit), None) => Ok(Self { edit, when }),
             _ => Err("a fixup has exactly one of pick, patch and replace"),

@@ -25,7 +25,11 @@ impl Ends {
 
 /// It is stored as a list, which is empty while the end is sought.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Vec<Name>", into = "Vec<Name>", bound(serialize = "Name: Serialize + Clone"))]
+#[serde(
+    from = "Vec<Name>",
+    into = "Vec<Name>",
+    bound(serialize = "Name: Serialize + Clone")
+)]
 pub enum OldEnd<Name> {
     Known(Vec<Name>),
     Sought,
@@ -42,7 +46,11 @@ impl<Name> OldEnd<Name> {
 
 impl<Name> From<Vec<Name>> for OldEnd<Name> {
     fn from(names: Vec<Name>) -> Self {
-        if names.is_empty() { Self::Sought } else { Self::Known(names) }
+        if names.is_empty() {
+            Self::Sought
+        } else {
+            Self::Known(names)
+        }
     }
 }
 
@@ -96,7 +104,9 @@ impl Range {
     }
 
     pub fn merge_bases(&self) -> impl Iterator<Item = &CommitId> {
-        self.bases.iter().filter(|base| !self.ends.old.known().contains(base))
+        self.bases
+            .iter()
+            .filter(|base| !self.ends.old.known().contains(base))
     }
 }
 
@@ -112,7 +122,11 @@ impl Window {
     /// `nodes` ascend.
     pub fn of(nodes: impl IntoIterator<Item = Node>) -> Self {
         let widen = |window: Self, node| Self {
-            first: if window.count == 0 { node } else { window.first },
+            first: if window.count == 0 {
+                node
+            } else {
+                window.first
+            },
             last: node,
             count: window.count + 1,
         };

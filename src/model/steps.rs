@@ -40,10 +40,12 @@ impl Steps {
         }
     }
 
-    /// A limit meant for a quick test would be too short for a service, but should still end a hang.
+    /// A limit meant for a quick test would be too short for a service, but should still end a
+    /// hang.
     pub fn service_timeout(&self) -> Option<Duration> {
         let minute = Duration::from_secs(60);
-        self.build_timeout.or(self.timeout.map(|limit| limit.max(minute)))
+        self.build_timeout
+            .or(self.timeout.map(|limit| limit.max(minute)))
     }
 }
 
@@ -79,7 +81,11 @@ impl TryFrom<String> for Pattern {
     type Error = regex::Error;
 
     fn try_from(text: String) -> Result<Self, regex::Error> {
-        RegexBuilder::new(&text).multi_line(true).crlf(true).build().map(Self)
+        RegexBuilder::new(&text)
+            .multi_line(true)
+            .crlf(true)
+            .build()
+            .map(Self)
     }
 }
 

@@ -15,7 +15,10 @@ pub struct Position {
 
 impl Position {
     pub fn plain(commit: &CommitId) -> Self {
-        Self { commit: commit.clone(), tree: commit.tree() }
+        Self {
+            commit: commit.clone(),
+            tree: commit.tree(),
+        }
     }
 }
 
@@ -74,8 +77,15 @@ pub enum Label {
     Subject(String),
     CulpritReverted,
     MergedWith(CommitId),
-    SubmoduleAt { path: TreePath, commit: CommitId },
-    Parts { kept: usize, total: usize, unit: Unit },
+    SubmoduleAt {
+        path: TreePath,
+        commit: CommitId,
+    },
+    Parts {
+        kept: usize,
+        total: usize,
+        unit: Unit,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -128,8 +138,15 @@ pub struct Request {
 
 impl Request {
     pub fn new(commit: &CommitId, layers: Layers, purpose: Purpose) -> Self {
-        let target = Target { position: Position::plain(commit), layers };
-        Self { target, purpose, label: None }
+        let target = Target {
+            position: Position::plain(commit),
+            layers,
+        };
+        Self {
+            target,
+            purpose,
+            label: None,
+        }
     }
 
     /// The same, with `tree` in the place of the commit's own.

@@ -10,25 +10,63 @@ use super::{CommitId, Layer, Limit, ObservationId, Termination, Verdict};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Warning {
-    UntestableMergeBase { observation: ObservationId },
-    DifferentFailure { observation: ObservationId, symptom: Termination },
-    ImportedHistory { root: CommitId },
-    FixupUnused { fixup: Layer },
-    FixupNotRuledOut { suspect: ObservationId, layers: Vec<Layer> },
+    UntestableMergeBase {
+        observation: ObservationId,
+    },
+    DifferentFailure {
+        observation: ObservationId,
+        symptom: Termination,
+    },
+    ImportedHistory {
+        root: CommitId,
+    },
+    FixupUnused {
+        fixup: Layer,
+    },
+    FixupNotRuledOut {
+        suspect: ObservationId,
+        layers: Vec<Layer>,
+    },
     LauncherRetried,
-    PartialChange { culprit: CommitId, share: f64 },
+    PartialChange {
+        culprit: CommitId,
+        share: f64,
+    },
     TimedInParallel,
-    ExplanationLimited { limit: Limit },
-    ExplanationFailed { cause: String },
-    NoInnerCulprit { old: CommitId, new: CommitId },
-    VerdictsDropped { because: Staleness },
-    TeardownFailed { termination: Termination, line: Option<String> },
+    ExplanationLimited {
+        limit: Limit,
+    },
+    ExplanationFailed {
+        cause: String,
+    },
+    NoInnerCulprit {
+        old: CommitId,
+        new: CommitId,
+    },
+    VerdictsDropped {
+        because: Staleness,
+    },
+    TeardownFailed {
+        termination: Termination,
+        line: Option<String>,
+    },
     TeardownStopped,
-    TeardownNotStarted { cause: String },
-    FilesKept { dir: PathBuf },
-    CommitKept { name: String },
-    BranchMoved { branch: String, tip: CommitId },
-    ReportFailed { cause: String },
+    TeardownNotStarted {
+        cause: String,
+    },
+    FilesKept {
+        dir: PathBuf,
+    },
+    CommitKept {
+        name: String,
+    },
+    BranchMoved {
+        branch: String,
+        tip: CommitId,
+    },
+    ReportFailed {
+        cause: String,
+    },
 }
 
 /// Why saved observations cannot be used.
@@ -41,7 +79,10 @@ pub enum Staleness {
     LimitsChanged,
     Contradiction,
     NoChange,
-    VerdictChanged { observation: ObservationId, was: Verdict },
+    VerdictChanged {
+        observation: ObservationId,
+        was: Verdict,
+    },
 }
 
 /// For how long a warning is repeated by `--resume`.
@@ -65,13 +106,13 @@ impl Warning {
             Self::LauncherRetried => WarningCode::LauncherRetried,
             Self::PartialChange { .. } => WarningCode::PartialChange,
             Self::TimedInParallel => WarningCode::TimedInParallel,
-            Self::ExplanationLimited { .. } | Self::ExplanationFailed { .. } | Self::NoInnerCulprit { .. } => {
-                WarningCode::ExplanationIncomplete
-            }
+            Self::ExplanationLimited { .. }
+            | Self::ExplanationFailed { .. }
+            | Self::NoInnerCulprit { .. } => WarningCode::ExplanationIncomplete,
             Self::VerdictsDropped { .. } => WarningCode::VerdictsDropped,
-            Self::TeardownFailed { .. } | Self::TeardownStopped | Self::TeardownNotStarted { .. } => {
-                WarningCode::TeardownFailed
-            }
+            Self::TeardownFailed { .. }
+            | Self::TeardownStopped
+            | Self::TeardownNotStarted { .. } => WarningCode::TeardownFailed,
             Self::FilesKept { .. } => WarningCode::FilesKept,
             Self::CommitKept { .. } => WarningCode::CommitKept,
             Self::BranchMoved { .. } => WarningCode::BranchMoved,
@@ -114,7 +155,8 @@ warning_codes! {
     ExplanationIncomplete => Invocation, "`--explain` met a limit, or could not narrow one of its steps.";
     VerdictsDropped => Invocation, "A resumed run started over.";
     TeardownFailed => Always, "`--teardown` did not exit 0.";
-    FilesKept => Always, "Files that appeared or changed during the run were moved to the run's directory.";
+    FilesKept => Always, "Files that appeared or changed during the run were moved to the run's \
+        directory.";
     CommitKept => Always, "A commit made on the detached HEAD was kept under a ref.";
     BranchMoved => Always, "The starting branch moved during the run; its new tip is checked out.";
     ReportFailed => Invocation, "A report could not be written.";
@@ -126,7 +168,10 @@ pub struct WarningQueue(Arc<Mutex<Vec<Warning>>>);
 
 impl WarningQueue {
     pub fn push(&self, warning: Warning) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(warning);
     }
 
     pub fn take(&self) -> Vec<Warning> {

@@ -17,7 +17,11 @@ use crate::space;
 enum Kind {
     Pick(Pick),
     Patch(Patch),
-    Replace { path: TreePath, old: String, new: String },
+    Replace {
+        path: TreePath,
+        old: String,
+        new: String,
+    },
 }
 
 pub struct Fixup {
@@ -45,8 +49,18 @@ impl Fixup {
         let (name, kind) = match edit {
             Edit::Pick(revision) => {
                 let commit = git.describe(&space::resolve(git, &revision)?)?;
-                let base = commit.parents.first().map(CommitId::tree).map_or_else(|| git.empty_tree(), Ok)?;
-                (format!("pick {}", commit.sha.short()), Kind::Pick(Pick { commit: commit.sha, base }))
+                let base = commit
+                    .parents
+                    .first()
+                    .map(CommitId::tree)
+                    .map_or_else(|| git.empty_tree(), Ok)?;
+                (
+                    format!("pick {}", commit.sha.short()),
+                    Kind::Pick(Pick {
+                        commit: commit.sha,
+                        base,
+                    }),
+                )
             }
             Edit::Patch(file) => (
                 format!("patch {}", file.file_name().unwrap_or_default().display()),
@@ -57,11 +71,24 @@ impl Fixup {
             }
             Edit::Replace(replace) => {
                 let path = TreePath::from_relative(&replace.path);
-                (format!("replace in {path}"), Kind::Replace { path, old: replace.old, new: replace.new })
+                (
+                    format!("replace in {path}"),
+                    Kind::Replace {
+                        path,
+                        old: replace.old,
+                        new: replace.new,
+                    },
+                )
             }
         };
-        let when = when.map(|revisions| space::expand(git, &revisions)).transpose()?;
-        Ok(Self { name, kind, when: when.map(BTreeSet::from_iter) })
+        let when = when
+            .map(|revisions| space::expand(git, &revisions))
+            .transpose()?;
+        Ok(Self {
+            name,
+            kind,
+            when: when.map(BTreeSet::from_iter),
+        })
     }
 
     /// If another release hashes differently, a resumed run only retries its untestable commits.
@@ -72,7 +99,9 @@ impl Fixup {
     }
 
     pub fn is_meant_for(&self, commit: &CommitId) -> bool {
-        self.when.as_ref().is_none_or(|commits| commits.contains(commit))
+        self.when
+            .as_ref()
+            .is_none_or(|commits| commits.contains(commit))
     }
 
     /// `tree` is that of `commit`, with the layers so far.
@@ -86,16 +115,32 @@ impl Fixup {
 }
 
 fn replace(git: &Git, tree: &TreeId, path: &TreePath, old: &str, new: &str) -> Result<Laid> {
-    let Some(Entry::File(file)) = git.entries_at(tree, std::slice::from_ref(path))?.remove(path) else {
+    let Some(Entry::File(file)) = git
+        .entries_at(tree, std::slice::from_ref(path))?
+        .remove(path)
+    else {
         return Ok(Laid::Conflict);
     };
     let text = git.read_blob(&file.id)?;
-    // Where the new text contains the old, each occurrence of the new one is a replacement already made.
-    let pieces: Vec<_> = if new.contains(old) { text.split_str(new).collect() } else { vec![&text[..]] };
+    // Where the new text contains the old, each occurrence of the new one is a replacement already
+    // made.
+    let pieces: Vec<_> = if new.contains(old) {
+        text.split_str(new).collect()
+    } else {
+        vec![&text[..]]
+    };
     let replaced = bstr::join(new, pieces.iter().map(|piece| piece.replace(old, new)));
     if replaced == text {
-        return Ok(if text.contains_str(new) { Laid::AlreadyThere } else { Laid::Conflict });
+        return Ok(if text.contains_str(new) {
+            Laid::AlreadyThere
+        } else {
+            Laid::Conflict
+        });
     }
-    let entry = Entry::File(File { id: git.write_blob(replaced)?, ..file });
-    git.edit_tree(tree, &[(path.clone(), Some(entry))]).map(Laid::Changed)
+    let entry = Entry::File(File {
+        id: git.write_blob(replaced)?,
+        ..file
+    });
+    git.edit_tree(tree, &[(path.clone(), Some(entry))])
+        .map(Laid::Changed)
 }

@@ -41,7 +41,9 @@ impl Overlays {
     }
 
     pub fn fixups(&self) -> impl Iterator<Item = Layer> {
-        self.fixups.iter().map(|fixup| Layer::Fixup(fixup.name.clone()))
+        self.fixups
+            .iter()
+            .map(|fixup| Layer::Fixup(fixup.name.clone()))
     }
 
     pub fn fixups_fingerprint(&self) -> Value {
@@ -64,20 +66,27 @@ impl Overlays {
                 },
                 Layer::Repair(pick) => pick::lay(&self.git, pick, &commit, &tree),
             };
-            let failed = |error| Unprepared::LayerFailed { layer: layer.clone(), cause: format!("{error:#}") };
+            let failed = |error| Unprepared::LayerFailed {
+                layer: layer.clone(),
+                cause: format!("{error:#}"),
+            };
             match outcome.map_err(failed)? {
                 Laid::Changed(changed) => {
                     tree = changed;
                     laid.push(layer);
                 }
-                Laid::Conflict if is_required => return Err(Unprepared::LayerConflicts { layer }.into()),
+                Laid::Conflict if is_required => {
+                    return Err(Unprepared::LayerConflicts { layer }.into());
+                }
                 Laid::Conflict | Laid::AlreadyThere => {}
             }
         }
         let tree = self
             .carried
             .lay(&self.git, tree)
-            .map_err(|error| Unprepared::CarryFailed { cause: format!("{error:#}") })?;
+            .map_err(|error| Unprepared::CarryFailed {
+                cause: format!("{error:#}"),
+            })?;
         Ok((Position { commit, tree }, laid))
     }
 
@@ -85,10 +94,19 @@ impl Overlays {
         match &target.layers {
             Layers::Exactly(layers) => layers.iter().map(|layer| (layer.clone(), true)).collect(),
             Layers::Usual { repairs } => {
-                let meant = self.fixups.iter().filter(|fixup| fixup.is_meant_for(&target.position.commit));
-                let fixups = meant.map(|fixup| (Layer::Fixup(fixup.name.clone()), fixup.when.is_some()));
+                let meant = self
+                    .fixups
+                    .iter()
+                    .filter(|fixup| fixup.is_meant_for(&target.position.commit));
+                let fixups =
+                    meant.map(|fixup| (Layer::Fixup(fixup.name.clone()), fixup.when.is_some()));
                 fixups
-                    .chain(repairs.iter().enumerate().map(|(rank, pick)| (Layer::Repair(pick.clone()), rank == 0)))
+                    .chain(
+                        repairs
+                            .iter()
+                            .enumerate()
+                            .map(|(rank, pick)| (Layer::Repair(pick.clone()), rank == 0)),
+                    )
                     .collect()
             }
         }

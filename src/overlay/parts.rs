@@ -39,26 +39,48 @@ pub struct Parts {
 
 impl Parts {
     pub fn between(git: &Git, base: &TreeId, changed: &TreeId) -> Result<Self> {
-        let (changes, renames) = (git.changes(base, changed)?, git.renames(base, changed)?);
-        let mut arrivals: HashMap<_, _> =
-            changes.iter().filter_map(|change| Some((&change.path, change.new.clone()?))).collect();
+        let changes = git.changes(base, changed)?;
+        let renames = git.renames(base, changed)?;
+        let mut arrivals: HashMap<_, _> = changes
+            .iter()
+            .filter_map(|change| Some((&change.path, change.new.clone()?)))
+            .collect();
         let mut files = Vec::new();
         for change in &changes {
-            let Some(old) = change.old.clone() else { continue };
+            let Some(old) = change.old.clone() else {
+                continue;
+            };
             let path = renames.get(&change.path).unwrap_or(&change.path);
             files.push(FileChange {
                 old: Some((change.path.clone(), old)),
                 new: arrivals.remove(path).map(|new| (path.clone(), new)),
             });
         }
-        files.extend(arrivals.into_iter().map(|(path, new)| FileChange { old: None, new: Some((path.clone(), new)) }));
+        files.extend(arrivals.into_iter().map(|(path, new)| FileChange {
+            old: None,
+            new: Some((path.clone(), new)),
+        }));
         // Neighbours in the tree are likely to need each other.
-        files.sort_by_cached_key(|file| file.new.as_ref().or(file.old.as_ref()).map(|(path, _)| path.clone()));
-        Ok(Self { git: git.clone(), base: base.clone(), files })
+        files.sort_by_cached_key(|file| {
+            file.new
+                .as_ref()
+                .or(file.old.as_ref())
+                .map(|(path, _)| path.clone())
+        });
+        Ok(Self {
+            git: git.clone(),
+            base: base.clone(),
+            files,
+        })
     }
 
     pub fn whole_files(&self) -> Vec<Part> {
-        (0..self.files.len()).map(|file| Part { file, piece: Piece::Whole }).collect()
+        (0..self.files.len())
+            .map(|file| Part {
+                file,
+                piece: Piece::Whole,
+            })
+            .collect()
     }
 
     pub fn file(&self, part: &Part) -> &FileChange {
@@ -70,19 +92,28 @@ impl Parts {
         let mut parts = Vec::new();
         for part in whole_files {
             let pieces = match self.file(part) {
-                FileChange { old: Some((old_path, Entry::File(old))), new: Some((new_path, Entry::File(new))) } => {
+                FileChange {
+                    old: Some((old_path, Entry::File(old))),
+                    new: Some((new_path, Entry::File(new))),
+                } => {
                     let hunks = self.git.hunks(&old.id, &new.id)?;
                     let others = [
                         (old_path != new_path, Piece::Name),
                         (old.is_executable != new.is_executable, Piece::Mode),
                         (old.id != new.id && hunks.is_empty(), Piece::Content),
                     ];
-                    let others = others.into_iter().filter(|(differs, _)| *differs).map(|(_, piece)| piece);
+                    let others = others
+                        .into_iter()
+                        .filter(|(differs, _)| *differs)
+                        .map(|(_, piece)| piece);
                     others.chain(hunks.into_iter().map(Piece::Hunk)).collect()
                 }
                 _ => vec![Piece::Whole],
             };
-            parts.extend(pieces.into_iter().map(|piece| Part { file: part.file, piece }));
+            parts.extend(pieces.into_iter().map(|piece| Part {
+                file: part.file,
+                piece,
+            }));
         }
         Ok(parts)
     }
@@ -91,15 +122,24 @@ impl Parts {
     pub fn tree(&self, parts: &[Part]) -> Result<TreeId> {
         let mut edits = Vec::new();
         for parts in parts.chunk_by(|a, b| a.file == b.file) {
-            let (file, has) = (self.file(&parts[0]), |piece| parts.iter().any(|part| part.piece == piece));
+            let file = self.file(&parts[0]);
+            let has = |piece| parts.iter().any(|part| part.piece == piece);
             let result = match file {
-                FileChange { old: Some((old_path, Entry::File(old))), new: Some((new_path, Entry::File(new))) }
-                    if !has(Piece::Whole) =>
-                {
-                    let id =
-                        if has(Piece::Content) { new.id.clone() } else { self.with_hunks(&old.id, &new.id, parts)? };
+                FileChange {
+                    old: Some((old_path, Entry::File(old))),
+                    new: Some((new_path, Entry::File(new))),
+                } if !has(Piece::Whole) => {
+                    let id = if has(Piece::Content) {
+                        new.id.clone()
+                    } else {
+                        self.with_hunks(&old.id, &new.id, parts)?
+                    };
                     let path = if has(Piece::Name) { new_path } else { old_path };
-                    let is_executable = if has(Piece::Mode) { new.is_executable } else { old.is_executable };
+                    let is_executable = if has(Piece::Mode) {
+                        new.is_executable
+                    } else {
+                        old.is_executable
+                    };
                     Some((path.clone(), Entry::File(File { id, is_executable })))
                 }
                 _ => file.new.clone(),
@@ -112,10 +152,15 @@ impl Parts {
 
     fn with_hunks(&self, old: &BlobId, new: &BlobId, parts: &[Part]) -> Result<BlobId> {
         let texts = [self.git.read_blob(old)?, self.git.read_blob(new)?];
-        let [mut lines, new_lines] = texts.each_ref().map(|text| text.lines_with_terminator().collect::<Vec<_>>());
+        let [mut lines, new_lines] = texts
+            .each_ref()
+            .map(|text| text.lines_with_terminator().collect::<Vec<_>>());
         for part in parts.iter().rev() {
             if let Piece::Hunk(hunk) = &part.piece {
-                lines.splice(hunk.old.clone(), new_lines[hunk.new.clone()].iter().copied());
+                lines.splice(
+                    hunk.old.clone(),
+                    new_lines[hunk.new.clone()].iter().copied(),
+                );
             }
         }
         self.git.write_blob(lines.concat())

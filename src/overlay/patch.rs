@@ -18,22 +18,39 @@ pub struct Patch(Vec<Vec<u8>>);
 
 impl Patch {
     pub fn read(git: &Git, file: &Path) -> Result<Self> {
-        let refuse = |cause| Diagnostic::BadPatch { file: file.to_owned(), cause };
-        let mut text = files::read_at_most(file, LARGEST_MIB).map_err(|error| refuse(error.to_string()))?;
+        let refuse = |cause| Diagnostic::BadPatch {
+            file: file.to_owned(),
+            cause,
+        };
+        let mut text =
+            files::read_at_most(file, LARGEST_MIB).map_err(|error| refuse(error.to_string()))?;
         if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(&text) {
             text = encoding.decode(&text).0.into_owned().into_bytes();
         }
         if !text.ends_with(b"\n") {
             text.push(b'\n');
         }
-        // Git never ends its own lines with CRLF; an editor did, and the patched file may or may not have them.
-        let was_converted =
-            text.lines_with_terminator().any(|line| line.starts_with(b"+++ ") && line.ends_with(b"\r\n"));
-        let readings = if was_converted { vec![text.replace("\r\n", "\n"), text] } else { vec![text] };
-        for path in git.patched_paths(&readings[0]).map_err(|error| refuse(format!("{error:#}")))? {
+        // Git never ends its own lines with CRLF; an editor did, and the patched file may or may
+        // not have them.
+        let was_converted = text
+            .lines_with_terminator()
+            .any(|line| line.starts_with(b"+++ ") && line.ends_with(b"\r\n"));
+        let readings = if was_converted {
+            vec![text.replace("\r\n", "\n"), text]
+        } else {
+            vec![text]
+        };
+        for path in git
+            .patched_paths(&readings[0])
+            .map_err(|error| refuse(format!("{error:#}")))?
+        {
             let is_inside = |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
             if !path.to_relative().components().all(is_inside) {
-                return Err(Diagnostic::PatchOutsideTree { file: file.to_owned(), path }.into());
+                return Err(Diagnostic::PatchOutsideTree {
+                    file: file.to_owned(),
+                    path,
+                }
+                .into());
             }
         }
         Ok(Self(readings))

@@ -8,13 +8,22 @@ use crate::model::{CommitId, Pick, TreeId};
 
 /// `tree` is that of `onto`, with the layers so far.
 pub fn lay(git: &Git, pick: &Pick, onto: &CommitId, tree: &TreeId) -> Result<Laid> {
-    if git.is_ancestor(&pick.commit, onto)? { Ok(Laid::AlreadyThere) } else { merge(git, pick, tree, Favour::Neither) }
+    if git.is_ancestor(&pick.commit, onto)? {
+        Ok(Laid::AlreadyThere)
+    } else {
+        merge(git, pick, tree, Favour::Neither)
+    }
 }
 
 pub fn merge(git: &Git, pick: &Pick, tree: &TreeId, favour: Favour) -> Result<Laid> {
-    let (changes, entries) = (git.changes(&pick.base, &pick.commit.tree())?, git.entries(tree)?);
+    let changes = git.changes(&pick.base, &pick.commit.tree())?;
+    let entries = git.entries(tree)?;
     let is_missing = |change: &Change| change.old.is_some() && !entries.contains_key(&change.path);
-    let renames = if changes.iter().any(is_missing) { git.renames(&pick.base, tree)? } else { Default::default() };
+    let renames = if changes.iter().any(is_missing) {
+        git.renames(&pick.base, tree)?
+    } else {
+        Default::default()
+    };
     let mut edits = Vec::new();
     for Change { path, old, new } in changes {
         let path = renames.get(&path).cloned().unwrap_or(path);
@@ -23,8 +32,11 @@ pub fn merge(git: &Git, pick: &Pick, tree: &TreeId, favour: Favour) -> Result<La
             _ if ours == new => continue,
             _ if ours == old => Some(new.clone()),
             (Some(Entry::File(old)), Some(Entry::File(ours)), Some(Entry::File(new))) => {
-                let is_executable =
-                    if old.is_executable == new.is_executable { ours.is_executable } else { new.is_executable };
+                let is_executable = if old.is_executable == new.is_executable {
+                    ours.is_executable
+                } else {
+                    new.is_executable
+                };
                 git.merge_blobs(&ours.id, &old.id, &new.id, favour)?
                     .map(|id| Some(Entry::File(File { id, is_executable })))
             }
@@ -40,5 +52,9 @@ pub fn merge(git: &Git, pick: &Pick, tree: &TreeId, favour: Favour) -> Result<La
             edits.push((path, merged));
         }
     }
-    if edits.is_empty() { Ok(Laid::AlreadyThere) } else { git.edit_tree(tree, &edits).map(Laid::Changed) }
+    if edits.is_empty() {
+        Ok(Laid::AlreadyThere)
+    } else {
+        git.edit_tree(tree, &edits).map(Laid::Changed)
+    }
 }

@@ -15,7 +15,13 @@ pub fn tools() -> Result<()> {
     ensure!(which::which("git").is_ok(), Diagnostic::MissingTool("git"));
     ensure!(process::shell().is_ok(), Diagnostic::MissingTool("sh"));
     let found = git::version()?;
-    ensure!(found >= OLDEST_GIT, Diagnostic::OldGit { found, needed: OLDEST_GIT });
+    ensure!(
+        found >= OLDEST_GIT,
+        Diagnostic::OldGit {
+            found,
+            needed: OLDEST_GIT
+        }
+    );
     Ok(())
 }
 
@@ -24,12 +30,20 @@ pub fn repository(dir: Option<&Path>) -> Result<(Git, PathBuf)> {
     let typed = dir.unwrap_or(Path::new("."));
     let find = || {
         let start = dunce::canonicalize(typed)?;
-        let git = if dir.is_some() { Git::open(&start)? } else { Git::discover(&start)? };
+        let git = if dir.is_some() {
+            Git::open(&start)?
+        } else {
+            Git::discover(&start)?
+        };
         anyhow::Ok((git, start))
     };
     find().map_err(|error| {
         let dir = std::path::absolute(typed).unwrap_or(typed.to_owned());
-        Diagnostic::NotARepository { dir, cause: format!("{error:#}") }.into()
+        Diagnostic::NotARepository {
+            dir,
+            cause: format!("{error:#}"),
+        }
+        .into()
     })
 }
 
@@ -46,9 +60,20 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
         bail!(Diagnostic::OperationInProgress { command });
     }
     let mut status = TreeStatus::of(git)?;
-    status.dirty.retain(|path| !plan.inputs.covers(path) && !plan.outputs.covers(path));
-    status.initial.unsettled.0.retain(|path| !plan.outputs.covers(path));
+    status
+        .dirty
+        .retain(|path| !plan.inputs.covers(path) && !plan.outputs.covers(path));
+    status
+        .initial
+        .unsettled
+        .0
+        .retain(|path| !plan.outputs.covers(path));
     status.initial.outputs = plan.outputs.clone();
-    ensure!(status.dirty.is_empty(), Diagnostic::DirtyTree { paths: status.dirty });
+    ensure!(
+        status.dirty.is_empty(),
+        Diagnostic::DirtyTree {
+            paths: status.dirty
+        }
+    );
     Ok(Some(status))
 }

@@ -1,4 +1,5 @@
-//! Runs a round behind the user's prefix, perhaps on another machine. The two sides share only a directory.
+//! Runs a round behind the user's prefix, perhaps on another machine. The two sides share only a
+//! directory.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -25,7 +26,8 @@ const STARTED: &str = "started";
 const BUILT: &str = "built";
 const CANCEL: &str = "cancel";
 const ANSWER: &str = "answer.json";
-/// A scheduler may kill a cancelled job at once, so the round is first given this long to tear down.
+/// A scheduler may kill a cancelled job at once, so the round is first given this long to tear
+/// down.
 const TEARDOWN_GRACE: Duration = Duration::from_secs(30);
 
 #[derive(Serialize, Deserialize)]
@@ -46,8 +48,13 @@ impl Launcher {
     pub fn new(prefix: &str, dir: &Path) -> Result<Self> {
         let driver = dir.join(format!("bisect-driver{}", std::env::consts::EXE_SUFFIX));
         fs::create_dir_all(dir)?;
-        fs::copy(std::env::current_exe()?, &driver).context("cannot copy this binary for the launcher")?;
-        Ok(Self { prefix: prefix.to_owned(), dir: dir.to_owned(), driver })
+        fs::copy(std::env::current_exe()?, &driver)
+            .context("cannot copy this binary for the launcher")?;
+        Ok(Self {
+            prefix: prefix.to_owned(),
+            dir: dir.to_owned(),
+            driver,
+        })
     }
 
     /// Also returns when the build ended, by the shared file system's clock.
@@ -59,38 +66,63 @@ impl Launcher {
     ) -> Result<(RoundResult, Option<SystemTime>)> {
         let exchange = files::create_numbered(&self.dir.join(round.job.to_string()), "")?;
         // A restore on this machine could not make up for a teardown on another.
-        let remote = Round { teardown_note: exchange.join("teardown"), ..round.clone() };
+        let remote = Round {
+            teardown_note: exchange.join("teardown"),
+            ..round.clone()
+        };
         files::write_json(&exchange.join(ROUND), &remote, Survives::Readers)?;
 
         let mut command = Command::new(process::shell()?);
         command
-            .args(["-c", "--", &format!("{} \"$@\"", self.prefix.trim_end()), "sh"])
+            .args([
+                "-c",
+                "--",
+                &format!("{} \"$@\"", self.prefix.trim_end()),
+                "sh",
+            ])
             .arg(&self.driver)
             .arg(SUBCOMMAND)
             .arg(&exchange);
-        git::forget_repository(&mut command).current_dir(&round.directory).stdin(Stdio::null());
+        git::forget_repository(&mut command)
+            .current_dir(&round.directory)
+            .stdin(Stdio::null());
         let log_file = round.log.with_extension("launcher.log");
         let log = Log::open(&log_file, round.verbose.then_some(feedback.echo))?;
         let listener = Listener::attach(&mut command, &log, &Arc::default())?;
         let mut group = Group::spawn(command, Daemons::StopWithRun).context("cannot start sh")?;
         let termination = group.wait(None, cancelled)?;
-        if termination.is_none() && fs::write(exchange.join(CANCEL), "").is_ok() && exchange.join(STARTED).exists() {
+        if termination.is_none()
+            && fs::write(exchange.join(CANCEL), "").is_ok()
+            && exchange.join(STARTED).exists()
+        {
             let asked = Instant::now();
-            group.wait(None, &|| signals::insisted() || asked.elapsed() > TEARDOWN_GRACE)?;
+            group.wait(None, &|| {
+                signals::insisted() || asked.elapsed() > TEARDOWN_GRACE
+            })?;
         }
         drop(group);
         listener.finish()?;
         log.close();
 
         let answer = files::read_json::<Answer>(&exchange.join(ANSWER))?;
-        answer.iter().flat_map(|answer| &answer.warnings).for_each(|warning| feedback.warnings.push(warning.clone()));
-        let built = exchange.join(BUILT).metadata().and_then(|facts| facts.modified()).ok();
+        answer
+            .iter()
+            .flat_map(|answer| &answer.warnings)
+            .for_each(|warning| feedback.warnings.push(warning.clone()));
+        let built = exchange
+            .join(BUILT)
+            .metadata()
+            .and_then(|facts| facts.modified())
+            .ok();
         match (answer.map(|answer| answer.result), termination) {
             (Some(result), _) if result.outcome.is_some() => Ok((result, built)),
             (result, None) => Ok((result.unwrap_or_default(), None)),
-            (_, Some(termination)) => {
-                Err(Diagnostic::LauncherFailed { termination, commit: round.commit.clone(), log: log_file }.into())
+            (_, Some(termination)) => Err(Diagnostic::LauncherFailed {
+                termination,
+                commit: round.commit.clone(),
+                log: log_file,
             }
+            .into()),
         }
     }
 }
@@ -102,7 +134,10 @@ pub fn serve(exchange: &Path, echo: fn(&[u8])) -> Result<()> {
         .with_context(|| format!("this machine cannot see {}", exchange.display()))?;
     let _watchdog = Watchdog::start(File::create(exchange.join(STARTED))?)?;
     let cancelled = || signals::received() || exchange.join(CANCEL).exists();
-    let feedback = Feedback { warnings: WarningQueue::default(), echo };
+    let feedback = Feedback {
+        warnings: WarningQueue::default(),
+        echo,
+    };
     let result = round.run(&feedback, &cancelled, &mut || {
         // File times are coarse, and those of the build must be older than this one.
         std::thread::sleep(Duration::from_millis(10));
@@ -115,7 +150,10 @@ pub fn serve(exchange: &Path, echo: fn(&[u8])) -> Result<()> {
     result.outcome.take_if(|_| cancelled());
     files::write_json(
         &exchange.join(ANSWER),
-        &Answer { result, warnings: feedback.warnings.take() },
+        &Answer {
+            result,
+            warnings: feedback.warnings.take(),
+        },
         Survives::PowerLoss,
     )
 }

@@ -41,7 +41,15 @@ impl Log {
         let file = File::options().create(true).append(true).open(path);
         let file = file.with_context(|| format!("cannot write {}", path.display()))?;
         let written = file.metadata()?.len() as usize;
-        Ok(Self { file: Arc::new(Mutex::new(LogFile { file, written, tail: VecDeque::new(), dropped: 0 })), echo })
+        Ok(Self {
+            file: Arc::new(Mutex::new(LogFile {
+                file,
+                written,
+                tail: VecDeque::new(),
+                dropped: 0,
+            })),
+            echo,
+        })
     }
 
     pub fn write(&self, bytes: &[u8]) {
@@ -60,7 +68,12 @@ impl Log {
 
     pub fn close(&self) {
         let mut log = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let LogFile { file, tail, dropped, written } = &mut *log;
+        let LogFile {
+            file,
+            tail,
+            dropped,
+            written,
+        } = &mut *log;
         if *written >= LOG_HEAD {
             // An earlier round's tail gives way to this one's.
             let _ = file.set_len(LOG_HEAD as u64);
@@ -76,11 +89,17 @@ impl Log {
 pub fn excerpt(path: &Path, lines: usize) -> String {
     let mut end = Vec::new();
     let _ = File::open(path).and_then(|mut file| {
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(16 << 10)))?;
+        file.seek(SeekFrom::Start(
+            file.metadata()?.len().saturating_sub(16 << 10),
+        ))?;
         file.read_to_end(&mut end)
     });
     let end = text::visible(&end);
-    let all: Vec<_> = end.trim_end().lines().map(|line| text::inert(text::shortened(line, 300))).collect();
+    let all: Vec<_> = end
+        .trim_end()
+        .lines()
+        .map(|line| text::inert(text::shortened(line, 300)))
+        .collect();
     all[all.len().saturating_sub(lines)..].join("\n")
 }
 
@@ -102,13 +121,21 @@ impl Listener {
         let (report, heard) = mpsc::channel();
         let listen = || {
             let (reader, writer) = io::pipe()?;
-            let (log, patterns, report) = (log.clone(), Arc::clone(patterns), report.clone());
+            let log = log.clone();
+            let patterns = Arc::clone(patterns);
+            let report = report.clone();
             std::thread::Builder::new().spawn(move || read(reader, &log, &patterns, &report))?;
             io::Result::Ok(writer)
         };
-        let (stdout, stderr) = (listen()?, listen()?);
-        command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        Ok(Self { pipes: [stdout, stderr], heard })
+        let stdout = listen()?;
+        let stderr = listen()?;
+        command
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
+        Ok(Self {
+            pipes: [stdout, stderr],
+            heard,
+        })
     }
 
     pub fn finish(self) -> io::Result<OutputSummary> {
@@ -121,10 +148,12 @@ impl Listener {
 }
 
 fn read(mut pipe: PipeReader, log: &Log, patterns: &Patterns, report: &Sender<Scan>) {
-    let (marker, mut chunk) = (marker(), vec![0; 64 << 10]);
+    let marker = marker();
+    let mut chunk = vec![0; 64 << 10];
     let mut scan = Scan::default();
     // The start of `pending` may be the overlap with the previous piece, which is already logged.
-    let (mut pending, mut logged) = (Vec::new(), 0);
+    let mut pending = Vec::new();
+    let mut logged = 0;
     let mut fill = |pending: &mut Vec<u8>| loop {
         match pipe.read(&mut chunk) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

@@ -15,7 +15,13 @@ pub struct Scan {
 
 impl Scan {
     /// Looks through whole lines. The first may be `cut_at_start`, and the last `cut_at_end`.
-    pub fn read(&mut self, patterns: &Patterns, lines: &[u8], cut_at_start: bool, cut_at_end: bool) {
+    pub fn read(
+        &mut self,
+        patterns: &Patterns,
+        lines: &[u8],
+        cut_at_start: bool,
+        cut_at_end: bool,
+    ) {
         let mut lines = text::without_colour(lines);
         if cut_at_end {
             // `$` must not match at the cut.
@@ -28,19 +34,35 @@ impl Scan {
             (&patterns.skip, &mut summary.skip),
         ];
         for (pattern, line) in wanted.into_iter().filter(|(_, line)| line.is_none()) {
-            *line = pattern.as_ref().and_then(|pattern| first_match(pattern, &lines, usize::from(cut_at_start)));
+            *line = pattern
+                .as_ref()
+                .and_then(|pattern| first_match(pattern, &lines, usize::from(cut_at_start)));
         }
-        let number = patterns.metric.as_ref().and_then(|pattern| last_capture(pattern, &lines));
+        let number = patterns
+            .metric
+            .as_ref()
+            .and_then(|pattern| last_capture(pattern, &lines));
         summary.number = number.or(summary.number.take());
         summary.framework.absorb(frameworks::scan(&lines));
 
         // A stack trace is indented, below a heading.
-        let is_message = |line: &&[u8]| !line.starts_with(b" ") && !line.starts_with(b"\t") && !line.ends_with(b":");
-        let last = || lines.lines().rev().filter(|line| !line.trim_ascii().is_empty()).take(50);
+        let is_message = |line: &&[u8]| {
+            !line.starts_with(b" ") && !line.starts_with(b"\t") && !line.ends_with(b":")
+        };
+        let last = || {
+            lines
+                .lines()
+                .rev()
+                .filter(|line| !line.trim_ascii().is_empty())
+                .take(50)
+        };
         let message = last().find(is_message).map(readable);
-        self.last_line = message.or(self.last_line.take()).or_else(|| last().next().map(readable));
+        self.last_line = message
+            .or(self.last_line.take())
+            .or_else(|| last().next().map(readable));
         if self.first_error.is_none() && lines.contains_str("error") {
-            let is_error = |line: &&[u8]| line.contains_str("error:") || line.starts_with(b"error[");
+            let is_error =
+                |line: &&[u8]| line.contains_str("error:") || line.starts_with(b"error[");
             self.first_error = lines.lines().find(is_error).map(readable);
         }
     }
@@ -54,29 +76,50 @@ impl Scan {
             skip: stderr.summary.skip.or(stdout.summary.skip),
             number: stdout.summary.number.or(stderr.summary.number),
             framework,
-            line: stderr.first_error.or(stdout.first_error).or(stderr.last_line).or(stdout.last_line),
+            line: stderr
+                .first_error
+                .or(stdout.first_error)
+                .or(stderr.last_line)
+                .or(stdout.last_line),
         }
     }
 }
 
 /// The first group that took part, or else the whole match.
 fn last_capture(Pattern(regex): &Pattern, lines: &[u8]) -> Option<String> {
-    let groups = lines.lines().rev().find_map(|line| regex.captures_iter(line).last())?;
-    groups.iter().skip(1).flatten().next().or(groups.get(0)).map(|found| readable(found.as_bytes()))
+    let groups = lines
+        .lines()
+        .rev()
+        .find_map(|line| regex.captures_iter(line).last())?;
+    groups
+        .iter()
+        .skip(1)
+        .flatten()
+        .next()
+        .or(groups.get(0))
+        .map(|found| readable(found.as_bytes()))
 }
 
 /// The search starts at `from` in the first line.
 fn first_match(Pattern(regex): &Pattern, lines: &[u8], from: usize) -> Option<String> {
-    // One search of the whole block rules out most of them, but cannot see where each line starts and ends.
-    let is_anchored_to_text = ["\\A", "\\z"].iter().any(|anchor| regex.as_str().contains(anchor));
+    // One search of the whole block rules out most of them, but cannot see where each line starts
+    // and ends.
+    let is_anchored_to_text = ["\\A", "\\z"]
+        .iter()
+        .any(|anchor| regex.as_str().contains(anchor));
     if !is_anchored_to_text && !regex.is_match(lines) {
         return None;
     }
     let starts = std::iter::once(from).chain(std::iter::repeat(0));
     let mut lines = lines.lines().zip(starts);
-    lines.find(|&(line, start)| regex.is_match_at(line, start.min(line.len()))).map(|(line, _)| readable(line))
+    lines
+        .find(|&(line, start)| regex.is_match_at(line, start.min(line.len())))
+        .map(|(line, _)| readable(line))
 }
 
 fn readable(line: &[u8]) -> String {
-    text::inert(text::shortened(text::visible(&line[..line.len().min(1000)]).trim(), 200))
+    text::inert(text::shortened(
+        text::visible(&line[..line.len().min(1000)]).trim(),
+        200,
+    ))
 }

@@ -12,7 +12,8 @@ use super::Feedback;
 use super::output::{Listener, Log};
 use crate::git;
 use crate::model::{
-    CommitId, Cost, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination, Warning, WarningQueue,
+    CommitId, Cost, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination, Warning,
+    WarningQueue,
 };
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, Daemons, Group, INSTANCE};
@@ -75,11 +76,19 @@ impl Round {
     ) -> Result<RoundResult> {
         let tmp = files::temporary_dir(&INSTANCE)?;
         let log = Log::open(&self.log, self.verbose.then_some(feedback.echo))?;
-        let shell = Shell { round: self, log, tmp: tmp.path().to_owned(), warnings: &feedback.warnings };
+        let shell = Shell {
+            round: self,
+            log,
+            tmp: tmp.path().to_owned(),
+            warnings: &feedback.warnings,
+        };
         let mut cost = Cost::default();
         let outcome = shell.build_and_test(cancelled, built, &mut cost);
         shell.log.close();
-        Ok(RoundResult { outcome: outcome?, cost })
+        Ok(RoundResult {
+            outcome: outcome?,
+            cost,
+        })
     }
 }
 
@@ -88,7 +97,13 @@ pub fn make_up_teardown(note: &Path, warnings: &WarningQueue) {
     if let Ok(Some((round, tmp))) = files::read_json::<(Round, PathBuf)>(note)
         && let Ok(log) = Log::open(&round.log, None)
     {
-        Shell { round: &round, log, tmp, warnings }.tear_down();
+        Shell {
+            round: &round,
+            log,
+            tmp,
+            warnings,
+        }
+        .tear_down();
     }
 }
 
@@ -103,8 +118,13 @@ impl Shell<'_> {
         if self.round.needs_build {
             for script in &steps.build {
                 cost.builds = 1;
-                let Some(ran) =
-                    self.run(script, steps.build_timeout, Daemons::StopWithRun, Arc::default(), cancelled)?
+                let Some(ran) = self.run(
+                    script,
+                    steps.build_timeout,
+                    Daemons::StopWithRun,
+                    Arc::default(),
+                    cancelled,
+                )?
                 else {
                     return Ok(None);
                 };
@@ -119,7 +139,11 @@ impl Shell<'_> {
             return Ok(None);
         }
         if steps.teardown.is_some() {
-            files::write_json(&self.round.teardown_note, &(self.round, &self.tmp), Survives::Readers)?;
+            files::write_json(
+                &self.round.teardown_note,
+                &(self.round, &self.tmp),
+                Survives::Readers,
+            )?;
         }
         let mut running = Vec::new();
         let outcome = self.set_up_and_test(cancelled, cost, &mut running);
@@ -136,7 +160,13 @@ impl Shell<'_> {
     ) -> Result<Option<StepOutcome>> {
         let steps = &self.round.steps;
         if let Some(script) = &steps.setup {
-            let ran = self.run(script, steps.service_timeout(), Daemons::StopWithGroup, Arc::default(), cancelled)?;
+            let ran = self.run(
+                script,
+                steps.service_timeout(),
+                Daemons::StopWithGroup,
+                Arc::default(),
+                cancelled,
+            )?;
             let Some(ran) = ran else { return Ok(None) };
             let failure = ran.failure(Step::Setup);
             running.push(ran);
@@ -145,8 +175,13 @@ impl Shell<'_> {
             }
         }
         cost.runs = 1;
-        let ran =
-            self.run(&steps.test, steps.timeout, Daemons::StopWithGroup, steps.patterns.clone().into(), cancelled)?;
+        let ran = self.run(
+            &steps.test,
+            steps.timeout,
+            Daemons::StopWithGroup,
+            steps.patterns.clone().into(),
+            cancelled,
+        )?;
         let outcome = ran.as_ref().map(|ran| StepOutcome::Tested {
             termination: ran.termination,
             output: Box::new(ran.output.clone()),
@@ -159,15 +194,33 @@ impl Shell<'_> {
     /// Only a second signal cuts it short.
     fn tear_down(&self) {
         let steps = &self.round.steps;
-        let Some(script) = &steps.teardown else { return };
-        let ran = self.run(script, steps.service_timeout(), Daemons::StopWithGroup, Arc::default(), &signals::insisted);
+        let Some(script) = &steps.teardown else {
+            return;
+        };
+        let ran = self.run(
+            script,
+            steps.service_timeout(),
+            Daemons::StopWithGroup,
+            Arc::default(),
+            &signals::insisted,
+        );
         match ran {
-            Ok(Some(Ran { termination: Termination::Exit(0), .. })) => {}
-            Ok(Some(Ran { termination, output, .. })) => {
-                self.warnings.push(Warning::TeardownFailed { termination, line: output.line })
-            }
+            Ok(Some(Ran {
+                termination: Termination::Exit(0),
+                ..
+            })) => {}
+            Ok(Some(Ran {
+                termination,
+                output,
+                ..
+            })) => self.warnings.push(Warning::TeardownFailed {
+                termination,
+                line: output.line,
+            }),
             Ok(None) => self.warnings.push(Warning::TeardownStopped),
-            Err(error) => self.warnings.push(Warning::TeardownNotStarted { cause: format!("{error:#}") }),
+            Err(error) => self.warnings.push(Warning::TeardownNotStarted {
+                cause: format!("{error:#}"),
+            }),
         }
         let _ = files::remove(&self.round.teardown_note);
     }
@@ -185,17 +238,29 @@ impl Shell<'_> {
         }
         self.log.write(format!("$ {script}\n").as_bytes());
         let mut command = Command::new(process::shell()?);
-        git::forget_repository(&mut command).args(["-c", "--", script]).stdin(Stdio::null());
-        command.current_dir(&self.round.directory).env("PWD", &self.round.directory);
-        command.env("BISECT_COMMIT", &self.round.commit).env("BISECT_TMP", &self.tmp);
+        git::forget_repository(&mut command)
+            .args(["-c", "--", script])
+            .stdin(Stdio::null());
+        command
+            .current_dir(&self.round.directory)
+            .env("PWD", &self.round.directory);
+        command
+            .env("BISECT_COMMIT", &self.round.commit)
+            .env("BISECT_TMP", &self.tmp);
         command.env("BISECT_JOB", self.round.job.to_string());
         let listener = Listener::attach(&mut command, &self.log, &patterns)?;
         let mut group = Group::spawn(command, daemons).context("cannot start sh")?;
         let termination = group.wait(limit, cancelled)?;
         let seconds = group.elapsed().as_secs_f64();
         // A command that is cut short is stopped first, so that its last words are heard.
-        let group = Some(group).filter(|_| termination.is_some_and(|termination| termination != Termination::Timeout));
+        let group = Some(group)
+            .filter(|_| termination.is_some_and(|termination| termination != Termination::Timeout));
         let output = listener.finish()?;
-        Ok(termination.map(|termination| Ran { termination, output, seconds, _group: group }))
+        Ok(termination.map(|termination| Ran {
+            termination,
+            output,
+            seconds,
+            _group: group,
+        }))
     }
 }

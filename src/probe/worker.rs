@@ -12,7 +12,8 @@ use super::output::Log;
 use super::steps::{Round, RoundResult};
 use crate::git::Git;
 use crate::model::{
-    Attempts, Cost, Diagnostic, Finding, Layer, Plan, Position, StepOutcome, Steps, Target, Unprepared, Warning, judge,
+    Attempts, Cost, Diagnostic, Finding, Layer, Plan, Position, StepOutcome, Steps, Target,
+    Unprepared, Warning, judge,
 };
 use crate::overlay::Overlays;
 use crate::workspace::Workspace;
@@ -82,14 +83,27 @@ impl Worker {
         let mut cost = Cost::default();
         let rounds = self.rounds(job, cancelled, &mut cost)?;
         cost.seconds = began.elapsed().as_secs_f64();
-        let layers = self.laid.as_ref().map(|(.., layers)| layers.clone()).unwrap_or_default();
+        let layers = self
+            .laid
+            .as_ref()
+            .map(|(.., layers)| layers.clone())
+            .unwrap_or_default();
         // A command that was signalled along with the driver must not pass for a crash.
         let rounds = rounds.filter(|_| !cancelled()).unwrap_or_default();
-        Ok(Finished { layers, rounds, cost })
+        Ok(Finished {
+            layers,
+            rounds,
+            cost,
+        })
     }
 
     /// Makes rounds until the verdict cannot change. `None` if they were cut short.
-    fn rounds(&mut self, job: &Job, cancelled: &dyn Fn() -> bool, cost: &mut Cost) -> Result<Option<Vec<StepOutcome>>> {
+    fn rounds(
+        &mut self,
+        job: &Job,
+        cancelled: &dyn Fn() -> bool,
+        cost: &mut Cost,
+    ) -> Result<Option<Vec<StepOutcome>>> {
         let mut rounds = Vec::new();
         let mut passes = 0;
         while rounds.len() < job.runs {
@@ -99,17 +113,28 @@ impl Worker {
             let finding = judge(&self.steps, &outcome);
             rounds.push(outcome);
             passes += usize::from(finding == Finding::Pass);
-            if !matches!(finding, Finding::Pass | Finding::Fail(_)) || self.attempts.are_decided(rounds.len(), passes) {
+            if !matches!(finding, Finding::Pass | Finding::Fail(_))
+                || self.attempts.are_decided(rounds.len(), passes)
+            {
                 return Ok(Some(rounds));
             }
         }
         Ok(None)
     }
 
-    fn round_with_retries(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<RoundResult> {
+    fn round_with_retries(
+        &mut self,
+        job: &Job,
+        cancelled: &dyn Fn() -> bool,
+    ) -> Result<RoundResult> {
         for _ in 1..LAUNCHES {
             match self.round(job, cancelled) {
-                Err(error) if matches!(error.downcast_ref(), Some(Diagnostic::LauncherFailed { .. })) => {
+                Err(error)
+                    if matches!(
+                        error.downcast_ref(),
+                        Some(Diagnostic::LauncherFailed { .. })
+                    ) =>
+                {
                     self.feedback.warnings.push(Warning::LauncherRetried);
                 }
                 result => return result,
@@ -133,7 +158,10 @@ impl Worker {
         if let Err(error) = self.prepare(&job.target) {
             let why: Unprepared = error.downcast()?;
             Log::open(&job.log, None)?.write(why.cause().unwrap_or_default().as_bytes());
-            return Ok(RoundResult { outcome: Some(StepOutcome::Unprepared(why)), cost: Cost::default() });
+            return Ok(RoundResult {
+                outcome: Some(StepOutcome::Unprepared(why)),
+                cost: Cost::default(),
+            });
         }
         let checkout_seconds = began.elapsed().as_secs_f64();
         let round = Round {
@@ -148,10 +176,14 @@ impl Worker {
         };
         let has_build = !round.steps.build.is_empty();
         let mut result = match &self.launcher {
-            None => round.run(&self.feedback, cancelled, &mut || self.workspace.finish_build(has_build, None))?,
+            None => round.run(&self.feedback, cancelled, &mut || {
+                self.workspace.finish_build(has_build, None)
+            })?,
             Some(launcher) => {
                 let (result, built) = launcher.run(&round, &self.feedback, cancelled)?;
-                built.map(|time| self.workspace.finish_build(has_build, Some(time))).transpose()?;
+                built
+                    .map(|time| self.workspace.finish_build(has_build, Some(time)))
+                    .transpose()?;
                 result
             }
         };

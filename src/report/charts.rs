@@ -52,23 +52,56 @@ fn x_of(evidence: &Evidence, node: Option<Node>) -> f64 {
 
 impl Chart {
     /// `scale` labels the top and the bottom of a plot that is `depth` high.
-    fn new(evidence: &Evidence, title: String, caption: &'static str, depth: f64, scale: [String; 2]) -> Self {
-        let (ends, bottom) = (&evidence.range.ends, MARGIN + depth);
-        let label = |x, y, anchor, text: &str| Label { x, y, anchor, text: text.to_owned() };
+    fn new(
+        evidence: &Evidence,
+        title: String,
+        caption: &'static str,
+        depth: f64,
+        scale: [String; 2],
+    ) -> Self {
+        let ends = &evidence.range.ends;
+        let bottom = MARGIN + depth;
+        let label = |x, y, anchor, text: &str| Label {
+            x,
+            y,
+            anchor,
+            text: text.to_owned(),
+        };
         let labels = vec![
             label(LEFT - 12.0, MARGIN + 8.0, "end", &scale[0]),
             label(LEFT - 12.0, bottom, "end", &scale[1]),
-            label(LEFT, bottom + 22.0, "start", ends.old.known().first().map_or("", |old| old.short())),
+            label(
+                LEFT,
+                bottom + 22.0,
+                "start",
+                ends.old.known().first().map_or("", |old| old.short()),
+            ),
             label(
                 LEFT + PLOT / 2.0,
                 bottom + 22.0,
                 "middle",
-                &format!("{}, oldest first", format::count(evidence.range.ids.len(), "commit")),
+                &format!(
+                    "{}, oldest first",
+                    format::count(evidence.range.ids.len(), "commit")
+                ),
             ),
             label(LEFT + PLOT, bottom + 22.0, "end", ends.new.short()),
         ];
-        let frame = Bar { x: LEFT, y: MARGIN, width: PLOT, height: depth, class: "frame" };
-        Self { title, caption, height: bottom + 30.0, bars: vec![frame], dots: Vec::new(), labels }
+        let frame = Bar {
+            x: LEFT,
+            y: MARGIN,
+            width: PLOT,
+            height: depth,
+            class: "frame",
+        };
+        Self {
+            title,
+            caption,
+            height: bottom + 30.0,
+            bars: vec![frame],
+            dots: Vec::new(),
+            labels,
+        }
     }
 }
 
@@ -77,17 +110,26 @@ pub fn all(evidence: &Evidence, rows: &[Row]) -> Vec<Chart> {
         .estimate()
         .into_iter()
         .flat_map(|estimate| [levels(evidence, estimate), posterior(evidence, estimate)]);
-    std::iter::once(narrowing(evidence, rows)).chain(noisy).collect()
+    std::iter::once(narrowing(evidence, rows))
+        .chain(noisy)
+        .collect()
 }
 
 fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
     let step = (300.0 / rows.len() as f64).min(14.0);
     let scale = [&rows[0], &rows[rows.len() - 1]].map(|row| format!("#{}", row.cells[0]));
-    let caption =
-        "Each line is a probe (green good, red bad, yellow untestable) over the commits that were left after it.";
-    let mut chart = Chart::new(evidence, "How the range narrowed".into(), caption, step * rows.len() as f64, scale);
+    let caption = "Each line is a probe (green good, red bad, yellow untestable) over the commits \
+        that were left after it.";
+    let mut chart = Chart::new(
+        evidence,
+        "How the range narrowed".into(),
+        caption,
+        step * rows.len() as f64,
+        scale,
+    );
     for (index, row) in rows.iter().enumerate() {
-        let (x, y) = (x_of(evidence, row.window.first.checked_sub(1)), MARGIN + step * index as f64);
+        let x = x_of(evidence, row.window.first.checked_sub(1));
+        let y = MARGIN + step * index as f64;
         chart.bars.push(Bar {
             x,
             y,
@@ -95,7 +137,8 @@ fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
             height: step,
             class: "left",
         });
-        let (x, class) = (x_of(evidence, evidence.range.node(row.probe.commit())), format::name_of(row.verdict));
+        let x = x_of(evidence, evidence.range.node(row.probe.commit()));
+        let class = format::name_of(row.verdict);
         chart.dots.push(Dot {
             x,
             y: y + step / 2.0,
@@ -110,22 +153,33 @@ fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
 fn levels(evidence: &Evidence, estimate: &Estimate) -> Chart {
     const DEPTH: f64 = 180.0;
     let tallies = tallies(evidence, evidence.marks());
-    let value =
-        |tally: &Tally| median(tally.values.iter().copied()).unwrap_or(1.0 - tally.passes as f64 / tally.runs as f64);
+    let value = |tally: &Tally| {
+        median(tally.values.iter().copied())
+            .unwrap_or(1.0 - tally.passes as f64 / tally.runs as f64)
+    };
     let [old, new] = estimate.levels;
-    let (mut low, mut high, mut scale) = (0.0, 1.0, ["100%", "0%"].map(String::from));
+    let mut low = 0.0;
+    let mut high = 1.0;
+    let mut scale = ["100%", "0%"].map(String::from);
     if estimate.noise() == Noise::Metric {
         // An outlier is drawn at the edge, so that it does not flatten the step.
-        (low, high) = (old.low.min(new.low), old.high.max(new.high));
+        low = old.low.min(new.low);
+        high = old.high.max(new.high);
         let room = (high - low).max(high.abs() / 1000.0).max(f64::MIN_POSITIVE);
-        (low, high) = (low - room, high + room);
+        low -= room;
+        high += room;
         scale = [high, low].map(format::number);
     }
     let y_of = |value: f64| MARGIN + DEPTH * ((high - value) / (high - low)).clamp(0.0, 1.0);
     let caption = "A dot for each tested commit, larger for more runs. \
                    The bands are the 95% intervals on either side of the leading suspect.";
-    let mut chart =
-        Chart::new(evidence, format!("{} along the history", findings::quantity(estimate)), caption, DEPTH, scale);
+    let mut chart = Chart::new(
+        evidence,
+        format!("{} along the history", findings::quantity(estimate)),
+        caption,
+        DEPTH,
+        scale,
+    );
     let split = x_of(evidence, estimate.leaders(1).pop());
     for (level, x, width) in [(old, LEFT, split - LEFT), (new, split, LEFT + PLOT - split)] {
         chart.bars.push(Bar {
@@ -149,10 +203,21 @@ fn levels(evidence: &Evidence, estimate: &Estimate) -> Chart {
 fn posterior(evidence: &Evidence, estimate: &Estimate) -> Chart {
     const DEPTH: f64 = 80.0;
     let size = estimate.belief.posterior.len().div_ceil(200);
-    let sums: Vec<f64> = estimate.belief.posterior.chunks(size).map(|chances| chances.iter().sum()).collect();
+    let sums: Vec<f64> = estimate
+        .belief
+        .posterior
+        .chunks(size)
+        .map(|chances| chances.iter().sum())
+        .collect();
     let peak = sums.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let caption = "The chance that the culprit lies at each place.";
-    let mut chart = Chart::new(evidence, "Posterior".into(), caption, DEPTH, [format::percent(peak), "0%".into()]);
+    let mut chart = Chart::new(
+        evidence,
+        "Posterior".into(),
+        caption,
+        DEPTH,
+        [format::percent(peak), "0%".into()],
+    );
     let width = PLOT / sums.len() as f64;
     for (index, height) in sums.iter().map(|sum| DEPTH * sum / peak).enumerate() {
         chart.bars.push(Bar {

@@ -53,7 +53,10 @@ pub fn echo(output: &[u8]) {
 }
 
 pub fn warning(message: &str) {
-    stderr(&format!("{YELLOW}warning:{YELLOW:#} {}", text::inert_lines(message)));
+    stderr(&format!(
+        "{YELLOW}warning:{YELLOW:#} {}",
+        text::inert_lines(message)
+    ));
 }
 
 pub fn error(error: &Message) {
@@ -64,5 +67,7 @@ pub fn error(error: &Message) {
     let message = text::inert_lines(&error.message);
     let hint = text::inert_lines(&error.hint);
     let alarm = RED.bold();
-    stderr(&format!("{alarm}{label}:{alarm:#} {message}\n{BOLD}hint:{BOLD:#} {hint}"));
+    stderr(&format!(
+        "{alarm}{label}:{alarm:#} {message}\n{BOLD}hint:{BOLD:#} {hint}"
+    ));
 }

@@ -5,7 +5,8 @@ use crate::model::{Diagnostic, Direction, Message, text};
 use crate::probe;
 
 pub const UNSHALLOW: &str = "type `git fetch --unshallow --tags`";
-const PATCH_HINT: &str = "name a file that `git diff --output=FILE` wrote, with paths from the root of the repository";
+const PATCH_HINT: &str =
+    "name a file that `git diff --output=FILE` wrote, with paths from the root of the repository";
 
 pub fn describe(diagnostic: &Diagnostic) -> Message {
     let say = |message: &str, hint: &str| Message {
@@ -15,15 +16,19 @@ pub fn describe(diagnostic: &Diagnostic) -> Message {
     };
     match diagnostic {
         Diagnostic::Worded(message) => message.clone(),
-        Diagnostic::MissingTool(tool) => {
-            say(&format!("{tool} is not on PATH"), &format!("install {tool}, or add it to PATH"))
-        }
+        Diagnostic::MissingTool(tool) => say(
+            &format!("{tool} is not on PATH"),
+            &format!("install {tool}, or add it to PATH"),
+        ),
         Diagnostic::OldGit { found, needed } => say(
             &format!("git {}.{} is too old", found.0, found.1),
             &format!("install git {}.{} or later", needed.0, needed.1),
         ),
         Diagnostic::NotARepository { dir, cause } => say(
-            &format!("{} is not in a git working tree or bare repository: {cause}", dir.display()),
+            &format!(
+                "{} is not in a git working tree or bare repository: {cause}",
+                dir.display()
+            ),
             "go to the repository first, or name it with --dir DIR",
         ),
         Diagnostic::Locked { root } => say(
@@ -32,80 +37,134 @@ pub fn describe(diagnostic: &Diagnostic) -> Message {
         ),
         Diagnostic::Unrestored => say(
             "the last run was killed before it restored the repository",
-            "`bisect-driver --restore` puts it back, and `bisect-driver --resume` goes on with the search",
+            "`bisect-driver --restore` puts it back, and `bisect-driver --resume` goes on with \
+             the search",
         ),
-        Diagnostic::OpenBisect => {
-            say("a git bisect is already open here", "finish it, or end it with `git bisect reset`")
-        }
+        Diagnostic::OpenBisect => say(
+            "a git bisect is already open here",
+            "finish it, or end it with `git bisect reset`",
+        ),
         Diagnostic::OperationInProgress { command } => say(
             &format!("a git {command} is in progress"),
-            &format!("finish it with `git {command} --continue`, or give it up with `git {command} --abort`"),
+            &format!(
+                "finish it with `git {command} --continue`, or give it up with `git {command} \
+                 --abort`"
+            ),
         ),
         Diagnostic::DirtyTree { paths } => say(
-            &format!("the working tree has changes that a checkout could destroy:{}", text::listing(paths)),
+            &format!(
+                "the working tree has changes that a checkout could destroy:{}",
+                text::listing(paths)
+            ),
             "add --carry PATH for those that the test needs, or --worktree to search\n      \
              elsewhere, or put them away with `git stash --include-untracked`",
         ),
-        Diagnostic::NothingToResume => {
-            say("there is no run to resume here", "start a search with --good REV --cmd CMD")
-        }
-        Diagnostic::DamagedJournal { file, line, cause } => {
-            say(&format!("{}, line {line}: {cause}", file.display()), "leave out --resume to start afresh")
-        }
-        Diagnostic::NewerJournal { file, line, version } => say(
-            &format!("{}, line {line}: format version {version} needs a newer bisect-driver", file.display()),
+        Diagnostic::NothingToResume => say(
+            "there is no run to resume here",
+            "start a search with --good REV --cmd CMD",
+        ),
+        Diagnostic::DamagedJournal { file, line, cause } => say(
+            &format!("{}, line {line}: {cause}", file.display()),
             "leave out --resume to start afresh",
         ),
-        Diagnostic::BadRevision { revision, is_shallow } => {
+        Diagnostic::NewerJournal {
+            file,
+            line,
+            version,
+        } => say(
+            &format!(
+                "{}, line {line}: format version {version} needs a newer bisect-driver",
+                file.display()
+            ),
+            "leave out --resume to start afresh",
+        ),
+        Diagnostic::BadRevision {
+            revision,
+            is_shallow,
+        } => {
             let shallow = format!("this clone is shallow; {UNSHALLOW}");
-            let unknown = "check the name with `git log --oneline --all`; `git fetch --tags` brings missing tags";
-            say(&format!("{revision:?} does not name a commit"), if *is_shallow { &shallow } else { unknown })
+            let unknown = "check the name with `git log --oneline --all`; `git fetch --tags` \
+                brings missing tags";
+            say(
+                &format!("{revision:?} does not name a commit"),
+                if *is_shallow { &shallow } else { unknown },
+            )
         }
-        Diagnostic::ShallowHistory { oldest } => {
-            say(&format!("this clone is shallow: the history before {} is missing", oldest.short()), UNSHALLOW)
-        }
+        Diagnostic::ShallowHistory { oldest } => say(
+            &format!(
+                "this clone is shallow: the history before {} is missing",
+                oldest.short()
+            ),
+            UNSHALLOW,
+        ),
         Diagnostic::SameEnds(commit) => say(
-            &format!("the good and the bad commit are the same, {}", commit.short()),
+            &format!(
+                "the good and the bad commit are the same, {}",
+                commit.short()
+            ),
             "give --good a commit where the test passes, and --bad one where it fails",
         ),
-        Diagnostic::SwappedEnds(Direction::Fix) => {
-            say("the good commit is older than the bad one", "leave out --find-fix to find what broke the test")
-        }
+        Diagnostic::SwappedEnds(Direction::Fix) => say(
+            "the good commit is older than the bad one",
+            "leave out --find-fix to find what broke the test",
+        ),
         Diagnostic::SwappedEnds(Direction::Breakage) => say(
             "the good commit is newer than the bad one",
             "swap --good and --bad, or add --find-fix to find the commit that fixed the test",
         ),
         Diagnostic::UnrelatedEnds => say(
             "the good and the bad commit share no history",
-            "choose endpoints from one history; `git log --first-parent` shows the older commits of this one",
+            "choose endpoints from one history; `git log --first-parent` shows the older commits \
+             of this one",
         ),
         Diagnostic::NoMatchingPaths(paths) => say(
-            &format!("no commit in the range touches these paths:{}", text::listing(paths)),
+            &format!(
+                "no commit in the range touches these paths:{}",
+                text::listing(paths)
+            ),
             "check the paths after --, or leave them out",
         ),
         Diagnostic::NothingToCarry(path) => say(
             &format!("--carry finds nothing to carry at ./{path}"),
             "name a file or directory that is in the working tree now, below its root",
         ),
-        Diagnostic::EmptyReplacement(path) => {
-            say(&format!("the replacement in {} has an empty `old`", path.display()), "give `old` the text to look for")
-        }
-        Diagnostic::BadPatch { file, cause } => {
-            say(&format!("cannot use the patch {}: {cause}", file.display()), PATCH_HINT)
-        }
-        Diagnostic::PatchOutsideTree { file, path } => {
-            say(&format!("cannot use the patch {}: {path} is outside the tree", file.display()), PATCH_HINT)
-        }
+        Diagnostic::EmptyReplacement(path) => say(
+            &format!("the replacement in {} has an empty `old`", path.display()),
+            "give `old` the text to look for",
+        ),
+        Diagnostic::BadPatch { file, cause } => say(
+            &format!("cannot use the patch {}: {cause}", file.display()),
+            PATCH_HINT,
+        ),
+        Diagnostic::PatchOutsideTree { file, path } => say(
+            &format!(
+                "cannot use the patch {}: {path} is outside the tree",
+                file.display()
+            ),
+            PATCH_HINT,
+        ),
         Diagnostic::Preflight { cause } => say(cause, "mend the cause above, then try again"),
-        Diagnostic::LauncherFailed { termination, commit, log } => {
+        Diagnostic::LauncherFailed {
+            termination,
+            commit,
+            log,
+        } => {
             let output = format::quoted_output(&probe::excerpt(log, 10));
             say(
-                format!("the launcher ended ({termination}) before {} was tested\n{output}", commit.short()).trim_end(),
-                "it must run its arguments and wait for them, where the repository and --worktree-dir have \
+                format!(
+                    "the launcher ended ({termination}) before {} was tested\n{output}",
+                    commit.short()
+                )
+                .trim_end(),
+                "it must run its arguments and wait for them, where the repository and \
+                 --worktree-dir have \
                  the same paths; then type `bisect-driver --resume`",
             )
         }
-        Diagnostic::Failed { cause } => say(cause, "mend the cause above, then type `bisect-driver --resume`"),
+        Diagnostic::Failed { cause } => say(
+            cause,
+            "mend the cause above, then type `bisect-driver --resume`",
+        ),
         Diagnostic::NotRestored { cause, start, dir } => say(
             &format!("THE REPOSITORY WAS NOT RESTORED: {cause}"),
             &format!(
@@ -116,6 +175,9 @@ pub fn describe(diagnostic: &Diagnostic) -> Message {
                 dir.display()
             ),
         ),
-        Diagnostic::Interrupted => say("stopped by a signal", "`bisect-driver --resume` goes on from here"),
+        Diagnostic::Interrupted => say(
+            "stopped by a signal",
+            "`bisect-driver --resume` goes on from here",
+        ),
     }
 }

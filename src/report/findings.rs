@@ -7,9 +7,23 @@ use crate::search::Stretches;
 use crate::search::noisy::{Level, Noise};
 
 pub fn range(search: &SearchSummary) -> String {
-    let shorts = |verdict| search.evidence.ends(verdict).iter().map(CommitId::short).collect::<Vec<_>>().join(" ");
-    let good = Some(shorts(Verdict::Good)).filter(|ids| !ids.is_empty()).unwrap_or("unknown".into());
-    format!("{}, good {good}, bad {}", format::count(search.evidence.range.ids.len(), "commit"), shorts(Verdict::Bad))
+    let shorts = |verdict| {
+        search
+            .evidence
+            .ends(verdict)
+            .iter()
+            .map(CommitId::short)
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    let good = Some(shorts(Verdict::Good))
+        .filter(|ids| !ids.is_empty())
+        .unwrap_or("unknown".into());
+    format!(
+        "{}, good {good}, bad {}",
+        format::count(search.evidence.range.ids.len(), "commit"),
+        shorts(Verdict::Bad)
+    )
 }
 
 pub fn cost(search: &SearchSummary, seconds: f64) -> String {
@@ -24,14 +38,21 @@ pub fn cost(search: &SearchSummary, seconds: f64) -> String {
 
 /// How many there are, and the hash, state and subject of the `most` likeliest or newest.
 pub fn candidates(search: &SearchSummary, most: usize) -> (usize, Vec<[String; 3]>) {
-    let (range, evidence, ids) = (&search.evidence.range, search.evidence, &search.candidates);
-    let (estimate, stretches) = (search.evidence.estimate(), Stretches::of(&search.evidence.search()));
+    let range = &search.evidence.range;
+    let evidence = search.evidence;
+    let ids = &search.candidates;
+    let estimate = search.evidence.estimate();
+    let stretches = Stretches::of(&search.evidence.search());
     let mut nodes: Vec<_> = ids.iter().rev().filter_map(|id| range.node(id)).collect();
     if let Some(estimate) = estimate {
         nodes.sort_by(|a, b| estimate.chance(*b).total_cmp(&estimate.chance(*a)));
     }
     let row = |&node: &usize| {
-        let tried = || evidence.latest(&range.ids[node]).map(|probe| format::name_of(evidence.verdict(probe)));
+        let tried = || {
+            evidence
+                .latest(&range.ids[node])
+                .map(|probe| format::name_of(evidence.verdict(probe)))
+        };
         let untried = if range.skipped.contains(&range.ids[node]) {
             "--skip"
         } else if stretches.presumes_broken(node) {
@@ -39,36 +60,70 @@ pub fn candidates(search: &SearchSummary, most: usize) -> (usize, Vec<[String; 3
         } else {
             "not tried"
         };
-        let state =
-            estimate.map(|estimate| format::percent(estimate.chance(node))).or_else(tried).unwrap_or(untried.into());
-        [range.ids[node].short().to_owned(), state, range.subjects[node].to_string()]
+        let state = estimate
+            .map(|estimate| format::percent(estimate.chance(node)))
+            .or_else(tried)
+            .unwrap_or(untried.into());
+        [
+            range.ids[node].short().to_owned(),
+            state,
+            range.subjects[node].to_string(),
+        ]
     };
     (ids.len(), nodes.iter().take(most).map(row).collect())
 }
 
 /// A longer one is left to its file.
 pub fn short_patch(explanation: &Explanation) -> Option<&str> {
-    explanation.smallest.as_ref().map(|smallest| smallest.patch.as_str()).filter(|patch| patch.len() <= 100_000)
+    explanation
+        .smallest
+        .as_ref()
+        .map(|smallest| smallest.patch.as_str())
+        .filter(|patch| patch.len() <= 100_000)
 }
 
 pub fn quantity(estimate: &Estimate) -> &'static str {
-    if estimate.noise() == Noise::Metric { "Measurement" } else { "Failure rate" }
+    if estimate.noise() == Noise::Metric {
+        "Measurement"
+    } else {
+        "Failure rate"
+    }
 }
 
 fn with_interval(Level { value, low, high }: Level, number: fn(f64) -> String) -> String {
-    if low == high { number(value) } else { format!("{} ({} to {})", number(value), number(low), number(high)) }
+    if low == high {
+        number(value)
+    } else {
+        format!("{} ({} to {})", number(value), number(low), number(high))
+    }
 }
 
 pub fn levels(search: &SearchSummary, estimate: &Estimate) -> Vec<String> {
-    let number = if estimate.noise() == Noise::Metric { format::number } else { format::percent };
-    let (quantity, [before, after]) = (quantity(estimate), estimate.levels.map(|level| with_interval(level, number)));
-    let mut lines = vec![format!("{quantity} before: {before}"), format!("{quantity} after:  {after}")];
+    let number = if estimate.noise() == Noise::Metric {
+        format::number
+    } else {
+        format::percent
+    };
+    let quantity = quantity(estimate);
+    let [before, after] = estimate.levels.map(|level| with_interval(level, number));
+    let mut lines = vec![
+        format!("{quantity} before: {before}"),
+        format!("{quantity} after:  {after}"),
+    ];
     if let Some(confidence) = search.confidence() {
-        let explains = |share| format!("Its share of the whole change: {}", with_interval(share, format::percent));
+        let explains = |share| {
+            format!(
+                "Its share of the whole change: {}",
+                with_interval(share, format::percent)
+            )
+        };
         lines.extend(estimate.share().map(explains));
         lines.push(format!("Confidence: {}", format::percent(confidence)));
     } else {
-        lines.push(format!("The chance that nothing changed: {}", format::percent(estimate.belief.unchanged)));
+        lines.push(format!(
+            "The chance that nothing changed: {}",
+            format::percent(estimate.belief.unchanged)
+        ));
     }
     lines
 }
@@ -78,33 +133,51 @@ pub fn explanation(search: &SearchSummary, explanation: &Explanation) -> Vec<Str
         "HEAD" => "HEAD",
         _ => search.evidence.range.ends.new.short(),
     };
-    let (undone, older_end) =
-        if search.evidence.plan.direction == Direction::Fix { ("breaks", "--bad") } else { ("fixes", "--good") };
-    let culprit = search.culprit.map_or("", |culprit| culprit.commit().sha.short());
-    let revert = explanation.revert.iter().map(|(revert, file)| match revert {
-        Revert::Fixes => format!("Reverting this {undone} {newest}."),
-        Revert::Conflicts => format!("Reverting this on {newest} conflicts with later changes."),
-        Revert::Untestable => format!("With this reverted, {newest} cannot be tested."),
-        Revert::StillBad => format!(
-            "With this reverted, {newest} is still {}, so there is a second cause. To find it, search again with: \
+    let (undone, older_end) = if search.evidence.plan.direction == Direction::Fix {
+        ("breaks", "--bad")
+    } else {
+        ("fixes", "--good")
+    };
+    let culprit = search
+        .culprit
+        .map_or("", |culprit| culprit.commit().sha.short());
+    let revert = explanation
+        .revert
+        .iter()
+        .map(|(revert, file)| match revert {
+            Revert::Fixes => format!("Reverting this {undone} {newest}."),
+            Revert::Conflicts => {
+                format!("Reverting this on {newest} conflicts with later changes.")
+            }
+            Revert::Untestable => format!("With this reverted, {newest} cannot be tested."),
+            Revert::StillBad => format!(
+                "With this reverted, {newest} is still {}, so there is a second cause. To find it, \
+             search again with: \
              {older_end} {culprit} --patch {}",
-            search.evidence.plan.terms.new,
-            format::shell_word(file.display())
-        ),
-    });
-    let inner = explanation.inner.iter().map(|inner| match &inner.submodule {
-        Some(path) => format!("In the submodule {path}, the cause is {}.", inner.commit),
-        None => format!("In the merged branch, the cause is {}.", inner.commit),
-    });
+                search.evidence.plan.terms.new,
+                format::shell_word(file.display())
+            ),
+        });
+    let inner = explanation
+        .inner
+        .iter()
+        .map(|inner| match &inner.submodule {
+            Some(path) => format!("In the submodule {path}, the cause is {}.", inner.commit),
+            None => format!("In the merged branch, the cause is {}.", inner.commit),
+        });
     let merge = explanation.merge_fault.iter().map(|fault| match fault {
-        MergeFault::Interaction(pair) => format!("{} and {} show it only together.", pair[0], pair[1]),
+        MergeFault::Interaction(pair) => {
+            format!("{} and {} show it only together.", pair[0], pair[1])
+        }
         MergeFault::Resolution => {
-            "The merge's own conflict resolution is at fault: merging the parents mechanically does not show it.".into()
+            "The merge's own conflict resolution is at fault: merging the parents mechanically \
+             does not show it."
+                .into()
         }
     });
     let smallest = explanation.smallest.iter().map(|smallest| {
-        let (hunks, so_far) =
-            (format::count(smallest.hunks.len(), "hunk"), if smallest.is_minimal { "" } else { " so far" });
+        let hunks = format::count(smallest.hunks.len(), "hunk");
+        let so_far = if smallest.is_minimal { "" } else { " so far" };
         format!(
             "The smallest change{so_far} is {hunks} on {}, saved in {}",
             smallest.base.short(),
@@ -116,7 +189,13 @@ pub fn explanation(search: &SearchSummary, explanation: &Explanation) -> Vec<Str
 
 /// Lines for a recipe.
 pub fn repairs(search: &SearchSummary) -> String {
-    let subject = |commit| search.evidence.range.node(commit).map_or("", |node| &search.evidence.range.subjects[node]);
+    let subject = |commit| {
+        search
+            .evidence
+            .range
+            .node(commit)
+            .map_or("", |node| &search.evidence.range.subjects[node])
+    };
     let entries = search.repairs().into_iter().map(|pick| {
         format!(
             "[[fixup]]\npick = \"{}\"  # {}\n",

@@ -8,13 +8,18 @@ use crate::model::text::inert;
 
 /// Sets a command's output off from the driver's own words.
 pub fn quoted_output(text: &str) -> String {
-    text.lines().map(|line| format!("  | {}", inert(line))).collect::<Vec<_>>().join("\n")
+    text.lines()
+        .map(|line| format!("  | {}", inert(line)))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// One word for `sh`.
 pub fn shell_word(word: impl Display) -> String {
     let word = word.to_string().replace('\0', "");
-    shlex::try_quote(&word).expect("only NUL cannot be quoted").into_owned()
+    shlex::try_quote(&word)
+        .expect("only NUL cannot be quoted")
+        .into_owned()
 }
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -25,7 +30,14 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn number(value: f64) -> String {
     let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 15.0) as usize;
     let digits = format!("{value:.decimals$}");
-    if decimals == 0 { digits } else { digits.trim_end_matches('0').trim_end_matches('.').to_owned() }
+    if decimals == 0 {
+        digits
+    } else {
+        digits
+            .trim_end_matches('0')
+            .trim_end_matches('.')
+            .to_owned()
+    }
 }
 
 /// Never rounds up to certainty.
@@ -45,7 +57,10 @@ pub fn duration(seconds: f64) -> String {
 
 /// The name that a plain enum value has in JSON.
 pub fn name_of(value: impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|name| name.as_str().map(str::to_owned))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -54,6 +69,9 @@ mod tests {
 
     #[test]
     fn durations_use_the_largest_units() {
-        assert_eq!([0.012, 1.26, 61.0, 7300.0].map(duration), ["12ms", "1.3s", "1m01s", "2h01m"]);
+        assert_eq!(
+            [0.012, 1.26, 61.0, 7300.0].map(duration),
+            ["12ms", "1.3s", "1m01s", "2h01m"]
+        );
     }
 }

@@ -16,10 +16,20 @@ struct Html<'a> {
     is_running: bool,
 }
 
-pub fn render(page: &Page, evidence: Option<&Evidence>, is_running: bool) -> askama::Result<String> {
+pub fn render(
+    page: &Page,
+    evidence: Option<&Evidence>,
+    is_running: bool,
+) -> askama::Result<String> {
     let charts = evidence
         .filter(|_| !page.rows.is_empty())
         .map(|evidence| charts::all(evidence, &page.rows))
         .unwrap_or_default();
-    Html { page, charts, is_running }.render().map(|html| text::inert_lines(&html))
+    Html {
+        page,
+        charts,
+        is_running,
+    }
+    .render()
+    .map(|html| text::inert_lines(&html))
 }

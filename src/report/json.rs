@@ -10,8 +10,8 @@ use super::observations;
 use super::summary::{SearchSummary, Summary, WordedWarning};
 use super::tallies::tallies;
 use crate::model::{
-    Commit, CommitId, Estimate, Evidence, Explanation, MergeFault, Message, Observation, Outcome, Purpose, Revert,
-    Verdict, text,
+    Commit, CommitId, Estimate, Evidence, Explanation, MergeFault, Message, Observation, Outcome,
+    Purpose, Revert, Verdict, text,
 };
 use crate::search::noisy::Level;
 
@@ -138,24 +138,42 @@ fn search<'a>(search: &'a SearchSummary) -> Search<'a> {
     Search {
         culprit: search.culprit.map(|found| culprit(found.commit())),
         candidates: &search.candidates,
-        untried: search.candidates.iter().filter(|commit| !tried.contains(commit)).collect(),
+        untried: search
+            .candidates
+            .iter()
+            .filter(|commit| !tried.contains(commit))
+            .collect(),
         range: Some(Range {
             good: evidence.ends(Verdict::Good),
             bad: &evidence.ends(Verdict::Bad)[0],
             commits: evidence.range.ids.len(),
         }),
-        probes: evidence.observations().map(|observation| probe(evidence, observation)).collect(),
+        probes: evidence
+            .observations()
+            .map(|observation| probe(evidence, observation))
+            .collect(),
         builds: evidence.cost.builds,
         runs: evidence.cost.runs,
-        repairs: search.repairs().into_iter().map(|pick| &pick.commit).collect(),
+        repairs: search
+            .repairs()
+            .into_iter()
+            .map(|pick| &pick.commit)
+            .collect(),
         confidence: search.confidence(),
-        noise: evidence.estimate().map(|estimate| noise(evidence, estimate)),
+        noise: evidence
+            .estimate()
+            .map(|estimate| noise(evidence, estimate)),
         explanation: search.explanation.map(cause),
     }
 }
 
 fn culprit(commit: &Commit) -> Culprit<'_> {
-    Culprit { sha: &commit.sha, subject: &commit.subject, author: &commit.author, author_date: &commit.author_date }
+    Culprit {
+        sha: &commit.sha,
+        subject: &commit.subject,
+        author: &commit.author,
+        author_date: &commit.author_date,
+    }
 }
 
 fn probe<'a>(evidence: &Evidence, observation: &'a Observation) -> Probe<'a> {
@@ -171,7 +189,10 @@ fn probe<'a>(evidence: &Evidence, observation: &'a Observation) -> Probe<'a> {
 }
 
 fn noise<'a>(evidence: &'a Evidence, estimate: &Estimate) -> Noise<'a> {
-    let suspect = |node: usize| Suspect { sha: &evidence.range.ids[node], probability: estimate.chance(node) };
+    let suspect = |node: usize| Suspect {
+        sha: &evidence.range.ids[node],
+        probability: estimate.chance(node),
+    };
     let tallies = tallies(evidence, evidence.marks()).into_iter();
     Noise {
         before: estimate.levels[0],
@@ -180,7 +201,12 @@ fn noise<'a>(evidence: &'a Evidence, estimate: &Estimate) -> Noise<'a> {
         unchanged: estimate.belief.unchanged,
         suspects: estimate.leaders(10).into_iter().map(suspect).collect(),
         commits: tallies
-            .map(|own| Runs { sha: own.commit, runs: own.runs, passes: own.passes, values: own.values })
+            .map(|own| Runs {
+                sha: own.commit,
+                runs: own.runs,
+                passes: own.passes,
+                values: own.values,
+            })
             .collect(),
     }
 }
@@ -195,7 +221,12 @@ fn cause(explanation: &Explanation) -> Cause<'_> {
     });
     Cause {
         revert: explanation.revert.as_ref().map(|(revert, _)| *revert),
-        hunks: hunks.map(|(path, patch)| Hunk { path: path.to_string(), patch }).collect(),
+        hunks: hunks
+            .map(|(path, patch)| Hunk {
+                path: path.to_string(),
+                patch,
+            })
+            .collect(),
         base: smallest.map(|smallest| &smallest.base),
         patch_file: smallest.map(|smallest| smallest.file.to_string_lossy()),
         minimal: smallest.is_some_and(|smallest| smallest.is_minimal),

@@ -19,18 +19,32 @@ fn escaped(text: &str) -> String {
 
 fn table<'a>(columns: &[&str], rows: impl Iterator<Item = &'a Vec<String>>) -> String {
     let line = |cells: &Vec<String>| {
-        format!("\n| {} |", cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" | "))
+        format!(
+            "\n| {} |",
+            cells
+                .iter()
+                .map(|cell| escaped(cell))
+                .collect::<Vec<_>>()
+                .join(" | ")
+        )
     };
-    format!("| {} |\n{}|{}", columns.join(" | "), "|---".repeat(columns.len()), rows.map(line).collect::<String>())
+    format!(
+        "| {} |\n{}|{}",
+        columns.join(" | "),
+        "|---".repeat(columns.len()),
+        rows.map(line).collect::<String>()
+    )
 }
 
 fn block(block: &Block) -> String {
     match block {
         Block::Heading(heading) => format!("## {heading}"),
         Block::Sentence(sentence) => escaped(sentence),
-        Block::Facts(facts) => {
-            facts.iter().map(|(name, value)| format!("- **{name}:** {}", escaped(value))).collect::<Vec<_>>().join("\n")
-        }
+        Block::Facts(facts) => facts
+            .iter()
+            .map(|(name, value)| format!("- **{name}:** {}", escaped(value)))
+            .collect::<Vec<_>>()
+            .join("\n"),
         Block::Verbatim(content) => {
             let longest_run = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
             let fence = "`".repeat(longest_run.max(2) + 1);
@@ -44,7 +58,10 @@ pub fn render(page: &Page) -> String {
     let mut parts = vec![format!("# {}", escaped(&page.title))];
     parts.extend(page.blocks.iter().map(block));
     if !page.rows.is_empty() {
-        parts.extend(["## Probes".to_owned(), table(&PROBE_COLUMNS, page.rows.iter().map(|row| &row.cells))]);
+        parts.extend([
+            "## Probes".to_owned(),
+            table(&PROBE_COLUMNS, page.rows.iter().map(|row| &row.cells)),
+        ]);
     }
     parts.join("\n\n") + "\n"
 }

@@ -1,4 +1,5 @@
-//! Tells people and programs what a run found. All of its prose is here, and each format has a file.
+//! Tells people and programs what a run found. All of its prose is here, and each format has a
+//! file.
 
 mod charts;
 pub mod console;
@@ -26,5 +27,9 @@ pub use written::Destination;
 
 /// The news of `--restore`.
 pub fn restored(was_needed: bool) {
-    console::note(if was_needed { "The last run is cleared up." } else { "There is nothing to restore." });
+    console::note(if was_needed {
+        "The last run is cleared up."
+    } else {
+        "There is nothing to restore."
+    });
 }

@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use super::format;
 use crate::model::{
-    CommitId, Evidence, Label, Layer, Method, Observation, OutputSummary, Rule, Step, StepOutcome, Steps, Termination,
-    Unprepared, judge_test, text,
+    CommitId, Evidence, Label, Layer, Method, Observation, OutputSummary, Rule, Step, StepOutcome,
+    Steps, Termination, Unprepared, judge_test, text,
 };
 use crate::probe;
 
@@ -15,14 +15,20 @@ pub fn label(label: &Label) -> String {
         Label::CulpritReverted => "with the culprit reverted".to_owned(),
         Label::MergedWith(commit) => format!("merged with {}", commit.short()),
         Label::SubmoduleAt { path, commit } => format!("with {path} at {}", commit.short()),
-        Label::Parts { kept, total, unit } => format!("with {kept} of {total} {}", format::name_of(unit)),
+        Label::Parts { kept, total, unit } => {
+            format!("with {kept} of {total} {}", format::name_of(unit))
+        }
     }
 }
 
 pub fn layers(layers: &[Layer]) -> String {
     match layers {
         [] => "no fixup".to_owned(),
-        _ => layers.iter().map(Layer::to_string).collect::<Vec<_>>().join(", "),
+        _ => layers
+            .iter()
+            .map(Layer::to_string)
+            .collect::<Vec<_>>()
+            .join(", "),
     }
 }
 
@@ -49,16 +55,26 @@ pub fn last_words(observation: &Observation) -> String {
     if excerpt.is_empty() {
         return String::new();
     }
-    format!("\n{}\n  (from {})", format::quoted_output(&excerpt), observation.log.display())
+    format!(
+        "\n{}\n  (from {})",
+        format::quoted_output(&excerpt),
+        observation.log.display()
+    )
 }
 
 /// Why it got its verdict.
 pub fn reason(evidence: &Evidence, observation: &Observation) -> String {
     let last = outcome(&evidence.plan.steps, &observation.outcome);
     let has_attempts = matches!(evidence.plan.method, Method::Exact(attempts) if attempts.most > 1);
-    if has_attempts && matches!(observation.outcome, StepOutcome::Tested { .. }) && evidence.side(observation).is_some()
+    if has_attempts
+        && matches!(observation.outcome, StepOutcome::Tested { .. })
+        && evidence.side(observation).is_some()
     {
-        return format!("{} of {} passed; last {last}", evidence.passes(observation), observation.rounds().count());
+        return format!(
+            "{} of {} passed; last {last}",
+            evidence.passes(observation),
+            observation.rounds().count()
+        );
     }
     last
 }
@@ -74,17 +90,33 @@ pub fn short_reason(evidence: &Evidence, observation: &Observation) -> String {
 
 /// `how`, followed by the line of output that best explains it.
 pub fn explained(how: impl Display, line: &Option<String>) -> String {
-    line.as_ref().map_or_else(|| how.to_string(), |line| format!("{how}: {line}"))
+    line.as_ref()
+        .map_or_else(|| how.to_string(), |line| format!("{how}: {line}"))
 }
 
 fn outcome(steps: &Steps, outcome: &StepOutcome) -> String {
     match outcome {
-        StepOutcome::Unprepared(why) => unprepared(why).split_whitespace().collect::<Vec<_>>().join(" "),
-        StepOutcome::Failed { step, termination, line } => {
-            let step = if *step == Step::Build { "build" } else { "setup" };
+        StepOutcome::Unprepared(why) => unprepared(why)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" "),
+        StepOutcome::Failed {
+            step,
+            termination,
+            line,
+        } => {
+            let step = if *step == Step::Build {
+                "build"
+            } else {
+                "setup"
+            };
             explained(format!("{step} failed, {termination}"), line)
         }
-        StepOutcome::Tested { termination, output, seconds } => test(steps, *termination, output, *seconds),
+        StepOutcome::Tested {
+            termination,
+            output,
+            seconds,
+        } => test(steps, *termination, output, *seconds),
         StepOutcome::Judged { reason, .. } => reason.clone(),
     }
 }
@@ -116,7 +148,9 @@ fn test(steps: &Steps, termination: Termination, output: &OutputSummary, seconds
         Rule::BadIfMissing => noting("but --bad-if did not match"),
         Rule::Timed => format!("{termination}, took {} s", format::number(seconds)),
         Rule::Measured => format!("{termination}, measured {number}"),
-        Rule::NotANumber => format!("{termination}, but --metric captured {number:?}, which is no number"),
+        Rule::NotANumber => {
+            format!("{termination}, but --metric captured {number:?}, which is no number")
+        }
         Rule::NumberMissing => noting("but --metric did not match"),
     }
 }

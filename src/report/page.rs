@@ -7,7 +7,8 @@ use super::{findings, format, observations};
 use crate::model::{CommitId, Direction, Evidence, Observation, Outcome, Verdict, Window, text};
 use crate::search::Side;
 
-/// Longer lists of candidates are left to `--json`, and a brief report has only this many of the newest probes.
+/// Longer lists of candidates are left to `--json`, and a brief report has only this many of the
+/// newest probes.
 const LISTED: usize = 200;
 
 pub enum Block {
@@ -19,8 +20,18 @@ pub enum Block {
     Table(&'static [&'static str], Vec<Vec<String>>),
 }
 
-pub const PROBE_COLUMNS: [&str; 10] =
-    ["#", "Good end", "Bad end", "Probe", "Subject", "Commits left", "Days left", "Verdict", "Reason", "Time"];
+pub const PROBE_COLUMNS: [&str; 10] = [
+    "#",
+    "Good end",
+    "Bad end",
+    "Probe",
+    "Subject",
+    "Commits left",
+    "Days left",
+    "Verdict",
+    "Reason",
+    "Time",
+];
 
 pub struct Row<'a> {
     pub probe: &'a Observation,
@@ -38,30 +49,55 @@ pub struct Page<'a> {
 
 impl<'a> Page<'a> {
     pub fn of(summary: &Summary<'a>, is_brief: bool) -> Self {
-        let culprit = summary.search.as_ref().and_then(|search| Some((search, search.culprit?)));
+        let culprit = summary
+            .search
+            .as_ref()
+            .and_then(|search| Some((search, search.culprit?)));
         let title = match (summary.is_running, summary.outcome(), culprit) {
             (false, Outcome::Found, Some((search, culprit))) => {
-                format!("First {} commit: {}", search.evidence.plan.terms.new, culprit.commit())
+                format!(
+                    "First {} commit: {}",
+                    search.evidence.plan.terms.new,
+                    culprit.commit()
+                )
             }
             (false, outcome, _) => format!("Bisect: {}", format::name_of(outcome)),
             (true, ..) => "Bisect: running".to_owned(),
         };
         let mut blocks = Vec::new();
         if let Some(error) = &summary.error {
-            blocks.extend([Block::Verbatim(error.message.clone()), Block::Sentence(format!("Next: {}", error.hint))]);
+            blocks.extend([
+                Block::Verbatim(error.message.clone()),
+                Block::Sentence(format!("Next: {}", error.hint)),
+            ]);
         }
-        blocks.extend(summary.warnings.iter().map(|warning| Block::Sentence(format!("Warning: {}", warning.message))));
+        blocks.extend(
+            summary
+                .warnings
+                .iter()
+                .map(|warning| Block::Sentence(format!("Warning: {}", warning.message))),
+        );
         blocks.extend(
             summary
                 .search
                 .iter()
-                .flat_map(|search| [result(search), commits(search), settings(search, summary.seconds)])
+                .flat_map(|search| {
+                    [
+                        result(search),
+                        commits(search),
+                        settings(search, summary.seconds),
+                    ]
+                })
                 .flatten(),
         );
         Self {
             title,
             blocks,
-            rows: summary.search.as_ref().map(|search| rows(search.evidence, is_brief)).unwrap_or_default(),
+            rows: summary
+                .search
+                .as_ref()
+                .map(|search| rows(search.evidence, is_brief))
+                .unwrap_or_default(),
         }
     }
 }
@@ -76,7 +112,11 @@ fn result(search: &SearchSummary) -> Vec<Block> {
             ("Author", commit.author),
             ("Date", commit.author_date),
         ];
-        blocks.extend([Block::Heading("Culprit"), Block::Facts(facts), Block::Verbatim(culprit.diffstat().to_owned())]);
+        blocks.extend([
+            Block::Heading("Culprit"),
+            Block::Facts(facts),
+            Block::Verbatim(culprit.diffstat().to_owned()),
+        ]);
     }
     blocks.extend(
         search
@@ -88,11 +128,20 @@ fn result(search: &SearchSummary) -> Vec<Block> {
     );
     if let Some(explanation) = &search.explanation {
         blocks.push(Block::Heading("Explanation"));
-        blocks.extend(findings::explanation(search, explanation).into_iter().map(Block::Sentence));
-        blocks.extend(findings::short_patch(explanation).map(|patch| Block::Verbatim(patch.to_owned())));
+        blocks.extend(
+            findings::explanation(search, explanation)
+                .into_iter()
+                .map(Block::Sentence),
+        );
+        blocks.extend(
+            findings::short_patch(explanation).map(|patch| Block::Verbatim(patch.to_owned())),
+        );
     }
     if !search.repairs().is_empty() {
-        blocks.extend([Block::Heading("Repairs"), Block::Verbatim(findings::repairs(search))]);
+        blocks.extend([
+            Block::Heading("Repairs"),
+            Block::Verbatim(findings::repairs(search)),
+        ]);
     }
     blocks
 }
@@ -103,9 +152,15 @@ fn commits(search: &SearchSummary) -> Vec<Block> {
         let (count, listed) = findings::candidates(search, LISTED);
         blocks.extend([
             Block::Heading("Candidates"),
-            Block::Sentence(format!("{} may be the culprit.", format::count(count, "commit"))),
+            Block::Sentence(format!(
+                "{} may be the culprit.",
+                format::count(count, "commit")
+            )),
         ]);
-        blocks.push(Block::Table(&["Commit", "State", "Subject"], listed.into_iter().map(Vec::from).collect()));
+        blocks.push(Block::Table(
+            &["Commit", "State", "Subject"],
+            listed.into_iter().map(Vec::from).collect(),
+        ));
     }
     let skipped = search.skipped();
     if !skipped.is_empty() {
@@ -118,7 +173,10 @@ fn commits(search: &SearchSummary) -> Vec<Block> {
         };
         blocks.extend([
             Block::Heading("Skipped"),
-            Block::Table(&["Commit", "Subject", "Reason"], skipped.into_iter().map(row).collect()),
+            Block::Table(
+                &["Commit", "Subject", "Reason"],
+                skipped.into_iter().map(row).collect(),
+            ),
         ]);
     }
     blocks
@@ -126,22 +184,39 @@ fn commits(search: &SearchSummary) -> Vec<Block> {
 
 fn settings(search: &SearchSummary, seconds: f64) -> Vec<Block> {
     let steps = &search.evidence.plan.steps;
-    let mut facts = vec![("Range", findings::range(search)), ("Cost", findings::cost(search, seconds))];
+    let mut facts = vec![
+        ("Range", findings::range(search)),
+        ("Cost", findings::cost(search, seconds)),
+    ];
     facts.extend(steps.build.iter().map(|script| ("Build", script.clone())));
-    let others =
-        [("Setup", steps.setup.clone()), ("Test", Some(steps.test.clone())), ("Teardown", steps.teardown.clone())];
-    facts.extend(others.into_iter().filter_map(|(name, script)| Some((name, script?))));
+    let others = [
+        ("Setup", steps.setup.clone()),
+        ("Test", Some(steps.test.clone())),
+        ("Teardown", steps.teardown.clone()),
+    ];
+    facts.extend(
+        others
+            .into_iter()
+            .filter_map(|(name, script)| Some((name, script?))),
+    );
     let again = Block::Sentence("To repeat it, at the root of the repository:".to_owned());
-    vec![Block::Heading("Search"), Block::Facts(facts), again, Block::Verbatim(command_line(search))]
+    vec![
+        Block::Heading("Search"),
+        Block::Facts(facts),
+        again,
+        Block::Verbatim(command_line(search)),
+    ]
 }
 
 fn command_line(search: &SearchSummary) -> String {
     let mut flags = search.flags.clone();
-    let (good, bad) = (search.evidence.ends(Verdict::Good), search.evidence.ends(Verdict::Bad));
-    (flags.good, flags.bad) = (good.iter().map(CommitId::to_string).collect(), bad.first().map(CommitId::to_string));
+    let good = search.evidence.ends(Verdict::Good);
+    let bad = search.evidence.ends(Verdict::Bad);
+    flags.good = good.iter().map(CommitId::to_string).collect();
+    flags.bad = bad.first().map(CommitId::to_string);
     flags.find_good = good.is_empty();
-    flags.dir =
-        Some(search.evidence.plan.directory.to_relative()).filter(|_| !search.evidence.plan.directory.is_root());
+    flags.dir = Some(search.evidence.plan.directory.to_relative())
+        .filter(|_| !search.evidence.plan.directory.is_root());
     let paths = std::mem::take(&mut flags.paths);
     let mut words = vec!["bisect-driver".to_owned()];
     for (name, value) in flags.given() {
@@ -153,13 +228,22 @@ fn command_line(search: &SearchSummary) -> String {
             });
         }
     }
-    words.extend((!paths.is_empty()).then(|| "--".to_owned()).into_iter().chain(paths.iter().map(format::shell_word)));
+    words.extend(
+        (!paths.is_empty())
+            .then(|| "--".to_owned())
+            .into_iter()
+            .chain(paths.iter().map(format::shell_word)),
+    );
     words.join(" ")
 }
 
 fn rows(evidence: &Evidence, is_brief: bool) -> Vec<Row<'_>> {
     let range = &evidence.range;
-    let hidden = if is_brief { evidence.observations().count().saturating_sub(LISTED) } else { 0 };
+    let hidden = if is_brief {
+        evidence.observations().count().saturating_sub(LISTED)
+    } else {
+        0
+    };
     let mut search = evidence.search_among(|_| false);
     let mut window = Window::of(search.candidates.ones());
     let mut ends = [range.ends.old.known().first(), Some(&range.ends.new)];
@@ -185,7 +269,9 @@ fn rows(evidence: &Evidence, is_brief: bool) -> Vec<Row<'_>> {
             before.reverse();
         }
         let [good, bad] = before.map(|end| end.map_or("", CommitId::short).to_owned());
-        let days = range.times[window.last].abs_diff(range.times[window.first]).div_ceil(86_400);
+        let days = range.times[window.last]
+            .abs_diff(range.times[window.first])
+            .div_ceil(86_400);
         let verdict = evidence.verdict(probe);
         let cells = vec![
             (index + 1).to_string(),
@@ -199,7 +285,12 @@ fn rows(evidence: &Evidence, is_brief: bool) -> Vec<Row<'_>> {
             observations::short_reason(evidence, probe),
             format::duration(probe.cost.seconds),
         ];
-        rows.push(Row { probe, verdict, window, cells });
+        rows.push(Row {
+            probe,
+            verdict,
+            window,
+            cells,
+        });
     }
     rows
 }

@@ -22,21 +22,37 @@ pub struct Progress {
 }
 
 fn bar(template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).expect("a valid template").progress_chars("=> ");
+    let style = ProgressStyle::with_template(template)
+        .expect("a valid template")
+        .progress_chars("=> ");
     console::BARS.add(ProgressBar::new(STEPS).with_style(style))
 }
 
 impl Progress {
     pub fn new(slots: usize) -> Self {
-        let slots = (0..slots).map(|_| bar("{spinner} {elapsed:>3} {wide_msg}")).collect();
-        Self { slots, bar: bar("[{bar:20}] {wide_msg}"), is_explaining: false }
+        let slots = (0..slots)
+            .map(|_| bar("{spinner} {elapsed:>3} {wide_msg}"))
+            .collect();
+        Self {
+            slots,
+            bar: bar("[{bar:20}] {wide_msg}"),
+            is_explaining: false,
+        }
     }
 
     pub fn show(&mut self, evidence: &Evidence, notice: &Notice) {
         match *notice {
             Notice::Searching => console::note(&searching(evidence)),
-            Notice::Started { slot, commit, label } => {
-                self.started(evidence, slot, text::commit(commit, &observations::label(label)));
+            Notice::Started {
+                slot,
+                commit,
+                label,
+            } => {
+                self.started(
+                    evidence,
+                    slot,
+                    text::commit(commit, &observations::label(label)),
+                );
             }
             Notice::Stopped { slot } => {
                 self.slots[slot].disable_steady_tick();
@@ -48,8 +64,12 @@ impl Progress {
                     self.estimated(evidence, estimate);
                 }
             }
-            Notice::Warned(warning) => console::warning(&warnings::describe(warning, Some(evidence)).message),
-            Notice::Repairing(commit) => console::note(&format!("Searching on with {commit} as a repair.")),
+            Notice::Warned(warning) => {
+                console::warning(&warnings::describe(warning, Some(evidence)).message)
+            }
+            Notice::Repairing(commit) => {
+                console::note(&format!("Searching on with {commit} as a repair."))
+            }
             Notice::Confirming(suspect) => console::note(&format!("Suspect: {suspect}")),
             Notice::Explaining(culprit) => {
                 self.is_explaining = true;
@@ -77,13 +97,17 @@ impl Progress {
         let left = evidence.search().remaining();
         let bits_left = (left as f64).log2();
         let bits = (evidence.range.ids.len() as f64).log2().max(1.0);
-        self.bar.set_position(((1.0 - bits_left / bits) * STEPS as f64) as u64);
+        self.bar
+            .set_position(((1.0 - bits_left / bits) * STEPS as f64) as u64);
         let mut message = format!("{} left", format::count(left, "commit"));
         let probes = evidence.observations().count();
         if probes > 0 {
             let confirming = 2.0 * evidence.plan.confirmations.min(1) as f64;
             let rounds = (bits_left / (self.slots.len() as f64 + 1.0).log2()).ceil() + confirming;
-            message += &format!(", about {}", format::duration(rounds * evidence.cost.seconds / probes as f64));
+            message += &format!(
+                ", about {}",
+                format::duration(rounds * evidence.cost.seconds / probes as f64)
+            );
         }
         self.bar.set_message(message);
     }
@@ -96,9 +120,18 @@ impl Progress {
         }
         let ids = &evidence.range.ids;
         let leaders = estimate.leaders(3);
-        let chance = |&node: &usize| format!("{} {}, ", ids[node].short(), format::percent(estimate.chance(node)));
+        let chance = |&node: &usize| {
+            format!(
+                "{} {}, ",
+                ids[node].short(),
+                format::percent(estimate.chance(node))
+            )
+        };
         let chances: String = leaders.iter().map(chance).collect();
-        let line = format!("{chances}no change {}", format::percent(estimate.belief.unchanged));
+        let line = format!(
+            "{chances}no change {}",
+            format::percent(estimate.belief.unchanged)
+        );
         let doubt = estimate.chance(leaders[0]).ln() / -(ids.len() as f64 + 1.0).ln();
         self.bar.set_position(((1.0 - doubt) * STEPS as f64) as u64);
         if is_due {
@@ -110,7 +143,10 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.slots.iter().chain([&self.bar]).for_each(ProgressBar::finish_and_clear);
+        self.slots
+            .iter()
+            .chain([&self.bar])
+            .for_each(ProgressBar::finish_and_clear);
     }
 }
 
@@ -121,7 +157,11 @@ fn searching(evidence: &Evidence) -> String {
     }
     let old: Vec<_> = ends.old.known().iter().map(CommitId::short).collect();
     let size = format::count(evidence.range.ids.len(), "commit");
-    format!("Searching {size} in {}..{}", old.join(","), ends.new.short())
+    format!(
+        "Searching {size} in {}..{}",
+        old.join(","),
+        ends.new.short()
+    )
 }
 
 fn line(evidence: &Evidence, observation: &Observation) -> String {

@@ -4,12 +4,14 @@ use super::diagnostics::{self, UNSHALLOW};
 use super::format;
 use super::observations::{self, commit_name, last_words, name};
 use crate::model::{
-    CommitId, Evidence, Finding, Limit, Message, Method, Observation, Obstacle, Purpose, Reason, Verdict, text,
+    CommitId, Evidence, Finding, Limit, Message, Method, Observation, Obstacle, Purpose, Reason,
+    Verdict, text,
 };
 
-const OUTSIDE_CAUSES: &str =
-    "look outside git: a service, a tool or an unpinned dependency that changed, or a test that was always flaky";
-const NARROWER_FIXUP: &str = "search again with a fixup that mends only the build, such as --patch FILE";
+const OUTSIDE_CAUSES: &str = "look outside git: a service, a tool or an unpinned dependency that \
+    changed, or a test that was always flaky";
+const NARROWER_FIXUP: &str =
+    "search again with a fixup that mends only the build, such as --patch FILE";
 
 pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -> Message {
     let named = |id: &_| name(evidence.get(*id));
@@ -20,24 +22,43 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
             let base = evidence.get(*id);
             let word = format::name_of(evidence.verdict(base));
             (
-                format!("the merge base {} is already {word}: the other branch undid the change since", name(base)),
-                format!("search the older history, with --{word} {} as the newer end", base.commit().short()),
+                format!(
+                    "the merge base {} is already {word}: the other branch undid the change since",
+                    name(base)
+                ),
+                format!(
+                    "search the older history, with --{word} {} as the newer end",
+                    base.commit().short()
+                ),
             )
         }
         Reason::NeverGood { oldest, is_shallow } => never_good(evidence, oldest, *is_shallow),
         Reason::HiddenByUntestable => hidden(evidence, candidates),
-        Reason::UntestableBoundary { suspect, observation } => {
+        Reason::UntestableBoundary {
+            suspect,
+            observation,
+        } => {
             let untestable = evidence.get(*observation);
             let why = observations::reason(evidence, untestable);
             (
-                format!("the suspect is {suspect}, but {} cannot be tested: {why}", name(untestable)),
-                format!("read {}, and make that commit testable", untestable.log.display()),
+                format!(
+                    "the suspect is {suspect}, but {} cannot be tested: {why}",
+                    name(untestable)
+                ),
+                format!(
+                    "read {}, and make that commit testable",
+                    untestable.log.display()
+                ),
             )
         }
-        Reason::Contradiction { observation, expected } => {
-            contradiction(evidence, evidence.get(*observation), *expected)
-        }
-        Reason::FollowsLayers { layers, observation } => {
+        Reason::Contradiction {
+            observation,
+            expected,
+        } => contradiction(evidence, evidence.get(*observation), *expected),
+        Reason::FollowsLayers {
+            layers,
+            observation,
+        } => {
             let layers = observations::layers(layers);
             let message = format!(
                 "the result follows {layers}, not the commit: it changes the verdict on {}",
@@ -45,19 +66,25 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
             );
             (message, NARROWER_FIXUP.into())
         }
-        Reason::LayersNotRuledOut { layers, suspect } => {
-            (not_comparable(&named(suspect), &observations::layers(layers)), NARROWER_FIXUP.into())
-        }
+        Reason::LayersNotRuledOut { layers, suspect } => (
+            not_comparable(&named(suspect), &observations::layers(layers)),
+            NARROWER_FIXUP.into(),
+        ),
         Reason::SparseCheckout { suspect, hidden } => (
-            format!("the suspect {suspect} adds files that the sparse checkout leaves out:{}", text::listing(hidden)),
+            format!(
+                "the suspect {suspect} adds files that the sparse checkout leaves out:{}",
+                text::listing(hidden)
+            ),
             "search again with --worktree, which checks out every file".into(),
         ),
-        Reason::NoChange if evidence.plan.method == Method::Metric => {
-            ("the measurement is the same at both ends today".into(), OUTSIDE_CAUSES.into())
-        }
-        Reason::NoChange => {
-            ("the bad commit fails no more often than the good one does today".into(), OUTSIDE_CAUSES.into())
-        }
+        Reason::NoChange if evidence.plan.method == Method::Metric => (
+            "the measurement is the same at both ends today".into(),
+            OUTSIDE_CAUSES.into(),
+        ),
+        Reason::NoChange => (
+            "the bad commit fails no more often than the good one does today".into(),
+            OUTSIDE_CAUSES.into(),
+        ),
         Reason::GradualChange { suspect, share } => (
             partial_change(&commit_name(evidence, suspect), *share),
             "the change is gradual; measure a few commits, and search where it is steepest".into(),
@@ -71,60 +98,116 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
         }
         Reason::CommandAborted(id) => aborted(evidence, evidence.get(*id)),
     };
-    Message { code: reason.code(), message, hint }
+    Message {
+        code: reason.code(),
+        message,
+        hint,
+    }
 }
 
 pub fn stopped_at(limit: Limit) -> String {
     match limit {
         Limit::Runs(runs) => format!("stopped at --max-runs {runs}"),
-        Limit::Time(time) => format!("stopped at --max-time {}", format::duration(time.as_secs_f64())),
+        Limit::Time(time) => format!(
+            "stopped at --max-time {}",
+            format::duration(time.as_secs_f64())
+        ),
     }
 }
 
 pub fn not_comparable(suspect: &str, layers: &str) -> String {
-    format!("{suspect} and its parent cannot be tested under the same fixups, so {layers} may be the cause")
+    format!(
+        "{suspect} and its parent cannot be tested under the same fixups, so {layers} may be the \
+         cause"
+    )
 }
 
 pub fn partial_change(suspect: &str, share: f64) -> String {
-    format!("{suspect} makes only {} of the change between the endpoints", format::percent(share))
+    format!(
+        "{suspect} makes only {} of the change between the endpoints",
+        format::percent(share)
+    )
 }
 
-fn contradiction(evidence: &Evidence, observation: &Observation, expected: Verdict) -> (String, String) {
+fn contradiction(
+    evidence: &Evidence,
+    observation: &Observation,
+    expected: Verdict,
+) -> (String, String) {
     let expected = format::name_of(expected);
     let found = format::name_of(evidence.verdict(observation));
     let hint = match evidence.plan.method {
-        Method::Exact(_) => "the test seems flaky; `bisect-driver --resume --flaky` takes every run so far as evidence",
+        Method::Exact(_) => {
+            "the test seems flaky; `bisect-driver --resume --flaky` takes every run so far as \
+             evidence"
+        }
         Method::Flaky | Method::Metric => {
             "the change may be older than the good commit; search again from an older one"
         }
     };
-    (format!("{} should be {expected}, but tested {found}", name(observation)), hint.into())
+    (
+        format!(
+            "{} should be {expected}, but tested {found}",
+            name(observation)
+        ),
+        hint.into(),
+    )
 }
 
 fn never_good(evidence: &Evidence, oldest: &CommitId, is_shallow: bool) -> (String, String) {
-    let which =
-        if *oldest == evidence.range.ids[0] { "the first commit" } else { "the oldest commit that could be tested" };
+    let which = if *oldest == evidence.range.ids[0] {
+        "the first commit"
+    } else {
+        "the oldest commit that could be tested"
+    };
     let hint = if is_shallow {
         format!("this clone is shallow; {UNSHALLOW}, and then `bisect-driver --resume`")
     } else {
-        "the test may never have passed, or the cause lies outside git; if the test is new, add --carry PATH".into()
+        "the test may never have passed, or the cause lies outside git; if the test is new, add \
+         --carry PATH"
+            .into()
     };
-    (format!("no commit passes: {which}, {}, is bad too", oldest.short()), hint)
+    (
+        format!("no commit passes: {which}, {}, is bad too", oldest.short()),
+        hint,
+    )
 }
 
 fn hidden(evidence: &Evidence, candidates: &[CommitId]) -> (String, String) {
-    let message = format!("untestable commits leave {}", format::count(candidates.len(), "candidate"));
-    let mut tested = candidates.iter().filter_map(|commit| evidence.latest(commit));
-    if let Some(first) = tested.find(|latest| evidence.knows_other_failure && evidence.fails_differently(latest)) {
+    let message = format!(
+        "untestable commits leave {}",
+        format::count(candidates.len(), "candidate")
+    );
+    let mut tested = candidates
+        .iter()
+        .filter_map(|commit| evidence.latest(commit));
+    if let Some(first) =
+        tested.find(|latest| evidence.knows_other_failure && evidence.fails_differently(latest))
+    {
         let reason = observations::reason(evidence, first);
         let hint = "move the build into --build, name the symptom with --bad-if REGEX, \
                     or count every failure with --any-failure";
-        return (format!("{message}; the first that fails at all is {}: {reason}", name(first)), hint.into());
+        return (
+            format!(
+                "{message}; the first that fails at all is {}: {reason}",
+                name(first)
+            ),
+            hint.into(),
+        );
     }
     let search = evidence.search();
-    let is_open = |commit: &CommitId| evidence.range.node(commit).is_some_and(|node| search.is_open(node));
+    let is_open = |commit: &CommitId| {
+        evidence
+            .range
+            .node(commit)
+            .is_some_and(|node| search.is_open(node))
+    };
     let hint = "read their logs, then --resume with a --build, --pick or --patch that mends them";
-    match candidates.iter().filter(|commit| evidence.latest(commit).is_none() && is_open(commit)).count() {
+    match candidates
+        .iter()
+        .filter(|commit| evidence.latest(commit).is_none() && is_open(commit))
+        .count()
+    {
         0 => (message, hint.into()),
         presumed => (
             format!("{message}, of which {presumed} are only presumed broken"),
@@ -141,48 +224,83 @@ fn aborted(evidence: &Evidence, observation: &Observation) -> (String, String) {
         Finding::Abort(Obstacle::Timeout) => {
             "type `bisect-driver --resume` with a longer --timeout, or --on-timeout bad or skip"
         }
-        _ => "type `bisect-driver --resume`; add --on-crash bad if the crash is the bug, or --on-crash skip",
+        _ => {
+            "type `bisect-driver --resume`; add --on-crash bad if the crash is the bug, or \
+             --on-crash skip"
+        }
     };
     let reason = observations::reason(evidence, observation);
-    (format!("stopped at {}: {reason}{}", name(observation), last_words(observation)), hint.into())
+    (
+        format!(
+            "stopped at {}: {reason}{}",
+            name(observation),
+            last_words(observation)
+        ),
+        hint.into(),
+    )
 }
 
 fn bad_endpoint(evidence: &Evidence, end: &Observation) -> (String, String) {
-    let which = if end.purpose == Purpose::GoodEnd { "good" } else { "bad" };
+    let which = if end.purpose == Purpose::GoodEnd {
+        "good"
+    } else {
+        "bad"
+    };
     let did = match evidence.verdict(end) {
         Verdict::Good => "passes the test",
         Verdict::Bad => "fails the test",
         Verdict::Untestable | Verdict::Abort => "cannot be tested",
     };
     let reason = observations::reason(evidence, end);
-    (format!("the {which} commit {} {did}: {reason}{}", name(end), last_words(end)), cure(evidence.finding(end)))
+    (
+        format!(
+            "the {which} commit {} {did}: {reason}{}",
+            name(end),
+            last_words(end)
+        ),
+        cure(evidence.finding(end)),
+    )
 }
 
 /// What to try when an endpoint gives this `finding`, and should not.
 fn cure(finding: Finding) -> String {
-    let or_carry =
-        |cure| format!("{cure}; if the test is newer than this commit, lay today's copy over it with --carry PATH");
+    let or_carry = |cure| {
+        format!(
+            "{cure}; if the test is newer than this commit, lay today's copy over it with --carry \
+             PATH"
+        )
+    };
     let cure = match finding {
         Finding::Pass => {
-            "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last command), \
+            "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last \
+             command), \
              or use --bad-if REGEX; if it fails only sometimes, add --flaky"
         }
-        Finding::Fail(_) => &or_carry("give --good a commit where the test passes, or mend --cmd, or add --flaky"),
+        Finding::Fail(_) => {
+            &or_carry("give --good a commit where the test passes, or mend --cmd, or add --flaky")
+        }
         Finding::Measured(_) => "choose another commit",
         Finding::Untestable(obstacle) | Finding::Abort(obstacle) => match obstacle {
-            Obstacle::Build => "mend --build, mend the commit with --pick REV or --patch FILE, or choose another",
+            Obstacle::Build => {
+                "mend --build, mend the commit with --pick REV or --patch FILE, or choose another"
+            }
             Obstacle::Fixup => "narrow the fixup's `when`, or choose another commit",
             Obstacle::Setup => "mend --setup, or choose another commit",
-            Obstacle::NoDirectory => "start in a directory that this commit has, or name one with --dir",
+            Obstacle::NoDirectory => {
+                "start in a directory that this commit has, or name one with --dir"
+            }
             Obstacle::Checkout => "fetch what is missing, or choose another commit",
             Obstacle::NoTests => &or_carry("check the test's name"),
-            Obstacle::Test => &or_carry("exit 125 skips a commit, and 126 and 127 mean that sh cannot run the command"),
+            Obstacle::Test => &or_carry(
+                "exit 125 skips a commit, and 126 and 127 mean that sh cannot run the command",
+            ),
             Obstacle::Unmatched => {
                 "check the patterns; where the test fails without the symptom, \
                  --good-if REGEX says what good looks like"
             }
             Obstacle::NoNumber => {
-                "a timed test must exit 0, and --metric needs parentheses around the number, as in 'took ([0-9.]+) ms'"
+                "a timed test must exit 0, and --metric needs parentheses around the number, as \
+                 in 'took ([0-9.]+) ms'"
             }
             Obstacle::Timeout => "raise --timeout, or use --on-timeout bad if the hang is the bug",
             Obstacle::Crash => "if the crash is the bug, add --on-crash bad",

@@ -13,27 +13,57 @@ pub fn save(summary: &SearchSummary) -> Result<PathBuf> {
     let range = &summary.evidence.range;
     let mut search = summary.evidence.search();
     // In a noisy search no single run is a verdict; only the answer is.
-    if let Some(culprit) = summary.culprit.and_then(|culprit| range.node(&culprit.commit().sha)) {
+    if let Some(culprit) = summary
+        .culprit
+        .and_then(|culprit| range.node(&culprit.commit().sha))
+    {
         search.mark(culprit, Side::New);
-        range.graph.parents(culprit).iter().for_each(|&parent| search.mark(parent, Side::Old));
+        range
+            .graph
+            .parents(culprit)
+            .iter()
+            .for_each(|&parent| search.mark(parent, Side::Old));
     }
-    let first_parent = if plan.first_parent { " '--first-parent'" } else { "" };
+    let first_parent = if plan.first_parent {
+        " '--first-parent'"
+    } else {
+        ""
+    };
     // Replay fails if the start line itself ends the search, so the ends get lines of their own.
     // Paths are left out because they may hide the culprit.
-    let start = format!("start '--term-old={}' '--term-new={}'{first_parent}", plan.terms.old, plan.terms.new);
-    let ends = std::iter::once((&range.ends.new, Side::New)).chain(range.bases.iter().map(|base| (base, Side::Old)));
+    let start = format!(
+        "start '--term-old={}' '--term-new={}'{first_parent}",
+        plan.terms.old, plan.terms.new
+    );
+    let ends = std::iter::once((&range.ends.new, Side::New))
+        .chain(range.bases.iter().map(|base| (base, Side::Old)));
     // Marking its heads old is the only way to take imported history out of git's search.
     let graph = &range.graph;
-    let heads = graph.native().ones().flat_map(|node| graph.parents(node)).filter(|&&parent| !graph.native()[parent]);
-    let set_aside =
-        heads.filter(|_| summary.evidence.is_imported_history_set_aside).map(|&head| (&range.ids[head], Side::Old));
-    let marks = ends.chain(set_aside).chain(search.steps.iter().map(|&(node, side)| (&range.ids[node], side)));
+    let heads = graph
+        .native()
+        .ones()
+        .flat_map(|node| graph.parents(node))
+        .filter(|&&parent| !graph.native()[parent]);
+    let set_aside = heads
+        .filter(|_| summary.evidence.is_imported_history_set_aside)
+        .map(|&head| (&range.ids[head], Side::Old));
+    let marks = ends.chain(set_aside).chain(
+        search
+            .steps
+            .iter()
+            .map(|&(node, side)| (&range.ids[node], side)),
+    );
     let marks = marks.map(|(commit, side)| format!("{} {commit}", plan.terms.of(side)));
     let unusable = &search.untestable | &search.excluded;
-    let skips = unusable.intersection(&search.candidates).filter(|&node| node != search.tip);
+    let skips = unusable
+        .intersection(&search.candidates)
+        .filter(|&node| node != search.tip);
     let skips = skips.map(|node| format!("skip {}", range.ids[node]));
-    let log: String =
-        std::iter::once(start).chain(marks).chain(skips).map(|line| format!("git bisect {line}\n")).collect();
+    let log: String = std::iter::once(start)
+        .chain(marks)
+        .chain(skips)
+        .map(|line| format!("git bisect {line}\n"))
+        .collect();
     let path = summary.run_dir.join("bisect.log");
     files::replace(&path, log.as_bytes(), Survives::Readers)?;
     Ok(path)

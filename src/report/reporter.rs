@@ -1,4 +1,5 @@
-//! Follows one invocation: shows its progress, keeps the report files current, and prints its result.
+//! Follows one invocation: shows its progress, keeps the report files current, and prints its
+//! result.
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -8,7 +9,9 @@ use anyhow::Result;
 use super::page::Page;
 use super::progress::Progress;
 use super::summary::{SearchSummary, Summary, WordedWarning};
-use super::{Destination, console, diagnostics, format, json, reasons, replay, terminal, warnings, written};
+use super::{
+    Destination, console, diagnostics, format, json, reasons, replay, terminal, warnings, written,
+};
 use crate::cli::Options;
 use crate::model::{Diagnostic, Evidence, Message, Outcome, Staleness, Warning, WarningQueue};
 use crate::runner::{Conclusion, Culprit, Notice, Observer};
@@ -59,10 +62,16 @@ impl Reporter {
         }
         for (count, because) in retried {
             let because = warnings::staleness(*because, evidence);
-            console::note(&format!("Retrying {} where needed: {because}.", format::count(*count, "probe")));
+            console::note(&format!(
+                "Retrying {} where needed: {because}.",
+                format::count(*count, "probe")
+            ));
         }
         self.refresh(evidence);
-        console::note(&format!("Status: {}", Destination::status_in(&self.run_dir).file.display()));
+        console::note(&format!(
+            "Status: {}",
+            Destination::status_in(&self.run_dir).file.display()
+        ));
     }
 
     /// The end of a search. `unrestored` takes the place of any other error.
@@ -76,7 +85,10 @@ impl Reporter {
         let is_restored = unrestored.is_none();
         let mut error = error_in(conclusion, journal.evidence());
         if let Some(diagnostic) = unrestored {
-            error.replace(diagnostics::describe(&diagnostic)).iter().for_each(console::error);
+            error
+                .replace(diagnostics::describe(&diagnostic))
+                .iter()
+                .for_each(console::error);
         }
         for warning in self.warnings.take() {
             if !journal.evidence().warnings.contains(&warning) {
@@ -87,20 +99,33 @@ impl Reporter {
         }
         let mut search = self.search_summary(journal.evidence());
         match conclusion {
-            Conclusion::Found { culprit, explanation } => {
+            Conclusion::Found {
+                culprit,
+                explanation,
+            } => {
                 search.culprit = Some(culprit);
                 search.candidates = vec![culprit.commit().sha.clone()];
                 search.explanation = explanation.as_deref();
             }
             Conclusion::NoAnswer { candidates, .. } => search.candidates = candidates.clone(),
         }
-        self.publish(Summary { error, is_running: false, is_restored, ..self.summary(Some(search)) })
+        self.publish(Summary {
+            error,
+            is_running: false,
+            is_restored,
+            ..self.summary(Some(search))
+        })
     }
 
     /// The end of a refusal or of `--restore`.
     pub fn end_without_search(self, error: Option<&Diagnostic>, is_restored: bool) -> Outcome {
         let error = error.map(diagnostics::describe);
-        self.publish(Summary { error, is_running: false, is_restored, ..self.summary(None) })
+        self.publish(Summary {
+            error,
+            is_running: false,
+            is_restored,
+            ..self.summary(None)
+        })
     }
 
     fn search_summary<'a>(&'a self, evidence: &'a Evidence) -> SearchSummary<'a> {
@@ -111,7 +136,11 @@ impl Reporter {
             culprit: self.culprit.as_ref(),
             explanation: None,
             // While an exact search runs, its reports list none.
-            candidates: if evidence.estimate().is_some() { evidence.candidates() } else { Vec::new() },
+            candidates: if evidence.estimate().is_some() {
+                evidence.candidates()
+            } else {
+                Vec::new()
+            },
         }
     }
 
@@ -119,7 +148,9 @@ impl Reporter {
         let evidence = search.as_ref().map(|search| search.evidence);
         let given = evidence.iter().flat_map(|evidence| &evidence.warnings);
         Summary {
-            warnings: given.map(|warning| warnings::describe(warning, evidence)).collect(),
+            warnings: given
+                .map(|warning| warnings::describe(warning, evidence))
+                .collect(),
             search,
             error: None,
             is_running: true,
@@ -130,7 +161,13 @@ impl Reporter {
 
     /// A report that fails must not cost the answer.
     fn or_warn<T>(&self, result: Result<T>) -> Option<T> {
-        result.inspect_err(|error| self.warnings.push(Warning::ReportFailed { cause: format!("{error:#}") })).ok()
+        result
+            .inspect_err(|error| {
+                self.warnings.push(Warning::ReportFailed {
+                    cause: format!("{error:#}"),
+                })
+            })
+            .ok()
     }
 
     fn refresh(&self, evidence: &Evidence) {
@@ -139,7 +176,10 @@ impl Reporter {
 
     fn write(&self, summary: &Summary) {
         let page = Page::of(summary, summary.is_running);
-        let status = summary.search.as_ref().map(|search| Destination::status_in(search.run_dir));
+        let status = summary
+            .search
+            .as_ref()
+            .map(|search| Destination::status_in(search.run_dir));
         for destination in self.destinations.iter().chain(&status) {
             self.or_warn(destination.write(summary, &page));
         }
@@ -157,7 +197,10 @@ impl Reporter {
     }
 
     fn publish(&self, mut summary: Summary) -> Outcome {
-        let log = summary.search.as_ref().and_then(|search| self.or_warn(replay::save(search)));
+        let log = summary
+            .search
+            .as_ref()
+            .and_then(|search| self.or_warn(replay::save(search)));
         self.add_late_warnings(&mut summary);
         self.write(&summary);
         if summary.outcome() != Outcome::Restored {
@@ -166,15 +209,24 @@ impl Reporter {
         self.add_late_warnings(&mut summary);
         if self.as_json {
             console::result(&json::render(&summary, log.as_deref()));
-            summary.search.iter().filter_map(terminal::repairs).for_each(|advice| console::note(&advice));
+            summary
+                .search
+                .iter()
+                .filter_map(terminal::repairs)
+                .for_each(|advice| console::note(&advice));
         } else if let Some(result) = terminal::render(&summary, log.as_deref()) {
             console::result(&result);
         }
-        let is_explained = summary.search.as_ref().is_some_and(|search| search.explanation.is_some());
+        let is_explained = summary
+            .search
+            .as_ref()
+            .is_some_and(|search| search.explanation.is_some());
         if let Some(error) = &summary.error {
             console::error(error);
         } else if !is_explained && summary.culprit().is_some_and(Culprit::invites_explanation) {
-            console::note("hint: `bisect-driver --resume --explain` narrows this commit down further");
+            console::note(
+                "hint: `bisect-driver --resume --explain` narrows this commit down further",
+            );
         }
         summary.outcome()
     }
@@ -182,9 +234,13 @@ impl Reporter {
 
 fn error_in(conclusion: &Conclusion, evidence: &Evidence) -> Option<Message> {
     match conclusion {
-        Conclusion::NoAnswer { reason, candidates } => Some(reasons::describe(reason, candidates, evidence)),
+        Conclusion::NoAnswer { reason, candidates } => {
+            Some(reasons::describe(reason, candidates, evidence))
+        }
         Conclusion::Found { explanation, .. } => {
-            let was_interrupted = explanation.as_ref().is_some_and(|explanation| explanation.was_interrupted);
+            let was_interrupted = explanation
+                .as_ref()
+                .is_some_and(|explanation| explanation.was_interrupted);
             was_interrupted.then(|| diagnostics::describe(&Diagnostic::Interrupted))
         }
     }

@@ -5,7 +5,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::cli::Options;
-use crate::model::{CommitId, Evidence, Explanation, Layer, Message, Observation, Outcome, Pick, Verdict, WarningCode};
+use crate::model::{
+    CommitId, Evidence, Explanation, Layer, Message, Observation, Outcome, Pick, Verdict,
+    WarningCode,
+};
 use crate::runner::Culprit;
 
 /// How a run stands, or how it ended.
@@ -39,8 +42,14 @@ pub struct SearchSummary<'a> {
 
 impl Summary<'_> {
     pub fn outcome(&self) -> Outcome {
-        let success = if self.search.is_some() { Outcome::Found } else { Outcome::Restored };
-        self.error.as_ref().map_or(success, |error| error.code.outcome())
+        let success = if self.search.is_some() {
+            Outcome::Found
+        } else {
+            Outcome::Restored
+        };
+        self.error
+            .as_ref()
+            .map_or(success, |error| error.code.outcome())
     }
 
     pub fn culprit(&self) -> Option<&Culprit> {
@@ -57,8 +66,12 @@ impl SearchSummary<'_> {
     /// The repairs that made some commit testable, oldest first.
     pub fn repairs(&self) -> Vec<&Pick> {
         let evidence = self.evidence;
-        let tested = evidence.marks().filter(|mark| evidence.side(mark).is_some());
-        let mut repairs: Vec<_> = tested.flat_map(|mark| mark.layers.iter().filter_map(Layer::repair)).collect();
+        let tested = evidence
+            .marks()
+            .filter(|mark| evidence.side(mark).is_some());
+        let mut repairs: Vec<_> = tested
+            .flat_map(|mark| mark.layers.iter().filter_map(Layer::repair))
+            .collect();
         repairs.sort_by_key(|pick| evidence.range.node(&pick.commit));
         repairs.dedup();
         repairs
@@ -68,8 +81,13 @@ impl SearchSummary<'_> {
     pub fn skipped(&self) -> Vec<&Observation> {
         let evidence = self.evidence;
         let mut seen = std::collections::HashSet::new();
-        let latest = evidence.marks().rev().filter(|mark| seen.insert(mark.commit()));
-        let mut skipped: Vec<_> = latest.filter(|mark| evidence.verdict(mark) == Verdict::Untestable).collect();
+        let latest = evidence
+            .marks()
+            .rev()
+            .filter(|mark| seen.insert(mark.commit()));
+        let mut skipped: Vec<_> = latest
+            .filter(|mark| evidence.verdict(mark) == Verdict::Untestable)
+            .collect();
         skipped.sort_by_key(|mark| evidence.range.node(mark.commit()));
         skipped
     }

@@ -18,12 +18,22 @@ pub struct Tally<'a> {
 }
 
 /// Oldest first.
-pub fn tallies<'a>(evidence: &Evidence, probes: impl Iterator<Item = &'a Observation>) -> Vec<Tally<'a>> {
+pub fn tallies<'a>(
+    evidence: &Evidence,
+    probes: impl Iterator<Item = &'a Observation>,
+) -> Vec<Tally<'a>> {
     let mut all = BTreeMap::new();
     for probe in probes.filter(|probe| evidence.side(probe).is_some()) {
-        let (commit, node) = (probe.commit(), evidence.range.node(probe.commit()));
-        let empty =
-            Tally { commit, subject: observations::label(&probe.label), node, passes: 0, runs: 0, values: Vec::new() };
+        let commit = probe.commit();
+        let node = evidence.range.node(probe.commit());
+        let empty = Tally {
+            commit,
+            subject: observations::label(&probe.label),
+            node,
+            passes: 0,
+            runs: 0,
+            values: Vec::new(),
+        };
         let tally = all.entry((node, commit)).or_insert(empty);
         tally.passes += evidence.passes(probe);
         tally.runs += probe.cost.runs;
@@ -37,7 +47,12 @@ pub fn tallies<'a>(evidence: &Evidence, probes: impl Iterator<Item = &'a Observa
 impl std::fmt::Display for Tally<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match median(self.values.iter().copied()) {
-            Some(middle) => write!(f, "median {} of {}", format::number(middle), format::count(self.runs, "run")),
+            Some(middle) => write!(
+                f,
+                "median {} of {}",
+                format::number(middle),
+                format::count(self.runs, "run")
+            ),
             None => write!(f, "{} of {} passed", self.passes, self.runs),
         }
     }

@@ -11,7 +11,10 @@ use crate::model::{Explanation, Outcome};
 use crate::runner::Culprit;
 
 pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
-    let search = summary.search.as_ref().filter(|_| summary.outcome() != Outcome::Refused)?;
+    let search = summary
+        .search
+        .as_ref()
+        .filter(|_| summary.outcome() != Outcome::Refused)?;
     let mut parts = Vec::new();
     if let Some(culprit) = search.culprit {
         parts.push(culprit_block(search, culprit));
@@ -25,7 +28,12 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
             .into_iter()
             .flat_map(|estimate| [runs(search), findings::levels(search, estimate).join("\n")]),
     );
-    parts.extend(search.explanation.iter().map(|found| explanation(search, found)));
+    parts.extend(
+        search
+            .explanation
+            .iter()
+            .map(|found| explanation(search, found)),
+    );
     parts.extend(repairs(search));
     parts.push(totals(search, summary.seconds, bisect_log));
     Some(parts.join("\n\n"))
@@ -46,9 +54,19 @@ fn culprit_block(search: &SearchSummary, culprit: &Culprit) -> String {
 }
 
 fn candidates(search: &SearchSummary) -> Option<String> {
-    let (count, listed) = findings::candidates(search, if search.evidence.plan.noise().is_some() { 10 } else { 100 });
+    let (count, listed) = findings::candidates(
+        search,
+        if search.evidence.plan.noise().is_some() {
+            10
+        } else {
+            100
+        },
+    );
     let line = |[commit, state, subject]: &[String; 3]| {
-        format!("\n  {commit}  {state:<15}  {}", inert(shortened(subject, 50)))
+        format!(
+            "\n  {commit}  {state:<15}  {}",
+            inert(shortened(subject, 50))
+        )
     };
     let mut lines: String = listed.iter().map(line).collect();
     if count > listed.len() {
@@ -56,7 +74,10 @@ fn candidates(search: &SearchSummary) -> Option<String> {
     }
     let heading = match search.evidence.plan.noise() {
         Some(_) => "The best suspects:".to_owned(),
-        None => format!("The first {} commit is one of {count}:", search.evidence.plan.terms.new),
+        None => format!(
+            "The first {} commit is one of {count}:",
+            search.evidence.plan.terms.new
+        ),
     };
     (count > 0).then(|| format!("{BOLD}{heading}{BOLD:#}{lines}"))
 }
@@ -64,15 +85,26 @@ fn candidates(search: &SearchSummary) -> Option<String> {
 fn runs(search: &SearchSummary) -> String {
     const SHOWN: usize = 12;
     let mut tallies = tallies(search.evidence, search.evidence.marks());
-    let more =
-        if tallies.len() > SHOWN { format!(" (the {SHOWN} most tested of {})", tallies.len()) } else { String::new() };
+    let more = if tallies.len() > SHOWN {
+        format!(" (the {SHOWN} most tested of {})", tallies.len())
+    } else {
+        String::new()
+    };
     tallies.sort_by_key(|tally| std::cmp::Reverse(tally.runs));
     tallies.truncate(SHOWN);
     tallies.sort_by_key(|tally| tally.node);
     let line = |tally: &Tally| {
-        format!("\n  {}  {:<24}  {}", tally.commit.short(), tally.to_string(), inert(shortened(&tally.subject, 40)))
+        format!(
+            "\n  {}  {:<24}  {}",
+            tally.commit.short(),
+            tally.to_string(),
+            inert(shortened(&tally.subject, 40))
+        )
     };
-    format!("Runs, oldest commit first{more}:{}", tallies.iter().map(line).collect::<String>())
+    format!(
+        "Runs, oldest commit first{more}:{}",
+        tallies.iter().map(line).collect::<String>()
+    )
 }
 
 fn explanation(search: &SearchSummary, explanation: &Explanation) -> String {
@@ -83,21 +115,37 @@ fn explanation(search: &SearchSummary, explanation: &Explanation) -> String {
 
 pub fn repairs(search: &SearchSummary) -> Option<String> {
     let lines = Some(findings::repairs(search)).filter(|lines| !lines.is_empty())?;
-    Some(format!("To keep the repairs that mended the build, add to a recipe:\n{}", lines.trim_end()))
+    Some(format!(
+        "To keep the repairs that mended the build, add to a recipe:\n{}",
+        lines.trim_end()
+    ))
 }
 
 fn totals(search: &SearchSummary, seconds: f64, bisect_log: Option<&Path>) -> String {
-    let mut lines =
-        vec![format!("Range:   {}", findings::range(search)), format!("Cost:    {}", findings::cost(search, seconds))];
-    let skipped: Vec<_> = search.skipped().iter().map(|probe| probe.commit().short()).collect();
+    let mut lines = vec![
+        format!("Range:   {}", findings::range(search)),
+        format!("Cost:    {}", findings::cost(search, seconds)),
+    ];
+    let skipped: Vec<_> = search
+        .skipped()
+        .iter()
+        .map(|probe| probe.commit().short())
+        .collect();
     if !skipped.is_empty() {
         lines.push(format!(
             "Skipped: {}",
-            skipped.chunks(7).map(|line| line.join(" ")).collect::<Vec<_>>().join("\n         ")
+            skipped
+                .chunks(7)
+                .map(|line| line.join(" "))
+                .collect::<Vec<_>>()
+                .join("\n         ")
         ));
     }
-    lines.extend(
-        bisect_log.map(|log| format!("Replay:  git bisect replay {}", inert(format::shell_word(log.display())))),
-    );
+    lines.extend(bisect_log.map(|log| {
+        format!(
+            "Replay:  git bisect replay {}",
+            inert(format::shell_word(log.display()))
+        )
+    }));
     lines.join("\n")
 }

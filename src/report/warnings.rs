@@ -21,35 +21,54 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
                 name(evidence?.get(*observation))
             )
         }
-        Warning::DifferentFailure { observation, symptom } => {
+        Warning::DifferentFailure {
+            observation,
+            symptom,
+        } => {
             let odd = evidence?.get(*observation);
             format!(
-                "{} fails differently ({}) from the bad endpoint ({symptom}); such failures now count as untestable",
+                "{} fails differently ({}) from the bad endpoint ({symptom}); such failures now \
+                 count as untestable",
                 name(odd),
                 reason(evidence?, odd)
             )
         }
         Warning::ImportedHistory { root } => format!(
-            "the root commit {} has no parent to compare with; the history that came with it is set aside",
+            "the root commit {} has no parent to compare with; the history that came with it is \
+             set aside",
             root.short()
         ),
-        Warning::FixupUnused { fixup } => format!("{fixup} changed none of the commits that were tested"),
-        Warning::FixupNotRuledOut { suspect, layers: differing } => {
-            reasons::not_comparable(&name(evidence?.get(*suspect)), &layers(differing))
+        Warning::FixupUnused { fixup } => {
+            format!("{fixup} changed none of the commits that were tested")
         }
+        Warning::FixupNotRuledOut {
+            suspect,
+            layers: differing,
+        } => reasons::not_comparable(&name(evidence?.get(*suspect)), &layers(differing)),
         Warning::LauncherRetried => "the launcher failed; trying again".to_owned(),
         Warning::PartialChange { culprit, share } => {
             let partial = reasons::partial_change(&commit_name(evidence?, culprit), *share);
             format!("{partial}; search before and after it for the rest")
         }
-        Warning::TimedInParallel => "runs that are timed side by side disturb each other; leave out --jobs".to_owned(),
-        Warning::ExplanationLimited { limit } => format!("{}; {GO_ON}", reasons::stopped_at(*limit)),
+        Warning::TimedInParallel => {
+            "runs that are timed side by side disturb each other; leave out --jobs".to_owned()
+        }
+        Warning::ExplanationLimited { limit } => {
+            format!("{}; {GO_ON}", reasons::stopped_at(*limit))
+        }
         Warning::ExplanationFailed { cause } => format!("{cause}; {GO_ON}"),
         Warning::NoInnerCulprit { old, new } => {
-            format!("no single commit in {}..{} could be shown to be the cause", old.short(), new.short())
+            format!(
+                "no single commit in {}..{} could be shown to be the cause",
+                old.short(),
+                new.short()
+            )
         }
         Warning::VerdictsDropped { because } => {
-            format!("{}, so the saved verdicts are dropped; starting over", staleness(*because, evidence?))
+            format!(
+                "{}, so the saved verdicts are dropped; starting over",
+                staleness(*because, evidence?)
+            )
         }
         Warning::TeardownFailed { termination, line } => {
             format!("the teardown failed, {}", explained(termination, line))
@@ -57,11 +76,19 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         Warning::TeardownStopped => "the teardown failed, stopped by a second signal".to_owned(),
         Warning::TeardownNotStarted { cause } => format!("the teardown failed, {cause}"),
         Warning::FilesKept { dir } => {
-            format!("files that appeared or changed during the run are kept in\n  {}", dir.display())
+            format!(
+                "files that appeared or changed during the run are kept in\n  {}",
+                dir.display()
+            )
         }
-        Warning::CommitKept { name } => format!("a commit was made during the run; it is kept as {name}"),
+        Warning::CommitKept { name } => {
+            format!("a commit was made during the run; it is kept as {name}")
+        }
         Warning::BranchMoved { branch, tip } => {
-            format!("{branch} moved to {} during the run, and is checked out there", tip.short())
+            format!(
+                "{branch} moved to {} during the run, and is checked out there",
+                tip.short()
+            )
         }
         Warning::ReportFailed { cause } => cause.clone(),
     })
@@ -76,7 +103,11 @@ pub fn staleness(because: Staleness, evidence: &Evidence) -> String {
         Staleness::Contradiction => "the test contradicted itself".to_owned(),
         Staleness::NoChange => "the last search found no change".to_owned(),
         Staleness::VerdictChanged { observation, was } => {
-            format!("{} is no longer {}", name(evidence.get(observation)), format::name_of(was))
+            format!(
+                "{} is no longer {}",
+                name(evidence.get(observation)),
+                format::name_of(was)
+            )
         }
     }
 }

@@ -28,32 +28,60 @@ pub struct Destination {
 impl Destination {
     pub fn new(file: &Path) -> Result<Self, Diagnostic> {
         let refuse = |why: &str, hint| {
-            ErrorCode::BadReport.because(format!("cannot write the report {}: {why}", file.display()), hint)
+            ErrorCode::BadReport.because(
+                format!("cannot write the report {}: {why}", file.display()),
+                hint,
+            )
         };
-        let format = match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        let format = match file
+            .extension()
+            .unwrap_or_default()
+            .to_ascii_lowercase()
+            .to_str()
+        {
             Some("md") => Format::Markdown,
             Some("html") => Format::Html,
-            _ => return Err(refuse("its format is unknown", "end its name with .md or .html")),
+            _ => {
+                return Err(refuse(
+                    "its format is unknown",
+                    "end its name with .md or .html",
+                ));
+            }
         };
         let file = files::real_path(file);
         let twin = files::temporary_twin(&file);
-        let existing = if file.exists() { File::options().append(true).open(&file).map(drop) } else { Ok(()) };
-        existing.and_then(|()| File::create(&twin)).and_then(|_| std::fs::remove_file(&twin)).map_err(|error| {
-            refuse(&error.to_string(), "name a file in a directory that exists and that you may write in")
-        })?;
+        let existing = if file.exists() {
+            File::options().append(true).open(&file).map(drop)
+        } else {
+            Ok(())
+        };
+        existing
+            .and_then(|()| File::create(&twin))
+            .and_then(|_| std::fs::remove_file(&twin))
+            .map_err(|error| {
+                refuse(
+                    &error.to_string(),
+                    "name a file in a directory that exists and that you may write in",
+                )
+            })?;
         Ok(Self { file, format })
     }
 
     pub(super) fn status_in(run_dir: &Path) -> Self {
-        Self { file: run_dir.join("status.md"), format: Format::Markdown }
+        Self {
+            file: run_dir.join("status.md"),
+            format: Format::Markdown,
+        }
     }
 
     pub(super) fn write(&self, summary: &Summary, page: &Page) -> Result<()> {
         let content = match self.format {
             Format::Markdown => markdown::render(page),
-            Format::Html => {
-                html::render(page, summary.search.as_ref().map(|search| search.evidence), summary.is_running)?
-            }
+            Format::Html => html::render(
+                page,
+                summary.search.as_ref().map(|search| search.evidence),
+                summary.is_running,
+            )?,
         };
         files::replace(&self.file, content.as_bytes(), Survives::Readers)
     }
@@ -70,9 +98,13 @@ pub(super) fn tell_github(summary: &Summary) -> Result<()> {
         culprit.map_or("", |culprit| culprit.commit().sha.as_str())
     );
     // GitHub drops a summary of more than 1 MiB.
-    for (variable, content) in
-        [("GITHUB_OUTPUT", outputs), ("GITHUB_STEP_SUMMARY", markdown::render(&Page::of(summary, true)))]
-    {
+    for (variable, content) in [
+        ("GITHUB_OUTPUT", outputs),
+        (
+            "GITHUB_STEP_SUMMARY",
+            markdown::render(&Page::of(summary, true)),
+        ),
+    ] {
         if let Some(path) = std::env::var_os(variable) {
             let file = File::options().create(true).append(true).open(path);
             file.and_then(|mut file| file.write_all(content.as_bytes()))

@@ -32,14 +32,23 @@ pub struct Repository<'a> {
 }
 
 pub enum Conclusion {
-    Found { culprit: Culprit, explanation: Option<Box<Explanation>> },
-    NoAnswer { reason: Reason, candidates: Vec<CommitId> },
+    Found {
+        culprit: Culprit,
+        explanation: Option<Box<Explanation>>,
+    },
+    NoAnswer {
+        reason: Reason,
+        candidates: Vec<CommitId>,
+    },
 }
 
 impl Conclusion {
     /// With the candidates that the evidence leaves.
     pub fn no_answer(reason: Reason, evidence: &Evidence) -> Self {
-        Self::NoAnswer { reason, candidates: evidence.candidates() }
+        Self::NoAnswer {
+            reason,
+            candidates: evidence.candidates(),
+        }
     }
 }
 
@@ -48,7 +57,8 @@ pub fn run(mut scheduler: Scheduler, repository: &Repository) -> Conclusion {
     let stopped = scheduler.cancel_all();
     let warned = warn_of_gaps(&mut scheduler, repository);
     let conclusion = concluded.and_then(|conclusion| stopped.and(warned).map(|()| conclusion));
-    conclusion.unwrap_or_else(|error| Conclusion::no_answer(reason_for(error), scheduler.evidence()))
+    conclusion
+        .unwrap_or_else(|error| Conclusion::no_answer(reason_for(error), scheduler.evidence()))
 }
 
 /// After a signal, any failure is more likely its effect than news.
@@ -56,7 +66,11 @@ fn reason_for(error: anyhow::Error) -> Reason {
     if let Err(interrupted) = signals::check() {
         return Reason::Error(interrupted);
     }
-    let failed = |error| Reason::Error(Diagnostic::from_error(error, |cause| Diagnostic::Failed { cause }));
+    let failed = |error| {
+        Reason::Error(Diagnostic::from_error(error, |cause| Diagnostic::Failed {
+            cause,
+        }))
+    };
     error.downcast().unwrap_or_else(failed)
 }
 
@@ -72,15 +86,23 @@ fn investigate(scheduler: &mut Scheduler, repository: &Repository) -> Result<Con
         match verify::verify(scheduler, repository, lead)? {
             Ruling::Guilty(culprit) => break culprit,
             Ruling::SearchOn => {}
-            Ruling::NoAnswer { reason, candidates } => return Ok(Conclusion::NoAnswer { reason, candidates }),
+            Ruling::NoAnswer { reason, candidates } => {
+                return Ok(Conclusion::NoAnswer { reason, candidates });
+            }
         }
     };
     let explains = scheduler.evidence().plan.explains;
-    let explanation = explains.then(|| explain::explain(scheduler, repository, &culprit)).transpose()?;
-    Ok(Conclusion::Found { culprit, explanation: explanation.map(Box::new) })
+    let explanation = explains
+        .then(|| explain::explain(scheduler, repository, &culprit))
+        .transpose()?;
+    Ok(Conclusion::Found {
+        culprit,
+        explanation: explanation.map(Box::new),
+    })
 }
 
-/// Runs the strategy that suits the evidence. Once it has found a good commit, the next one searches from there.
+/// Runs the strategy that suits the evidence. Once it has found a good commit, the next one
+/// searches from there.
 fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
     let evidence = scheduler.evidence();
     let lead = if evidence.plan.noise().is_some() {
@@ -93,8 +115,13 @@ fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
         scheduler.run(WithEndpoints(Planner))?
     };
     let evidence = scheduler.evidence();
-    let Some(good) = strategy::good_commit_found(evidence, &lead) else { return Ok(lead) };
-    let ends = Ends { old: OldEnd::Known(vec![good]), new: evidence.range.ends.new.clone() };
+    let Some(good) = strategy::good_commit_found(evidence, &lead) else {
+        return Ok(lead);
+    };
+    let ends = Ends {
+        old: OldEnd::Known(vec![good]),
+        new: evidence.range.ends.new.clone(),
+    };
     let range = space::read(repository.git, &evidence.plan, ends)?;
     scheduler.replace_range(range);
     search(scheduler, repository)
@@ -103,13 +130,31 @@ fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
 /// Names what the user asked for, or relies on, and no probe has shown.
 fn warn_of_gaps(scheduler: &mut Scheduler, repository: &Repository) -> Result<()> {
     let evidence = scheduler.evidence();
-    let bases = evidence.range.merge_bases().filter_map(|base| evidence.latest(base));
+    let bases = evidence
+        .range
+        .merge_bases()
+        .filter_map(|base| evidence.latest(base));
     let untestable = bases.filter(|latest| evidence.side(latest).is_none());
-    let mut warnings: Vec<_> =
-        untestable.map(|latest| Warning::UntestableMergeBase { observation: latest.id }).collect();
+    let mut warnings: Vec<_> = untestable
+        .map(|latest| Warning::UntestableMergeBase {
+            observation: latest.id,
+        })
+        .collect();
     if evidence.observations().next().is_some() {
-        let is_unused = |fixup: &_| !evidence.observations().any(|seen| seen.layers.contains(fixup));
-        warnings.extend(repository.overlays.fixups().filter(is_unused).map(|fixup| Warning::FixupUnused { fixup }));
+        let is_unused = |fixup: &_| {
+            !evidence
+                .observations()
+                .any(|seen| seen.layers.contains(fixup))
+        };
+        warnings.extend(
+            repository
+                .overlays
+                .fixups()
+                .filter(is_unused)
+                .map(|fixup| Warning::FixupUnused { fixup }),
+        );
     }
-    warnings.into_iter().try_for_each(|warning| scheduler.warn(warning))
+    warnings
+        .into_iter()
+        .try_for_each(|warning| scheduler.warn(warning))
 }

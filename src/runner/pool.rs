@@ -32,7 +32,11 @@ impl WorkerThread {
                 let _ = results.send((slot, result));
             }
         });
-        Self { jobs, cancelled, handle }
+        Self {
+            jobs,
+            cancelled,
+            handle,
+        }
     }
 }
 
@@ -45,7 +49,10 @@ impl WorkerPool {
     pub fn new(workers: Vec<Worker>) -> Self {
         let (sender, results) = mpsc::channel();
         let spawn = |(slot, worker)| WorkerThread::spawn(slot, worker, sender.clone());
-        Self { threads: workers.into_iter().enumerate().map(spawn).collect(), results }
+        Self {
+            threads: workers.into_iter().enumerate().map(spawn).collect(),
+            results,
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! A script can change while the command line does not, so a resumed search tests what it relies on most.
+//! A script can change while the command line does not, so a resumed search tests what it relies on
+//! most.
 
 use anyhow::Result;
 
@@ -36,6 +37,12 @@ fn staleness(scheduler: &mut Scheduler) -> Result<Option<Staleness>> {
 
 /// Whether some commit has tested both good and bad.
 fn is_contradictory(evidence: &Evidence) -> bool {
-    let mut good = evidence.marks().filter(|mark| evidence.verdict(mark) == Verdict::Good);
-    good.any(|mark| evidence.marks_of(mark.commit()).any(|other| evidence.verdict(other) == Verdict::Bad))
+    let mut good = evidence
+        .marks()
+        .filter(|mark| evidence.verdict(mark) == Verdict::Good);
+    good.any(|mark| {
+        evidence
+            .marks_of(mark.commit())
+            .any(|other| evidence.verdict(other) == Verdict::Bad)
+    })
 }

@@ -9,8 +9,8 @@ use super::strategy::{Next, Strategy, Workers};
 use super::{Notice, Observer};
 use crate::git::Git;
 use crate::model::{
-    CommitId, Event, Evidence, Label, Limit, Observation, ObservationId, Range, Reason, Request, Verdict, Warning,
-    WarningQueue,
+    CommitId, Event, Evidence, Label, Limit, Observation, ObservationId, Range, Reason, Request,
+    Verdict, Warning, WarningQueue,
 };
 use crate::probe::{Finished, Job};
 use crate::store::Journal;
@@ -18,7 +18,8 @@ use crate::sys::signals;
 
 /// How soon a signal or a limit is noticed.
 const TICK: Duration = Duration::from_millis(25);
-/// Probes that began together end nearly together, and the next choice is far better for knowing them all.
+/// Probes that began together end nearly together, and the next choice is far better for knowing
+/// them all.
 const LONGEST_SETTLING: Duration = Duration::from_millis(150);
 
 /// Makes probes, one at a time in each of its slots.
@@ -67,9 +68,20 @@ impl<'a> Scheduler<'a> {
         warnings: WarningQueue,
         began: Instant,
     ) -> Self {
-        let slots = (0..journal.evidence().plan.jobs).map(|_| Slot::default()).collect();
+        let slots = (0..journal.evidence().plan.jobs)
+            .map(|_| Slot::default())
+            .collect();
         let earlier_runs = journal.evidence().cost.runs;
-        Self { journal, executor, observer, git, warnings, slots, began, earlier_runs }
+        Self {
+            journal,
+            executor,
+            observer,
+            git,
+            warnings,
+            slots,
+            began,
+            earlier_runs,
+        }
     }
 
     pub(super) fn evidence(&self) -> &Evidence {
@@ -108,7 +120,9 @@ impl<'a> Scheduler<'a> {
             let next = strategy.next(self.evidence(), &self.workers())?;
             let aborted = self.aborted_since(first);
             let mut wanted = match next {
-                Next::Done(output) if aborted.is_none() => return self.cancel_all().map(|()| output),
+                Next::Done(output) if aborted.is_none() => {
+                    return self.cancel_all().map(|()| output);
+                }
                 Next::Done(_) => Vec::new(),
                 Next::Test(wanted) => wanted,
             };
@@ -118,7 +132,10 @@ impl<'a> Scheduler<'a> {
                 ensure!(!wanted.is_empty(), Reason::CommandAborted(observation));
             }
             self.dispatch(wanted)?;
-            ensure!(self.is_busy(), "the search asked for nothing, and is not done");
+            ensure!(
+                self.is_busy(),
+                "the search asked for nothing, and is not done"
+            );
             self.receive()?;
         }
     }
@@ -133,8 +150,13 @@ impl<'a> Scheduler<'a> {
 
     fn aborted_since(&self, first: ObservationId) -> Option<ObservationId> {
         let evidence = self.evidence();
-        let recent = evidence.observations().rev().take_while(|seen| seen.id >= first);
-        let aborted = recent.filter(|seen| seen.purpose.is_about_commit() && evidence.verdict(seen) == Verdict::Abort);
+        let recent = evidence
+            .observations()
+            .rev()
+            .take_while(|seen| seen.id >= first);
+        let aborted = recent.filter(|seen| {
+            seen.purpose.is_about_commit() && evidence.verdict(seen) == Verdict::Abort
+        });
         aborted.last().map(|seen| seen.id)
     }
 
@@ -159,8 +181,17 @@ impl<'a> Scheduler<'a> {
     /// Cancels each probe that is not `wanted`, and takes the others off that list.
     fn cancel_except(&mut self, wanted: &mut Vec<Request>) {
         for (index, slot) in self.slots.iter_mut().enumerate() {
-            let Some(running) = slot.running.as_mut().filter(|running| !running.is_cancelled) else { continue };
-            if let Some(place) = wanted.iter().position(|request| *request == running.request) {
+            let Some(running) = slot
+                .running
+                .as_mut()
+                .filter(|running| !running.is_cancelled)
+            else {
+                continue;
+            };
+            if let Some(place) = wanted
+                .iter()
+                .position(|request| *request == running.request)
+            {
                 wanted.remove(place);
             } else {
                 running.is_cancelled = true;
@@ -174,8 +205,11 @@ impl<'a> Scheduler<'a> {
         for request in wanted {
             self.check_time()?;
             let idle = (0..self.slots.len()).filter(|&slot| self.slots[slot].running.is_none());
-            let slot = idle.min_by_key(|&slot| self.slots[slot].commit.as_ref() != Some(request.commit()));
-            let (Some(slot), Some(runs)) = (slot, self.reserve_runs()?) else { break };
+            let slot =
+                idle.min_by_key(|&slot| self.slots[slot].commit.as_ref() != Some(request.commit()));
+            let (Some(slot), Some(runs)) = (slot, self.reserve_runs()?) else {
+                break;
+            };
             self.start(slot, request, runs)?;
         }
         Ok(())
@@ -185,7 +219,9 @@ impl<'a> Scheduler<'a> {
     fn reserve_runs(&self) -> Result<Option<usize>> {
         let evidence = self.evidence();
         let most = evidence.plan.method.attempts().most;
-        let Some(limit) = evidence.plan.max_runs else { return Ok(Some(most)) };
+        let Some(limit) = evidence.plan.max_runs else {
+            return Ok(Some(most));
+        };
         let reserved: usize = self.running().map(|running| running.runs).sum();
         match limit.saturating_sub(evidence.cost.runs - self.earlier_runs + reserved) {
             left if left >= most => Ok(Some(most)),
@@ -207,17 +243,42 @@ impl<'a> Scheduler<'a> {
             },
         };
         let log = self.journal.next_log(&commit);
-        self.executor.start(slot, Job { target: request.target.clone(), log: log.clone(), runs })?;
-        self.notify(Notice::Started { slot, commit: &commit, label: &label });
-        let running = Running { request, label, log, runs, is_cancelled: false };
-        self.slots[slot] = Slot { commit: Some(commit), running: Some(running) };
+        self.executor.start(
+            slot,
+            Job {
+                target: request.target.clone(),
+                log: log.clone(),
+                runs,
+            },
+        )?;
+        self.notify(Notice::Started {
+            slot,
+            commit: &commit,
+            label: &label,
+        });
+        let running = Running {
+            request,
+            label,
+            log,
+            runs,
+            is_cancelled: false,
+        };
+        self.slots[slot] = Slot {
+            commit: Some(commit),
+            running: Some(running),
+        };
         Ok(())
     }
 
     /// Fails once a signal or `--max-time` has ended the search.
     fn check_time(&self) -> Result<()> {
         signals::check()?;
-        match self.evidence().plan.max_time.filter(|limit| self.began.elapsed() >= *limit) {
+        match self
+            .evidence()
+            .plan
+            .max_time
+            .filter(|limit| self.began.elapsed() >= *limit)
+        {
             Some(limit) => Err(Reason::LimitReached(Limit::Time(limit)).into()),
             None => Ok(()),
         }
@@ -231,30 +292,68 @@ impl<'a> Scheduler<'a> {
                 None => self.check_time()?,
             }
         };
-        let deadline = Instant::now() + Duration::from_secs_f64(seconds / 8.0).min(LONGEST_SETTLING);
-        while self.is_busy() && self.poll(deadline.saturating_duration_since(Instant::now()))?.is_some() {}
+        let deadline =
+            Instant::now() + Duration::from_secs_f64(seconds / 8.0).min(LONGEST_SETTLING);
+        while self.is_busy()
+            && self
+                .poll(deadline.saturating_duration_since(Instant::now()))?
+                .is_some()
+        {}
         Ok(signals::check()?)
     }
 
     /// Records the next probe to end within `patience`. Returns how long it took.
     fn poll(&mut self, patience: Duration) -> Result<Option<f64>> {
         let ended = self.executor.wait(patience);
-        let ended = ended.and_then(|(slot, finished)| Some((slot, self.slots[slot].running.take()?, finished)));
-        self.warnings.take().into_iter().try_for_each(|warning| self.warn(warning))?;
-        let Some((slot, Running { request, label, log, .. }, finished)) = ended else { return Ok(None) };
+        let ended = ended
+            .and_then(|(slot, finished)| Some((slot, self.slots[slot].running.take()?, finished)));
+        self.warnings
+            .take()
+            .into_iter()
+            .try_for_each(|warning| self.warn(warning))?;
+        let Some((
+            slot,
+            Running {
+                request,
+                label,
+                log,
+                ..
+            },
+            finished,
+        )) = ended
+        else {
+            return Ok(None);
+        };
         self.notify(Notice::Stopped { slot });
-        let Finished { layers, mut rounds, cost } = finished?;
+        let Finished {
+            layers,
+            mut rounds,
+            cost,
+        } = finished?;
         let Some(outcome) = rounds.pop() else {
             self.record(Event::Cancelled(cost))?;
             return Ok(Some(0.0));
         };
         let id = self.evidence().next_id();
-        let Request { target, purpose, .. } = request;
+        let Request {
+            target, purpose, ..
+        } = request;
         let position = target.position;
-        let observation = Observation { id, position, label, purpose, layers, earlier: rounds, outcome, cost, log };
+        let observation = Observation {
+            id,
+            position,
+            label,
+            purpose,
+            layers,
+            earlier: rounds,
+            outcome,
+            cost,
+            log,
+        };
         self.record(Event::Observation(Box::new(observation)))?;
         let evidence = self.journal.evidence();
-        self.observer.notify(evidence, Notice::Observed(evidence.get(id)));
+        self.observer
+            .notify(evidence, Notice::Observed(evidence.get(id)));
         Ok(Some(cost.seconds))
     }
 }

@@ -5,7 +5,8 @@ use fixedbitset::FixedBitSet;
 pub type Node = usize;
 pub type Nodes = FixedBitSet;
 
-/// Ancestors are counted exactly up to this many commits, and on an even sample of this size beyond.
+/// Ancestors are counted exactly up to this many commits, and on an even sample of this size
+/// beyond.
 const SAMPLE: usize = 1024;
 
 #[derive(Clone, Default)]
@@ -24,7 +25,10 @@ impl Graph {
         self.parents.extend(parents);
         self.ends.push(self.parents.len());
         self.native.grow(node + 1);
-        self.native.set(node, on_old_end || self.parents(node).iter().any(|&parent| self.native[parent]));
+        self.native.set(
+            node,
+            on_old_end || self.parents(node).iter().any(|&parent| self.native[parent]),
+        );
     }
 
     pub fn len(&self) -> usize {
@@ -32,11 +36,15 @@ impl Graph {
     }
 
     pub fn merges(&self) -> usize {
-        (0..self.len()).filter(|&node| self.parents(node).len() > 1).count()
+        (0..self.len())
+            .filter(|&node| self.parents(node).len() > 1)
+            .count()
     }
 
     pub fn parents(&self, node: Node) -> &[Node] {
-        &self.parents[node.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[node]]
+        &self.parents[node
+            .checked_sub(1)
+            .map_or(0, |previous| self.ends[previous])..self.ends[node]]
     }
 
     pub fn native(&self) -> &Nodes {
@@ -59,15 +67,19 @@ impl Graph {
         found.insert(node);
         for child in (0..=node).rev() {
             if found[child] {
-                self.parents(child).iter().for_each(|&parent| found.insert(parent));
+                self.parents(child)
+                    .iter()
+                    .for_each(|&parent| found.insert(parent));
             }
         }
         found
     }
 
-    /// For every node, the sum of its ancestors' `weights`: exact along lines, and estimated from a sample at merges.
+    /// For every node, the sum of its ancestors' `weights`: exact along lines, and estimated from a
+    /// sample at merges.
     pub fn weigh_ancestors(&self, weights: &[f64]) -> Vec<f64> {
-        let (mut sums, mut sampled) = (vec![0.0; self.len()], None);
+        let mut sums = vec![0.0; self.len()];
+        let mut sampled = None;
         for node in 0..self.len() {
             sums[node] = match self.parents(node) {
                 [] => weights[node],
@@ -84,7 +96,8 @@ impl Graph {
         sums
     }
 
-    /// For every node, how many of the ascending `sample` are among its ancestors. A node may be in it twice.
+    /// For every node, how many of the ascending `sample` are among its ancestors. A node may be in
+    /// it twice.
     ///
     /// Each sampled node gets one bit, and one pass hands the bits from parents to children.
     fn count_ancestors(&self, sample: &[Node]) -> Vec<u32> {
@@ -93,7 +106,10 @@ impl Graph {
         let mut bits = vec![[0u64; WORDS]; self.len()];
         for block in sample.chunks(WORDS * 64) {
             bits.fill([0; WORDS]);
-            block.iter().enumerate().for_each(|(bit, &node)| bits[node][bit / 64] |= 1 << (bit % 64));
+            block
+                .iter()
+                .enumerate()
+                .for_each(|(bit, &node)| bits[node][bit / 64] |= 1 << (bit % 64));
             for node in block[0]..self.len() {
                 let mut own = bits[node];
                 for &parent in self.parents(node) {
@@ -107,11 +123,18 @@ impl Graph {
     }
 }
 
-/// Nodes at even steps of weight, and that step. With few and equal weights, each node is in it once.
+/// Nodes at even steps of weight, and that step. With few and equal weights, each node is in it
+/// once.
 fn sample(weights: &[f64]) -> (Vec<Node>, f64) {
-    let unit =
-        weights.iter().sum::<f64>() / weights.iter().filter(|&&weight| weight > 0.0).take(SAMPLE).count().max(1) as f64;
-    let (mut nodes, mut passed) = (Vec::new(), 0.0);
+    let unit = weights.iter().sum::<f64>()
+        / weights
+            .iter()
+            .filter(|&&weight| weight > 0.0)
+            .take(SAMPLE)
+            .count()
+            .max(1) as f64;
+    let mut nodes = Vec::new();
+    let mut passed = 0.0;
     for (node, weight) in weights.iter().enumerate() {
         passed += weight;
         while (nodes.len() as f64 + 0.5) * unit < passed {

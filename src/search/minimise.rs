@@ -2,9 +2,11 @@
 
 use super::Side;
 
-/// No single part can be dropped from the result. One guilty part among n costs at most 2 log2(n) tests.
+/// No single part can be dropped from the result. One guilty part among n costs at most 2 log2(n)
+/// tests.
 ///
-/// All the `parts` together are on the new side, and none at all on the old. `test` gives `None` if it cannot tell.
+/// All the `parts` together are on the new side, and none at all on the old. `test` gives `None` if
+/// it cannot tell.
 pub fn minimise<T: Clone, E>(
     mut parts: Vec<T>,
     mut test: impl FnMut(&[T]) -> Result<Option<Side>, E>,
@@ -12,7 +14,9 @@ pub fn minimise<T: Clone, E>(
     let mut size = parts.len();
     while parts.len() > 1 {
         size = size.min(parts.len()).div_ceil(2);
-        let (before, mut start, mut is_entangled) = (parts.len(), 0, false);
+        let before = parts.len();
+        let mut start = 0;
+        let mut is_entangled = false;
         while start < parts.len() && (start > 0 || size < parts.len()) {
             let rest = [&parts[..start], &parts[parts.len().min(start + size)..]].concat();
             match test(&rest)? {
@@ -20,7 +24,8 @@ pub fn minimise<T: Clone, E>(
                 side => (start, is_entangled) = (start + size, is_entangled || side.is_none()),
             }
         }
-        // Parts that need each other to build cannot be dropped one at a time, but the guilty may stand alone.
+        // Parts that need each other to build cannot be dropped one at a time, but the guilty may
+        // stand alone.
         if is_entangled && parts.len() > 2 * size {
             for chunk in parts.clone().chunks(size) {
                 if test(chunk)? == Some(Side::New) {

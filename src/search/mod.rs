@@ -1,4 +1,5 @@
-//! From a graph and evidence to the next commit to test. No I/O, and nothing from the rest of the program.
+//! From a graph and evidence to the next commit to test. No I/O, and nothing from the rest of the
+//! program.
 
 mod graph;
 mod lookback;
@@ -81,6 +82,9 @@ impl<'g> Search<'g> {
     }
 
     pub fn has_open_focus(&self) -> bool {
-        self.focus.unwrap_or(&self.candidates).ones().any(|node| self.is_open(node))
+        self.focus
+            .unwrap_or(&self.candidates)
+            .ones()
+            .any(|node| self.is_open(node))
     }
 }

@@ -12,25 +12,39 @@ impl Search<'_> {
     pub fn choose(&self, count: usize, pending: &[Node]) -> Vec<Node> {
         let stretches = Stretches::of(self);
         let mut eligible = self.graph.none();
-        let is_worth_trying =
-            |&node: &Node| self.is_open(node) && (self.exhaustive || !stretches.presumes_broken(node));
+        let is_worth_trying = |&node: &Node| {
+            self.is_open(node) && (self.exhaustive || !stretches.presumes_broken(node))
+        };
         eligible.extend(self.candidates.ones().filter(is_worth_trying));
         let mut suspects = self.candidates.clone();
         if let Some(focus) = self.focus {
-            let parents = self.graph.parents(self.tip).iter().copied().filter(|&parent| eligible[parent]);
+            let parents = self
+                .graph
+                .parents(self.tip)
+                .iter()
+                .copied()
+                .filter(|&parent| eligible[parent]);
             if !eligible.is_disjoint(focus) {
                 suspects.intersect_with(focus);
             } else if focus[self.tip] && parents.clone().next().is_some() {
                 // If the paths were right, the suspect's parents settle it.
-                return parents.filter(|parent| !pending.contains(parent)).take(count).collect();
+                return parents
+                    .filter(|parent| !pending.contains(parent))
+                    .take(count)
+                    .collect();
             }
         }
 
         // No verdict that is on its way can tell the members of a cell apart.
-        let (mut cells, mut chosen) = (vec![suspects], Vec::new());
-        pending.iter().for_each(|&node| self.divide(&mut cells, &mut eligible, node));
+        let mut cells = vec![suspects];
+        let mut chosen = Vec::new();
+        pending
+            .iter()
+            .for_each(|&node| self.divide(&mut cells, &mut eligible, node));
         while chosen.len() < count {
-            let Some((cell, probes)) = neediest(&cells, count - chosen.len()) else { break };
+            let Some((cell, probes)) = neediest(&cells, count - chosen.len()) else {
+                break;
+            };
             match self.best_split(&cells[cell], probes, &eligible, &stretches) {
                 Some(node) => {
                     chosen.push(node);
@@ -44,19 +58,32 @@ impl Search<'_> {
 
     fn divide(&self, cells: &mut Vec<Nodes>, eligible: &mut Nodes, node: Node) {
         let ancestors = self.graph.ancestors(node);
-        let halves = cells.iter().flat_map(|cell| [cell & &ancestors, &(cell & &ancestors) ^ cell]);
+        let halves = cells
+            .iter()
+            .flat_map(|cell| [cell & &ancestors, &(cell & &ancestors) ^ cell]);
         *cells = halves.filter(|half| half.count_ones(..) > 1).collect();
         eligible.remove(node);
     }
 
     /// The first of `probes` commits that are to cut `cell` into equal parts.
-    fn best_split(&self, cell: &Nodes, probes: usize, eligible: &Nodes, stretches: &Stretches) -> Option<Node> {
-        let weights: Vec<_> = (0..self.graph.len()).map(|node| f64::from(cell[node])).collect();
-        let (counts, size, probes) = (self.graph.weigh_ancestors(&weights), cell.count_ones(..) as f64, probes as f64);
+    fn best_split(
+        &self,
+        cell: &Nodes,
+        probes: usize,
+        eligible: &Nodes,
+        stretches: &Stretches,
+    ) -> Option<Node> {
+        let weights: Vec<_> = (0..self.graph.len())
+            .map(|node| f64::from(cell[node]))
+            .collect();
+        let counts = self.graph.weigh_ancestors(&weights);
+        let size = cell.count_ones(..) as f64;
+        let probes = probes as f64;
         let score = |node: Node| {
             let below = counts[node].clamp(0.5, size - 0.5);
             let part = below.min(size - below);
-            // How much the expected number of candidates falls, if the other probes share the larger part.
+            // How much the expected number of candidates falls, if the other probes share the
+            // larger part.
             let gain = size * size / probes - part * part - (size - part).powi(2) / probes;
             gain.max(1e-3 / part) * stretches.chance_testable(node)
         };
@@ -67,14 +94,21 @@ impl Search<'_> {
     }
 }
 
-/// Shares `probes` among the cells so that the parts come out even. Returns the cell that gets most, and how many.
+/// Shares `probes` among the cells so that the parts come out even. Returns the cell that gets
+/// most, and how many.
 fn neediest(cells: &[Nodes], probes: usize) -> Option<(usize, usize)> {
-    let sizes: Vec<_> = cells.iter().map(|cell| cell.count_ones(..) as f64).collect();
+    let sizes: Vec<_> = cells
+        .iter()
+        .map(|cell| cell.count_ones(..) as f64)
+        .collect();
     let mut shares = vec![0; cells.len()];
     for _ in 0..probes {
         let part = |cell: &usize| sizes[*cell] / (shares[*cell] + 1) as f64;
         let largest = (0..cells.len()).max_by(|a, b| part(a).total_cmp(&part(b)))?;
         shares[largest] += 1;
     }
-    shares.into_iter().enumerate().max_by_key(|&(_, share)| share)
+    shares
+        .into_iter()
+        .enumerate()
+        .max_by_key(|&(_, share)| share)
 }

@@ -1,4 +1,5 @@
-//! Breakage comes in stretches: guesses from the commits that were tried whether their neighbours can be tested.
+//! Breakage comes in stretches: guesses from the commits that were tried whether their neighbours
+//! can be tested.
 
 use super::{Graph, Node, Nodes, Search};
 
@@ -18,22 +19,36 @@ struct View {
 }
 
 impl View {
-    const EDGE: Self = Self { testable: 1, broken: None };
+    const EDGE: Self = Self {
+        testable: 1,
+        broken: None,
+    };
 
     /// From one step beyond the commit that has this view.
     fn past(self, is_broken: bool) -> Self {
         let broken = self.broken.map(|(near, far)| (near + 1, far + 1));
-        let broken = if is_broken { Some((1, broken.map_or(1, |(_, far)| far))) } else { broken };
-        Self { testable: self.testable + 1, broken }
+        let broken = if is_broken {
+            Some((1, broken.map_or(1, |(_, far)| far)))
+        } else {
+            broken
+        };
+        Self {
+            testable: self.testable + 1,
+            broken,
+        }
     }
 
     fn nearest(&self) -> u32 {
         self.broken.map_or(self.testable, |(near, _)| near)
     }
 
-    /// The chance that the stretch reaches `steps` beyond its known end. The longer it is, the longer it goes on.
+    /// The chance that the stretch reaches `steps` beyond its known end. The longer it is, the
+    /// longer it goes on.
     fn survival(&self, steps: u32) -> f64 {
-        let scale = TYPICAL_LENGTH + self.broken.map_or(0.0, |(near, far)| f64::from(far - near) / 4.0);
+        let scale = TYPICAL_LENGTH
+            + self
+                .broken
+                .map_or(0.0, |(near, far)| f64::from(far - near) / 4.0);
         scale / (scale + f64::from(steps))
     }
 }
@@ -45,19 +60,42 @@ pub struct Stretches {
 
 impl Stretches {
     pub fn of(search: &Search) -> Self {
-        Self::new(search.graph, &search.candidates, &search.untestable, &search.graph.none())
+        Self::new(
+            search.graph,
+            &search.candidates,
+            &search.untestable,
+            &search.graph.none(),
+        )
     }
 
-    /// The newest of the `candidates` and everything around them is taken to be testable, as are the `tested`.
+    /// The newest of the `candidates` and everything around them is taken to be testable, as are
+    /// the `tested`.
     pub fn new(graph: &Graph, candidates: &Nodes, untestable: &Nodes, tested: &Nodes) -> Self {
-        let Some(tip) = candidates.maximum().filter(|_| !untestable.is_disjoint(candidates)) else {
+        let Some(tip) = candidates
+            .maximum()
+            .filter(|_| !untestable.is_disjoint(candidates))
+        else {
             return Self { views: Vec::new() };
         };
-        let far = View { testable: u32::MAX / 4, broken: None };
+        let far = View {
+            testable: u32::MAX / 4,
+            broken: None,
+        };
         let mut views = vec![[View::EDGE, far]; tip + 1];
-        let inside = |node| graph.parents(node).iter().copied().filter(|&parent| candidates[parent]);
-        let past =
-            |node: Node, view: View| if node == tip || tested[node] { View::EDGE } else { view.past(untestable[node]) };
+        let inside = |node| {
+            graph
+                .parents(node)
+                .iter()
+                .copied()
+                .filter(|&parent| candidates[parent])
+        };
+        let past = |node: Node, view: View| {
+            if node == tip || tested[node] {
+                View::EDGE
+            } else {
+                view.past(untestable[node])
+            }
+        };
         for node in candidates.ones() {
             let seen = inside(node).map(|parent| past(parent, views[parent][0]));
             views[node][0] = seen.min_by_key(View::nearest).unwrap_or(View::EDGE);
@@ -73,22 +111,34 @@ impl Stretches {
     }
 
     pub fn chance_testable(&self, node: Node) -> f64 {
-        let Some([back, ahead]) = self.views.get(node) else { return 1.0 };
+        let Some([back, ahead]) = self.views.get(node) else {
+            return 1.0;
+        };
         let gap = back.nearest() + ahead.nearest();
         let reaches = |view: &View| {
             let ends_in_gap = 1.0 - view.survival(gap);
-            view.broken.map_or(0.0, |(near, _)| (view.survival(near) - view.survival(gap)) / ends_in_gap)
+            view.broken.map_or(0.0, |(near, _)| {
+                (view.survival(near) - view.survival(gap)) / ends_in_gap
+            })
         };
-        let spans =
-            if back.broken.and(ahead.broken).is_some() { back.survival(gap).max(ahead.survival(gap)) } else { 0.0 };
+        let spans = if back.broken.and(ahead.broken).is_some() {
+            back.survival(gap).max(ahead.survival(gap))
+        } else {
+            0.0
+        };
         BACKGROUND / (BACKGROUND + spans) * (1.0 - reaches(back)) * (1.0 - reaches(ahead))
     }
 
     /// Whether `node` lies between samples of a long stretch that are close enough together.
     pub fn presumes_broken(&self, node: Node) -> bool {
-        let Some([back, ahead]) = self.views.get(node) else { return false };
-        let Some(((behind, first), (before, last))) = back.broken.zip(ahead.broken) else { return false };
-        let (untried, length) = (u64::from(behind + before - 1), u64::from(first + last + 1));
+        let Some([back, ahead]) = self.views.get(node) else {
+            return false;
+        };
+        let Some(((behind, first), (before, last))) = back.broken.zip(ahead.broken) else {
+            return false;
+        };
+        let untried = u64::from(behind + before - 1);
+        let length = u64::from(first + last + 1);
         untried <= (length * length / u64::from(SHORT * SHORT)).min(length / 4)
     }
 }

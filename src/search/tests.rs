@@ -12,10 +12,12 @@ fn line(commits: usize) -> Graph {
 
 /// The last node merges every open branch.
 fn tangle(commits: usize, rng: &mut Rng) -> Graph {
-    let (mut graph, mut tips) = (line(1), vec![0]);
+    let mut graph = line(1);
+    let mut tips = vec![0];
     for node in 1..commits - 1 {
-        let mut parents: Vec<_> =
-            (0..1 + usize::from(rng.u8(..4) == 0)).map(|_| rng.usize(node.saturating_sub(5)..node)).collect();
+        let mut parents: Vec<_> = (0..1 + usize::from(rng.u8(..4) == 0))
+            .map(|_| rng.usize(node.saturating_sub(5)..node))
+            .collect();
         parents.dedup();
         tips.retain(|tip| !parents.contains(tip));
         tips.push(node);
@@ -33,7 +35,8 @@ fn simulate<'g>(
     jobs: usize,
     rng: &mut Rng,
 ) -> (Search<'g>, usize) {
-    let (mut pending, mut probes) = (Vec::new(), 0);
+    let mut pending = Vec::new();
+    let mut probes = 0;
     loop {
         pending.retain(|&node| search.is_open(node));
         pending.extend(search.choose(jobs - pending.len(), &pending));
@@ -45,7 +48,14 @@ fn simulate<'g>(
         if is_broken(node) {
             search.untestable.insert(node);
         } else {
-            search.mark(node, if search.graph.ancestors(node)[culprit] { Side::New } else { Side::Old });
+            search.mark(
+                node,
+                if search.graph.ancestors(node)[culprit] {
+                    Side::New
+                } else {
+                    Side::Old
+                },
+            );
         }
     }
 }
@@ -55,16 +65,30 @@ fn the_culprit_is_always_a_candidate_and_is_named_when_it_can_be() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..300 {
         let graph = tangle(rng.usize(3..150), &mut rng);
-        let (culprit, share, start) = (rng.usize(..graph.len()), rng.f64() / 2.0, rng.usize(..graph.len()));
+        let culprit = rng.usize(..graph.len());
+        let share = rng.f64() / 2.0;
+        let start = rng.usize(..graph.len());
         let stretch = start..start + rng.usize(..60);
         let broken: Vec<_> = (0..graph.len())
             .map(|node| node + 1 < graph.len() && (rng.f64() < share || stretch.contains(&node)))
             .collect();
-        let (jobs, exhaustive) = (rng.usize(1..9), rng.bool());
-        let (search, _) =
-            simulate(Search { exhaustive, ..Search::new(&graph) }, culprit, |node| broken[node], jobs, &mut rng);
+        let jobs = rng.usize(1..9);
+        let exhaustive = rng.bool();
+        let (search, _) = simulate(
+            Search {
+                exhaustive,
+                ..Search::new(&graph)
+            },
+            culprit,
+            |node| broken[node],
+            jobs,
+            &mut rng,
+        );
         assert!(search.candidates[culprit]);
-        if exhaustive && !broken[culprit] && !graph.parents(culprit).iter().any(|&parent| broken[parent]) {
+        if exhaustive
+            && !broken[culprit]
+            && !graph.parents(culprit).iter().any(|&parent| broken[parent])
+        {
             assert_eq!((search.remaining(), search.tip), (1, culprit));
         }
     }
@@ -72,9 +96,13 @@ fn the_culprit_is_always_a_candidate_and_is_named_when_it_can_be() {
 
 #[test]
 fn a_clean_line_costs_its_logarithm() {
-    let (graph, mut rng) = (line(4096), Rng::with_seed(2));
+    let graph = line(4096);
+    let mut rng = Rng::with_seed(2);
     for culprit in (0..4096).step_by(401) {
-        assert_eq!(simulate(Search::new(&graph), culprit, |_| false, 1, &mut rng).1, 12);
+        assert_eq!(
+            simulate(Search::new(&graph), culprit, |_| false, 1, &mut rng).1,
+            12
+        );
     }
 }
 
@@ -87,10 +115,26 @@ fn jobs_cut_a_line_into_equal_parts() {
 
 #[test]
 fn a_long_stretch_is_sampled_and_a_short_one_is_tried_in_full() {
-    let (graph, mut rng) = (line(200), Rng::with_seed(3));
-    let (search, probes) = simulate(Search::new(&graph), 100, |node| (60..141).contains(&node), 1, &mut rng);
-    assert!(search.candidates.ones().eq(60..142) && probes <= 20, "{probes}");
-    let (search, _) = simulate(Search::new(&graph), 100, |node| (95..110).contains(&node), 1, &mut rng);
+    let graph = line(200);
+    let mut rng = Rng::with_seed(3);
+    let (search, probes) = simulate(
+        Search::new(&graph),
+        100,
+        |node| (60..141).contains(&node),
+        1,
+        &mut rng,
+    );
+    assert!(
+        search.candidates.ones().eq(60..142) && probes <= 20,
+        "{probes}"
+    );
+    let (search, _) = simulate(
+        Search::new(&graph),
+        100,
+        |node| (95..110).contains(&node),
+        1,
+        &mut rng,
+    );
     assert!((95..110).all(|node| search.untestable[node]));
 }
 
@@ -100,10 +144,20 @@ fn the_smallest_change_fails_and_no_part_of_it_can_be_dropped() {
     for _ in 0..500 {
         let count = rng.usize(1..40);
         let guilty: Vec<_> = (0..rng.usize(1..4)).map(|_| rng.usize(..count)).collect();
-        let needs: Vec<_> = (0..rng.usize(..6)).map(|_| (rng.usize(..count), rng.usize(..count))).collect();
+        let needs: Vec<_> = (0..rng.usize(..6))
+            .map(|_| (rng.usize(..count), rng.usize(..count)))
+            .collect();
         let side = |parts: &[usize]| {
-            let builds = needs.iter().all(|(part, needed)| !parts.contains(part) || parts.contains(needed));
-            builds.then(|| if guilty.iter().all(|part| parts.contains(part)) { Side::New } else { Side::Old })
+            let builds = needs
+                .iter()
+                .all(|(part, needed)| !parts.contains(part) || parts.contains(needed));
+            builds.then(|| {
+                if guilty.iter().all(|part| parts.contains(part)) {
+                    Side::New
+                } else {
+                    Side::Old
+                }
+            })
         };
         let mut tests = 0;
         let Ok(smallest) = minimise((0..count).collect(), |parts| {
@@ -111,10 +165,11 @@ fn the_smallest_change_fails_and_no_part_of_it_can_be_dropped() {
             Ok::<_, std::convert::Infallible>(side(parts))
         });
         assert_eq!(side(&smallest), Some(Side::New));
+        assert!((0..smallest.len()).all(|drop| side(
+            &[&smallest[..drop], &smallest[drop + 1..]].concat()
+        ) != Some(Side::New)));
         assert!(
-            (0..smallest.len())
-                .all(|drop| side(&[&smallest[..drop], &smallest[drop + 1..]].concat()) != Some(Side::New))
+            guilty.len() > 1 || !needs.is_empty() || tests <= 2 * count.next_power_of_two().ilog2()
         );
-        assert!(guilty.len() > 1 || !needs.is_empty() || tests <= 2 * count.next_power_of_two().ilog2());
     }
 }

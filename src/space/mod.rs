@@ -10,7 +10,10 @@ use crate::search::Graph;
 
 pub fn resolve(git: &Git, revision: &str) -> Result<CommitId> {
     // Git dies of some names that it cannot resolve, such as a missing upstream.
-    git.resolve(revision).ok().flatten().ok_or_else(|| unknown(git, revision))
+    git.resolve(revision)
+        .ok()
+        .flatten()
+        .ok_or_else(|| unknown(git, revision))
 }
 
 /// The commits of `REV` or `A..B`.
@@ -23,15 +26,28 @@ pub fn expand(git: &Git, revisions: &str) -> Result<Vec<CommitId>> {
 
 fn unknown(git: &Git, revision: &str) -> anyhow::Error {
     let is_shallow = !git.shallow_commits().is_empty();
-    Diagnostic::BadRevision { revision: revision.to_owned(), is_shallow }.into()
+    Diagnostic::BadRevision {
+        revision: revision.to_owned(),
+        is_shallow,
+    }
+    .into()
 }
 
 /// A name that the `saved` run had too keeps its meaning, wherever HEAD and the branches are now.
-pub fn resolve_ends(git: &Git, named: &Ends<String>, saved: Option<(&Ends<String>, &Ends)>) -> Result<Ends> {
+pub fn resolve_ends(
+    git: &Git,
+    named: &Ends<String>,
+    saved: Option<(&Ends<String>, &Ends)>,
+) -> Result<Ends> {
     let old = match saved {
         Some((names, ends)) if names.old == named.old => ends.old.clone(),
         _ => {
-            let mut old = named.old.known().iter().map(|name| resolve(git, name)).collect::<Result<Vec<_>>>()?;
+            let mut old = named
+                .old
+                .known()
+                .iter()
+                .map(|name| resolve(git, name))
+                .collect::<Result<Vec<_>>>()?;
             let mut seen = HashSet::new();
             old.retain(|id| seen.insert(id.clone()));
             OldEnd::from(old)
@@ -46,23 +62,37 @@ pub fn resolve_ends(git: &Git, named: &Ends<String>, saved: Option<(&Ends<String
 
 pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
     let is_sought = ends.old == OldEnd::Sought;
-    ensure!(!ends.old.known().contains(&ends.new), Diagnostic::SameEnds(ends.new));
-    let mut range =
-        between(git, ends, plan.first_parent || is_sought)?.ok_or(Diagnostic::SwappedEnds(plan.direction))?;
+    ensure!(
+        !ends.old.known().contains(&ends.new),
+        Diagnostic::SameEnds(ends.new)
+    );
+    let mut range = between(git, ends, plan.first_parent || is_sought)?
+        .ok_or(Diagnostic::SwappedEnds(plan.direction))?;
     for revisions in &plan.skip {
         range.skipped.extend(expand(git, revisions)?);
     }
     if is_sought {
         return Ok(range);
     }
-    if let Some(oldest) = git.shallow_commits().into_iter().find(|id| range.node(id).is_some()) {
+    if let Some(oldest) = git
+        .shallow_commits()
+        .into_iter()
+        .find(|id| range.node(id).is_some())
+    {
         return Err(Diagnostic::ShallowHistory { oldest }.into());
     }
     ensure!(!range.graph.native().is_clear(), Diagnostic::UnrelatedEnds);
     if !plan.pathspecs.is_empty() {
-        let walk = Walk { tip: &range.ends.new, hidden: range.ends.old.known(), first_parent: plan.first_parent };
+        let walk = Walk {
+            tip: &range.ends.new,
+            hidden: range.ends.old.known(),
+            first_parent: plan.first_parent,
+        };
         let focus = range.nodes_of(&git.touching(walk, &plan.pathspecs)?);
-        ensure!(!focus.is_clear(), Diagnostic::NoMatchingPaths(plan.pathspecs.clone()));
+        ensure!(
+            !focus.is_clear(),
+            Diagnostic::NoMatchingPaths(plan.pathspecs.clone())
+        );
         range.focus = Some(focus);
     }
     Ok(range)
@@ -70,7 +100,11 @@ pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
 
 /// `None` if there is no such commit.
 pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range>> {
-    let walked = git.walk(Walk { tip: &ends.new, hidden: ends.old.known(), first_parent })?;
+    let walked = git.walk(Walk {
+        tip: &ends.new,
+        hidden: ends.old.known(),
+        first_parent,
+    })?;
     if walked.is_empty() {
         return Ok(None);
     }
@@ -86,9 +120,20 @@ pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range
         skipped: HashSet::new(),
     };
     let mut boundary = HashSet::new();
-    for Walked { id, parents, time, subject } in walked {
-        let (inside, outside): (Vec<_>, Vec<_>) = parents.into_iter().partition(|id| range.nodes.contains_key(id));
-        range.graph.push(inside.iter().map(|parent| range.nodes[parent]), !outside.is_empty());
+    for Walked {
+        id,
+        parents,
+        time,
+        subject,
+    } in walked
+    {
+        let (inside, outside): (Vec<_>, Vec<_>) = parents
+            .into_iter()
+            .partition(|id| range.nodes.contains_key(id));
+        range.graph.push(
+            inside.iter().map(|parent| range.nodes[parent]),
+            !outside.is_empty(),
+        );
         boundary.extend(outside);
         range.nodes.insert(id.clone(), range.ids.len());
         range.ids.push(id);

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::Journal;
 use crate::model::{
-    Event, Evidence, Finding, Method, Observation, Obstacle, Place, Plan, Staleness, Termination, Verdict,
+    Event, Evidence, Finding, Method, Observation, Obstacle, Place, Plan, Staleness, Termination,
+    Verdict,
 };
 use crate::overlay::Overlays;
 
@@ -18,7 +19,8 @@ pub struct Fingerprint {
     test: Value,
     build: Value,
     limits: Value,
-    /// How runs add up to a verdict. A noisy search has no use for that, and takes the runs themselves.
+    /// How runs add up to a verdict. A noisy search has no use for that, and takes the runs
+    /// themselves.
     attempts: Value,
 }
 
@@ -56,19 +58,45 @@ impl Fingerprint {
     /// Retracts what `journal` observed under `saved` and this plan may see otherwise.
     pub(super) fn revise(&self, saved: &Self, journal: &mut Journal) -> Result<Revision> {
         let is_noisy = self.attempts.is_null();
-        // Rates and measurements are added up over all runs, which must therefore be of one kind of build.
-        let is_rebuilt = ["build", "fixups", "setup"].iter().any(|key| self.build[key] != saved.build[key]);
+        // Rates and measurements are added up over all runs, which must therefore be of one kind of
+        // build.
+        let is_rebuilt = ["build", "fixups", "setup"]
+            .iter()
+            .any(|key| self.build[key] != saved.build[key]);
         let changes = [
-            (self.test != saved.test, Doubt::Everything, Staleness::TestChanged),
-            (self.attempts != saved.attempts && !is_noisy, Doubt::Everything, Staleness::AttemptsChanged),
-            (is_rebuilt && is_noisy, Doubt::Everything, Staleness::BuildChanged),
-            (self.build != saved.build, Doubt::Untestable, Staleness::BuildChanged),
-            (self.limits != saved.limits, Doubt::CutShort, Staleness::LimitsChanged),
+            (
+                self.test != saved.test,
+                Doubt::Everything,
+                Staleness::TestChanged,
+            ),
+            (
+                self.attempts != saved.attempts && !is_noisy,
+                Doubt::Everything,
+                Staleness::AttemptsChanged,
+            ),
+            (
+                is_rebuilt && is_noisy,
+                Doubt::Everything,
+                Staleness::BuildChanged,
+            ),
+            (
+                self.build != saved.build,
+                Doubt::Untestable,
+                Staleness::BuildChanged,
+            ),
+            (
+                self.limits != saved.limits,
+                Doubt::CutShort,
+                Staleness::LimitsChanged,
+            ),
         ];
         let mut revision = Revision::default();
         for (_, doubt, because) in changes.into_iter().filter(|(has_changed, ..)| *has_changed) {
             let doubted = doubt.among(journal.evidence()).count();
-            doubt.events(journal.evidence()).into_iter().try_for_each(|event| journal.record(event))?;
+            doubt
+                .events(journal.evidence())
+                .into_iter()
+                .try_for_each(|event| journal.record(event))?;
             match doubt {
                 _ if doubted == 0 => {}
                 Doubt::Everything => revision.dropped = Some(because),
@@ -99,22 +127,37 @@ pub(super) enum Doubt {
 
 impl Doubt {
     fn among(self, evidence: &Evidence) -> impl Iterator<Item = &Observation> {
-        evidence.observations().filter(move |observation| match (self, evidence.finding(observation)) {
-            (Self::Everything, _) => true,
-            (Self::Untestable, _) => evidence.verdict(observation) == Verdict::Untestable,
-            (Self::CutShort, Finding::Fail(failure)) => !matches!(failure.termination, Termination::Exit(0..128)),
-            (Self::CutShort, finding) => matches!(finding, Finding::Untestable(Obstacle::Crash | Obstacle::Timeout)),
+        evidence.observations().filter(move |observation| {
+            match (self, evidence.finding(observation)) {
+                (Self::Everything, _) => true,
+                (Self::Untestable, _) => evidence.verdict(observation) == Verdict::Untestable,
+                (Self::CutShort, Finding::Fail(failure)) => {
+                    !matches!(failure.termination, Termination::Exit(0..128))
+                }
+                (Self::CutShort, finding) => matches!(
+                    finding,
+                    Finding::Untestable(Obstacle::Crash | Obstacle::Timeout)
+                ),
+            }
         })
     }
 
     pub(super) fn events(self, evidence: &Evidence) -> Vec<Event> {
-        let ids: Vec<_> = self.among(evidence).map(|observation| observation.id).collect();
+        let ids: Vec<_> = self
+            .among(evidence)
+            .map(|observation| observation.id)
+            .collect();
         match self {
             _ if ids.is_empty() => Vec::new(),
             Self::Everything => vec![Event::StartOver],
             _ if evidence.repairs.is_empty() => vec![Event::Retract { ids }],
             // The new settings may mend what the repairs were for.
-            _ => vec![Event::Retract { ids }, Event::Repairs { repairs: Vec::new() }],
+            _ => vec![
+                Event::Retract { ids },
+                Event::Repairs {
+                    repairs: Vec::new(),
+                },
+            ],
         }
     }
 }

@@ -51,7 +51,11 @@ impl Journal {
     pub(super) fn in_dir(dir: PathBuf, evidence: Evidence) -> Result<Self> {
         fs::create_dir_all(dir.join("logs"))?;
         let logs = files::last_number(&dir.join("logs"));
-        Ok(Self { dir, evidence, logs })
+        Ok(Self {
+            dir,
+            evidence,
+            logs,
+        })
     }
 
     pub fn dir(&self) -> &Path {
@@ -64,7 +68,10 @@ impl Journal {
 
     pub(super) fn begin(&mut self, start: &Start) -> Result<()> {
         self.evidence.begin_invocation();
-        self.append(&StartLine { version: VERSION, start })
+        self.append(&StartLine {
+            version: VERSION,
+            start,
+        })
     }
 
     /// The evidence has the event even if it could not be written.
@@ -76,7 +83,11 @@ impl Journal {
 
     /// Each warning is kept once.
     pub fn warn(&mut self, warning: Warning) -> Result<()> {
-        if self.evidence.warnings.contains(&warning) { Ok(()) } else { self.record(Event::Warning { warning }) }
+        if self.evidence.warnings.contains(&warning) {
+            Ok(())
+        } else {
+            self.record(Event::Warning { warning })
+        }
     }
 
     /// Nothing is written, because the same observations lead to the same range again.
@@ -86,7 +97,9 @@ impl Journal {
 
     pub fn next_log(&mut self, commit: &CommitId) -> PathBuf {
         self.logs += 1;
-        self.dir.join("logs").join(format!("{:03}-{}.log", self.logs, commit.short()))
+        self.dir
+            .join("logs")
+            .join(format!("{:03}-{}.log", self.logs, commit.short()))
     }
 
     fn append(&self, line: &impl Serialize) -> Result<()> {

@@ -21,7 +21,10 @@ pub fn all(state_dir: &Path) -> Vec<PathBuf> {
 pub fn create(state_dir: &Path) -> Result<PathBuf> {
     let dir = files::create_numbered(&state_dir.join("runs"), "")?;
     for run in all(state_dir).iter().skip(REMEMBERED) {
-        for part in files::children(run).iter().filter(|part| **part != Kept::dir_in(run)) {
+        for part in files::children(run)
+            .iter()
+            .filter(|part| **part != Kept::dir_in(run))
+        {
             let _ = files::remove(part);
         }
         let _ = std::fs::remove_dir(run);

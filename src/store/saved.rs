@@ -23,17 +23,29 @@ pub struct SavedRun {
 impl SavedRun {
     /// The newest run, if it got as far as a start.
     pub fn read(state_dir: &Path) -> Result<Option<Self>> {
-        let Some(dir) = runs::all(state_dir).into_iter().next().filter(|dir| dir.join(FILE).exists()) else {
+        let Some(dir) = runs::all(state_dir)
+            .into_iter()
+            .next()
+            .filter(|dir| dir.join(FILE).exists())
+        else {
             return Ok(None);
         };
         let lines = read_lines(&dir.join(FILE))?;
-        let Some(index) = lines.iter().rposition(|line| line["event"] == "start") else { return Ok(None) };
-        let start = Start::deserialize(&lines[index]).map_err(|error| damaged(&dir.join(FILE), index, &error))?;
+        let Some(index) = lines.iter().rposition(|line| line["event"] == "start") else {
+            return Ok(None);
+        };
+        let start = Start::deserialize(&lines[index])
+            .map_err(|error| damaged(&dir.join(FILE), index, &error))?;
         Ok(Some(Self { dir, lines, start }))
     }
 
-    /// Its journal, with the saved events added to `evidence`. Also returns how many probes are retried, and why.
-    pub fn resume(self, mut evidence: Evidence, start: &Start) -> Result<(Journal, Vec<(usize, Staleness)>)> {
+    /// Its journal, with the saved events added to `evidence`. Also returns how many probes are
+    /// retried, and why.
+    pub fn resume(
+        self,
+        mut evidence: Evidence,
+        start: &Start,
+    ) -> Result<(Journal, Vec<(usize, Staleness)>)> {
         let mut is_version_1 = false;
         for (index, line) in self.lines.iter().enumerate() {
             if line["event"] == "start" {
@@ -50,15 +62,23 @@ impl SavedRun {
         }
         let mut journal = Journal::in_dir(self.dir, evidence)?;
         // A crash before the retractions are written must find the old start, and make them again.
-        let Revision { dropped, retried } = start.fingerprint.revise(&self.start.fingerprint, &mut journal)?;
+        let Revision { dropped, retried } = start
+            .fingerprint
+            .revise(&self.start.fingerprint, &mut journal)?;
         journal.begin(start)?;
-        dropped.map(|because| journal.warn(Warning::VerdictsDropped { because })).transpose()?;
+        dropped
+            .map(|because| journal.warn(Warning::VerdictsDropped { because }))
+            .transpose()?;
         Ok((journal, retried))
     }
 }
 
 fn damaged(file: &Path, index: usize, error: &serde_json::Error) -> Diagnostic {
-    Diagnostic::DamagedJournal { file: file.to_owned(), line: index + 1, cause: error.to_string() }
+    Diagnostic::DamagedJournal {
+        file: file.to_owned(),
+        line: index + 1,
+        cause: error.to_string(),
+    }
 }
 
 fn read_lines(file: &Path) -> Result<Vec<Value>> {
@@ -68,16 +88,29 @@ fn read_lines(file: &Path) -> Result<Vec<Value>> {
     for (index, line) in text.lines_with_terminator().enumerate() {
         let value = match serde_json::from_slice::<Value>(line) {
             Ok(value) if line.ends_with(b"\n") => value,
-            Err(error) if whole + line.len() < text.len() => return Err(damaged(file, index, &error).into()),
+            Err(error) if whole + line.len() < text.len() => {
+                return Err(damaged(file, index, &error).into());
+            }
             _ => break,
         };
-        if let Some(version) = value["version"].as_u64().filter(|&version| version > VERSION) {
-            return Err(Diagnostic::NewerJournal { file: file.to_owned(), line: index + 1, version }.into());
+        if let Some(version) = value["version"]
+            .as_u64()
+            .filter(|&version| version > VERSION)
+        {
+            return Err(Diagnostic::NewerJournal {
+                file: file.to_owned(),
+                line: index + 1,
+                version,
+            }
+            .into());
         }
         lines.push(value);
         whole += line.len();
     }
     // A torn last line would swallow the next one.
-    File::options().write(true).open(file)?.set_len(whole as u64)?;
+    File::options()
+        .write(true)
+        .open(file)?
+        .set_len(whole as u64)?;
     Ok(lines)
 }

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::fingerprint::Doubt;
 use crate::model::{
-    CommitId, Cost, Event, Evidence, Finding, Label, Layer, Observation, Pick, Position, Purpose, StepOutcome, TreeId,
-    Warning,
+    CommitId, Cost, Event, Evidence, Finding, Label, Layer, Observation, Pick, Position, Purpose,
+    StepOutcome, TreeId, Warning,
 };
 
 #[derive(Deserialize)]
@@ -49,7 +49,10 @@ struct Probe {
 /// `evidence` has the lines before this one.
 pub fn upgrade(line: &Value, evidence: &Evidence) -> serde_json::Result<Vec<Event>> {
     let with_warning = |event, warning: Option<Warning>| {
-        [event].into_iter().chain(warning.map(|warning| Event::Warning { warning })).collect()
+        [event]
+            .into_iter()
+            .chain(warning.map(|warning| Event::Warning { warning }))
+            .collect()
     };
     Ok(match Line::deserialize(line)? {
         Line::Probe(probe) => vec![Event::Observation(Box::new(observation(*probe, evidence)))],
@@ -61,27 +64,58 @@ pub fn upgrade(line: &Value, evidence: &Evidence) -> serde_json::Result<Vec<Even
             let warning = evidence
                 .latest(&commit)
                 .zip(evidence.symptom())
-                .map(|(odd, symptom)| Warning::DifferentFailure { observation: odd.id, symptom: symptom.termination });
+                .map(|(odd, symptom)| Warning::DifferentFailure {
+                    observation: odd.id,
+                    symptom: symptom.termination,
+                });
             with_warning(Event::DifferentFailure { commit }, warning)
         }
         Line::SetAside => {
             let range = &evidence.range;
-            let root = range.graph.native().zeroes().next().filter(|_| !range.seeks_old_end());
-            with_warning(Event::SetAside, root.map(|root| Warning::ImportedHistory { root: range.ids[root].clone() }))
+            let root = range
+                .graph
+                .native()
+                .zeroes()
+                .next()
+                .filter(|_| !range.seeks_old_end());
+            with_warning(
+                Event::SetAside,
+                root.map(|root| Warning::ImportedHistory {
+                    root: range.ids[root].clone(),
+                }),
+            )
         }
     })
 }
 
 fn observation(probe: Probe, evidence: &Evidence) -> Observation {
-    let Probe { commit, tree, subject, purpose, layers, finding, reason, passes, cost, log } = probe;
+    let Probe {
+        commit,
+        tree,
+        subject,
+        purpose,
+        layers,
+        finding,
+        reason,
+        passes,
+        cost,
+        log,
+    } = probe;
     Observation {
         id: evidence.next_id(),
-        position: Position { tree: tree.unwrap_or(commit.tree()), commit },
+        position: Position {
+            tree: tree.unwrap_or(commit.tree()),
+            commit,
+        },
         label: Label::Subject(subject),
         purpose,
         layers,
         earlier: Vec::new(),
-        outcome: StepOutcome::Judged { finding, reason, passes },
+        outcome: StepOutcome::Judged {
+            finding,
+            reason,
+            passes,
+        },
         cost,
         log,
     }

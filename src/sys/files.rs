@@ -24,22 +24,38 @@ pub fn is_dir(path: &Path) -> bool {
 
 /// What `dir` holds, in order; nothing if it is missing.
 pub fn children(dir: &Path) -> Vec<PathBuf> {
-    let mut found: Vec<_> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut found: Vec<_> = fs::read_dir(dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     found.sort();
     found
 }
 
 /// The absolute `path` without links, although its end may not exist.
 pub fn real_path(path: &Path) -> PathBuf {
-    let resolved =
-        path.ancestors().find_map(|dir| Some(dunce::canonicalize(dir).ok()?.join(path.strip_prefix(dir).ok()?)));
+    let resolved = path.ancestors().find_map(|dir| {
+        Some(
+            dunce::canonicalize(dir)
+                .ok()?
+                .join(path.strip_prefix(dir).ok()?),
+        )
+    });
     path_clean::clean(resolved.as_deref().unwrap_or(path))
 }
 
 pub fn read_at_most(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if File::open(path)?.take((mebibytes << 20) + 1).read_to_end(&mut bytes)? as u64 > mebibytes << 20 {
-        return Err(io::Error::other(format!("it is larger than {mebibytes} MiB")));
+    if File::open(path)?
+        .take((mebibytes << 20) + 1)
+        .read_to_end(&mut bytes)? as u64
+        > mebibytes << 20
+    {
+        return Err(io::Error::other(format!(
+            "it is larger than {mebibytes} MiB"
+        )));
     }
     Ok(bytes)
 }
@@ -54,8 +70,13 @@ pub fn create_private_dir(dir: &Path) -> io::Result<()> {
 
 /// Everything below `dir` that is not a directory.
 pub fn below(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = WalkDir::new(dir).follow_root_links(false).into_iter().flatten();
-    entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path)
+    let entries = WalkDir::new(dir)
+        .follow_root_links(false)
+        .into_iter()
+        .flatten();
+    entries
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(walkdir::DirEntry::into_path)
 }
 
 /// Removes whatever is at `path`, if anything.
@@ -69,7 +90,9 @@ pub fn remove(path: &Path) -> Result<()> {
         fs::remove_file(path)
     };
     match removed {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(())
+        }
         other => other.with_context(|| format!("cannot remove {}", path.display())),
     }
 }
@@ -78,12 +101,19 @@ pub fn remove(path: &Path) -> Result<()> {
 fn make_directories_writable(dir: &Path) {
     #[cfg(unix)]
     let _ = fs::set_permissions(dir, std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    children(dir).iter().filter(|child| is_dir(child)).for_each(|child| make_directories_writable(child));
+    children(dir)
+        .iter()
+        .filter(|child| is_dir(child))
+        .for_each(|child| make_directories_writable(child));
 }
 
 /// Removes the directories above `path` that are now empty, up to the first that is `spared`.
 pub fn prune_above(path: &Path, spared: impl Fn(&Path) -> bool) {
-    let _ = path.ancestors().skip(1).take_while(|dir| !spared(dir)).try_for_each(fs::remove_dir);
+    let _ = path
+        .ancestors()
+        .skip(1)
+        .take_while(|dir| !spared(dir))
+        .try_for_each(fs::remove_dir);
 }
 
 /// Moves a file or directory, making the directories above its new place.
@@ -118,7 +148,8 @@ pub fn copy_durably(from: &Path, to: &Path) -> io::Result<()> {
         return std::os::unix::fs::symlink(fs::read_link(from)?, to);
     }
     let mut source = File::open(from)?;
-    let (facts, mut copy) = (source.metadata()?, File::create(to)?);
+    let facts = source.metadata()?;
+    let mut copy = File::create(to)?;
     io::copy(&mut source, &mut copy)?;
     copy.set_modified(facts.modified()?)?;
     copy.set_permissions(facts.permissions())?;
@@ -159,7 +190,8 @@ pub fn replace(path: &Path, content: &[u8], survives: Survives) -> Result<()> {
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Makes the directory entry of `path` last. Windows and some network file systems cannot sync a directory.
+/// Makes the directory entry of `path` last. Windows and some network file systems cannot sync a
+/// directory.
 fn sync_name(path: &Path) {
     let _ = File::open(path.parent().unwrap_or(path)).and_then(|dir| dir.sync_all());
 }
@@ -182,7 +214,9 @@ pub fn write_json(path: &Path, value: &impl Serialize, survives: Survives) -> Re
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => read.map_err(anyhow::Error::from).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+        read => read
+            .map_err(anyhow::Error::from)
+            .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
     }
     .with_context(|| format!("cannot read {}", path.display()))
 }
@@ -212,7 +246,11 @@ pub fn number_of(path: &Path) -> Option<usize> {
 }
 
 pub fn last_number(dir: &Path) -> usize {
-    children(dir).iter().filter_map(|child| number_of(child)).max().unwrap_or(0)
+    children(dir)
+        .iter()
+        .filter_map(|child| number_of(child))
+        .max()
+        .unwrap_or(0)
 }
 
 /// Makes `dir/<n><suffix>` with the next number.
@@ -232,9 +270,12 @@ pub fn create_numbered(dir: &Path, suffix: &str) -> Result<PathBuf> {
     attempt().with_context(|| format!("cannot write in {}", dir.display()))
 }
 
-/// The first thing that is not a real directory on the way from `root` to `path`, or `path` itself if it exists.
+/// The first thing that is not a real directory on the way from `root` to `path`, or `path` itself
+/// if it exists.
 pub fn obstacle(root: &Path, path: &TreePath) -> Option<TreePath> {
-    let reached = path.prefixes().find(|prefix| prefix == path || !is_dir(&prefix.under(root)))?;
+    let reached = path
+        .prefixes()
+        .find(|prefix| prefix == path || !is_dir(&prefix.under(root)))?;
     exists(&reached.under(root)).then_some(reached)
 }
 

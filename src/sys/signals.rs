@@ -1,4 +1,5 @@
-//! Turns SIGINT, SIGTERM and SIGHUP into a flag that the run checks, so that it always reaches the restore.
+//! Turns SIGINT, SIGTERM and SIGHUP into a flag that the run checks, so that it always reaches the
+//! restore.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
@@ -11,7 +12,9 @@ static RECEIVED: AtomicUsize = AtomicUsize::new(0);
 static SHIELDED: AtomicBool = AtomicBool::new(false);
 
 pub fn install() -> Result<()> {
-    Ok(system::keeping_ignored_signals(|| ctrlc::set_handler(on_signal))?)
+    Ok(system::keeping_ignored_signals(|| {
+        ctrlc::set_handler(on_signal)
+    })?)
 }
 
 fn on_signal() {
@@ -53,5 +56,9 @@ pub(super) fn is_shielded() -> bool {
 }
 
 pub fn check() -> Result<(), Diagnostic> {
-    if received() { Err(Diagnostic::Interrupted) } else { Ok(()) }
+    if received() {
+        Err(Diagnostic::Interrupted)
+    } else {
+        Ok(())
+    }
 }

@@ -74,10 +74,17 @@ impl Checkout {
 
     /// Takes over a tree that the driver has just made.
     pub fn borrow(initial: InitialState, store: &Path, kept: Kept) -> Result<Self> {
-        let empty = Position { commit: initial.head.commit.clone(), tree: initial.git.empty_tree()? };
+        let empty = Position {
+            commit: initial.head.commit.clone(),
+            tree: initial.git.empty_tree()?,
+        };
         let mut this = Self::new(initial, store, kept, empty.clone());
         std::fs::create_dir_all(store)?;
-        files::write_json(&store.join(INITIAL_STATE_FILE), &this.initial, Survives::Readers)?;
+        files::write_json(
+            &store.join(INITIAL_STATE_FILE),
+            &this.initial,
+            Survives::Readers,
+        )?;
         this.record(empty)?;
         this.index = Stamp::of(&this.git.index_file());
         Ok(this)
@@ -85,7 +92,9 @@ impl Checkout {
 
     /// Records the user's tree in `store`, then takes it over with a detached HEAD.
     pub fn occupy(status: TreeStatus, store: &Path, kept: Kept) -> Result<Self> {
-        let TreeStatus { initial, tracked, .. } = status;
+        let TreeStatus {
+            initial, tracked, ..
+        } = status;
         let start = Position::plain(&initial.head.commit);
         let mut this = Self::new(initial, store, kept, start.clone());
         let git = this.git.clone();
@@ -93,7 +102,11 @@ impl Checkout {
         if git.index_file().exists() {
             files::copy_durably(&git.index_file(), &store.join(INDEX_COPY))?;
         }
-        files::write_json(&store.join(INITIAL_STATE_FILE), &this.initial, Survives::PowerLoss)?;
+        files::write_json(
+            &store.join(INITIAL_STATE_FILE),
+            &this.initial,
+            Survives::PowerLoss,
+        )?;
 
         for path in this.initial.unsettled.0.clone() {
             if !files::is_dir(&path.under(&git.root)) {
@@ -104,9 +117,13 @@ impl Checkout {
         git.detach(&start.commit, None)?;
         let gitlink = |file: &Tracked| Some((file.path.clone(), file.entry.submodule()?.clone()));
         this.gitlinks = tracked.iter().filter_map(gitlink).collect();
-        let unwatched = tracked.into_iter().filter(|file| file.unwatched).map(|file| file.path);
-        let unwatched: Vec<_> =
-            unwatched.filter(|path| this.replaced.contains(path) || files::is_present(&git.root, path)).collect();
+        let unwatched = tracked
+            .into_iter()
+            .filter(|file| file.unwatched)
+            .map(|file| file.path);
+        let unwatched: Vec<_> = unwatched
+            .filter(|path| this.replaced.contains(path) || files::is_present(&git.root, path))
+            .collect();
         if !unwatched.is_empty() {
             git.watch(&unwatched)?;
         }
@@ -126,7 +143,11 @@ impl Checkout {
     }
 
     pub(super) fn record(&mut self, position: Position) -> Result<()> {
-        let survives = if self.initial.owner == Owner::Users { Survives::PowerLoss } else { Survives::Readers };
+        let survives = if self.initial.owner == Owner::Users {
+            Survives::PowerLoss
+        } else {
+            Survives::Readers
+        };
         files::append_json(&self.store.join(MOVES_FILE), &position, survives)?;
         self.at = position;
         Ok(())
@@ -134,18 +155,27 @@ impl Checkout {
 
     /// Makes the tree hold `target`, plus ignored files, and nothing else.
     pub fn put(&mut self, target: &Position) -> Result<()> {
-        let (git, from) = (self.git.clone(), self.at.tree.clone());
-        let (changes, swept) = git::both(|| git.changes(&from, &target.tree), || self.sweep(&Default::default()));
-        let (_, changes) = (swept?, changes.map_err(CheckoutFailed)?);
+        let git = self.git.clone();
+        let from = self.at.tree.clone();
+        let (changes, swept) = git::both(
+            || git.changes(&from, &target.tree),
+            || self.sweep(&Default::default()),
+        );
+        swept?;
+        let changes = changes.map_err(CheckoutFailed)?;
         self.retire_submodules(&changes)?;
         self.make_room(&changes)?;
         self.changed_python = changes.iter().any(|change| is_python(&change.path));
         let previous = self.at.commit.clone();
         self.record(target.clone())?;
 
-        let start_dir = Some(self.initial.start_dir.as_path()).filter(|dir| dir.starts_with(self.root()));
+        let start_dir =
+            Some(self.initial.start_dir.as_path()).filter(|dir| dir.starts_with(self.root()));
         let start_dir = start_dir.unwrap_or(self.root());
-        let (written, moved) = git::both(|| git.force_checkout(&target.tree, start_dir), || self.move_head(&previous));
+        let (written, moved) = git::both(
+            || git.force_checkout(&target.tree, start_dir),
+            || self.move_head(&previous),
+        );
         moved?;
         if written.is_err() {
             // Some files were written and the index was not; let it own up to them.
@@ -159,13 +189,19 @@ impl Checkout {
 
     /// Points HEAD at the recorded commit, where it is expected to be at `previous`.
     pub(super) fn move_head(&self, previous: &CommitId) -> Result<()> {
-        self.git.detach(&self.at.commit, Some(previous)).or_else(|_| self.reclaim_head())
+        self.git
+            .detach(&self.at.commit, Some(previous))
+            .or_else(|_| self.reclaim_head())
     }
 
-    /// Points HEAD at the recorded commit from wherever it is. A commit that someone made there gets a ref.
+    /// Points HEAD at the recorded commit from wherever it is. A commit that someone made there
+    /// gets a ref.
     pub(super) fn reclaim_head(&self) -> Result<()> {
         let detached = self.git.head()?.filter(|head| head.branch.is_none());
-        if detached.as_ref().is_some_and(|head| head.commit == self.at.commit) {
+        if detached
+            .as_ref()
+            .is_some_and(|head| head.commit == self.at.commit)
+        {
             return Ok(());
         }
         if let Some(head) = detached.filter(|head| !self.has_visited(&head.commit)) {
@@ -185,14 +221,20 @@ impl Checkout {
     }
 
     fn make_room(&mut self, changes: &[Change]) -> Result<()> {
-        for change in changes.iter().filter(|change| change.old.as_ref().is_some_and(|old| !old.is_submodule())) {
+        for change in changes
+            .iter()
+            .filter(|change| change.old.as_ref().is_some_and(|old| !old.is_submodule()))
+        {
             self.vacate(&change.path)?;
         }
         let mut shelf = self.shelf();
         for change in changes {
             let Some(new) = &change.new else { continue };
             if let Some(commit) = new.submodule()
-                && self.gitlinks.insert(change.path.clone(), commit.clone()).is_some()
+                && self
+                    .gitlinks
+                    .insert(change.path.clone(), commit.clone())
+                    .is_some()
             {
                 continue;
             }
@@ -220,8 +262,11 @@ impl Checkout {
 
     /// Clears away something untracked whose place a commit needs.
     fn evict(&mut self, path: &TreePath, shelf: &mut Shelf) -> Result<()> {
-        let (root, place) = (self.root().to_owned(), path.under(self.root()));
-        let inside: Vec<_> = files::below(&place).filter_map(|file| TreePath::within(&root, &file)).collect();
+        let root = self.root().to_owned();
+        let place = path.under(self.root());
+        let inside: Vec<_> = files::below(&place)
+            .filter_map(|file| TreePath::within(&root, &file))
+            .collect();
         let is_users = inside.iter().any(|file| self.initial.ignored.covers(file));
         if inside.is_empty() {
             files::remove(&place)

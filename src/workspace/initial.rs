@@ -48,15 +48,24 @@ pub struct InitialState {
 impl InitialState {
     /// A tree that has no files yet. The ignore rules of `commit` count as today's.
     pub fn borrowed(git: Git, commit: &CommitId, lender: Option<Git>) -> Result<Self> {
-        let with_submodules = lender.as_ref().filter(|lender| !lender.bare && lender.root.join(".gitmodules").exists());
-        let dormant = with_submodules.map(|lender| lender.tracked().map(|tracked| submodules(lender, &tracked).1));
+        let with_submodules = lender
+            .as_ref()
+            .filter(|lender| !lender.bare && lender.root.join(".gitmodules").exists());
+        let dormant = with_submodules.map(|lender| {
+            lender
+                .tracked()
+                .map(|tracked| submodules(lender, &tracked).1)
+        });
         Ok(Self {
             git,
             pristine: false,
             place: TreePath::default(),
             owner: Owner::Borrowed,
             lender,
-            head: Head { commit: commit.clone(), branch: None },
+            head: Head {
+                commit: commit.clone(),
+                branch: None,
+            },
             ignored: PathSet::default(),
             directories: PathSet::default(),
             unsettled: PathSet::default(),
@@ -70,7 +79,10 @@ impl InitialState {
 
 /// Those that are checked out, and those that are not.
 fn submodules(git: &Git, tracked: &[Tracked]) -> (PathSet, PathSet) {
-    let gitlinks = tracked.iter().filter(|file| file.entry.is_submodule()).map(|file| file.path.clone());
+    let gitlinks = tracked
+        .iter()
+        .filter(|file| file.entry.is_submodule())
+        .map(|file| file.path.clone());
     let (filled, empty) = gitlinks.partition(|path| path.under(&git.root).join(".git").exists());
     (PathSet(filled), PathSet(empty))
 }
@@ -85,18 +97,35 @@ pub struct TreeStatus {
 
 impl TreeStatus {
     pub fn of(git: &Git) -> Result<Self> {
-        let (status, (head, tracked, listing)) =
-            git::both(|| git.status(), || (git.head(), git.tracked(), git.listing(false)));
+        let (status, (head, tracked, listing)) = git::both(
+            || git.status(),
+            || (git.head(), git.tracked(), git.listing(false)),
+        );
         let head = head?.context("HEAD has no commit yet")?;
-        let ((mut unsettled, ignored), tracked, listing) = (status?, tracked?, listing?);
-        let unwatched = tracked.iter().filter(|file| file.unwatched && !file.entry.is_submodule());
-        let unwatched: Vec<_> = unwatched.filter(|file| files::is_present(&git.root, &file.path)).collect();
+        let (mut unsettled, ignored) = status?;
+        let tracked = tracked?;
+        let listing = listing?;
+        let unwatched = tracked
+            .iter()
+            .filter(|file| file.unwatched && !file.entry.is_submodule());
+        let unwatched: Vec<_> = unwatched
+            .filter(|file| files::is_present(&git.root, &file.path))
+            .collect();
         unsettled.extend(git.edited_among(&unwatched)?);
-        let staged: PathSet =
-            if unsettled.is_empty() { PathSet::default() } else { git.staged()?.into_iter().collect() };
+        let staged: PathSet = if unsettled.is_empty() {
+            PathSet::default()
+        } else {
+            git.staged()?.into_iter().collect()
+        };
         // Git calls a file modified when only its line endings disagree with today's attributes.
-        let untouched = git.exact_copies(&head.commit.tree(), &unsettled, |path| path.under(&git.root))?;
-        let dirty = unsettled.iter().filter(|path| staged.covers(path) || !untouched.covers(path)).cloned().collect();
+        let untouched = git.exact_copies(&head.commit.tree(), &unsettled, |path| {
+            path.under(&git.root)
+        })?;
+        let dirty = unsettled
+            .iter()
+            .filter(|path| staged.covers(path) || !untouched.covers(path))
+            .cloned()
+            .collect();
         let (submodules, dormant) = submodules(git, &tracked);
         let initial = InitialState {
             git: git.clone(),
@@ -111,8 +140,14 @@ impl TreeStatus {
             directories: listing.directories.into_iter().collect(),
             unsettled: unsettled.into_iter().collect(),
             outputs: PathSet::default(),
-            start_dir: std::env::current_dir().and_then(dunce::canonicalize).unwrap_or_default(),
+            start_dir: std::env::current_dir()
+                .and_then(dunce::canonicalize)
+                .unwrap_or_default(),
         };
-        Ok(Self { initial, tracked, dirty })
+        Ok(Self {
+            initial,
+            tracked,
+            dirty,
+        })
     }
 }

@@ -15,7 +15,10 @@ use crate::sys::files;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stamp {
     Directory,
-    File { modified: Option<SystemTime>, size: u64 },
+    File {
+        modified: Option<SystemTime>,
+        size: u64,
+    },
 }
 
 impl Stamp {
@@ -24,7 +27,10 @@ impl Stamp {
         Some(if facts.is_dir() {
             Self::Directory
         } else {
-            Self::File { modified: facts.modified().ok(), size: facts.len() }
+            Self::File {
+                modified: facts.modified().ok(),
+                size: facts.len(),
+            }
         })
     }
 }
@@ -35,7 +41,11 @@ pub struct BuildOutput(HashMap<PathBuf, Option<Stamp>>);
 
 impl BuildOutput {
     pub fn predates(&self, time: SystemTime) -> bool {
-        self.0.keys().all(|path| path.symlink_metadata().and_then(|facts| facts.modified()).is_ok_and(|own| own < time))
+        self.0.keys().all(|path| {
+            path.symlink_metadata()
+                .and_then(|facts| facts.modified())
+                .is_ok_and(|own| own < time)
+        })
     }
 
     pub fn is_intact(&self) -> bool {
@@ -72,15 +82,31 @@ impl Checkout {
             return PathSet::default();
         }
         // Without the rules, as on a full disk, more files are kept and none is lost.
-        let rules = self.todays_rules.get_or_init(|| self.git.ignore_rules(&self.initial.head.commit.tree()).ok());
-        rules.as_ref().and_then(|rules| rules.matching(&found.untracked, &found.directories).ok()).unwrap_or_default()
+        let rules = self
+            .todays_rules
+            .get_or_init(|| self.git.ignore_rules(&self.initial.head.commit.tree()).ok());
+        rules
+            .as_ref()
+            .and_then(|rules| rules.matching(&found.untracked, &found.directories).ok())
+            .unwrap_or_default()
     }
 
     pub fn note_build_output(&self, output: &mut BuildOutput) -> Result<()> {
-        let Listing { edited, untracked, directories } = self.leftovers()?;
-        let places = [edited, untracked, directories].into_iter().flatten().map(|path| path.under(self.root()));
-        output.0.extend(places.map(|place| (place.clone(), Stamp::of(&place))));
-        self.submodules.values().try_for_each(|submodule| submodule.note_build_output(output))
+        let Listing {
+            edited,
+            untracked,
+            directories,
+        } = self.leftovers()?;
+        let places = [edited, untracked, directories]
+            .into_iter()
+            .flatten()
+            .map(|path| path.under(self.root()));
+        output
+            .0
+            .extend(places.map(|place| (place.clone(), Stamp::of(&place))));
+        self.submodules
+            .values()
+            .try_for_each(|submodule| submodule.note_build_output(output))
     }
 
     /// Undoes what a round of the test did, and leaves what the build did.
@@ -90,14 +116,18 @@ impl Checkout {
             self.git.check_out_files(&missing)?;
             self.index = Stamp::of(&self.git.index_file());
         }
-        self.submodules.values_mut().try_for_each(|submodule| submodule.tidy(built))
+        self.submodules
+            .values_mut()
+            .try_for_each(|submodule| submodule.tidy(built))
     }
 
-    /// Moves away every edit and untracked file but the `spared`. Returns the tracked files that are now missing.
+    /// Moves away every edit and untracked file but the `spared`. Returns the tracked files that
+    /// are now missing.
     pub(super) fn sweep(&mut self, spared: &BuildOutput) -> Result<Vec<TreePath>> {
         let mut shelf = self.shelf();
         if Stamp::of(&self.git.index_file()) != self.index {
-            let (git, tree) = (&self.git, &self.at.tree);
+            let git = &self.git;
+            let tree = &self.at.tree;
             let (staged, rescued) = git::both(|| git.staged_patch(tree), || self.reclaim_head());
             let staged = rescued.and(staged)?;
             if !staged.is_empty() {
@@ -108,23 +138,41 @@ impl Checkout {
         }
         let root = self.root().to_owned();
         let mut found = self.leftovers()?;
-        for list in [&mut found.edited, &mut found.untracked, &mut found.directories] {
+        for list in [
+            &mut found.edited,
+            &mut found.untracked,
+            &mut found.directories,
+        ] {
             list.retain(|path| !spared.0.contains_key(&path.under(&root)));
         }
         // Git reports a file as edited when its line endings disagree with the commit's attributes.
-        let untouched = self.git.exact_copies(&self.at.tree, &found.edited, |path| path.under(&root))?;
+        let untouched = self
+            .git
+            .exact_copies(&self.at.tree, &found.edited, |path| path.under(&root))?;
         found.edited.retain(|path| !untouched.covers(path));
-        let rewritten: Vec<_> = found.edited.iter().filter(|path| files::is_present(&root, path)).collect();
+        let rewritten: Vec<_> = found
+            .edited
+            .iter()
+            .filter(|path| files::is_present(&root, path))
+            .collect();
         if !rewritten.is_empty() {
-            // The files themselves are kept, so a patch that cannot be made or written loses nothing.
-            let _ = self.git.unstaged_patch().and_then(|patch| shelf.write_patch("edits.patch", &patch));
+            // The files themselves are kept, so a patch that cannot be made or written loses
+            // nothing.
+            let _ = self
+                .git
+                .unstaged_patch()
+                .and_then(|patch| shelf.write_patch("edits.patch", &patch));
         }
         for path in rewritten.into_iter().chain(&found.untracked) {
             if files::is_present(&root, path) {
                 shelf.take(&path.under(&root), path)?;
             }
         }
-        found.edited.iter().chain(&found.untracked).try_for_each(|path| self.clear_bytecode(path))?;
+        found
+            .edited
+            .iter()
+            .chain(&found.untracked)
+            .try_for_each(|path| self.clear_bytecode(path))?;
         for dir in &found.directories {
             let place = dir.under(&root);
             if !self.must_stay(&place) && files::below(&place).next().is_none() {

@@ -37,16 +37,29 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(git: Git, checkout: Option<Checkout>, plan: &Plan) -> Self {
-        Self { git, checkout, directory: plan.directory.clone(), current: None, built: None, last_build: None }
+        Self {
+            git,
+            checkout,
+            directory: plan.directory.clone(),
+            current: None,
+            built: None,
+            last_build: None,
+        }
     }
 
     pub fn directory(&self) -> PathBuf {
-        self.directory.under(self.checkout.as_ref().map_or(&self.git.root, Checkout::root))
+        self.directory.under(
+            self.checkout
+                .as_ref()
+                .map_or(&self.git.root, Checkout::root),
+        )
     }
 
     /// The repository as seen from this workspace.
     pub fn git(&self) -> &Git {
-        self.checkout.as_ref().map_or(&self.git, |checkout| &checkout.git)
+        self.checkout
+            .as_ref()
+            .map_or(&self.git, |checkout| &checkout.git)
     }
 
     pub fn is_built(&self) -> bool {
@@ -56,16 +69,26 @@ impl Workspace {
     /// Readies the tree for a round at `position`, keeping its build if that is still whole.
     /// The error may be `Unprepared`.
     pub fn prepare(&mut self, position: Position) -> Result<()> {
-        let in_place = self.current.replace(position.clone()).is_some_and(|current| current == position);
+        let in_place = self
+            .current
+            .replace(position.clone())
+            .is_some_and(|current| current == position);
         self.built.take_if(|built| !in_place || !built.is_intact());
-        let Some(checkout) = &mut self.checkout else { return Ok(()) };
+        let Some(checkout) = &mut self.checkout else {
+            return Ok(());
+        };
         if let Some(built) = &self.built {
             return checkout.tidy(built);
         }
-        checkout.put(&position).map_err(|error| match error.downcast::<CheckoutFailed>() {
-            Ok(failure) => Unprepared::CheckoutFailed { cause: failure.to_string() }.into(),
-            Err(error) => error,
-        })?;
+        checkout
+            .put(&position)
+            .map_err(|error| match error.downcast::<CheckoutFailed>() {
+                Ok(failure) => Unprepared::CheckoutFailed {
+                    cause: failure.to_string(),
+                }
+                .into(),
+                Err(error) => error,
+            })?;
         if let Some(time) = self.last_build.filter(|_| checkout.changed_python) {
             bytecode::leave_second_of(time);
         }
@@ -74,7 +97,10 @@ impl Workspace {
             let is_there = self.git.has_directory(&position.tree, &self.directory)?
                 || checkout.initial().ignored.covers(&self.directory);
             if !is_there || !self.directory().is_dir() {
-                return Err(Unprepared::NoDirectory { path: self.directory.clone() }.into());
+                return Err(Unprepared::NoDirectory {
+                    path: self.directory.clone(),
+                }
+                .into());
             }
         }
         Ok(())
@@ -82,7 +108,8 @@ impl Workspace {
 
     /// Notes what the build made, so that later rounds can share it.
     ///
-    /// If the test has run since the build `ended`, and has written anything, the two cannot be told apart.
+    /// If the test has run since the build `ended`, and has written anything, the two cannot be
+    /// told apart.
     pub fn finish_build(&mut self, ran_steps: bool, ended: Option<SystemTime>) -> Result<()> {
         let mut output = BuildOutput::default();
         if let Some(checkout) = self.checkout.as_ref().filter(|_| ran_steps) {

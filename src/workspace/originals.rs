@@ -20,7 +20,10 @@ pub struct Originals {
 
 impl Originals {
     pub fn new(store: &Path, root: &Path) -> Self {
-        Self { dir: store.join("originals"), root: root.to_owned() }
+        Self {
+            dir: store.join("originals"),
+            root: root.to_owned(),
+        }
     }
 
     pub fn place_of(&self, path: &TreePath) -> PathBuf {
@@ -32,7 +35,9 @@ impl Originals {
     }
 
     pub fn paths(&self) -> Vec<TreePath> {
-        files::below(&self.dir).filter_map(|file| TreePath::within(&self.dir, &file)).collect()
+        files::below(&self.dir)
+            .filter_map(|file| TreePath::within(&self.dir, &file))
+            .collect()
     }
 
     pub fn take(&self, path: &TreePath) -> Result<()> {
@@ -62,7 +67,9 @@ impl Originals {
 
     fn merge(&self, dir: &Path, shelf: &mut Shelf) -> Result<()> {
         for original in files::children(dir) {
-            let Some(path) = TreePath::within(&self.dir, &original) else { continue };
+            let Some(path) = TreePath::within(&self.dir, &original) else {
+                continue;
+            };
             let place = path.under(&self.root);
             if files::is_dir(&original) && files::is_dir(&place) {
                 self.merge(&original, shelf)?;

@@ -1,4 +1,5 @@
-//! After a crash: tells a tree that still waits for its restore from one that the user has taken back.
+//! After a crash: tells a tree that still waits for its restore from one that the user has taken
+//! back.
 
 use anyhow::{Context, Result};
 
@@ -15,27 +16,41 @@ impl Checkout {
         if !self.root().is_dir() {
             return Ok(false);
         }
-        let Some(head) = self.git.head()?.filter(|head| head.branch.is_none()) else { return Ok(false) };
+        let Some(head) = self.git.head()?.filter(|head| head.branch.is_none()) else {
+            return Ok(false);
+        };
         if self.git.operation_in_progress()?.is_some() || self.git.is_users_bisect() {
             return Ok(false);
         }
         // Without the list, any detached HEAD may be the driver's doing.
-        let Some(moves) = positions(&self.store) else { return Ok(true) };
+        let Some(moves) = positions(&self.store) else {
+            return Ok(true);
+        };
         // A crash can fall between recording a move and making it.
-        let is_recent = moves.iter().rev().take(2).any(|position| position.commit == head.commit);
-        let is_nearly_back = head.commit == self.initial.head.commit && self.store.join(RETURNING_FILE).exists();
+        let is_recent = moves
+            .iter()
+            .rev()
+            .take(2)
+            .any(|position| position.commit == head.commit);
+        let is_nearly_back =
+            head.commit == self.initial.head.commit && self.store.join(RETURNING_FILE).exists();
         Ok(is_recent
             || is_nearly_back
-            || self.git.is_ancestor(&self.at.commit, &head.commit)? && !self.git.is_referenced(&head.commit)?)
+            || self.git.is_ancestor(&self.at.commit, &head.commit)?
+                && !self.git.is_referenced(&head.commit)?)
     }
 
     pub fn is_unrestored(&self) -> Result<bool> {
-        self.recorded_submodules()?.iter().try_fold(self.is_away()?, |any, own| Ok(any || own.is_unrestored()?))
+        self.recorded_submodules()?
+            .iter()
+            .try_fold(self.is_away()?, |any, own| Ok(any || own.is_unrestored()?))
     }
 
     /// Restores the tree, unless the user has moved on.
     pub fn recover(mut self) -> Result<()> {
-        self.recorded_submodules()?.into_iter().try_for_each(Self::recover)?;
+        self.recorded_submodules()?
+            .into_iter()
+            .try_for_each(Self::recover)?;
         if self.initial.owner == Owner::Borrowed || self.is_away()? {
             self.git.clear_stale_locks(Locks::All)?;
             self.replace_lost_moves()?;
@@ -50,7 +65,8 @@ impl Checkout {
     /// Takes the tree to be HEAD's. Files that differ from that are then kept, not dropped.
     fn replace_lost_moves(&mut self) -> Result<()> {
         let is_returning = self.store.join(RETURNING_FILE).exists();
-        if self.initial.owner == Owner::Borrowed || is_returning || positions(&self.store).is_some() {
+        if self.initial.owner == Owner::Borrowed || is_returning || positions(&self.store).is_some()
+        {
             return Ok(());
         }
         let head = self.git.head()?.context("HEAD has no commit")?;
@@ -62,14 +78,20 @@ impl Checkout {
 
     /// Removes the locks that a killed git has left in this tree and its submodules.
     pub fn clear_stale_locks(&self) -> Result<()> {
-        self.recorded_submodules()?.iter().try_for_each(Self::clear_stale_locks)?;
+        self.recorded_submodules()?
+            .iter()
+            .try_for_each(Self::clear_stale_locks)?;
         self.git.clear_stale_locks(Locks::All)
     }
 
     /// Overwrites nothing, and drops only what git can make again.
     fn hand_back_originals(&self) -> Result<()> {
-        let (paths, start, mut shelf) = (self.originals.paths(), &self.initial.head.commit, self.shelf());
-        let committed = self.git.exact_copies(&start.tree(), &paths, |path| self.originals.place_of(path))?;
+        let paths = self.originals.paths();
+        let start = &self.initial.head.commit;
+        let mut shelf = self.shelf();
+        let committed = self
+            .git
+            .exact_copies(&start.tree(), &paths, |path| self.originals.place_of(path))?;
         let is_at_start = self.git.head()?.is_some_and(|head| head.commit == *start);
         for path in &paths {
             if files::is_vacant(self.root(), path) && (is_at_start || !committed.covers(path)) {

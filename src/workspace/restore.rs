@@ -1,4 +1,5 @@
-//! Brings a user's tree back from what is recorded on disk. Every step can be repeated after a crash.
+//! Brings a user's tree back from what is recorded on disk. Every step can be repeated after a
+//! crash.
 
 use std::path::Path;
 
@@ -19,8 +20,13 @@ pub(super) const RETURNING_FILE: &str = "returning";
 
 /// `None` if the list is missing, empty or garbled, as after a power cut.
 pub(super) fn positions(store: &Path) -> Option<Vec<Position>> {
-    let text = [MOVES_FILE, RETURNING_FILE].iter().find_map(|name| std::fs::read(store.join(name)).ok())?;
-    let positions: Option<Vec<_>> = text.lines().map(|line| serde_json::from_slice(line).ok()).collect();
+    let text = [MOVES_FILE, RETURNING_FILE]
+        .iter()
+        .find_map(|name| std::fs::read(store.join(name)).ok())?;
+    let positions: Option<Vec<_>> = text
+        .lines()
+        .map(|line| serde_json::from_slice(line).ok())
+        .collect();
     positions.filter(|positions| !positions.is_empty())
 }
 
@@ -29,8 +35,11 @@ impl Checkout {
     ///
     /// It is the tree of `around`, or one of its submodules, wherever that is now.
     pub fn reopen(store: &Path, kept: Kept, around: &Git) -> Result<Option<Self>> {
-        let Some(mut initial) = files::read_json::<InitialState>(&store.join(INITIAL_STATE_FILE))? else {
-            if store.join(MOVES_FILE).exists() || !Originals::new(store, &around.root).paths().is_empty() {
+        let Some(mut initial) = files::read_json::<InitialState>(&store.join(INITIAL_STATE_FILE))?
+        else {
+            if store.join(MOVES_FILE).exists()
+                || !Originals::new(store, &around.root).paths().is_empty()
+            {
                 bail!("{} is missing", store.join(INITIAL_STATE_FILE).display());
             }
             return Ok(None);
@@ -44,8 +53,9 @@ impl Checkout {
                 bare: false,
             });
         }
-        let at =
-            positions(store).and_then(|mut all| all.pop()).unwrap_or_else(|| Position::plain(&initial.head.commit));
+        let at = positions(store)
+            .and_then(|mut all| all.pop())
+            .unwrap_or_else(|| Position::plain(&initial.head.commit));
         Ok(Some(Self::new(initial, store, kept, at)))
     }
 
@@ -54,12 +64,18 @@ impl Checkout {
     }
 
     pub(super) fn has_visited(&self, commit: &CommitId) -> bool {
-        *commit == self.at.commit || positions(&self.store).iter().flatten().any(|position| position.commit == *commit)
+        *commit == self.at.commit
+            || positions(&self.store)
+                .iter()
+                .flatten()
+                .any(|position| position.commit == *commit)
     }
 
     pub fn restore(mut self) -> Result<()> {
         self.submodules.clear();
-        self.recorded_submodules()?.into_iter().try_for_each(Self::restore)?;
+        self.recorded_submodules()?
+            .into_iter()
+            .try_for_each(Self::restore)?;
         if self.initial.owner == Owner::Borrowed {
             return self.discard();
         }
@@ -95,7 +111,9 @@ impl Checkout {
 
     fn clear_own_files(&mut self) -> Result<()> {
         self.sweep(&Default::default())?;
-        let (git, from, to) = (&self.git, &self.at.tree, &self.initial.head.commit.tree());
+        let git = &self.git;
+        let from = &self.at.tree;
+        let to = &self.initial.head.commit.tree();
         let (changes, tracked) = git::both(|| git.changes(from, to), || git.tracked());
         let differing: PathSet = changes?.into_iter().map(|change| change.path).collect();
         for file in tracked? {
@@ -106,10 +124,15 @@ impl Checkout {
                 files::remove(&file.path.under(self.root()))?;
             }
         }
-        differing.0.iter().chain(&self.originals.paths()).try_for_each(|path| self.clear_bytecode(path))
+        differing
+            .0
+            .iter()
+            .chain(&self.originals.paths())
+            .try_for_each(|path| self.clear_bytecode(path))
     }
 
-    /// With the originals back: the index, the files that commands removed, and what only old commits ignored.
+    /// With the originals back: the index, the files that commands removed, and what only old
+    /// commits ignored.
     fn settle(&mut self) -> Result<()> {
         let index = self.store.join(INDEX_COPY);
         if index.exists() {
@@ -118,21 +141,34 @@ impl Checkout {
         self.git.refresh_index()?;
         self.index = Stamp::of(&self.git.index_file());
         self.at = Position::plain(&self.initial.head.commit);
-        self.initial.outputs.0.extend(self.initial.unsettled.0.clone());
+        self.initial
+            .outputs
+            .0
+            .extend(self.initial.unsettled.0.clone());
         self.tidy(&Default::default())?;
-        Ok(self.initial.directories.0.iter().try_for_each(|dir| std::fs::create_dir_all(dir.under(self.root())))?)
+        Ok(self
+            .initial
+            .directories
+            .0
+            .iter()
+            .try_for_each(|dir| std::fs::create_dir_all(dir.under(self.root())))?)
     }
 
     /// Returns whether HEAD is at the very commit that it started on.
     fn return_head(&self) -> Result<bool> {
         let start = &self.initial.head;
         self.git.detach(&start.commit, None)?;
-        let Some(branch) = &start.branch else { return Ok(true) };
+        let Some(branch) = &start.branch else {
+            return Ok(true);
+        };
         match self.git.resolve(branch)? {
             Some(tip) if tip == start.commit => self.git.attach(branch).map(|()| true),
             Some(tip) => {
                 self.git.switch(start.name())?;
-                self.kept.warnings.push(Warning::BranchMoved { branch: start.name().to_owned(), tip });
+                self.kept.warnings.push(Warning::BranchMoved {
+                    branch: start.name().to_owned(),
+                    tip,
+                });
                 Ok(false)
             }
             None => bail!(
@@ -149,14 +185,18 @@ impl Checkout {
         if head?.as_ref() != Some(&self.initial.head) {
             bail!("HEAD is not back on {}", self.initial.head.name());
         }
-        let is_expected = |path: &_| self.initial.outputs.covers(path) || self.initial.unsettled.covers(path);
+        let is_expected =
+            |path: &_| self.initial.outputs.covers(path) || self.initial.unsettled.covers(path);
         if status?.0.iter().all(is_expected) {
             return Ok(());
         }
         let mut strange = TreeStatus::of(&self.git)?.dirty;
         strange.retain(|path| !is_expected(path));
         if !strange.is_empty() {
-            bail!("these files differ from the start:{}", text::listing(&strange));
+            bail!(
+                "these files differ from the start:{}",
+                text::listing(&strange)
+            );
         }
         Ok(())
     }

@@ -21,12 +21,18 @@ impl Checkout {
     pub(super) fn recorded_submodules(&self) -> Result<Vec<Self>> {
         let mut stores = files::children(&self.store.join(STORES));
         stores.retain(|store| !store.to_string_lossy().ends_with(files::TEMPORARY_SUFFIX));
-        stores.iter().filter_map(|store| Self::reopen(store, self.kept.clone(), &self.git).transpose()).collect()
+        stores
+            .iter()
+            .filter_map(|store| Self::reopen(store, self.kept.clone(), &self.git).transpose())
+            .collect()
     }
 
     /// Clears the place of each submodule that the next commit lacks.
     pub(super) fn retire_submodules(&mut self, changes: &[Change]) -> Result<()> {
-        for change in changes.iter().filter(|change| !change.new.as_ref().is_some_and(Entry::is_submodule)) {
+        for change in changes
+            .iter()
+            .filter(|change| !change.new.as_ref().is_some_and(Entry::is_submodule))
+        {
             let path = &change.path;
             if self.gitlinks.remove(path).is_none() {
                 continue;
@@ -44,14 +50,16 @@ impl Checkout {
 
     pub(super) fn follow_submodules(&mut self) -> Result<()> {
         for (path, commit) in self.gitlinks.clone() {
-            let failed = |error: anyhow::Error| CheckoutFailed(error.context(format!("submodule {path}")));
+            let failed =
+                |error: anyhow::Error| CheckoutFailed(error.context(format!("submodule {path}")));
             if !self.submodules.contains_key(&path) {
                 let submodule = match self.open_submodule(&path, &commit) {
                     // The user does without this one, so the test may not need it.
                     Err(_) if self.initial.dormant.0.contains(&path) => None,
                     opened => opened.map_err(failed)?,
                 };
-                self.submodules.extend(submodule.map(|submodule| (path.clone(), submodule)));
+                self.submodules
+                    .extend(submodule.map(|submodule| (path.clone(), submodule)));
             }
             if let Some(submodule) = self.submodules.get_mut(&path) {
                 if submodule.at.tree != commit.tree() {
@@ -71,21 +79,30 @@ impl Checkout {
                 self.originals.give_back(path)?;
                 self.parked.remove(path);
             }
-            let git = self.git.submodule(path)?.context("its repository is gone")?;
+            let git = self
+                .git
+                .submodule(path)?
+                .context("its repository is gone")?;
             let mut status = TreeStatus::of(&git)?;
             status.initial.place = path.clone();
             return Self::occupy(status, &self.new_store()?, self.kept.clone()).map(Some);
         }
         // A sparse checkout makes no directory, and a build may have filled it by itself.
-        let is_unwanted = self.initial.owner == Owner::Users && self.initial.dormant.0.contains(path);
+        let is_unwanted =
+            self.initial.owner == Owner::Users && self.initial.dormant.0.contains(path);
         if is_unwanted || !files::is_dir(&place) || !files::children(&place).is_empty() {
             return Ok(None);
         }
         let lender = self.initial.lender.as_ref().unwrap_or(&self.git);
-        let Some(module) = self.git.module_at(&self.at.tree, path)? else { return Ok(None) };
+        let Some(module) = self.git.module_at(&self.at.tree, path)? else {
+            return Ok(None);
+        };
         let local = lender.local_clone(&module, path)?;
         let git = Git::clone_into(&place, local.as_ref(), &module.url).with_context(|| {
-            format!("cannot clone it (`git config submodule.{}.update none` leaves it out)", module.name)
+            format!(
+                "cannot clone it (`git config submodule.{}.update none` leaves it out)",
+                module.name
+            )
         })?;
         let initial = InitialState {
             place: path.clone(),

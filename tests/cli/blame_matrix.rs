@@ -18,8 +18,18 @@ enum Method {
 
 use Method::*;
 
-const METHODS: [Method; 10] =
-    [Plain, Jobs, Attempts, Flaky, FlakyJobs, Metric, FindGood, FlakyFindGood, FindFix, Resumed];
+const METHODS: [Method; 10] = [
+    Plain,
+    Jobs,
+    Attempts,
+    Flaky,
+    FlakyJobs,
+    Metric,
+    FindGood,
+    FlakyFindGood,
+    FindFix,
+    Resumed,
+];
 
 struct Scenario {
     history: History,
@@ -33,7 +43,13 @@ struct Scenario {
 
 impl Scenario {
     fn new(history: History, culprit: usize) -> Self {
-        Self { history: history.broken_at(culprit), culprit, prelude: ":", flags: &[], may_stop: false }
+        Self {
+            history: history.broken_at(culprit),
+            culprit,
+            prelude: ":",
+            flags: &[],
+            may_stop: false,
+        }
     }
 
     fn prelude(self, prelude: &'static str) -> Self {
@@ -45,7 +61,10 @@ impl Scenario {
     }
 
     fn may_stop(self) -> Self {
-        Self { may_stop: true, ..self }
+        Self {
+            may_stop: true,
+            ..self
+        }
     }
 
     fn search(&self, repo: &Repo, method: Method) -> Run {
@@ -69,7 +88,11 @@ impl Scenario {
             Resumed => &["--good", oldest, "--max-runs", "4"],
         };
         let run = repo.run(&[&["--json", "--cmd", &command], flags, self.flags].concat());
-        if method == Resumed { repo.run(&["--resume", "--max-runs", "999"]) } else { run }
+        if method == Resumed {
+            repo.run(&["--resume", "--max-runs", "999"])
+        } else {
+            run
+        }
     }
 
     fn holds_under(&self, methods: &[Method]) {
@@ -79,7 +102,10 @@ impl Scenario {
             if self.may_stop && run.status != Some(0) {
                 assert!(run.json["culprit"].is_null());
                 let candidates = run.candidates();
-                assert!(candidates.is_empty() || candidates.contains(&self.culprit), "{candidates:?}");
+                assert!(
+                    candidates.is_empty() || candidates.contains(&self.culprit),
+                    "{candidates:?}"
+                );
             } else {
                 run.found(self.culprit);
             }
@@ -99,14 +125,22 @@ fn commits_that_do_not_build() {
 
 #[test]
 fn untestable_neighbours() {
-    Scenario::new(History::line(12), 6).prelude("case $n in 5|6) exit 125; esac").may_stop().holds();
+    Scenario::new(History::line(12), 6)
+        .prelude("case $n in 5|6) exit 125; esac")
+        .may_stop()
+        .holds();
 }
 
 #[test]
 fn a_failure_with_another_status() {
     let prelude = "case $n in [5-9]|10) exit 2; esac";
-    Scenario::new(History::line(16), 13).prelude(prelude).holds();
-    Scenario::new(History::line(16), 11).prelude(prelude).may_stop().holds();
+    Scenario::new(History::line(16), 13)
+        .prelude(prelude)
+        .holds();
+    Scenario::new(History::line(16), 11)
+        .prelude(prelude)
+        .may_stop()
+        .holds();
 }
 
 #[test]
@@ -120,7 +154,8 @@ fn imported_history_that_lacks_the_project() {
     let mut parents = vec![vec![], vec![0], vec![]];
     parents.extend((3..12).map(|number| vec![number - 1]));
     parents.extend([vec![1, 11], vec![12], vec![13]]);
-    let history = History::new(parents).with(|number, tree| tree.put_if((2..12).contains(&number), "status", ""));
+    let history = History::new(parents)
+        .with(|number, tree| tree.put_if((2..12).contains(&number), "status", ""));
     Scenario::new(history, 13).holds();
 }
 

@@ -19,10 +19,19 @@ fn repo() -> Repo {
 
 /// Copies a fixture to `place` in the repository.
 fn install(repo: &Repo, name: &str, place: &str) -> PathBuf {
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/02c3cfa").join(name);
+    let source = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures/02c3cfa")
+        .join(name);
     let place = repo.root.join(place);
-    for file in walkdir::WalkDir::new(&source).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
-        let copy: PathBuf = place.join(file.path().strip_prefix(&source).unwrap()).components().collect();
+    for file in walkdir::WalkDir::new(&source)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+    {
+        let copy: PathBuf = place
+            .join(file.path().strip_prefix(&source).unwrap())
+            .components()
+            .collect();
         let copy = PathBuf::from(copy.to_str().unwrap().replace("@DOT@", "."));
         let bytes = std::fs::read(file.path()).unwrap();
         let bytes = bytes.replace("@ROOT@", repo.root.to_str().unwrap());
@@ -35,16 +44,27 @@ fn install(repo: &Repo, name: &str, place: &str) -> PathBuf {
 
 #[test]
 fn journals_of_version_1_resume_with_their_probes() {
-    for (name, standing) in [("exact", 8), ("resumed", 6), ("attempts", 4), ("flaky", 6), ("metric", 6)] {
+    for (name, standing) in [
+        ("exact", 8),
+        ("resumed", 6),
+        ("attempts", 4),
+        ("flaky", 6),
+        ("metric", 6),
+    ] {
         let repo = repo();
-        let journal = install(&repo, &format!("{name}.jsonl"), ".git/bisect-driver/runs/001/journal.jsonl");
+        let journal = install(
+            &repo,
+            &format!("{name}.jsonl"),
+            ".git/bisect-driver/runs/001/journal.jsonl",
+        );
         let saved = repo.read(journal);
         // The second time, the journal has lines of both versions.
         for _ in 0..2 {
             let run = repo.run(&["--resume", "--max-runs", "200"]).found(11);
             let probes = run.json["probes"].as_array().unwrap();
-            let was_saved =
-                |probe: &&serde_json::Value| saved.contains(&format!(r#""seconds":{}}}"#, probe["seconds"]));
+            let was_saved = |probe: &&serde_json::Value| {
+                saved.contains(&format!(r#""seconds":{}}}"#, probe["seconds"]))
+            };
             assert_eq!(probes.iter().filter(was_saved).count(), standing, "{name}");
             assert!(!run.warnings().contains(&"verdicts-dropped"));
         }
@@ -57,11 +77,23 @@ fn a_guard_that_a_crash_left_restores() {
     let before = repo.state();
     std::fs::remove_file(repo.root.join("env")).unwrap();
     repo.git(&["checkout", "-q", &repo.commits[8]]);
-    repo.git(&["bisect", "start", "--term-old=good", "--term-new=bad", "--no-checkout", "main", "main~16"]);
+    repo.git(&[
+        "bisect",
+        "start",
+        "--term-old=good",
+        "--term-new=bad",
+        "--no-checkout",
+        "main",
+        "main~16",
+    ]);
     install(&repo, "guard", ".git/bisect-driver/guard");
     std::fs::create_dir_all(repo.root.join(".git/bisect-driver/runs/001/logs")).unwrap();
-    repo.run_unchecked(&["--json", "--good", "main~", "--cmd", "true"]).ended(2, "unrestored");
-    assert_eq!(repo.run_unchecked(&["--json", "--restore"]).json["restored"], true);
+    repo.run_unchecked(&["--json", "--good", "main~", "--cmd", "true"])
+        .ended(2, "unrestored");
+    assert_eq!(
+        repo.run_unchecked(&["--json", "--restore"]).json["restored"],
+        true
+    );
     repo.assert_state(&before);
     assert_eq!(repo.tally("down"), ["8"]);
 }

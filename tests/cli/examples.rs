@@ -4,7 +4,13 @@ use crate::support::{History, Repo, Run, has_tool};
 
 pub fn run_example(repo: &Repo, name: &str) -> Run {
     repo.git(&["tag", "v1.0.0", &repo.commits[0]]);
-    repo.run(&["--json", "--confirm", "1", "--recipe", &format!("{}/examples/{name}.toml", env!("CARGO_MANIFEST_DIR"))])
+    repo.run(&[
+        "--json",
+        "--confirm",
+        "1",
+        "--recipe",
+        &format!("{}/examples/{name}.toml", env!("CARGO_MANIFEST_DIR")),
+    ])
 }
 
 #[test]
@@ -23,7 +29,10 @@ fn cmake() {
         tree.put("CMakeLists.txt", lists);
         tree.put(
             "a.c",
-            format!("int main(void) {{ return STATUS{} }}\n", if (2..6).contains(&number) { "" } else { ";" }),
+            format!(
+                "int main(void) {{ return STATUS{} }}\n",
+                if (2..6).contains(&number) { "" } else { ";" }
+            ),
         );
         tree.put("number", "");
         tree.put(".gitignore", "build\n");
@@ -37,8 +46,14 @@ fn cmake() {
 #[test]
 fn cargo() {
     let history = History::line(5).with(|number, tree| {
-        tree.put("Cargo.toml", "[package]\nname = \"a\"\nversion = \"0.1.0\"\nedition = \"2021\"\n");
-        tree.put("src/lib.rs", format!("#[test] fn the_regression() {{ assert!({number} < 3) }}"));
+        tree.put(
+            "Cargo.toml",
+            "[package]\nname = \"a\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+        );
+        tree.put(
+            "src/lib.rs",
+            format!("#[test] fn the_regression() {{ assert!({number} < 3) }}"),
+        );
     });
     let repo = history.create();
     repo.write("src/lib.rs", "half a thought");
@@ -48,8 +63,13 @@ fn cargo() {
 #[test]
 fn pytest() {
     if has_tool("pytest") {
-        let repo = History::line(6).with(|number, tree| tree.put("app.py", format!("LIMIT = {number}\n"))).create();
-        repo.write("tests/test_regression.py", "import app\ndef test_limit(): assert app.LIMIT < 3\n");
+        let repo = History::line(6)
+            .with(|number, tree| tree.put("app.py", format!("LIMIT = {number}\n")))
+            .create();
+        repo.write(
+            "tests/test_regression.py",
+            "import app\ndef test_limit(): assert app.LIMIT < 3\n",
+        );
         run_example(&repo, "pytest").found(3);
     }
 }
@@ -57,9 +77,19 @@ fn pytest() {
 #[test]
 fn golden() {
     let history = History::line(8).with(|number, tree| {
-        tree.put("render", if number < 5 { "#!/bin/sh\ncat\n" } else { "#!/bin/sh\ntr a b\n" });
+        tree.put(
+            "render",
+            if number < 5 {
+                "#!/bin/sh\ncat\n"
+            } else {
+                "#!/bin/sh\ntr a b\n"
+            },
+        );
         tree.put_if(number == 7, "golden/input.txt", "a\n");
-        tree.put("golden/expected.txt", if number == 7 { "a\n" } else { "outdated\n" });
+        tree.put(
+            "golden/expected.txt",
+            if number == 7 { "a\n" } else { "outdated\n" },
+        );
     });
     run_example(&history.create(), "golden").found(5);
 }
@@ -67,8 +97,20 @@ fn golden() {
 #[test]
 fn postgres() {
     if has_tool("pg_config") && has_tool("psql") {
-        let schema = |number| format!("CREATE TABLE orders (total int CHECK (total >= {}));", u8::from(number >= 2));
-        let repo = History::line(4).with(|number, tree| tree.put("schema.sql", schema(number))).create();
-        assert!(run_example(&repo, "postgres").found(2).warnings().is_empty());
+        let schema = |number| {
+            format!(
+                "CREATE TABLE orders (total int CHECK (total >= {}));",
+                u8::from(number >= 2)
+            )
+        };
+        let repo = History::line(4)
+            .with(|number, tree| tree.put("schema.sql", schema(number)))
+            .create();
+        assert!(
+            run_example(&repo, "postgres")
+                .found(2)
+                .warnings()
+                .is_empty()
+        );
     }
 }

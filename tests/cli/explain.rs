@@ -6,7 +6,12 @@ use crate::nothing_lost::with_submodule;
 use crate::support::{History, Repo, Run, TEST};
 
 fn paths(run: &Run) -> Vec<&str> {
-    run.json["explanation"]["hunks"].as_array().unwrap().iter().map(|hunk| hunk["path"].as_str().unwrap()).collect()
+    run.json["explanation"]["hunks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|hunk| hunk["path"].as_str().unwrap())
+        .collect()
 }
 
 /// Commit 2 changes four places in each of four files. No file ends with a newline.
@@ -15,7 +20,11 @@ fn squash() -> Repo {
         tree.put("number", "");
         for file in ["a", "b", "c", "d"] {
             let place = |hunk| {
-                format!("{}{file}{hunk} {}", "context\r\n".repeat(8), if number < 2 { "old" } else { "new\nmore" })
+                format!(
+                    "{}{file}{hunk} {}",
+                    "context\r\n".repeat(8),
+                    if number < 2 { "old" } else { "new\nmore" }
+                )
             };
             tree.put(file, (0..4).map(place).collect::<Vec<_>>().join("\n"));
         }
@@ -25,34 +34,69 @@ fn squash() -> Repo {
 
 #[test]
 fn the_saved_patch_holds_exactly_the_guilty_hunks() {
-    let (repo, mut rng) = (squash(), fastrand::Rng::with_seed(1));
+    let repo = squash();
+    let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..4 {
-        let mut guilty: Vec<_> =
-            (0..rng.usize(1..4)).map(|_| format!("{}{} new", rng.char('a'..='d'), rng.u8(..4))).collect();
+        let mut guilty: Vec<_> = (0..rng.usize(1..4))
+            .map(|_| format!("{}{} new", rng.char('a'..='d'), rng.u8(..4)))
+            .collect();
         guilty.sort();
         guilty.dedup();
-        let test = guilty.iter().map(|line| format!("! grep -q '{line}' ?")).collect::<Vec<_>>().join(" || ");
+        let test = guilty
+            .iter()
+            .map(|line| format!("! grep -q '{line}' ?"))
+            .collect::<Vec<_>>()
+            .join(" || ");
         let run = repo.bisect(&test, &["--explain"]).found(2);
-        assert_eq!((paths(&run).len(), &run.json["explanation"]["revert"]), (guilty.len(), &json!("fixes")));
+        assert_eq!(
+            (paths(&run).len(), &run.json["explanation"]["revert"]),
+            (guilty.len(), &json!("fixes"))
+        );
         repo.git(&["checkout", "-q", &repo.commits[1]]);
-        repo.git(&["apply", run.json["explanation"]["patch_file"].as_str().unwrap()]);
-        assert_eq!(repo.git(&["grep", "-h", " new"]).lines().collect::<Vec<_>>(), guilty);
+        repo.git(&[
+            "apply",
+            run.json["explanation"]["patch_file"].as_str().unwrap(),
+        ]);
+        assert_eq!(
+            repo.git(&["grep", "-h", " new"])
+                .lines()
+                .collect::<Vec<_>>(),
+            guilty
+        );
         repo.git(&["checkout", "-qf", "main"]);
     }
 }
 
 #[test]
 fn a_subset_that_does_not_build_or_fails_otherwise_has_no_say() {
-    let (needs_a, test) = ("! grep -q 'c1 new' c || grep -q 'a3 new' a", "! grep -q 'c1 new' c");
-    assert_eq!(paths(&squash().bisect(test, &["--explain", "--build", needs_a]).found(2)), ["a", "c"]);
-    assert_eq!(paths(&squash().bisect(&format!("{needs_a} || exit 2; {test}"), &["--explain"]).found(2)), ["a", "c"]);
+    let needs_a = "! grep -q 'c1 new' c || grep -q 'a3 new' a";
+    let test = "! grep -q 'c1 new' c";
+    assert_eq!(
+        paths(
+            &squash()
+                .bisect(test, &["--explain", "--build", needs_a])
+                .found(2)
+        ),
+        ["a", "c"]
+    );
+    assert_eq!(
+        paths(
+            &squash()
+                .bisect(&format!("{needs_a} || exit 2; {test}"), &["--explain"])
+                .found(2)
+        ),
+        ["a", "c"]
+    );
 }
 
 #[test]
 fn every_kind_of_change_is_a_part() {
     let history = History::line(2).with(|number, tree| {
         tree.put(["gone", "added"][number], ["first", "second"][number]);
-        tree.put(["old name", "new name"][number], format!("{}{number}\n", "line\n".repeat(20)));
+        tree.put(
+            ["old name", "new name"][number],
+            format!("{}{number}\n", "line\n".repeat(20)),
+        );
         tree.put("binary", format!("\0{number}"));
         tree.put("script", ["plain\n", "#!/bin/sh\n"][number]);
         tree.put("kind", ["file", "link:target"][number]);
@@ -68,46 +112,84 @@ fn every_kind_of_change_is_a_part() {
     let repo = history.create();
     for (test, mark) in cases {
         let run = repo.bisect(test, &["--explain", "--confirm", "0"]).found(1);
-        let patch = run.json["explanation"]["hunks"][0]["patch"].as_str().unwrap();
-        assert!(paths(&run).len() == 1 && patch.contains(mark) && !patch.contains("+#!"), "{patch}");
+        let patch = run.json["explanation"]["hunks"][0]["patch"]
+            .as_str()
+            .unwrap();
+        assert!(
+            paths(&run).len() == 1 && patch.contains(mark) && !patch.contains("+#!"),
+            "{patch}"
+        );
     }
 }
 
 #[test]
 fn the_revert_may_conflict_or_reveal_a_second_cause() {
-    let conflicting = History::line(6).broken_at(3).create().bisect(TEST, &["--explain"]).found(3);
+    let conflicting = History::line(6)
+        .broken_at(3)
+        .create()
+        .bisect(TEST, &["--explain"])
+        .found(3);
     assert_eq!(conflicting.json["explanation"]["revert"], "conflicts");
     let repo = crate::support::stretches(8, 3, &[]).create();
     let test = format!("{TEST} && test ! -e changes/6");
-    let shown = repo.run(&["--good", "HEAD~7", "--cmd", &test, "--explain"]).stdout;
-    let advice = shlex::split(shown.split_once("search again with: ").unwrap().1.lines().next().unwrap()).unwrap();
-    repo.run(&[advice.iter().map(String::as_str).collect(), vec!["--json", "--cmd", &test]].concat()).found(6);
+    let shown = repo
+        .run(&["--good", "HEAD~7", "--cmd", &test, "--explain"])
+        .stdout;
+    let advice = shlex::split(
+        shown
+            .split_once("search again with: ")
+            .unwrap()
+            .1
+            .lines()
+            .next()
+            .unwrap(),
+    )
+    .unwrap();
+    repo.run(
+        &[
+            advice.iter().map(String::as_str).collect(),
+            vec!["--json", "--cmd", &test],
+        ]
+        .concat(),
+    )
+    .found(6);
 }
 
-/// 1 to 3 on main and 4 to 6 on a branch, merged by 7. Each adds a file `f<N>`, and `number` conflicts.
+/// 1 to 3 on main and 4 to 6 on a branch, merged by 7. Each adds a file `f<N>`, and `number`
+/// conflicts.
 fn branches() -> Repo {
     let history = History::of(&[&[], &[0], &[1], &[2], &[0], &[4], &[5], &[3, 6], &[7]]);
     (1..=7)
-        .fold(history, |history, commit| history.since(commit, |tree| tree.put(&format!("f{commit}"), commit)))
+        .fold(history, |history, commit| {
+            history.since(commit, |tree| tree.put(&format!("f{commit}"), commit))
+        })
         .create()
 }
 
 #[test]
 fn a_merge_is_searched_inside_and_for_a_pair_and_for_its_resolution() {
     let explain = |test, more: &[&str]| -> (Run, Value) {
-        let run = branches().bisect(test, &[&["--explain"], more].concat()).found(7);
+        let run = branches()
+            .bisect(test, &[&["--explain"], more].concat())
+            .found(7);
         let explanation = run.json["explanation"].clone();
         (run, explanation)
     };
     let (run, inside) = explain("test ! -e f5", &["--first-parent"]);
-    assert_eq!((run.number(&inside["inner"][0]["sha"]), paths(&run)), (Some(5), vec!["f5"]));
+    assert_eq!(
+        (run.number(&inside["inner"][0]["sha"]), paths(&run)),
+        (Some(5), vec!["f5"])
+    );
     for more in [&[][..], &["--first-parent"]] {
         let (run, pair) = explain("test ! -e f1 -o ! -e f5", more);
         assert_eq!(run.numbers(&pair["interaction"]), [1, 5]);
     }
     for test in ["test ! -e f7", "test $(cat number) -lt 7"] {
         let (_, by_hand) = explain(test, &[]);
-        assert_eq!((&by_hand["resolution"], &by_hand["interaction"]), (&json!(true), &Value::Null));
+        assert_eq!(
+            (&by_hand["resolution"], &by_hand["interaction"]),
+            (&json!(true), &Value::Null)
+        );
     }
 }
 
@@ -117,19 +199,31 @@ fn a_submodule_bump_is_searched_inside() {
     repo.git(&["reset", "-q", "--soft", &repo.commits[0]]);
     repo.git(&["commit", "-qm", "bump"]);
     for place in ["--explain", "--worktree"] {
-        let inner = &repo.bisect("grep -q works lib/status", &["--explain", place]).json["explanation"]["inner"];
-        assert_eq!(*inner, json!([{ "sha": lib.commits[7], "subject": "change 7", "submodule": "lib" }]));
+        let inner = &repo
+            .bisect("grep -q works lib/status", &["--explain", place])
+            .json["explanation"]["inner"];
+        assert_eq!(
+            *inner,
+            json!([{ "sha": lib.commits[7], "subject": "change 7", "submodule": "lib" }])
+        );
     }
 }
 
 #[test]
 fn a_limit_keeps_the_culprit_and_a_resumed_run_goes_on() {
-    let (repo, test) = (squash(), r#"echo >> "$OUTSIDE/runs"; ! grep -q 'a1 new' a"#);
+    let repo = squash();
+    let test = r#"echo >> "$OUTSIDE/runs"; ! grep -q 'a1 new' a"#;
     repo.bisect(test, &[]).found(2).says("--resume --explain");
-    let run = repo.run(&["--resume", "--explain", "--max-runs", "5"]).found(2).warned("explanation-incomplete");
+    let run = repo
+        .run(&["--resume", "--explain", "--max-runs", "5"])
+        .found(2)
+        .warned("explanation-incomplete");
     assert!((2..17).contains(&paths(&run).len()));
     repo.tally("runs");
-    assert_eq!(paths(&repo.run(&["--resume", "--max-runs", "99"]).found(2)), ["a"]);
+    assert_eq!(
+        paths(&repo.run(&["--resume", "--max-runs", "99"]).found(2)),
+        ["a"]
+    );
     assert!(repo.tally("runs").len() <= 2 + 6);
 }
 
@@ -139,7 +233,11 @@ fn a_noisy_verdict_is_repeated() {
         .broken_at(2)
         .with(|number, tree| (0..5).for_each(|file| tree.put(&format!("f{file}"), number)))
         .create();
-    let run =
-        repo.bisect(&crate::noisy::flaky(&repo, 5, 70), &["--flaky", "--explain", "--confidence", "0.9999"]).found(2);
+    let run = repo
+        .bisect(
+            &crate::noisy::flaky(&repo, 5, 70),
+            &["--flaky", "--explain", "--confidence", "0.9999"],
+        )
+        .found(2);
     assert_eq!(paths(&run), ["status"]);
 }

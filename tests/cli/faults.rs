@@ -19,10 +19,14 @@ fn repo() -> Repo {
 
 /// Kills the driver while it tests commit 8.
 pub fn kill_midway(repo: &Repo, more: &[&str]) {
-    let test = except("8", r#"mkdir "$OUTSIDE/once" && { echo $$ > "$OUTSIDE/pid"; exec sleep 60; }"#);
+    let test = except(
+        "8",
+        r#"mkdir "$OUTSIDE/once" && { echo $$ > "$OUTSIDE/pid"; exec sleep 60; }"#,
+    );
     let mut driver = repo.start(&[&["--json", "--good", "HEAD~16", "--cmd", &test], more].concat());
     let test = repo.wait_for("pid");
-    repo.run_unchecked(&["--json", "--restore"]).ended(2, "locked");
+    repo.run_unchecked(&["--json", "--restore"])
+        .ended(2, "locked");
     driver.kill().unwrap();
     driver.wait().unwrap();
     eventually("the test to be stopped", || !is_alive(&test));
@@ -34,8 +38,13 @@ fn a_new_run_waits_for_the_restore() {
     let before = repo.state();
     kill_midway(&repo, &["--teardown", r#"cat number >> "$OUTSIDE/down""#]);
     repo.write(".git/index.lock", "");
-    repo.run_unchecked(&["--json", "--good", "HEAD~", "--cmd", TEST]).ended(2, "unrestored").says("--resume");
-    assert_eq!(repo.run_unchecked(&["--json", "--restore"]).json["outcome"], "restored");
+    repo.run_unchecked(&["--json", "--good", "HEAD~", "--cmd", TEST])
+        .ended(2, "unrestored")
+        .says("--resume");
+    assert_eq!(
+        repo.run_unchecked(&["--json", "--restore"]).json["outcome"],
+        "restored"
+    );
     repo.assert_state(&before);
     assert_eq!(repo.tally("down"), ["16", "0", "8"]);
 }
@@ -48,8 +57,14 @@ fn a_user_who_has_moved_on_stays_there() {
     repo.write("number", "new work");
     let open_editor = repo.write(".git/index.lock", "");
     assert_eq!(repo.run_unchecked(&["--restore"]).status, Some(0));
-    assert_eq!(repo.git(&["status", "--porcelain", "--branch"]), "## other\n M number");
-    assert_eq!([repo.read("env"), repo.git(&["for-each-ref", "refs/bisect"])], ["the only copy", ""]);
+    assert_eq!(
+        repo.git(&["status", "--porcelain", "--branch"]),
+        "## other\n M number"
+    );
+    assert_eq!(
+        [repo.read("env"), repo.git(&["for-each-ref", "refs/bisect"])],
+        ["the only copy", ""]
+    );
     assert!(open_editor.exists());
 }
 
@@ -57,11 +72,15 @@ fn a_user_who_has_moved_on_stays_there() {
 fn a_git_that_dies_while_it_holds_head() {
     for first_or_last_move in ["update-ref", "symbolic-ref"] {
         let repo = repo();
-        let (before, args) = (repo.state(), ["--json", "--good", &repo.commits[0], "--cmd", TEST]);
-        let die = format!(r#"case "$*" in *{first_or_last_move}*) touch .git/HEAD.lock; kill -KILL $PPID $$; esac"#);
+        let before = repo.state();
+        let args = ["--json", "--good", &repo.commits[0], "--cmd", TEST];
+        let die = format!(
+            r#"case "$*" in *{first_or_last_move}*) touch .git/HEAD.lock; kill -KILL $PPID $$; esac"#
+        );
         assert_eq!(repo.with_git_shim(&die).run_unchecked(&args).status, None);
         assert!(repo.root.join(".git/HEAD.lock").exists());
-        repo.run_unchecked(&[&args[..], &["--resume"]].concat()).found(11);
+        repo.run_unchecked(&[&args[..], &["--resume"]].concat())
+            .found(11);
         repo.assert_state(&before);
     }
 }
@@ -70,10 +89,23 @@ fn a_git_that_dies_while_it_holds_head() {
 fn a_copy_of_an_unrestored_repository_restores_itself_and_not_the_original() {
     let repo = repo();
     kill_midway(&repo, &[]);
-    assert!(repo.command("cp").args(["-a", ".", "../copy"]).status().unwrap().success());
-    let (copy, unrestored) = (repo.twin("copy"), repo.git(&["rev-parse", "HEAD"]));
+    assert!(
+        repo.command("cp")
+            .args(["-a", ".", "../copy"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let copy = repo.twin("copy");
+    let unrestored = repo.git(&["rev-parse", "HEAD"]);
     assert_eq!(copy.run_unchecked(&["--restore"]).status, Some(0));
-    assert_eq!([copy.git(&["status", "--porcelain", "--branch"]), copy.read("env")], ["## main", "the only copy"]);
+    assert_eq!(
+        [
+            copy.git(&["status", "--porcelain", "--branch"]),
+            copy.read("env")
+        ],
+        ["## main", "the only copy"]
+    );
     assert_eq!(repo.git(&["rev-parse", "HEAD"]), unrestored);
 }
 
@@ -83,12 +115,19 @@ fn a_list_of_moves_that_a_power_cut_has_spoiled() {
         let repo = repo();
         let before = repo.state();
         kill_midway(&repo, &[]);
-        let moves = repo.write(".git/bisect-driver/guard/tree/moves", remains.unwrap_or_default());
+        let moves = repo.write(
+            ".git/bisect-driver/guard/tree/moves",
+            remains.unwrap_or_default(),
+        );
         if remains.is_none() {
             std::fs::remove_file(moves).unwrap();
         }
-        repo.run_unchecked(&["--json", "--good", "HEAD~", "--cmd", TEST]).ended(2, "unrestored");
-        assert_eq!(repo.run_unchecked(&["--json", "--restore"]).json["restored"], true);
+        repo.run_unchecked(&["--json", "--good", "HEAD~", "--cmd", TEST])
+            .ended(2, "unrestored");
+        assert_eq!(
+            repo.run_unchecked(&["--json", "--restore"]).json["restored"],
+            true
+        );
         repo.assert_state(&before);
     }
 }
@@ -102,9 +141,17 @@ fn a_damaged_record_is_not_called_restored() {
         let path = format!(".git/bisect-driver/guard/{file}");
         let whole = repo.read(&path);
         let assert_unrestored = || {
-            for args in [&["--restore"][..], &["--resume"], &["--good", "HEAD~", "--cmd", TEST]] {
+            for args in [
+                &["--restore"][..],
+                &["--resume"],
+                &["--good", "HEAD~", "--cmd", TEST],
+            ] {
                 let run = repo.run_unchecked(&[args, &["--json"]].concat()).says(file);
-                assert!(run.status != Some(0) && run.json["restored"] == false, "{}", run.stdout);
+                assert!(
+                    run.status != Some(0) && run.json["restored"] == false,
+                    "{}",
+                    run.stdout
+                );
             }
         };
         let damaged = repo.write(&path, &whole[..20]);
@@ -123,9 +170,18 @@ fn each_git_call_of_a_restore_fails_in_turn() {
         let repo = repo();
         let before = repo.state();
         kill_midway(&repo, &[]);
-        let fail = format!(r#"echo >> "$OUTSIDE/calls"; test $(wc -l < "$OUTSIDE/calls") = {failing} && exit 128"#);
-        let run = repo.with_git_shim(&fail).run_unchecked(&["--json", "--restore"]);
-        assert_eq!(run.status == Some(0), run.json["restored"] == true, "{}", run.stdout);
+        let fail = format!(
+            r#"echo >> "$OUTSIDE/calls"; test $(wc -l < "$OUTSIDE/calls") = {failing} && exit 128"#
+        );
+        let run = repo
+            .with_git_shim(&fail)
+            .run_unchecked(&["--json", "--restore"]);
+        assert_eq!(
+            run.status == Some(0),
+            run.json["restored"] == true,
+            "{}",
+            run.stdout
+        );
         if run.status != Some(0) {
             run.says("128");
             repo.run_unchecked(&["--restore"]);
@@ -140,21 +196,27 @@ fn each_git_call_of_a_restore_fails_in_turn() {
 /// `FAULTS=1000 cargo test --release random_moments` makes a long run of it.
 #[test]
 fn signals_at_random_moments() {
-    let (repo, mut rng) = (repo(), fastrand::Rng::with_seed(7));
+    let repo = repo();
+    let mut rng = fastrand::Rng::with_seed(7);
     let test = format!("{TEST}; s=$?; echo edit >> number; touch junk; exit $s");
     let args = ["--json", "--good", &repo.commits[0], "--cmd", &test];
-    let (before, began) = (repo.state(), Instant::now());
+    let before = repo.state();
+    let began = Instant::now();
     repo.run_unchecked(&args).found(11);
     let length = began.elapsed();
     for round in 0..std::env::var("FAULTS").map_or(36, |count| count.parse().unwrap()) {
-        let (signal, driver) = ([libc::SIGINT, libc::SIGTERM, libc::SIGKILL][round % 3], repo.start(&args));
+        let signal = [libc::SIGINT, libc::SIGTERM, libc::SIGKILL][round % 3];
+        let driver = repo.start(&args);
         std::thread::sleep(length.mul_f64(rng.f64()));
         let send = if rng.bool() { send } else { send_to_group };
         for _ in 0..[1, 2, 2, 40][rng.usize(..4)] {
             send(&driver, signal);
             std::thread::sleep(Duration::from_micros(rng.u64(..12_000)));
         }
-        eprintln!("round {round}, signal {signal}\n{}", repo.finish(driver).stderr);
+        eprintln!(
+            "round {round}, signal {signal}\n{}",
+            repo.finish(driver).stderr
+        );
         if signal != libc::SIGKILL || rng.bool() {
             if signal == libc::SIGKILL {
                 let restore = repo.run_unchecked(&["--restore"]);
@@ -162,7 +224,8 @@ fn signals_at_random_moments() {
             }
             repo.assert_state(&before);
         }
-        repo.run_unchecked(&[&args[..], &["--resume"]].concat()).found(11);
+        repo.run_unchecked(&[&args[..], &["--resume"]].concat())
+            .found(11);
         repo.assert_state(&before);
     }
 }
@@ -170,11 +233,25 @@ fn signals_at_random_moments() {
 #[test]
 fn closed_pipes_and_a_replaced_binary() {
     let repo = repo();
-    let (before, copy) = (repo.state(), repo.outside.join("driver"));
-    assert!(repo.command("cp").arg(env!("CARGO_BIN_EXE_bisect-driver")).arg(&copy).status().unwrap().success());
-    let test = except("8", r#"rm "$OUTSIDE/driver"; echo junk > "$OUTSIDE/driver""#);
+    let before = repo.state();
+    let copy = repo.outside.join("driver");
+    assert!(
+        repo.command("cp")
+            .arg(env!("CARGO_BIN_EXE_bisect-driver"))
+            .arg(&copy)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let test = except(
+        "8",
+        r#"rm "$OUTSIDE/driver"; echo junk > "$OUTSIDE/driver""#,
+    );
     let mut command = repo.command(copy);
-    command.args(["-v", "--good", "HEAD~16", "--cmd", &test]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(["-v", "--good", "HEAD~16", "--cmd", &test])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut driver = command.spawn().unwrap();
     drop((driver.stdout.take(), driver.stderr.take()));
     assert!(driver.wait().unwrap().success());
@@ -185,6 +262,11 @@ fn closed_pipes_and_a_replaced_binary() {
 #[test]
 fn a_journal_on_a_full_disk() {
     let repo = repo();
-    let fill = except("8", "ln -sf /dev/full .git/bisect-driver/runs/001/journal.jsonl");
-    repo.bisect(&fill, &[]).ended(1, "failed").says("No space left");
+    let fill = except(
+        "8",
+        "ln -sf /dev/full .git/bisect-driver/runs/001/journal.jsonl",
+    );
+    repo.bisect(&fill, &[])
+        .ended(1, "failed")
+        .says("No space left");
 }

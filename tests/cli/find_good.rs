@@ -4,25 +4,50 @@ use crate::support::{History, Run, TALLY, TEST, except};
 
 fn find(history: History, test: &str) -> (Run, Vec<String>) {
     let repo = history.create();
-    (repo.run(&["--json", "--find-good", "--confirm", "0", "--cmd", &format!("{TALLY}; {test}")]), repo.tally("runs"))
+    (
+        repo.run(&[
+            "--json",
+            "--find-good",
+            "--confirm",
+            "0",
+            "--cmd",
+            &format!("{TALLY}; {test}"),
+        ]),
+        repo.tally("runs"),
+    )
 }
 
 #[test]
 fn steps_back_by_date_and_keeps_what_it_learned() {
     let (run, runs) = find(History::line(301).broken_at(200), TEST);
-    assert_eq!(runs[..8], ["300", "299", "297", "293", "286", "270", "240", "180"]);
-    assert!(runs[8..].iter().all(|number| (181..240).contains(&number.parse().unwrap())));
+    assert_eq!(
+        runs[..8],
+        ["300", "299", "297", "293", "286", "270", "240", "180"]
+    );
+    assert!(
+        runs[8..]
+            .iter()
+            .all(|number| (181..240).contains(&number.parse().unwrap()))
+    );
     run.found(200);
 }
 
 #[test]
 fn comes_back_when_everything_older_is_untestable() {
     for status in ["exit 125", "exit 2"] {
-        find(History::line(101).broken_at(60), &except("?|[1-4]?", status)).0.found(60);
+        find(
+            History::line(101).broken_at(60),
+            &except("?|[1-4]?", status),
+        )
+        .0
+        .found(60);
     }
 }
 
 #[test]
 fn says_when_the_first_commit_is_bad_too() {
-    find(History::line(50).broken_at(0), TEST).0.ended(1, "never-good").says("the first commit");
+    find(History::line(50).broken_at(0), TEST)
+        .0
+        .ended(1, "never-good")
+        .says("the first commit");
 }

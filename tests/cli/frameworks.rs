@@ -37,33 +37,62 @@ fn check(tools: &[&str], command: &str, write: impl Fn(State, &mut Tree)) {
         repo.write(".git/info/exclude", "*\n");
         repo
     };
-    let run = repo().bisect(command, &["--confirm", "0"]).ended(1, "only-untestable");
+    let run = repo()
+        .bisect(command, &["--confirm", "0"])
+        .ended(1, "only-untestable");
     assert_eq!(run.candidates(), [1, 2, 3]);
     assert!(run.warnings().is_empty());
-    repo().bisect(command, &["--bad", "HEAD~2", "--confirm", "0"]).found(1);
-    repo().run(&["--json", "--good", "HEAD~", "--cmd", command]).ended(2, "bad-endpoint").says("--carry");
+    repo()
+        .bisect(command, &["--bad", "HEAD~2", "--confirm", "0"])
+        .found(1);
+    repo()
+        .run(&["--json", "--good", "HEAD~", "--cmd", command])
+        .ended(2, "bad-endpoint")
+        .says("--carry");
 }
 
 fn rust(state: State, tree: &mut Tree) {
-    tree.put("Cargo.toml", "[package]\nname = \"a\"\nversion = \"0.1.0\"\nedition = \"2021\"\n");
-    tree.put("src/lib.rs", format!("#[test] fn {}() {{ assert_eq!({}, 0) }}", state.name(), state.value()));
+    tree.put(
+        "Cargo.toml",
+        "[package]\nname = \"a\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+    );
+    tree.put(
+        "src/lib.rs",
+        format!(
+            "#[test] fn {}() {{ assert_eq!({}, 0) }}",
+            state.name(),
+            state.value()
+        ),
+    );
 }
 
 #[test]
 fn cargo() {
-    check(&["cargo"], "cargo test --offline --color always wanted", rust);
+    check(
+        &["cargo"],
+        "cargo test --offline --color always wanted",
+        rust,
+    );
 }
 
 #[test]
 fn nextest() {
-    check(&["cargo", "cargo-nextest"], "cargo nextest run --offline wanted", rust);
+    check(
+        &["cargo", "cargo-nextest"],
+        "cargo nextest run --offline wanted",
+        rust,
+    );
 }
 
 fn python(state: State, tree: &mut Tree) {
-    let (name, value) = (state.name(), state.value());
+    let name = state.name();
+    let value = state.value();
     tree.put(
         "test_a.py",
-        format!("import unittest\nclass A(unittest.TestCase):\n def test_{name}(_): assert {value} == 0\n"),
+        format!(
+            "import unittest\nclass A(unittest.TestCase):\n def test_{name}(_): assert \
+            {value} == 0\n"
+        ),
     );
 }
 
@@ -80,13 +109,22 @@ fn unittest() {
 
 #[test]
 fn go() {
-    for command in ["go test -run _wanted ./...", "go test -v -run _wanted ./..."] {
+    for command in [
+        "go test -run _wanted ./...",
+        "go test -v -run _wanted ./...",
+    ] {
         check(&["go"], command, |state, tree| {
             tree.put("go.mod", "module a\ngo 1.20\n");
             tree.put("untested/b.go", "package b\n");
-            let test =
-                format!("func Test_{}(t *testing.T) {{ if {} != 0 {{ t.Fail() }} }}", state.name(), state.value());
-            tree.put("a_test.go", format!("package a\nimport \"testing\"\n{test}\n"));
+            let test = format!(
+                "func Test_{}(t *testing.T) {{ if {} != 0 {{ t.Fail() }} }}",
+                state.name(),
+                state.value()
+            );
+            tree.put(
+                "a_test.go",
+                format!("package a\nimport \"testing\"\n{test}\n"),
+            );
         });
     }
 }
@@ -95,15 +133,32 @@ fn go() {
 fn jest() {
     check(&["jest"], "jest -t wanted", |state, tree| {
         tree.put("package.json", "{}");
-        tree.put("a.test.js", format!("test('{}', () => expect({}).toBe(0));", state.name(), state.value()));
+        tree.put(
+            "a.test.js",
+            format!(
+                "test('{}', () => expect({}).toBe(0));",
+                state.name(),
+                state.value()
+            ),
+        );
     });
 }
 
 #[test]
 fn ctest() {
     check(&["ctest"], "ctest -R wanted", |state, tree| {
-        let program = if state == DoesNotCompile { "never-built" } else { "sh" };
+        let program = if state == DoesNotCompile {
+            "never-built"
+        } else {
+            "sh"
+        };
         let status = u8::from(state == Fails);
-        tree.put("CTestTestfile.cmake", format!("add_test({} {program} -c \"exit {status}\")\n", state.name()));
+        tree.put(
+            "CTestTestfile.cmake",
+            format!(
+                "add_test({} {program} -c \"exit {status}\")\n",
+                state.name()
+            ),
+        );
     });
 }

@@ -8,23 +8,41 @@ fn a_shallow_range_is_refused() {
     repo.git(&["tag", "old", &repo.commits[0]]);
     repo.git(&["clone", "-q", "--depth=3", "--no-local", ".", "../shallow"]);
     let shallow = repo.twin("shallow");
-    shallow.bisect(TEST, &[]).ended(2, "bad-revision").says("--unshallow");
+    shallow
+        .bisect(TEST, &[])
+        .ended(2, "bad-revision")
+        .says("--unshallow");
     shallow.git(&["fetch", "-q", "--depth=1", "origin", "tag", "old"]);
-    shallow.bisect(TEST, &[]).ended(2, "shallow-history").says("--unshallow");
-    shallow.run(&["--json", "--good", "HEAD~2", "--cmd", "grep -q 6 number"]).found(7);
+    shallow
+        .bisect(TEST, &[])
+        .ended(2, "shallow-history")
+        .says("--unshallow");
+    shallow
+        .run(&["--json", "--good", "HEAD~2", "--cmd", "grep -q 6 number"])
+        .found(7);
 }
 
 #[test]
 fn a_sparse_checkout_works_until_the_code_leaves_it() {
     let history = History::line(12).broken_at(9).with(|number, tree| {
-        tree.put(if (4..8).contains(&number) { "far/part" } else { "near/part" }, "");
+        tree.put(
+            if (4..8).contains(&number) {
+                "far/part"
+            } else {
+                "near/part"
+            },
+            "",
+        );
         tree.put("far/other", number);
     });
     let repo = history.create();
     repo.git(&["sparse-checkout", "init", "--cone"]);
     repo.git(&["sparse-checkout", "set", "near"]);
-    repo.bisect(&format!("test -e far && exit 200; {TEST}"), &[]).found(9);
-    repo.bisect(&format!("test -e near/part && {TEST}"), &[]).ended(1, "sparse-checkout").says("far/part");
+    repo.bisect(&format!("test -e far && exit 200; {TEST}"), &[])
+        .found(9);
+    repo.bisect(&format!("test -e near/part && {TEST}"), &[])
+        .ended(1, "sparse-checkout")
+        .says("far/part");
 }
 
 #[test]
@@ -33,12 +51,18 @@ fn imported_history_is_set_aside() {
     parents.extend((3..20).map(|number| vec![number - 1]));
     parents.extend([vec![1, 19], vec![20], vec![21]]);
     for culprit in [20, 22] {
-        let foreign =
-            History::new(parents.clone()).with(|number, tree| tree.put_if((2..20).contains(&number), "status", ""));
+        let foreign = History::new(parents.clone())
+            .with(|number, tree| tree.put_if((2..20).contains(&number), "status", ""));
         let repo = foreign.broken_at(culprit).create();
-        let run = repo.bisect(TEST, &[]).found(culprit).warned("imported-history");
+        let run = repo
+            .bisect(TEST, &[])
+            .found(culprit)
+            .warned("imported-history");
         repo.git(&["bisect", "replay", run.json["bisect_log"].as_str().unwrap()]);
-        assert_eq!(repo.git(&["rev-parse", "refs/bisect/bad"]), repo.commits[culprit]);
+        assert_eq!(
+            repo.git(&["rev-parse", "refs/bisect/bad"]),
+            repo.commits[culprit]
+        );
     }
 }
 
@@ -48,17 +72,27 @@ fn a_missing_directory_is_untestable() {
         .broken_at(12)
         .with(|number, tree| tree.put_if(!(4..10).contains(&number), "a/b", ""))
         .create();
-    repo.standing_in("a").bisect("grep -q works ../status", &[]).found(12).says("has no directory a");
+    repo.standing_in("a")
+        .bisect("grep -q works ../status", &[])
+        .found(12)
+        .says("has no directory a");
 }
 
 #[test]
 fn a_different_failure_is_no_answer() {
     let repo = History::line(16).broken_at(12).create();
-    repo.bisect(&except("[3-8]", "exit 2"), &[]).found(12).warned("different-failure");
-    let run = repo.bisect(&except("12|13", "exit 2"), &[]).ended(1, "only-untestable").says("--bad-if");
+    repo.bisect(&except("[3-8]", "exit 2"), &[])
+        .found(12)
+        .warned("different-failure");
+    let run = repo
+        .bisect(&except("12|13", "exit 2"), &[])
+        .ended(1, "only-untestable")
+        .says("--bad-if");
     assert_eq!(run.says("at all is").candidates(), [12, 13, 14]);
-    repo.bisect(&except("12|13", "exit 2"), &["--any-failure"]).found(12);
-    repo.bisect(&except("12|13", "exit 2"), &["--trust-endpoints"]).found(12);
+    repo.bisect(&except("12|13", "exit 2"), &["--any-failure"])
+        .found(12);
+    repo.bisect(&except("12|13", "exit 2"), &["--trust-endpoints"])
+        .found(12);
 }
 
 #[test]
@@ -72,16 +106,28 @@ fn python_never_runs_another_commits_bytecode() {
         tree.put("code_.py", format!("NUMBER = '{number:02}'\n"));
     });
     let repo = history.create();
-    let check =
-        "import library, code_; n = int(open('number').read()); exit(200 if int(code_.NUMBER) != n else n > 10)";
-    let python = || repo.command("python3").args(["-c", check]).status().unwrap().code();
+    let check = "import library, code_; n = int(open('number').read()); exit(200 if \
+        int(code_.NUMBER) != n else n > 10)";
+    let python = || {
+        repo.command("python3")
+            .args(["-c", check])
+            .status()
+            .unwrap()
+            .code()
+    };
     let cache_time = || {
-        let caches = std::fs::read_dir(repo.root.join("__pycache__")).unwrap().flatten();
-        let library = caches.filter(|file| file.file_name().to_string_lossy().starts_with("library"));
-        library.map(|file| file.metadata().unwrap().modified().unwrap()).collect::<Vec<_>>()
+        let caches = std::fs::read_dir(repo.root.join("__pycache__"))
+            .unwrap()
+            .flatten();
+        let library =
+            caches.filter(|file| file.file_name().to_string_lossy().starts_with("library"));
+        library
+            .map(|file| file.metadata().unwrap().modified().unwrap())
+            .collect::<Vec<_>>()
     };
     python();
     let compiled = cache_time();
-    repo.bisect(&format!("python3 -c \"{check}\""), &[]).found(11);
+    repo.bisect(&format!("python3 -c \"{check}\""), &[])
+        .found(11);
     assert_eq!((python(), cache_time()), (Some(1), compiled));
 }

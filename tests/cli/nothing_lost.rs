@@ -8,7 +8,9 @@ fn line() -> History {
 
 #[test]
 fn edits_and_new_files_are_kept_and_reach_no_other_probe() {
-    let repo = line().with(|number, tree| tree.put_if(number > 8, "made", "tracked")).create();
+    let repo = line()
+        .with(|number, tree| tree.put_if(number > 8, "made", "tracked"))
+        .create();
     let test = format!(
         "grep -q typed status && exit 200; test -e notes && exit 200; {TEST}; s=$?; \
                         echo typed >> status; echo mine > notes; echo x > made; exit $s"
@@ -22,8 +24,18 @@ fn edits_and_new_files_are_kept_and_reach_no_other_probe() {
 fn a_commit_made_during_the_run_gets_a_ref() {
     let repo = line().create();
     let test = except("5", "echo new > file; git add file; git commit -qm mine");
-    repo.run_unchecked(&["--json", "--good", "HEAD~11", "--cmd", &test]).found(7).warned("commit-kept");
-    assert_eq!(repo.git(&["log", "-1", "--format=%s", "--glob=refs/kept-by-bisect-driver/*"]), "mine");
+    repo.run_unchecked(&["--json", "--good", "HEAD~11", "--cmd", &test])
+        .found(7)
+        .warned("commit-kept");
+    assert_eq!(
+        repo.git(&[
+            "log",
+            "-1",
+            "--format=%s",
+            "--glob=refs/kept-by-bisect-driver/*"
+        ]),
+        "mine"
+    );
     assert_eq!(repo.git(&["status", "--porcelain", "--branch"]), "## main");
 }
 
@@ -31,22 +43,35 @@ fn a_commit_made_during_the_run_gets_a_ref() {
 fn ignored_files_give_way_to_old_commits_and_come_back() {
     let history = line().with(|number, tree| {
         if number < 6 {
-            ["env", "data", "cache/deep/file"].iter().for_each(|path| tree.put(path, "old"));
+            ["env", "data", "cache/deep/file"]
+                .iter()
+                .for_each(|path| tree.put(path, "old"));
         } else {
             tree.put(".gitignore", "env\ndata/\ncache\nvenv/\n");
         }
     });
     let repo = history.create();
-    ["env", "data/only copy", "cache", "venv/tool"].iter().for_each(|path| drop(repo.write(path, "mine")));
-    let run = repo.bisect(&format!("test -f venv/tool || exit 200; {TEST}"), &[]).found(7);
+    ["env", "data/only copy", "cache", "venv/tool"]
+        .iter()
+        .for_each(|path| drop(repo.write(path, "mine")));
+    let run = repo
+        .bisect(&format!("test -f venv/tool || exit 200; {TEST}"), &[])
+        .found(7);
     assert!(run.warnings().is_empty());
 }
 
 #[test]
 fn build_output_that_only_today_ignores_stays() {
-    let repo = line().with(|number, tree| tree.put_if(number == 11, ".gitignore", "out/\n*.o\n")).create();
+    let repo = line()
+        .with(|number, tree| tree.put_if(number == 11, ".gitignore", "out/\n*.o\n"))
+        .create();
     let build = r#"test -d out -a -f a.o || echo cold >> "$OUTSIDE/cold"; mkdir -p out; touch out/cache a.o"#;
-    assert!(repo.bisect(TEST, &["--build", build]).found(7).warnings().is_empty());
+    assert!(
+        repo.bisect(TEST, &["--build", build])
+            .found(7)
+            .warnings()
+            .is_empty()
+    );
     assert_eq!(repo.tally("cold").len(), 1);
 }
 
@@ -57,7 +82,10 @@ fn edits_that_status_hides_are_refused_by_name() {
         repo.git(&["update-index", flag, "number"]);
         repo.bisect(TEST, &[]).found(7);
         repo.write("number", "my setting");
-        repo.bisect(TEST, &[]).ended(2, "dirty-tree").says("number").says("--worktree");
+        repo.bisect(TEST, &[])
+            .ended(2, "dirty-tree")
+            .says("number")
+            .says("--worktree");
     }
 }
 
@@ -75,10 +103,16 @@ fn hooks_line_endings_and_failing_filters_do_not_stop_the_search() {
             "#!/bin/sh\ntest -z \"$BISECT_DRIVER_TAG\" || echo x >> \"$OUTSIDE/hooks\"\n",
         );
     }
-    for (key, value) in [("clean", "cat"), ("smudge", "read n; test $n != 5 && echo $n"), ("required", "true")] {
+    for (key, value) in [
+        ("clean", "cat"),
+        ("smudge", "read n; test $n != 5 && echo $n"),
+        ("required", "true"),
+    ] {
         repo.git(&["config", &format!("filter.big.{key}"), value]);
     }
-    repo.bisect(&format!("touch dos.txt; {TEST}"), &[]).found(7).says("checkout failed");
+    repo.bisect(&format!("touch dos.txt; {TEST}"), &[])
+        .found(7)
+        .says("checkout failed");
     assert!(repo.tally("hooks").is_empty());
 }
 
@@ -86,10 +120,20 @@ fn hooks_line_endings_and_failing_filters_do_not_stop_the_search() {
 fn a_partial_clone_that_cannot_fetch_is_restored() {
     let repo = line().create();
     repo.git(&["config", "uploadpack.allowFilter", "true"]);
-    repo.git(&["clone", "-q", "--filter=blob:none", "--no-local", ".", "../partial"]);
+    repo.git(&[
+        "clone",
+        "-q",
+        "--filter=blob:none",
+        "--no-local",
+        ".",
+        "../partial",
+    ]);
     let partial = repo.twin("partial");
     partial.git(&["config", "remote.origin.url", "/no/such/place"]);
-    partial.bisect(TEST, &[]).ended(2, "bad-endpoint").says("checkout failed");
+    partial
+        .bisect(TEST, &[])
+        .ended(2, "bad-endpoint")
+        .says("checkout failed");
     partial.git(&["config", "remote.origin.url", repo.root.to_str().unwrap()]);
     partial.bisect(TEST, &[]).found(7);
 }
@@ -97,19 +141,33 @@ fn a_partial_clone_that_cannot_fetch_is_restored() {
 #[test]
 fn a_fixture_cannot_reach_the_repository() {
     let repo = line().create();
-    let hooked =
-        repo.with_env("GIT_DIR", repo.root.join(".git")).with_env("GIT_INDEX_FILE", repo.root.join(".git/index"));
+    let hooked = repo
+        .with_env("GIT_DIR", repo.root.join(".git"))
+        .with_env("GIT_INDEX_FILE", repo.root.join(".git/index"));
     let fixture = r#"(cd "$BISECT_TMP" && git init -q && git config user.name Fixture && touch a && git add a)"#;
-    assert!(hooked.bisect(&format!("{fixture}; {TEST}"), &[]).found(7).warnings().is_empty());
+    assert!(
+        hooked
+            .bisect(&format!("{fixture}; {TEST}"), &[])
+            .found(7)
+            .warnings()
+            .is_empty()
+    );
     assert_eq!(repo.git(&["config", "user.name"]), "Tests");
 }
 
-/// `lib` breaks at its commit 7, and commit `n` of the parent has it at `n`, in the place that `place` gives.
+/// `lib` breaks at its commit 7, and commit `n` of the parent has it at `n`, in the place that
+/// `place` gives.
 pub fn with_submodule(place: impl Fn(usize) -> Option<&'static str>) -> (Repo, Repo) {
     let lib = line().create();
     let history = History::line(12).with(|number, tree| {
         if let Some(path) = place(number) {
-            tree.put(".gitmodules", format!("[submodule \"lib\"]\npath = {path}\nurl = {}\n", lib.root.display()));
+            tree.put(
+                ".gitmodules",
+                format!(
+                    "[submodule \"lib\"]\npath = {path}\nurl = {}\n",
+                    lib.root.display()
+                ),
+            );
             tree.put(path, format!("submodule:{}", lib.commits[number]));
         } else {
             tree.put("lib/status", if number < 7 { "works" } else { "broken" });
@@ -124,8 +182,15 @@ pub fn with_submodule(place: impl Fn(usize) -> Option<&'static str>) -> (Repo, R
 fn a_submodule_follows_and_returns_to_its_branch() {
     let (repo, _lib) = with_submodule(|_| Some("lib"));
     repo.git(&["-C", "lib", "checkout", "-q", "-b", "topic"]);
-    repo.bisect("cd lib; test -e junk && exit 200; touch junk; grep -q works status", &[]).found(7);
-    assert_eq!(repo.git(&["-C", "lib", "status", "--porcelain", "--branch"]), "## topic");
+    repo.bisect(
+        "cd lib; test -e junk && exit 200; touch junk; grep -q works status",
+        &[],
+    )
+    .found(7);
+    assert_eq!(
+        repo.git(&["-C", "lib", "status", "--porcelain", "--branch"]),
+        "## topic"
+    );
 }
 
 #[test]
@@ -137,7 +202,9 @@ fn a_submodule_may_have_been_a_directory_or_elsewhere() {
     });
     repo.write(".git/modules/lib/info/exclude", "notes\n");
     repo.write("lib/notes", "mine");
-    let run = repo.bisect("cat lib/status old/place/status | grep -q works", &[]).found(7);
+    let run = repo
+        .bisect("cat lib/status old/place/status | grep -q works", &[])
+        .found(7);
     assert!(run.warnings().is_empty() && !repo.root.join("old").exists());
 }
 
@@ -145,5 +212,9 @@ fn a_submodule_may_have_been_a_directory_or_elsewhere() {
 fn a_submodule_that_the_user_left_empty_stays_empty() {
     let (repo, _lib) = with_submodule(|_| Some("lib"));
     repo.git(&["submodule", "deinit", "-q", "lib"]);
-    repo.bisect("test -e lib/status && exit 200; test $(cat number) -lt 4", &[]).found(4);
+    repo.bisect(
+        "test -e lib/status && exit 200; test $(cat number) -lt 4",
+        &[],
+    )
+    .found(4);
 }

@@ -37,7 +37,11 @@ fn line() -> Repo {
 }
 
 fn search(name: &str, test: &str, more: &[&str]) {
-    check(name, line, &[&["--good", "HEAD~4", "--cmd", test], more].concat());
+    check(
+        name,
+        line,
+        &[&["--good", "HEAD~4", "--cmd", test], more].concat(),
+    );
 }
 
 #[test]
@@ -59,7 +63,11 @@ fn measured() {
 
 #[test]
 fn inconclusive() {
-    search("inconclusive", &except("2", "echo no compiler; exit 125"), &[]);
+    search(
+        "inconclusive",
+        &except("2", "echo no compiler; exit 125"),
+        &[],
+    );
 }
 
 #[test]
@@ -71,7 +79,10 @@ fn limit_reached() {
 fn unreliable() {
     search(
         "unreliable",
-        &except("2", r#"echo >> "$OUTSIDE/seen"; test $(wc -l < "$OUTSIDE/seen") = 3 && exit 1"#),
+        &except(
+            "2",
+            r#"echo >> "$OUTSIDE/seen"; test $(wc -l < "$OUTSIDE/seen") = 3 && exit 1"#,
+        ),
         &[],
     );
 }
@@ -89,7 +100,11 @@ fn refused() {
 
 #[test]
 fn interrupted() {
-    search("interrupted", &except("2", "kill -INT $PPID; sleep 60"), &[]);
+    search(
+        "interrupted",
+        &except("2", "kill -INT $PPID; sleep 60"),
+        &[],
+    );
 }
 
 #[test]

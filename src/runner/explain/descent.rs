@@ -4,7 +4,10 @@ use anyhow::Result;
 
 use super::inner_search::{first_new, test};
 use crate::git::{Entry, Favour, Git};
-use crate::model::{Commit, CommitId, Evidence, Explanation, Inner, Label, MergeFault, Pick, Purpose, Request, TreeId};
+use crate::model::{
+    Commit, CommitId, Evidence, Explanation, Inner, Label, MergeFault, Pick, Purpose, Request,
+    TreeId,
+};
 use crate::overlay::{self, FileChange, Laid};
 use crate::runner::{Repository, Scheduler};
 use crate::search::Side;
@@ -16,20 +19,30 @@ pub fn into_merge(
     culprit: &Commit,
     explanation: &mut Explanation,
 ) -> Result<Commit> {
-    let as_it_is = &|evidence: &Evidence, commit: &CommitId| Ok(Some(evidence.request(commit, Purpose::Explain)));
+    let as_it_is = &|evidence: &Evidence, commit: &CommitId| {
+        Ok(Some(evidence.request(commit, Purpose::Explain)))
+    };
     let mut guilty = culprit.clone();
     // Any other search has tested every parent.
-    let untested = if scheduler.evidence().plan.first_parent { &culprit.parents[1..] } else { &[] };
+    let untested = if scheduler.evidence().plan.first_parent {
+        &culprit.parents[1..]
+    } else {
+        &[]
+    };
     for branch in untested {
         match test(scheduler, as_it_is, branch)? {
             Some(Side::Old) => continue,
             Some(Side::New) => {}
             None => return Ok(guilty),
         }
-        let Some(inner) = first_new(scheduler, git, [&culprit.parents[0], branch], as_it_is)? else {
+        let Some(inner) = first_new(scheduler, git, [&culprit.parents[0], branch], as_it_is)?
+        else {
             return Ok(guilty);
         };
-        explanation.inner.push(Inner { commit: inner.clone(), submodule: None });
+        explanation.inner.push(Inner {
+            commit: inner.clone(),
+            submodule: None,
+        });
         guilty = inner;
         break;
     }
@@ -47,8 +60,14 @@ fn merged(
     theirs: &CommitId,
     favour: Favour,
 ) -> Result<Option<Request>> {
-    let base = git.merge_bases(ours, std::slice::from_ref(theirs))?.first().map(CommitId::tree);
-    let pick = Pick { commit: theirs.clone(), base: base.map_or_else(|| git.empty_tree(), Ok)? };
+    let base = git
+        .merge_bases(ours, std::slice::from_ref(theirs))?
+        .first()
+        .map(CommitId::tree);
+    let pick = Pick {
+        commit: theirs.clone(),
+        base: base.map_or_else(|| git.empty_tree(), Ok)?,
+    };
     let request = evidence.request(ours, Purpose::Explain);
     Ok(match overlay::merge(git, &pick, &ours.tree(), favour)? {
         Laid::Changed(tree) => Some(request.with_tree(tree, Label::MergedWith(theirs.clone()))),
@@ -57,18 +76,28 @@ fn merged(
     })
 }
 
-/// Both parents are good. If no mechanical merge of them fails, the fault is in what was done by hand.
-fn blame_merge(scheduler: &mut Scheduler, git: &Git, ours: &CommitId, theirs: &CommitId) -> Result<Option<MergeFault>> {
+/// Both parents are good. If no mechanical merge of them fails, the fault is in what was done by
+/// hand.
+fn blame_merge(
+    scheduler: &mut Scheduler,
+    git: &Git,
+    ours: &CommitId,
+    theirs: &CommitId,
+) -> Result<Option<MergeFault>> {
     let mut fault = None;
     for favour in [Favour::Ours, Favour::Theirs] {
-        let with_theirs = &|evidence: &Evidence, commit: &CommitId| merged(evidence, git, commit, theirs, favour);
+        let with_theirs =
+            &|evidence: &Evidence, commit: &CommitId| merged(evidence, git, commit, theirs, favour);
         match test(scheduler, with_theirs, ours)? {
             None => continue,
             Some(Side::Old) => fault = Some(MergeFault::Resolution),
             Some(Side::New) => {
-                let Some(first) = first_new(scheduler, git, [theirs, ours], with_theirs)? else { return Ok(None) };
-                let with_first =
-                    &|evidence: &Evidence, commit: &CommitId| merged(evidence, git, &first.sha, commit, favour);
+                let Some(first) = first_new(scheduler, git, [theirs, ours], with_theirs)? else {
+                    return Ok(None);
+                };
+                let with_first = &|evidence: &Evidence, commit: &CommitId| {
+                    merged(evidence, git, &first.sha, commit, favour)
+                };
                 let second = first_new(scheduler, git, [ours, theirs], with_first)?;
                 return Ok(second.map(|second| MergeFault::Interaction(Box::new([first, second]))));
             }
@@ -85,19 +114,42 @@ pub fn into_submodule(
     tree: &TreeId,
     change: &FileChange,
 ) -> Result<Option<Inner>> {
-    let FileChange { old: Some((_, Entry::Submodule(old))), new: Some((path, Entry::Submodule(new))) } = change else {
+    let FileChange {
+        old: Some((_, Entry::Submodule(old))),
+        new: Some((path, Entry::Submodule(new))),
+    } = change
+    else {
         return Ok(None);
     };
     let git = repository.git;
-    let local = git.module_at(tree, path)?.map(|module| git.local_clone(&module, path)).transpose()?.flatten();
-    let Some(submodule) = repository.first_tree.submodule(path)?.or(local) else { return Ok(None) };
+    let local = git
+        .module_at(tree, path)?
+        .map(|module| git.local_clone(&module, path))
+        .transpose()?
+        .flatten();
+    let Some(submodule) = repository.first_tree.submodule(path)?.or(local) else {
+        return Ok(None);
+    };
     submodule.obtain(old)?;
     submodule.obtain(new)?;
     let moved_to = &|evidence: &Evidence, commit: &CommitId| {
-        let moved = git.edit_tree(tree, &[(path.clone(), Some(Entry::Submodule(commit.clone())))])?;
-        let label = Label::SubmoduleAt { path: path.clone(), commit: commit.clone() };
-        Ok(Some(evidence.request(base, Purpose::Explain).with_tree(moved, label)))
+        let moved = git.edit_tree(
+            tree,
+            &[(path.clone(), Some(Entry::Submodule(commit.clone())))],
+        )?;
+        let label = Label::SubmoduleAt {
+            path: path.clone(),
+            commit: commit.clone(),
+        };
+        Ok(Some(
+            evidence
+                .request(base, Purpose::Explain)
+                .with_tree(moved, label),
+        ))
     };
     let found = first_new(scheduler, &submodule, [old, new], moved_to)?;
-    Ok(found.map(|commit| Inner { commit, submodule: Some(path.clone()) }))
+    Ok(found.map(|commit| Inner {
+        commit,
+        submodule: Some(path.clone()),
+    }))
 }

@@ -22,9 +22,16 @@ pub fn first_new(
     [old, new]: [&CommitId; 2],
     experiment: Experiment,
 ) -> Result<Option<Commit>> {
-    let ends = Ends { old: OldEnd::Known(vec![old.clone()]), new: new.clone() };
+    let ends = Ends {
+        old: OldEnd::Known(vec![old.clone()]),
+        new: new.clone(),
+    };
     if let Some(range) = space::between(git, ends, false)?
-        && let Some(node) = scheduler.run(InnerSearch { range: &range, experiment, requests: HashMap::new() })?
+        && let Some(node) = scheduler.run(InnerSearch {
+            range: &range,
+            experiment,
+            requests: HashMap::new(),
+        })?
     {
         let suspect = git.describe(&range.ids[node])?;
         let mut is_shown = !suspect.parents.is_empty();
@@ -35,12 +42,20 @@ pub fn first_new(
             return Ok(Some(suspect));
         }
     }
-    scheduler.warn(Warning::NoInnerCulprit { old: old.clone(), new: new.clone() })?;
+    scheduler.warn(Warning::NoInnerCulprit {
+        old: old.clone(),
+        new: new.clone(),
+    })?;
     Ok(None)
 }
 
-pub fn test(scheduler: &mut Scheduler, experiment: Experiment, commit: &CommitId) -> Result<Option<Side>> {
-    experiment(scheduler.evidence(), commit)?.map_or(Ok(None), |request| side_of(scheduler, request))
+pub fn test(
+    scheduler: &mut Scheduler,
+    experiment: Experiment,
+    commit: &CommitId,
+) -> Result<Option<Side>> {
+    experiment(scheduler.evidence(), commit)?
+        .map_or(Ok(None), |request| side_of(scheduler, request))
 }
 
 struct InnerSearch<'a> {
@@ -52,7 +67,8 @@ struct InnerSearch<'a> {
 impl InnerSearch<'_> {
     fn trial(&mut self, evidence: &Evidence, node: Node) -> Result<Option<Trial>> {
         if !self.requests.contains_key(&node) {
-            self.requests.insert(node, (self.experiment)(evidence, &self.range.ids[node])?);
+            self.requests
+                .insert(node, (self.experiment)(evidence, &self.range.ids[node])?);
         }
         Ok(self.requests[&node].clone().map(Trial::reusing))
     }
@@ -61,7 +77,8 @@ impl InnerSearch<'_> {
 impl Strategy for InnerSearch<'_> {
     type Output = Option<Node>;
 
-    /// Replays the search, a round of `slots` commits at a time, up to the first round that lacks a verdict.
+    /// Replays the search, a round of `slots` commits at a time, up to the first round that lacks a
+    /// verdict.
     fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Option<Node>>> {
         let mut search = Search::new(&self.range.graph);
         search.excluded = self.range.nodes_of(&evidence.range.skipped);
@@ -70,14 +87,18 @@ impl Strategy for InnerSearch<'_> {
             let mut wanted = Vec::new();
             for &node in &round {
                 let trial = self.trial(evidence, node)?;
-                match trial.as_ref().map_or(Some(None), |trial| trial.result(evidence).map(|result| result.side)) {
+                match trial.as_ref().map_or(Some(None), |trial| {
+                    trial.result(evidence).map(|result| result.side)
+                }) {
                     Some(Some(side)) => search.mark(node, side),
                     Some(None) => search.untestable.insert(node),
                     None => wanted.extend(trial.map(|trial| trial.request)),
                 }
             }
             if round.is_empty() || !wanted.is_empty() {
-                return Ok(Next::test_or(wanted, || (search.remaining() == 1).then_some(search.tip)));
+                return Ok(Next::test_or(wanted, || {
+                    (search.remaining() == 1).then_some(search.tip)
+                }));
             }
         }
     }

@@ -22,7 +22,14 @@ pub struct Minimise<'a> {
 impl<'a> Minimise<'a> {
     pub fn new(base: &'a CommitId, parts: &'a Parts, all: Vec<Part>, unit: Unit) -> Self {
         let smallest = (0..all.len()).collect();
-        Self { base, parts, all, unit, trees: HashMap::new(), smallest }
+        Self {
+            base,
+            parts,
+            all,
+            unit,
+            trees: HashMap::new(),
+            smallest,
+        }
     }
 
     /// The fewest parts that are known to show the change.
@@ -31,15 +38,25 @@ impl<'a> Minimise<'a> {
     }
 
     fn select(&self, chosen: &[usize]) -> Vec<Part> {
-        chosen.iter().map(|&index| self.all[index].clone()).collect()
+        chosen
+            .iter()
+            .map(|&index| self.all[index].clone())
+            .collect()
     }
 
     fn request(&mut self, evidence: &Evidence, chosen: &[usize]) -> Result<Request> {
         if !self.trees.contains_key(chosen) {
-            self.trees.insert(chosen.to_vec(), self.parts.tree(&self.select(chosen))?);
+            self.trees
+                .insert(chosen.to_vec(), self.parts.tree(&self.select(chosen))?);
         }
-        let label = Label::Parts { kept: chosen.len(), total: self.all.len(), unit: self.unit };
-        Ok(evidence.request(self.base, Purpose::Explain).with_tree(self.trees[chosen].clone(), label))
+        let label = Label::Parts {
+            kept: chosen.len(),
+            total: self.all.len(),
+            unit: self.unit,
+        };
+        Ok(evidence
+            .request(self.base, Purpose::Explain)
+            .with_tree(self.trees[chosen].clone(), label))
     }
 }
 
@@ -52,7 +69,8 @@ enum Halt {
 impl Strategy for &mut Minimise<'_> {
     type Output = ();
 
-    /// Replays the search on the verdicts so far. Past a missing one it guesses, to find work for the other slots.
+    /// Replays the search on the verdicts so far. Past a missing one it guesses, to find work for
+    /// the other slots.
     fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<()>> {
         let mut wanted: Vec<Request> = Vec::new();
         let replayed = minimise((0..self.all.len()).collect(), |chosen| {
@@ -63,10 +81,17 @@ impl Strategy for &mut Minimise<'_> {
                 }
                 return Ok(result.side);
             }
-            if !wanted.iter().any(|request| request.target == trial.request.target) {
+            if !wanted
+                .iter()
+                .any(|request| request.target == trial.request.target)
+            {
                 wanted.push(trial.request);
             }
-            if wanted.len() < workers.slots { Ok(Some(Side::Old)) } else { Err(Halt::SlotsAreFull) }
+            if wanted.len() < workers.slots {
+                Ok(Some(Side::Old))
+            } else {
+                Err(Halt::SlotsAreFull)
+            }
         });
         match replayed {
             Err(Halt::Failed(error)) => Err(error),

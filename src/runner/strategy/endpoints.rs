@@ -16,19 +16,29 @@ impl<S: Strategy<Output = Lead>> Strategy for WithEndpoints<S> {
     fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Lead>> {
         let mut due = Vec::new();
         for (commit, purpose) in checks(evidence) {
-            let side = if *commit == evidence.range.ends.new { Side::New } else { Side::Old };
+            let side = if *commit == evidence.range.ends.new {
+                Side::New
+            } else {
+                Side::Old
+            };
             // No single noisy run is on the wrong side.
             let holds = |found| found == side || evidence.plan.noise().is_some();
-            let latest = evidence.observations().rfind(|seen| seen.commit() == commit && seen.purpose == purpose);
-            let Some(latest) =
-                latest.filter(|seen| seen.id >= evidence.resumed_at || evidence.side(seen).is_some_and(holds))
-            else {
+            let latest = evidence
+                .observations()
+                .rfind(|seen| seen.commit() == commit && seen.purpose == purpose);
+            let Some(latest) = latest.filter(|seen| {
+                seen.id >= evidence.resumed_at || evidence.side(seen).is_some_and(holds)
+            }) else {
                 due.push(evidence.request(commit, purpose));
                 continue;
             };
             match evidence.side(latest) {
-                Some(found) if holds(found) => due.extend(another_run(evidence, workers, commit, side)),
-                _ if purpose != Purpose::MergeBase => return Err(Reason::BadEndpoint(latest.id).into()),
+                Some(found) if holds(found) => {
+                    due.extend(another_run(evidence, workers, commit, side))
+                }
+                _ if purpose != Purpose::MergeBase => {
+                    return Err(Reason::BadEndpoint(latest.id).into());
+                }
                 Some(_) => return Ok(Next::Done(Lead::OlderThan(latest.id))),
                 None => {}
             }
@@ -38,7 +48,12 @@ impl<S: Strategy<Output = Lead>> Strategy for WithEndpoints<S> {
         }
         let others = Workers {
             slots: workers.slots - due.len(),
-            running: workers.running.iter().filter(|request| !request.purpose.is_endpoint()).cloned().collect(),
+            running: workers
+                .running
+                .iter()
+                .filter(|request| !request.purpose.is_endpoint())
+                .cloned()
+                .collect(),
             built: workers.built.clone(),
         };
         Ok(match self.0.next(evidence, &others)? {
@@ -49,22 +64,48 @@ impl<S: Strategy<Output = Lead>> Strategy for WithEndpoints<S> {
 }
 
 fn checks(evidence: &Evidence) -> impl Iterator<Item = (&CommitId, Purpose)> {
-    let bad = evidence.ends(Verdict::Bad).iter().map(|commit| (commit, Purpose::BadEnd));
+    let bad = evidence
+        .ends(Verdict::Bad)
+        .iter()
+        .map(|commit| (commit, Purpose::BadEnd));
     // A good commit that was sought has been tested on the way.
     let was_sought = evidence.plan.ends.old.known().is_empty();
-    let good =
-        evidence.ends(Verdict::Good).iter().filter(move |_| !was_sought).map(|commit| (commit, Purpose::GoodEnd));
+    let good = evidence
+        .ends(Verdict::Good)
+        .iter()
+        .filter(move |_| !was_sought)
+        .map(|commit| (commit, Purpose::GoodEnd));
     let ends = bad.chain(good).filter(|_| !evidence.plan.trusts_ends);
-    ends.chain(evidence.range.merge_bases().map(|commit| (commit, Purpose::MergeBase)))
+    ends.chain(
+        evidence
+            .range
+            .merge_bases()
+            .map(|commit| (commit, Purpose::MergeBase)),
+    )
 }
 
 /// A noisy search stays on an end that is built, for as long as that spares builds.
-fn another_run(evidence: &Evidence, workers: &Workers, commit: &CommitId, side: Side) -> Option<Request> {
-    let noise = evidence.plan.noise().filter(|_| workers.built.contains(commit))?;
-    let ends = if side == Side::New { vec![commit.clone()] } else { old_ends(evidence) };
+fn another_run(
+    evidence: &Evidence,
+    workers: &Workers,
+    commit: &CommitId,
+    side: Side,
+) -> Option<Request> {
+    let noise = evidence
+        .plan
+        .noise()
+        .filter(|_| workers.built.contains(commit))?;
+    let ends = if side == Side::New {
+        vec![commit.clone()]
+    } else {
+        old_ends(evidence)
+    };
     let marks = ends.iter().flat_map(|end| evidence.marks_of(end));
     let runs: Vec<_> = marks.flat_map(|mark| runs_of(evidence, mark)).collect();
-    let is_testable = evidence.latest(commit).is_some_and(|latest| evidence.side(latest).is_some());
-    let stays = ends.contains(commit) && is_testable && noise.stays_at_end(side, &runs, costs(evidence));
+    let is_testable = evidence
+        .latest(commit)
+        .is_some_and(|latest| evidence.side(latest).is_some());
+    let stays =
+        ends.contains(commit) && is_testable && noise.stays_at_end(side, &runs, costs(evidence));
     stays.then(|| evidence.request(commit, Purpose::Search))
 }

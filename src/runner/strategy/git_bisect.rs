@@ -1,4 +1,5 @@
-//! The ordinary search: `git bisect run` chooses the commits, and the planner goes on where git is weak.
+//! The ordinary search: `git bisect run` chooses the commits, and the planner goes on where git is
+//! weak.
 
 use anyhow::{Result, ensure};
 
@@ -8,7 +9,8 @@ use crate::git::bisect::{Answer, BisectRun, Start};
 use crate::model::{CommitId, Evidence, Purpose};
 use crate::search::Side;
 
-/// Git walks the ancestry anew for each merge. At this many commits times merges, a step takes it about a second.
+/// Git walks the ancestry anew for each merge. At this many commits times merges, a step takes it
+/// about a second.
 const GITS_LIMIT: usize = 20_000_000;
 
 pub struct GitBisect<'a> {
@@ -24,14 +26,18 @@ enum State {
 
 impl<'a> GitBisect<'a> {
     pub fn new(git: &'a Git) -> Self {
-        Self { git, state: State::NotStarted }
+        Self {
+            git,
+            state: State::NotStarted,
+        }
     }
 
     pub fn suits(evidence: &Evidence) -> bool {
         let graph = &evidence.range.graph;
         // Git cannot take a verdict back, so it only gets a search that has none yet.
-        let is_fresh =
-            evidence.observations().all(|seen| seen.purpose.is_endpoint() || seen.purpose == Purpose::FindGood);
+        let is_fresh = evidence
+            .observations()
+            .all(|seen| seen.purpose.is_endpoint() || seen.purpose == Purpose::FindGood);
         is_fresh
             && evidence.plan.jobs == 1
             && graph.len() * graph.merges() <= GITS_LIMIT
@@ -58,20 +64,42 @@ impl<'a> GitBisect<'a> {
         let question = run.question()?;
         let search = evidence.search();
         if let Some(commit) = question {
-            let is_open = evidence.range.node(&commit).is_some_and(|node| search.is_open(node));
-            return Ok(if is_open { State::Asked(Box::new(run), commit) } else { State::Ended });
+            let is_open = evidence
+                .range
+                .node(&commit)
+                .is_some_and(|node| search.is_open(node));
+            return Ok(if is_open {
+                State::Asked(Box::new(run), commit)
+            } else {
+                State::Ended
+            });
         }
-        // Git also fails when its paths leave it nothing to test. It may exit 0 unfinished, and the planner goes on.
-        run.finish().or_else(|error| if search.has_open_focus() { Err(error) } else { Ok(()) })?;
+        // Git also fails when its paths leave it nothing to test. It may exit 0 unfinished, and the
+        // planner goes on.
+        run.finish().or_else(|error| {
+            if search.has_open_focus() {
+                Err(error)
+            } else {
+                Ok(())
+            }
+        })?;
         ensure!(
-            self.git.bisect_bound(&evidence.plan.terms.new)?.as_ref() == Some(&evidence.range.ids[search.tip]),
+            self.git.bisect_bound(&evidence.plan.terms.new)?.as_ref()
+                == Some(&evidence.range.ids[search.tip]),
             "git's refs disagree with the verdicts; something else has used `git bisect` here"
         );
         Ok(State::Ended)
     }
 
-    fn answer(&self, evidence: &Evidence, mut run: Box<BisectRun>, commit: CommitId) -> Result<State> {
-        let Some(latest) = evidence.latest(&commit) else { return Ok(State::Asked(run, commit)) };
+    fn answer(
+        &self,
+        evidence: &Evidence,
+        mut run: Box<BisectRun>,
+        commit: CommitId,
+    ) -> Result<State> {
+        let Some(latest) = evidence.latest(&commit) else {
+            return Ok(State::Asked(run, commit));
+        };
         match evidence.side(latest) {
             Some(Side::Old) => run.answer(Answer::Old)?,
             Some(Side::New) => run.answer(Answer::New)?,
@@ -91,7 +119,9 @@ impl Strategy for GitBisect<'_> {
             State::Ended => State::Ended,
         };
         match &self.state {
-            State::Asked(_, commit) => Ok(Next::Test(vec![evidence.request(commit, Purpose::Search)])),
+            State::Asked(_, commit) => {
+                Ok(Next::Test(vec![evidence.request(commit, Purpose::Search)]))
+            }
             _ => Planner.next(evidence, workers),
         }
     }

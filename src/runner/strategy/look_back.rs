@@ -14,7 +14,10 @@ impl Strategy for LookBack {
     fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Lead>> {
         let range = &evidence.range;
         let mut search = looked_back(evidence);
-        let running = workers.running.iter().filter_map(|request| range.node(request.commit()));
+        let running = workers
+            .running
+            .iter()
+            .filter_map(|request| range.node(request.commit()));
         let mut nodes: Vec<_> = running.filter(|&node| search.is_open(node)).collect();
         // A commit that is being tested is stepped over, like one that cannot be.
         search.untestable.extend(nodes.iter().copied());
@@ -25,7 +28,9 @@ impl Strategy for LookBack {
             search.untestable.insert(node);
             nodes.push(node);
         }
-        let wanted = nodes.iter().map(|&node| evidence.request(&range.ids[node], Purpose::FindGood));
+        let wanted = nodes
+            .iter()
+            .map(|&node| evidence.request(&range.ids[node], Purpose::FindGood));
         Ok(Next::test_or(wanted.collect(), || Lead::Hidden))
     }
 }
@@ -36,7 +41,11 @@ fn looked_back(evidence: &Evidence) -> Search<'_> {
 }
 
 fn newest_good(search: &Search) -> Option<Node> {
-    search.steps.iter().rfind(|(_, side)| *side == Side::Old).map(|&(node, _)| node)
+    search
+        .steps
+        .iter()
+        .rfind(|(_, side)| *side == Side::Old)
+        .map(|&(node, _)| node)
 }
 
 /// The old end, if one was sought and the search that ended in `lead` has found one.
@@ -45,7 +54,11 @@ pub fn good_commit_found(evidence: &Evidence, lead: &Lead) -> Option<CommitId> {
         return None;
     }
     match evidence.estimate() {
-        Some(_) => evidence.bounds().into_iter().find(|(_, side)| *side == Side::Old).map(|(commit, _)| commit),
+        Some(_) => evidence
+            .bounds()
+            .into_iter()
+            .find(|(_, side)| *side == Side::Old)
+            .map(|(commit, _)| commit),
         None => newest_good(&looked_back(evidence)).map(|node| evidence.range.ids[node].clone()),
     }
 }

@@ -1,4 +1,5 @@
-//! What to test next. A strategy reads the evidence and asks only for what is missing, so any of them can be resumed.
+//! What to test next. A strategy reads the evidence and asks only for what is missing, so any of
+//! them can be resumed.
 
 mod endpoints;
 mod git_bisect;
@@ -35,7 +36,11 @@ pub enum Next<T> {
 impl<T> Next<T> {
     /// Done once nothing is `wanted`.
     pub fn test_or(wanted: Vec<Request>, output: impl FnOnce() -> T) -> Self {
-        if wanted.is_empty() { Self::Done(output()) } else { Self::Test(wanted) }
+        if wanted.is_empty() {
+            Self::Done(output())
+        } else {
+            Self::Test(wanted)
+        }
     }
 }
 

@@ -13,11 +13,22 @@ impl Strategy for Planner {
     fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Lead>> {
         let search = evidence.search();
         let range = &evidence.range;
-        let running = workers.running.iter().filter_map(|request| range.node(request.commit()));
+        let running = workers
+            .running
+            .iter()
+            .filter_map(|request| range.node(request.commit()));
         let mut nodes: Vec<_> = running.filter(|&node| search.is_open(node)).collect();
         nodes.extend(search.choose(workers.slots.saturating_sub(nodes.len()), &nodes));
-        let wanted = nodes.iter().map(|&node| evidence.request(&range.ids[node], Purpose::Search));
-        let lead = || if search.remaining() == 1 { Lead::Suspect(search.tip) } else { Lead::Hidden };
+        let wanted = nodes
+            .iter()
+            .map(|&node| evidence.request(&range.ids[node], Purpose::Search));
+        let lead = || {
+            if search.remaining() == 1 {
+                Lead::Suspect(search.tip)
+            } else {
+                Lead::Hidden
+            }
+        };
         Ok(Next::test_or(wanted.collect(), lead))
     }
 }

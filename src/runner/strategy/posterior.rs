@@ -20,10 +20,20 @@ impl Strategy for Posterior {
         while wanted.len() < workers.slots {
             let spots = noisy::Workers {
                 built: built.iter().filter_map(spot).collect(),
-                pending: wanted.iter().filter_map(|request| spot(request.commit())).collect(),
+                pending: wanted
+                    .iter()
+                    .filter_map(|request| spot(request.commit()))
+                    .collect(),
             };
-            let commit = match estimate.inference.step(&estimate.belief, evidence.plan.confidence, costs, &spots) {
-                Step::Stop(Conclusion::Culprit(node)) => return Ok(Next::Done(Lead::Suspect(node))),
+            let commit = match estimate.inference.step(
+                &estimate.belief,
+                evidence.plan.confidence,
+                costs,
+                &spots,
+            ) {
+                Step::Stop(Conclusion::Culprit(node)) => {
+                    return Ok(Next::Done(Lead::Suspect(node)));
+                }
                 Step::Stop(Conclusion::Hidden) => return Ok(Next::Done(Lead::Hidden)),
                 Step::Stop(Conclusion::Unchanged) => return Ok(Next::Done(Lead::Unchanged)),
                 Step::Wait => break,
@@ -42,13 +52,31 @@ impl Strategy for Posterior {
 /// One that is built, or else the one with the fewest runs.
 fn old_end_to_run(evidence: &Evidence, built: &[CommitId]) -> CommitId {
     let wear = |commit: &CommitId| (!built.contains(commit), evidence.marks_of(commit).count());
-    old_ends(evidence).into_iter().min_by_key(wear).expect("only a known old end is asked for")
+    old_ends(evidence)
+        .into_iter()
+        .min_by_key(wear)
+        .expect("only a known old end is asked for")
 }
 
 pub(super) fn costs(evidence: &Evidence) -> Costs {
-    let recent = || evidence.observations().rev().map(|seen| seen.cost).filter(|cost| cost.runs > 0);
-    let builds = recent().map(|cost| cost.build_seconds).filter(|&seconds| seconds > 0.0).take(15);
-    let runs: Vec<_> = recent().take(100).map(|cost| (cost.seconds - cost.build_seconds) / cost.runs as f64).collect();
+    let recent = || {
+        evidence
+            .observations()
+            .rev()
+            .map(|seen| seen.cost)
+            .filter(|cost| cost.runs > 0)
+    };
+    let builds = recent()
+        .map(|cost| cost.build_seconds)
+        .filter(|&seconds| seconds > 0.0)
+        .take(15);
+    let runs: Vec<_> = recent()
+        .take(100)
+        .map(|cost| (cost.seconds - cost.build_seconds) / cost.runs as f64)
+        .collect();
     // The first build is often from scratch; a run that sometimes hangs costs its mean.
-    Costs { build: median(builds).unwrap_or(0.0), run: (runs.iter().sum::<f64>() / runs.len().max(1) as f64).max(1e-4) }
+    Costs {
+        build: median(builds).unwrap_or(0.0),
+        run: (runs.iter().sum::<f64>() / runs.len().max(1) as f64).max(1e-4),
+    }
 }

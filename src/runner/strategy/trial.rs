@@ -26,12 +26,18 @@ pub struct TrialResult {
 impl Trial {
     /// With new runs only.
     pub fn new(evidence: &Evidence, request: Request) -> Self {
-        Self { request, since: evidence.next_id() }
+        Self {
+            request,
+            since: evidence.next_id(),
+        }
     }
 
     /// With whatever runs the journal has of this tree.
     pub fn reusing(request: Request) -> Self {
-        Self { request, since: ObservationId(0) }
+        Self {
+            request,
+            since: ObservationId(0),
+        }
     }
 
     fn uses(&self, evidence: &Evidence, observation: &Observation) -> bool {
@@ -41,18 +47,32 @@ impl Trial {
             || self.request.purpose == Purpose::Explain
                 && evidence.plan.noise().is_none()
                 && evidence.is_mark(observation);
-        observation.id >= self.since && observation.position == self.request.target.position && is_comparable
+        observation.id >= self.since
+            && observation.position == self.request.target.position
+            && is_comparable
     }
 
     /// `None` while more runs are needed.
     pub fn result(&self, evidence: &Evidence) -> Option<TrialResult> {
         if evidence.range.skipped.contains(self.request.commit()) {
-            return Some(TrialResult { side: None, observation: None });
+            return Some(TrialResult {
+                side: None,
+                observation: None,
+            });
         }
-        let mut observations = evidence.observations().filter(|seen| self.uses(evidence, seen));
-        let result = |side, last: &Observation| Some(TrialResult { side, observation: Some(last.id) });
+        let mut observations = evidence
+            .observations()
+            .filter(|seen| self.uses(evidence, seen));
+        let result = |side, last: &Observation| {
+            Some(TrialResult {
+                side,
+                observation: Some(last.id),
+            })
+        };
         let Some(estimate) = evidence.estimate() else {
-            return observations.next_back().and_then(|last| result(evidence.side(last), last));
+            return observations
+                .next_back()
+                .and_then(|last| result(evidence.side(last), last));
         };
         let confidence = evidence.plan.confidence;
         let mut log_odds = 0.0;
@@ -61,9 +81,15 @@ impl Trial {
                 return result(None, observation);
             }
             let runs = runs_of(evidence, observation);
-            log_odds += runs.into_iter().map(|run| estimate.belief.log_odds_of_new(run)).sum::<f64>();
+            log_odds += runs
+                .into_iter()
+                .map(|run| estimate.belief.log_odds_of_new(run))
+                .sum::<f64>();
             if log_odds.abs() >= (confidence / (1.0 - confidence)).ln() {
-                return result(Some(if log_odds > 0.0 { Side::New } else { Side::Old }), observation);
+                return result(
+                    Some(if log_odds > 0.0 { Side::New } else { Side::Old }),
+                    observation,
+                );
             }
         }
         None
@@ -74,6 +100,8 @@ impl Strategy for Trial {
     type Output = TrialResult;
 
     fn next(&mut self, evidence: &Evidence, _: &Workers) -> Result<Next<TrialResult>> {
-        Ok(self.result(evidence).map_or_else(|| Next::Test(vec![self.request.clone()]), Next::Done))
+        Ok(self
+            .result(evidence)
+            .map_or_else(|| Next::Test(vec![self.request.clone()]), Next::Done))
     }
 }

@@ -12,17 +12,28 @@ pub fn set_aside_imported(scheduler: &mut Scheduler) -> Result<bool> {
     let evidence = scheduler.evidence();
     let range = &evidence.range;
     let candidates = evidence.suspects();
-    let is_imported = candidates.maximum().is_some_and(|newest| !range.graph.native()[newest]);
-    let root = candidates.ones().find(|&node| range.graph.parents(node).is_empty());
-    let Some(root) = root.filter(|_| is_imported && !range.seeks_old_end()) else { return Ok(false) };
-    scheduler.warn(Warning::ImportedHistory { root: range.ids[root].clone() })?;
+    let is_imported = candidates
+        .maximum()
+        .is_some_and(|newest| !range.graph.native()[newest]);
+    let root = candidates
+        .ones()
+        .find(|&node| range.graph.parents(node).is_empty());
+    let Some(root) = root.filter(|_| is_imported && !range.seeks_old_end()) else {
+        return Ok(false);
+    };
+    scheduler.warn(Warning::ImportedHistory {
+        root: range.ids[root].clone(),
+    })?;
     scheduler.record(Event::SetAside)?;
     Ok(true)
 }
 
 pub fn never_good(evidence: &Evidence, git: &Git) -> Reason {
     let range = &evidence.range;
-    let bad = evidence.bounds().into_iter().find(|(_, side)| *side == Side::New);
+    let bad = evidence
+        .bounds()
+        .into_iter()
+        .find(|(_, side)| *side == Side::New);
     Reason::NeverGood {
         oldest: bad.map_or_else(|| range.ends.new.clone(), |(commit, _)| commit),
         is_shallow: git.shallow_commits().contains(&range.ids[0]),

@@ -28,9 +28,16 @@ impl Culprit {
         let from = commit.parents.first().unwrap_or(&commit.sha).tree();
         // In a partial clone the files may be out of reach; the answer stands without them.
         let (diffstat, extent) = git::both(|| git.diffstat(&from, &to), || git.extent(&from, &to));
-        let Extent { files, lines, moves_submodule } = extent.unwrap_or_default();
+        let Extent {
+            files,
+            lines,
+            moves_submodule,
+        } = extent.unwrap_or_default();
         Self {
-            invites_explanation: files >= 4 || lines >= 40 || moves_submodule || commit.parents.len() > 1,
+            invites_explanation: files >= 4
+                || lines >= 40
+                || moves_submodule
+                || commit.parents.len() > 1,
             diffstat: diffstat.unwrap_or_default(),
             commit,
         }
@@ -62,24 +69,38 @@ pub enum Ruling {
 
 impl Ruling {
     fn no_answer(reason: Reason, evidence: &Evidence) -> Self {
-        Self::NoAnswer { reason, candidates: evidence.candidates() }
+        Self::NoAnswer {
+            reason,
+            candidates: evidence.candidates(),
+        }
     }
 
     /// No verdict can be taken at its word.
     fn anywhere(reason: Reason, evidence: &Evidence) -> Self {
-        Self::NoAnswer { reason, candidates: evidence.range.ids.clone() }
+        Self::NoAnswer {
+            reason,
+            candidates: evidence.range.ids.clone(),
+        }
     }
 }
 
 /// `None` if it has no objection to the suspect.
 type Check = fn(&mut Scheduler, &Repository, &Commit) -> Result<Option<Ruling>>;
 
-const CHECKS: [Check; 4] = [share_of_change, confirm::check, layers::check, sparse::check];
+const CHECKS: [Check; 4] = [
+    share_of_change,
+    confirm::check,
+    layers::check,
+    sparse::check,
+];
 
 pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) -> Result<Ruling> {
     let suspect = match lead {
         Lead::OlderThan(base) => {
-            return Ok(Ruling::NoAnswer { reason: Reason::BadMergeBase(base), candidates: Vec::new() });
+            return Ok(Ruling::NoAnswer {
+                reason: Reason::BadMergeBase(base),
+                candidates: Vec::new(),
+            });
         }
         Lead::Unchanged => return Ok(Ruling::no_answer(Reason::NoChange, scheduler.evidence())),
         Lead::Hidden => None,
@@ -90,13 +111,19 @@ pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) ->
     }
     let evidence = scheduler.evidence();
     if evidence.range.seeks_old_end() {
-        return Ok(Ruling::no_answer(history::never_good(evidence, repository.git), evidence));
+        return Ok(Ruling::no_answer(
+            history::never_good(evidence, repository.git),
+            evidence,
+        ));
     }
     let Some(suspect) = suspect else {
         if repair::find(scheduler, repository)? {
             return Ok(Ruling::SearchOn);
         }
-        return Ok(Ruling::no_answer(Reason::HiddenByUntestable, scheduler.evidence()));
+        return Ok(Ruling::no_answer(
+            Reason::HiddenByUntestable,
+            scheduler.evidence(),
+        ));
     };
     let suspect = repository.git.describe(&suspect)?;
     for check in CHECKS {
@@ -109,20 +136,42 @@ pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) ->
 
 /// The parents that the suspect is compared with.
 fn parents<'a>(evidence: &Evidence, suspect: &'a Commit) -> Vec<&'a CommitId> {
-    let compared = if evidence.plan.first_parent { 1 } else { usize::MAX };
-    let is_set_aside = |id: &CommitId| evidence.is_imported_history_set_aside && evidence.range.is_imported(id);
-    suspect.parents.iter().take(compared).filter(|parent| !is_set_aside(parent)).collect()
+    let compared = if evidence.plan.first_parent {
+        1
+    } else {
+        usize::MAX
+    };
+    let is_set_aside =
+        |id: &CommitId| evidence.is_imported_history_set_aside && evidence.range.is_imported(id);
+    suspect
+        .parents
+        .iter()
+        .take(compared)
+        .filter(|parent| !is_set_aside(parent))
+        .collect()
 }
 
 /// A measurement can change in several steps, or in none.
-fn share_of_change(scheduler: &mut Scheduler, _: &Repository, suspect: &Commit) -> Result<Option<Ruling>> {
+fn share_of_change(
+    scheduler: &mut Scheduler,
+    _: &Repository,
+    suspect: &Commit,
+) -> Result<Option<Ruling>> {
     let evidence = scheduler.evidence();
     let share = evidence.estimate().and_then(|estimate| estimate.share());
-    let Some(share) = share.filter(|share| share.high < 0.8) else { return Ok(None) };
+    let Some(share) = share.filter(|share| share.high < 0.8) else {
+        return Ok(None);
+    };
     if share.value < 0.25 && share.high < 0.6 {
-        let reason = Reason::GradualChange { suspect: suspect.sha.clone(), share: share.value };
+        let reason = Reason::GradualChange {
+            suspect: suspect.sha.clone(),
+            share: share.value,
+        };
         return Ok(Some(Ruling::anywhere(reason, evidence)));
     }
-    scheduler.warn(Warning::PartialChange { culprit: suspect.sha.clone(), share: share.value })?;
+    scheduler.warn(Warning::PartialChange {
+        culprit: suspect.sha.clone(),
+        share: share.value,
+    })?;
     Ok(None)
 }

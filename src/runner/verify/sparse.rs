@@ -6,10 +6,16 @@ use super::Ruling;
 use crate::model::{Commit, Place, Reason};
 use crate::runner::{Repository, Scheduler};
 
-pub fn check(scheduler: &mut Scheduler, repository: &Repository, suspect: &Commit) -> Result<Option<Ruling>> {
+pub fn check(
+    scheduler: &mut Scheduler,
+    repository: &Repository,
+    suspect: &Commit,
+) -> Result<Option<Ruling>> {
     let evidence = scheduler.evidence();
     let git = repository.git;
-    let Some(parent) = suspect.parents.first() else { return Ok(None) };
+    let Some(parent) = suspect.parents.first() else {
+        return Ok(None);
+    };
     if evidence.plan.place != Place::UsersTree || !git.is_sparse()? {
         return Ok(None);
     }
@@ -19,5 +25,11 @@ pub fn check(scheduler: &mut Scheduler, repository: &Repository, suspect: &Commi
     if hidden.is_empty() {
         return Ok(None);
     }
-    Ok(Some(Ruling::anywhere(Reason::SparseCheckout { suspect: suspect.clone(), hidden }, evidence)))
+    Ok(Some(Ruling::anywhere(
+        Reason::SparseCheckout {
+            suspect: suspect.clone(),
+            hidden,
+        },
+        evidence,
+    )))
 }

@@ -47,7 +47,12 @@ impl Inference {
         } else if belief.unchanged >= confidence {
             lacking(ends(), LAST_LOOK).unwrap_or(Step::Stop(Conclusion::Unchanged))
         } else if belief.posterior[leader] >= confidence {
-            let parents = self.graph.parents(leader).iter().copied().filter(|&parent| self.prior[parent] > 0.0);
+            let parents = self
+                .graph
+                .parents(leader)
+                .iter()
+                .copied()
+                .filter(|&parent| self.prior[parent] > 0.0);
             let boundary = parents.chain([leader]).map(Spot::Commit).collect();
             let wanted = if least == 0 { 1 } else { FIRST_MEASUREMENTS };
             lacking(boundary, wanted).unwrap_or(Step::Stop(Conclusion::Culprit(leader)))
@@ -57,24 +62,43 @@ impl Inference {
                 .filter(|&node| self.class_of[node] == class && self.prior[node] > 0.0)
                 .map(Spot::Commit);
             let is_hidden = belief.classes[class].0 >= confidence
-                && !members.any(|spot| self.can_try(spot, &stretches) && self.site_of(spot).is_none());
-            let choice = if is_hidden { None } else { self.choose(belief, costs, workers) };
+                && !members
+                    .any(|spot| self.can_try(spot, &stretches) && self.site_of(spot).is_none());
+            let choice = if is_hidden {
+                None
+            } else {
+                self.choose(belief, costs, workers)
+            };
             choice.map_or(Step::Stop(Conclusion::Hidden), Step::Run)
         }
     }
 
-    /// How much of the measured change between the ends lies between `culprit` and its first parent.
+    /// How much of the measured change between the ends lies between `culprit` and its first
+    /// parent.
     pub fn share(&self, belief: &Belief, culprit: Node) -> Option<Level> {
-        let Fitted::Levels(levels) = &belief.model else { return None };
-        let parent = self.graph.parents(culprit).first().map_or(Spot::OldEnd, |&parent| Spot::Commit(parent));
+        let Fitted::Levels(levels) = &belief.model else {
+            return None;
+        };
+        let parent = self
+            .graph
+            .parents(culprit)
+            .first()
+            .map_or(Spot::OldEnd, |&parent| Spot::Commit(parent));
         let at = |spot| levels.level_at(self.site_of(spot)?);
-        let (before, after, old, new) =
-            (at(parent)?, at(Spot::Commit(culprit))?, at(self.sites[0].spot)?, at(self.sites[1].spot)?);
+        let before = at(parent)?;
+        let after = at(Spot::Commit(culprit))?;
+        let old = at(self.sites[0].spot)?;
+        let new = at(self.sites[1].spot)?;
         let whole = new.value - old.value;
         let value = (after.value - before.value) / whole;
         let margin = |level: Level| ((level.high - level.low) / 2.0).powi(2);
-        let margin =
-            (margin(before) + margin(after) + value * value * (margin(old) + margin(new))).sqrt() / whole.abs();
-        value.is_finite().then_some(Level { value, low: value - margin, high: value + margin })
+        let margin = (margin(before) + margin(after) + value * value * (margin(old) + margin(new)))
+            .sqrt()
+            / whole.abs();
+        value.is_finite().then_some(Level {
+            value,
+            low: value - margin,
+            high: value + margin,
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! A measurement: each side has its own unknown level, under the same unknown noise and a few wild outliers.
+//! A measurement: each side has its own unknown level, under the same unknown noise and a few wild
+//! outliers.
 
 use std::f64::consts::PI;
 
@@ -9,7 +10,13 @@ const OUTLIERS: f64 = 0.05;
 /// How much wider than the noise the outliers are spread, with Cauchy tails.
 const OUTLIER_SPREAD: f64 = 5.0;
 /// Likely sizes of the step in standard deviations, with their weights.
-const STEPS: [(f64, f64); 5] = [(1.3, 0.45), (4.0, 0.25), (15.0, 0.15), (100.0, 0.1), (2000.0, 0.05)];
+const STEPS: [(f64, f64); 5] = [
+    (1.3, 0.45),
+    (4.0, 0.25),
+    (15.0, 0.15),
+    (100.0, 0.1),
+    (2000.0, 0.05),
+];
 /// How far an exact measurement is trusted. It is repeated at the boundary before any answer.
 const EXACT_LOG_ODDS: f64 = 20.0;
 
@@ -19,9 +26,12 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     Some((values.get(values.len() / 2)? + values[(values.len() - 1) / 2]) / 2.0)
 }
 
-/// From the differences between runs on the same commit, so that neither a step nor an outlier inflates it.
+/// From the differences between runs on the same commit, so that neither a step nor an outlier
+/// inflates it.
 fn noise_of(sites: &[Vec<f64>]) -> Option<f64> {
-    let differences = sites.iter().flat_map(|values| values.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
+    let differences = sites
+        .iter()
+        .flat_map(|values| values.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
     median(differences).map(|typical| typical * 1.05)
 }
 
@@ -34,7 +44,11 @@ struct Sums {
 
 impl Sums {
     fn add(&mut self, value: f64) {
-        *self = Self { count: self.count + 1.0, sum: self.sum + value, squares: self.squares + value * value };
+        *self = Self {
+            count: self.count + 1.0,
+            sum: self.sum + value,
+            squares: self.squares + value * value,
+        };
     }
 
     fn mean(self) -> f64 {
@@ -56,7 +70,8 @@ struct Shape {
 }
 
 pub struct Levels {
-    /// For each site, and as logarithms if all are positive: noise in times and sizes is mostly relative.
+    /// For each site, and as logarithms if all are positive: noise in times and sizes is mostly
+    /// relative.
     values: Vec<Vec<f64>>,
     is_logarithmic: bool,
     /// The first run after each build differs from the others, and is left out.
@@ -72,21 +87,48 @@ pub struct Levels {
 
 impl Levels {
     pub fn new(sites: &[Site]) -> Self {
-        let is_logarithmic = sites.iter().flat_map(|site| &site.runs).all(|run| run.value > 0.0);
+        let is_logarithmic = sites
+            .iter()
+            .flat_map(|site| &site.runs)
+            .all(|run| run.value > 0.0);
         let select = |wanted: &dyn Fn(&Run) -> bool| -> Vec<Vec<f64>> {
-            let scaled = |run: &Run| if is_logarithmic { run.value.ln() } else { run.value };
-            sites.iter().map(|site| site.runs.iter().filter(|run| wanted(run)).map(scaled).collect()).collect()
+            let scaled = |run: &Run| {
+                if is_logarithmic {
+                    run.value.ln()
+                } else {
+                    run.value
+                }
+            };
+            sites
+                .iter()
+                .map(|site| {
+                    site.runs
+                        .iter()
+                        .filter(|run| wanted(run))
+                        .map(scaled)
+                        .collect()
+                })
+                .collect()
         };
         let warm = select(&|run| !run.is_cold);
         let skips_cold_runs = differ(&select(&|run| run.is_cold), &warm);
-        let values = if skips_cold_runs { warm } else { select(&|_| true) };
+        let values = if skips_cold_runs {
+            warm
+        } else {
+            select(&|_| true)
+        };
 
         let mut sorted = values.concat();
         sorted.sort_unstable_by(f64::total_cmp);
-        let gaps = sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0);
+        let gaps = sorted
+            .windows(2)
+            .map(|pair| pair[1] - pair[0])
+            .filter(|&gap| gap > 0.0);
         let floor = gaps.min_by(f64::total_cmp).unwrap_or(1.0).powi(2) / 12.0;
         Self {
-            is_exact: values.iter().all(|values| values.iter().all(|&value| value == values[0])),
+            is_exact: values
+                .iter()
+                .all(|values| values.iter().all(|&value| value == values[0])),
             noise: noise_of(&values).unwrap_or(0.0).max(floor.sqrt()),
             ends: [0, 1].map(|site| median(values[site].iter().copied()).unwrap_or(0.0)),
             values,
@@ -101,7 +143,11 @@ impl Levels {
     }
 
     fn unscaled(&self, value: f64) -> f64 {
-        if self.is_logarithmic { value.exp() } else { value }
+        if self.is_logarithmic {
+            value.exp()
+        } else {
+            value
+        }
     }
 
     /// The middle of one site's values, with a 95% interval.
@@ -112,7 +158,8 @@ impl Levels {
 
     fn level(&self, middle: f64, error: f64) -> Level {
         let margin = if self.is_exact { 0.0 } else { 1.96 * error };
-        let [low, value, high] = [middle - margin, middle, middle + margin].map(|value| self.unscaled(value));
+        let [low, value, high] =
+            [middle - margin, middle, middle + margin].map(|value| self.unscaled(value));
         Level { value, low, high }
     }
 
@@ -135,13 +182,17 @@ impl Levels {
                 .flat_map(|(_, values)| values.iter().copied())
         };
         let centres = [0, 1].map(|side| median(on(side)).unwrap_or(0.0));
-        let mut residuals: Vec<_> =
-            (0..2).flat_map(|side| on(side).map(move |value| (side, value - centres[side]))).collect();
+        let mut residuals: Vec<_> = (0..2)
+            .flat_map(|side| on(side).map(move |value| (side, value - centres[side])))
+            .collect();
         residuals.sort_unstable_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
         let fewest = residuals.len() - residuals.len() / 4;
-        let mut outliers: f64 =
-            residuals[fewest..].iter().map(|(_, residual)| self.outlier_density(*residual).ln()).sum();
-        let (mut sums, mut shapes) = ([Sums::default(); 2], Vec::new());
+        let mut outliers: f64 = residuals[fewest..]
+            .iter()
+            .map(|(_, residual)| self.outlier_density(*residual).ln())
+            .sum();
+        let mut sums = [Sums::default(); 2];
+        let mut shapes = Vec::new();
         for (rank, &(side, residual)) in residuals.iter().enumerate() {
             sums[side].add(residual);
             if rank >= fewest {
@@ -149,28 +200,48 @@ impl Levels {
             }
             if rank + 1 >= fewest {
                 let shape = self.normal_shape(sums, centres);
-                shapes.push(Shape { log_evidence: shape.log_evidence + outliers, ..shape });
+                shapes.push(Shape {
+                    log_evidence: shape.log_evidence + outliers,
+                    ..shape
+                });
             }
         }
-        let likeliest =
-            shapes.iter().copied().max_by(|a, b| a.log_evidence.total_cmp(&b.log_evidence)).unwrap_or_default();
-        Shape { log_evidence: log_sum(&shapes.iter().map(|shape| shape.log_evidence).collect::<Vec<_>>()), ..likeliest }
+        let likeliest = shapes
+            .iter()
+            .copied()
+            .max_by(|a, b| a.log_evidence.total_cmp(&b.log_evidence))
+            .unwrap_or_default();
+        Shape {
+            log_evidence: log_sum(
+                &shapes
+                    .iter()
+                    .map(|shape| shape.log_evidence)
+                    .collect::<Vec<_>>(),
+            ),
+            ..likeliest
+        }
     }
 
     /// Normal noise, with the level, the step and the variance integrated out.
     fn normal_shape(&self, sums: [Sums; 2], centres: [f64; 2]) -> Shape {
-        let (means, counts) = ([0, 1].map(|side| centres[side] + sums[side].mean()), sums.map(|sums| sums.count));
-        let (count, step) = (counts[0] + counts[1], means[1] - means[0]);
-        let (contrast, half) = (counts[0] * counts[1] / count, (count - 1.0).max(1.0) / 2.0);
+        let means = [0, 1].map(|side| centres[side] + sums[side].mean());
+        let counts = sums.map(|sums| sums.count);
+        let count = counts[0] + counts[1];
+        let step = means[1] - means[0];
+        let contrast = counts[0] * counts[1] / count;
+        let half = (count - 1.0).max(1.0) / 2.0;
         let scatter = sums[0].scatter() + sums[1].scatter() + count * self.floor;
         let by_step = STEPS.map(|(size, weight)| {
             let shrinkage = 1.0 + size * size * contrast;
             let rest = (scatter + contrast * step * step / shrinkage) / 2.0;
-            // The prior is weighted by the step's square, so that it vanishes at zero and "no change" can win.
-            let moment = 1.0 / shrinkage + (step * size * contrast / shrinkage).powi(2) * half / rest;
+            // The prior is weighted by the step's square, so that it vanishes at zero and "no
+            // change" can win.
+            let moment =
+                1.0 / shrinkage + (step * size * contrast / shrinkage).powi(2) * half / rest;
             (weight * moment / shrinkage.sqrt()).ln() - half * rest.ln()
         });
-        let constant = libm::lgamma(half) - half * (2.0 * PI).ln() - count.ln() / 2.0 + count * (1.0 - OUTLIERS).ln();
+        let constant = libm::lgamma(half) - half * (2.0 * PI).ln() - count.ln() / 2.0
+            + count * (1.0 - OUTLIERS).ln();
         Shape {
             log_evidence: constant + log_sum(&by_step),
             means,
@@ -183,20 +254,31 @@ impl Levels {
     fn fit_of(&self, shape: Shape) -> Fit {
         let middle = (self.ends[0] + self.ends[1]) / 2.0;
         let chance = |side: usize| {
-            let side = if shape.counts[side] == 0.0 { 1 - side } else { side };
+            let side = if shape.counts[side] == 0.0 {
+                1 - side
+            } else {
+                side
+            };
             let spread = shape.deviation * (1.0 + 1.0 / shape.counts[side].max(1.0)).sqrt();
             let above = libm::erfc((middle - shape.means[side]) / spread / 2f64.sqrt()) / 2.0;
             above * (1.0 - OUTLIERS) + OUTLIERS / 2.0
         };
-        Fit { log_evidence: shape.log_evidence, chances: [0, 1].map(chance) }
+        Fit {
+            log_evidence: shape.log_evidence,
+            chances: [0, 1].map(chance),
+        }
     }
 }
 
-/// Whether cold runs differ from the warm ones on the same commits by more than chance would explain.
+/// Whether cold runs differ from the warm ones on the same commits by more than chance would
+/// explain.
 fn differ(cold: &[Vec<f64>], warm: &[Vec<f64>]) -> bool {
-    let gap = |(cold, warm): (&Vec<f64>, &Vec<f64>)| Some(cold.first()? - median(warm.iter().copied())?);
+    let gap =
+        |(cold, warm): (&Vec<f64>, &Vec<f64>)| Some(cold.first()? - median(warm.iter().copied())?);
     let gaps: Vec<_> = cold.iter().zip(warm).filter_map(gap).collect();
-    let (Some(noise), Some(typical)) = (noise_of(warm), median(gaps.iter().copied())) else { return false };
+    let (Some(noise), Some(typical)) = (noise_of(warm), median(gaps.iter().copied())) else {
+        return false;
+    };
     let agreeing = gaps.iter().filter(|gap| **gap * typical > 0.0).count();
     agreeing * 4 >= gaps.len() * 3 && typical.abs() > 5.0 * noise / (gaps.len() as f64).sqrt()
 }
@@ -207,35 +289,57 @@ impl Model for Levels {
             return self.fit_of(self.shape(new));
         }
         let is_misplaced = |(site, values): &(usize, &Vec<f64>)| {
-            values.first().is_some_and(|&value| self.is_like_new_end(value) != new.contains(*site))
+            values
+                .first()
+                .is_some_and(|&value| self.is_like_new_end(value) != new.contains(*site))
         };
         let misplaced = self.values.iter().enumerate().filter(is_misplaced).count();
-        Fit { log_evidence: -EXACT_LOG_ODDS * misplaced as f64, chances: [0.0, 1.0] }
+        Fit {
+            log_evidence: -EXACT_LOG_ODDS * misplaced as f64,
+            chances: [0.0, 1.0],
+        }
     }
 
     fn fit_unchanged(&self) -> Fit {
         let fit = self.fit(&Nodes::new());
-        Fit { chances: [fit.chances[0]; 2], ..fit }
+        Fit {
+            chances: [fit.chances[0]; 2],
+            ..fit
+        }
     }
 
     fn levels(&self, new: &Nodes) -> [Level; 2] {
         let shape = self.shape(new);
         [0, 1].map(|side| match self.is_exact {
             true => self.level(self.ends[side], 0.0),
-            false => self.level(shape.means[side], shape.deviation / shape.counts[side].max(1.0).sqrt()),
+            false => self.level(
+                shape.means[side],
+                shape.deviation / shape.counts[side].max(1.0).sqrt(),
+            ),
         })
     }
 
     fn log_odds_of_new(&self, new: &Nodes, run: Run) -> f64 {
-        let value = if self.is_logarithmic { run.value.max(f64::MIN_POSITIVE).ln() } else { run.value };
+        let value = if self.is_logarithmic {
+            run.value.max(f64::MIN_POSITIVE).ln()
+        } else {
+            run.value
+        };
         if run.is_cold && self.skips_cold_runs {
             return 0.0;
         } else if self.is_exact {
-            return if self.is_like_new_end(value) { EXACT_LOG_ODDS } else { -EXACT_LOG_ODDS };
+            return if self.is_like_new_end(value) {
+                EXACT_LOG_ODDS
+            } else {
+                -EXACT_LOG_ODDS
+            };
         }
-        let Shape { means, deviation, .. } = self.shape(new);
+        let Shape {
+            means, deviation, ..
+        } = self.shape(new);
         let [old, new] = means.map(|mean| {
-            let normal = (-((value - mean) / deviation).powi(2) / 2.0).exp() / (deviation * (2.0 * PI).sqrt());
+            let normal = (-((value - mean) / deviation).powi(2) / 2.0).exp()
+                / (deviation * (2.0 * PI).sqrt());
             (1.0 - OUTLIERS) * normal + self.outlier_density(value - mean)
         });
         (new / old).ln()

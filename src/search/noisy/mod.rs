@@ -1,4 +1,5 @@
-//! A posterior over which commit is the culprit, when no single run can be believed. See `docs/noise.md`.
+//! A posterior over which commit is the culprit, when no single run can be believed. See
+//! `docs/noise.md`.
 
 mod choice;
 mod conclusion;
@@ -32,7 +33,11 @@ pub enum Spot {
 
 impl Spot {
     pub fn node(self) -> Option<Node> {
-        if let Self::Commit(node) = self { Some(node) } else { None }
+        if let Self::Commit(node) = self {
+            Some(node)
+        } else {
+            None
+        }
     }
 }
 
@@ -62,7 +67,8 @@ pub struct Level {
 #[derive(Clone, Copy)]
 struct Fit {
     log_evidence: f64,
-    /// What it predicts for one more run on the old side and on the new, as the chance of one of two outcomes.
+    /// What it predicts for one more run on the old side and on the new, as the chance of one of
+    /// two outcomes.
     chances: [f64; 2],
 }
 
@@ -132,11 +138,21 @@ impl Inference {
         let total: f64 = prior.iter().sum();
         Self {
             noise,
-            prior: prior.iter().map(|weight| weight / total * (1.0 - UNCHANGED)).collect(),
+            prior: prior
+                .iter()
+                .map(|weight| weight / total * (1.0 - UNCHANGED))
+                .collect(),
             class_of: vec![0; graph.len()],
-            classes: vec![Class { new: [1].into_iter().collect(), prior: 1.0 - UNCHANGED }],
+            classes: vec![Class {
+                new: [1].into_iter().collect(),
+                prior: 1.0 - UNCHANGED,
+            }],
             sites: [Spot::OldEnd, Spot::Commit(graph.len() - 1)]
-                .map(|spot| Site { spot, runs: Vec::new(), failures_to_test: 0 })
+                .map(|spot| Site {
+                    spot,
+                    runs: Vec::new(),
+                    failures_to_test: 0,
+                })
                 .into(),
             untestable: graph.none(),
             excluded: graph.none(),
@@ -154,7 +170,11 @@ impl Inference {
         match (self.site_of(spot), spot) {
             (None, Spot::Commit(node)) => {
                 self.divide(node);
-                self.sites.push(Site { spot, runs: vec![run], failures_to_test: 0 });
+                self.sites.push(Site {
+                    spot,
+                    runs: vec![run],
+                    failures_to_test: 0,
+                });
             }
             (site, _) => self.sites[site.unwrap_or(0)].runs.push(run),
         }
@@ -177,7 +197,8 @@ impl Inference {
 
     /// Splits each class into the ancestors of the next site and the rest.
     fn divide(&mut self, node: Node) {
-        let (ancestors, old) = (self.graph.ancestors(node), std::mem::take(&mut self.classes));
+        let ancestors = self.graph.ancestors(node);
+        let old = std::mem::take(&mut self.classes);
         let mut renamed = vec![[None; 2]; old.len()];
         for (commit, class) in self.class_of.iter_mut().enumerate() {
             let is_ancestor = ancestors[commit];
@@ -196,17 +217,37 @@ impl Inference {
             Noise::Flaky { bad_side } => Fitted::Rates(Rates::new(&self.sites, bad_side)),
             Noise::Metric => Fitted::Levels(Levels::new(&self.sites)),
         };
-        let fits: Vec<_> = self.classes.iter().map(|class| model.model().fit(&class.new)).collect();
+        let fits: Vec<_> = self
+            .classes
+            .iter()
+            .map(|class| model.model().fit(&class.new))
+            .collect();
         let unchanged_fit = model.model().fit_unchanged();
-        let mut logs: Vec<_> =
-            self.classes.iter().zip(&fits).map(|(class, fit)| class.prior.ln() + fit.log_evidence).collect();
+        let mut logs: Vec<_> = self
+            .classes
+            .iter()
+            .zip(&fits)
+            .map(|(class, fit)| class.prior.ln() + fit.log_evidence)
+            .collect();
         logs.push(UNCHANGED.ln() + unchanged_fit.log_evidence);
         let total = log_sum(&logs);
-        let classes: Vec<_> = fits.into_iter().zip(&logs).map(|(fit, log)| ((log - total).exp(), fit)).collect();
-        let share = |class: usize| classes[class].0 / self.classes[class].prior.max(f64::MIN_POSITIVE);
-        let likeliest = (0..classes.len()).max_by(|a, b| classes[*a].0.total_cmp(&classes[*b].0)).unwrap_or(0);
+        let classes: Vec<_> = fits
+            .into_iter()
+            .zip(&logs)
+            .map(|(fit, log)| ((log - total).exp(), fit))
+            .collect();
+        let share =
+            |class: usize| classes[class].0 / self.classes[class].prior.max(f64::MIN_POSITIVE);
+        let likeliest = (0..classes.len())
+            .max_by(|a, b| classes[*a].0.total_cmp(&classes[*b].0))
+            .unwrap_or(0);
         Belief {
-            posterior: self.class_of.iter().zip(&self.prior).map(|(&class, prior)| prior * share(class)).collect(),
+            posterior: self
+                .class_of
+                .iter()
+                .zip(&self.prior)
+                .map(|(&class, prior)| prior * share(class))
+                .collect(),
             unchanged: (logs[classes.len()] - total).exp(),
             likeliest: self.classes[likeliest].new.clone(),
             classes,
@@ -218,7 +259,9 @@ impl Inference {
 
 impl Belief {
     pub fn leader(&self) -> Node {
-        (0..self.posterior.len()).max_by(|a, b| self.posterior[*a].total_cmp(&self.posterior[*b])).unwrap_or(0)
+        (0..self.posterior.len())
+            .max_by(|a, b| self.posterior[*a].total_cmp(&self.posterior[*b]))
+            .unwrap_or(0)
     }
 
     /// The failure rate or measurement before the change and after it.

@@ -1,4 +1,5 @@
-//! The first runs. An end shows its side's level, which would cost builds to learn from any other commit.
+//! The first runs. An end shows its side's level, which would cost builds to learn from any other
+//! commit.
 
 use super::conclusion::FIRST_MEASUREMENTS;
 use super::{Costs, Noise, Run};
@@ -10,9 +11,11 @@ const FAILURES: f64 = 4.0;
 const MOST_RUNS: f64 = 40.0;
 
 impl Noise {
-    /// Whether the end on `side`, which is built and has had `runs`, gets another before the search moves on.
+    /// Whether the end on `side`, which is built and has had `runs`, gets another before the search
+    /// moves on.
     pub fn stays_at_end(self, side: Side, runs: &[Run], costs: Costs) -> bool {
-        let (made, per_build) = (runs.len() as f64, (costs.build / costs.run).min(MOST_RUNS).floor());
+        let made = runs.len() as f64;
+        let per_build = (costs.build / costs.run).min(MOST_RUNS).floor();
         match self {
             Self::Flaky { bad_side } if side == bad_side => {
                 let failures: f64 = runs.iter().map(|run| run.value).sum();

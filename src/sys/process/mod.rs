@@ -18,7 +18,8 @@ use crate::model::Termination;
 const TAG_VARIABLE: &str = "BISECT_DRIVER_TAG";
 
 /// Tells this driver's processes and temporary files from any other's.
-pub static INSTANCE: LazyLock<String> = LazyLock::new(|| format!("{:010x}", fastrand::u64(..1 << 40)));
+pub static INSTANCE: LazyLock<String> =
+    LazyLock::new(|| format!("{:010x}", fastrand::u64(..1 << 40)));
 
 /// What happens to descendants that detach on purpose, such as a compiler's cache server.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,12 +38,17 @@ impl Group {
     pub fn spawn(mut command: Command, daemons: Daemons) -> io::Result<Self> {
         let tag = tag(&mut command);
         let began = Instant::now();
-        let leader = system::Leader::spawn(command, (daemons == Daemons::StopWithGroup).then_some(tag))?;
+        let leader =
+            system::Leader::spawn(command, (daemons == Daemons::StopWithGroup).then_some(tag))?;
         Ok(Self { leader, began })
     }
 
     /// Waits for the command itself, not its children. `None` if `give_up` said so first.
-    pub fn wait(&mut self, limit: Option<Duration>, give_up: &dyn Fn() -> bool) -> io::Result<Option<Termination>> {
+    pub fn wait(
+        &mut self,
+        limit: Option<Duration>,
+        give_up: &dyn Fn() -> bool,
+    ) -> io::Result<Option<Termination>> {
         loop {
             if let Some(termination) = self.leader.termination()? {
                 return Ok(Some(termination));
@@ -54,7 +60,9 @@ impl Group {
                 return Ok(Some(Termination::Timeout));
             }
             // Short enough that waking late adds about half a percent to a measured time.
-            std::thread::sleep((elapsed / 200).clamp(Duration::from_micros(100), Duration::from_millis(10)));
+            std::thread::sleep(
+                (elapsed / 200).clamp(Duration::from_micros(100), Duration::from_millis(10)),
+            );
         }
     }
 
@@ -65,15 +73,25 @@ impl Group {
 
 /// `sh` from PATH, or else the one that Git for Windows brings.
 pub fn shell() -> io::Result<&'static Path> {
-    static SHELL: LazyLock<Option<PathBuf>> =
-        LazyLock::new(|| which::which("sh").ok().or_else(|| shell_beside(&which::which("git").ok()?)));
-    SHELL.as_deref().ok_or_else(|| io::Error::other("sh is not on PATH"))
+    static SHELL: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        which::which("sh")
+            .ok()
+            .or_else(|| shell_beside(&which::which("git").ok()?))
+    });
+    SHELL
+        .as_deref()
+        .ok_or_else(|| io::Error::other("sh is not on PATH"))
 }
 
-/// Git is in `cmd`, `bin` or `mingw64/bin`. Unlike the one in `usr/bin`, `bin/sh.exe` puts the Unix tools on PATH.
+/// Git is in `cmd`, `bin` or `mingw64/bin`. Unlike the one in `usr/bin`, `bin/sh.exe` puts the Unix
+/// tools on PATH.
 fn shell_beside(git: &Path) -> Option<PathBuf> {
     let installed = |dir: &Path| ["bin/sh.exe", "usr/bin/sh.exe"].map(|name| dir.join(name));
-    git.ancestors().skip(2).take(2).flat_map(installed).find(|shell| shell.is_file())
+    git.ancestors()
+        .skip(2)
+        .take(2)
+        .flat_map(installed)
+        .find(|shell| shell.is_file())
 }
 
 fn tag(command: &mut Command) -> String {
@@ -118,7 +136,10 @@ mod tests {
         std::fs::create_dir(dir.path().join("bin")).unwrap();
         std::fs::write(&shell, "").unwrap();
         for git in ["cmd/git.exe", "bin/git.exe", "mingw64/bin/git.exe"] {
-            assert_eq!(super::shell_beside(&dir.path().join(git)).as_ref(), Some(&shell));
+            assert_eq!(
+                super::shell_beside(&dir.path().join(git)).as_ref(),
+                Some(&shell)
+            );
         }
     }
 }

@@ -21,16 +21,29 @@ const SHORT_GRACE: Duration = Duration::from_millis(100);
 /// A new session has no terminal, so a password prompt fails instead of hanging unseen.
 pub fn detach(command: &mut Command) -> &mut Command {
     // SAFETY: setsid is async-signal-safe and touches no memory.
-    unsafe { command.pre_exec(|| if libc::setsid() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }) }
+    unsafe {
+        command.pre_exec(|| {
+            if libc::setsid() < 0 {
+                Err(io::Error::last_os_error())
+            } else {
+                Ok(())
+            }
+        })
+    }
 }
 
-/// With no terminal to hide, a process group is enough. That spares a fork, which costs as much as git's answer.
+/// With no terminal to hide, a process group is enough. That spares a fork, which costs as much as
+/// git's answer.
 ///
-/// But `posix_spawn` drops our handlers, so a signal to our group can kill the child before it has left. The restore
-/// cannot afford that.
+/// But `posix_spawn` drops our handlers, so a signal to our group can kill the child before it has
+/// left. The restore cannot afford that.
 pub fn detach_tool(command: &mut Command) -> &mut Command {
     static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| File::open("/dev/tty").is_ok());
-    if *HAS_TERMINAL || signals::is_shielded() { detach(command) } else { command.process_group(0) }
+    if *HAS_TERMINAL || signals::is_shielded() {
+        detach(command)
+    } else {
+        command.process_group(0)
+    }
 }
 
 pub struct Leader {
@@ -42,16 +55,27 @@ pub struct Leader {
 impl Leader {
     pub fn spawn(mut command: Command, tag: Option<String>) -> io::Result<Self> {
         let child = detach(&mut command).spawn()?;
-        Ok(Self { _watched: Watched::new(child.id()), child, tag })
+        Ok(Self {
+            _watched: Watched::new(child.id()),
+            child,
+            tag,
+        })
     }
 
-    /// Leaves the zombie in place, so that its id cannot pass to a stranger before `drop` signals it.
+    /// Leaves the zombie in place, so that its id cannot pass to a stranger before `drop` signals
+    /// it.
     pub fn termination(&mut self) -> io::Result<Option<Termination>> {
         // SAFETY: siginfo_t is plain data, which waitid fills in or leaves zeroed.
         unsafe {
             let mut info: libc::siginfo_t = std::mem::zeroed();
             let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
-            if libc::waitid(libc::P_PID, self.child.id() as libc::id_t, &mut info, options) < 0 {
+            if libc::waitid(
+                libc::P_PID,
+                self.child.id() as libc::id_t,
+                &mut info,
+                options,
+            ) < 0
+            {
                 return Err(io::Error::last_os_error());
             }
             Ok((info.si_pid() != 0).then(|| match info.si_code {
@@ -69,7 +93,8 @@ impl Drop for Leader {
     }
 }
 
-/// Stops the sessions and process groups of `leaders`, and whatever carries `tag`: politely, then by force.
+/// Stops the sessions and process groups of `leaders`, and whatever carries `tag`: politely, then
+/// by force.
 pub fn stop(leaders: &[u32], tag: Option<&str>) {
     let began = Instant::now();
     let mut asked = Vec::new();
@@ -80,7 +105,12 @@ pub fn stop(leaders: &[u32], tag: Option<&str>) {
             return;
         }
         super::note_kill();
-        let forced = began.elapsed() > if signals::insisted() { SHORT_GRACE } else { GRACE };
+        let forced = began.elapsed()
+            > if signals::insisted() {
+                SHORT_GRACE
+            } else {
+                GRACE
+            };
         for target in living {
             if forced {
                 send(target, libc::SIGKILL);
@@ -90,7 +120,9 @@ pub fn stop(leaders: &[u32], tag: Option<&str>) {
                 send(target, libc::SIGCONT);
             }
         }
-        std::thread::sleep((began.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(50)));
+        std::thread::sleep(
+            (began.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(50)),
+        );
     }
 }
 
@@ -103,24 +135,38 @@ fn send(target: pid_t, signal: c_int) -> bool {
 fn living(leaders: &[u32], tag: Option<&str>) -> Vec<pid_t> {
     use bstr::ByteSlice;
     let marker = tag.map(|tag| format!("{}={tag}", super::TAG_VARIABLE));
-    let read = |pid: pid_t, file: &str| std::fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    let running = |pid| read(pid, "stat").rsplit_once_str(") ").is_some_and(|(_, rest)| !rest.starts_with(b"Z"));
+    let read =
+        |pid: pid_t, file: &str| std::fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    let running = |pid| {
+        read(pid, "stat")
+            .rsplit_once_str(") ")
+            .is_some_and(|(_, rest)| !rest.starts_with(b"Z"))
+    };
     let belongs = |&pid: &pid_t| {
         // SAFETY: both take a plain integer.
         match unsafe { [libc::getsid(pid), libc::getpgid(pid)] } {
             [..=0, _] => false,
             own if own.iter().any(|&leader| leaders.contains(&(leader as u32))) => running(pid),
-            _ => marker.as_ref().is_some_and(|marker| read(pid, "environ").contains_str(marker)),
+            _ => marker
+                .as_ref()
+                .is_some_and(|marker| read(pid, "environ").contains_str(marker)),
         }
     };
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(belongs).collect()
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .filter(belongs)
+        .collect()
 }
 
 /// Without `/proc`, only each session's first process group can be reached.
 #[cfg(not(target_os = "linux"))]
 fn living(leaders: &[u32], _tag: Option<&str>) -> Vec<pid_t> {
-    leaders.iter().map(|&leader| -(leader as pid_t)).filter(|&group| send(group, 0)).collect()
+    leaders
+        .iter()
+        .map(|&leader| -(leader as pid_t))
+        .filter(|&group| send(group, 0))
+        .collect()
 }
 
 /// Runs `install`, then ignores again each signal that was ignored before it, as under `nohup`.
@@ -128,9 +174,13 @@ pub fn keeping_ignored_signals<T>(install: impl FnOnce() -> T) -> T {
     // SAFETY: the first call only reads the disposition, and SIG_IGN runs no code.
     let is_ignored = |&signal: &c_int| unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     };
-    let ignored: Vec<_> = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP].into_iter().filter(is_ignored).collect();
+    let ignored: Vec<_> = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP]
+        .into_iter()
+        .filter(is_ignored)
+        .collect();
     let installed = install();
     for signal in ignored {
         // SAFETY: as above.

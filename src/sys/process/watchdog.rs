@@ -1,6 +1,7 @@
 //! A second process that stops the driver's children when the driver dies without warning.
 //!
-//! The driver writes it one line with the running children after each change; end of input is the alarm.
+//! The driver writes it one line with the running children after each change; end of input is the
+//! alarm.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -17,14 +18,22 @@ struct Registry {
 }
 
 fn registry() -> MutexGuard<'static, Registry> {
-    static REGISTRY: Mutex<Registry> = Mutex::new(Registry { running: Vec::new(), pipe: None });
+    static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
+        running: Vec::new(),
+        pipe: None,
+    });
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn update(change: impl FnOnce(&mut Vec<u32>)) {
     let mut registry = registry();
     change(&mut registry.running);
-    let line: String = registry.running.iter().map(|id| format!("{id} ")).chain(["\n".into()]).collect();
+    let line: String = registry
+        .running
+        .iter()
+        .map(|id| format!("{id} "))
+        .chain(["\n".into()])
+        .collect();
     if let Some(pipe) = &mut registry.pipe {
         let _ = pipe.write_all(line.as_bytes());
     }
@@ -56,7 +65,11 @@ impl Watchdog {
     /// The watchdog holds `lock` until the last child is gone, so that a restore can wait for that.
     pub fn start(lock: File) -> io::Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args([SUBCOMMAND, &INSTANCE]).stdin(Stdio::piped()).stdout(lock).stderr(Stdio::null());
+        command
+            .args([SUBCOMMAND, &INSTANCE])
+            .stdin(Stdio::piped())
+            .stdout(lock)
+            .stderr(Stdio::null());
         let mut child = system::detach(&mut command).spawn()?;
         registry().pipe = child.stdin.take();
         Ok(Self(child))
@@ -73,7 +86,14 @@ impl Drop for Watchdog {
 
 /// The watchdog's whole life.
 pub fn serve(instance: &str) {
-    let last = io::stdin().lines().map_while(Result::ok).last().unwrap_or_default();
-    let leaders: Vec<u32> = last.split_whitespace().filter_map(|id| id.parse().ok()).collect();
+    let last = io::stdin()
+        .lines()
+        .map_while(Result::ok)
+        .last()
+        .unwrap_or_default();
+    let leaders: Vec<u32> = last
+        .split_whitespace()
+        .filter_map(|id| id.parse().ok())
+        .collect();
     system::stop(&leaders, Some(instance));
 }

@@ -20,12 +20,20 @@ pub struct Leader(Box<dyn ChildWrapper>);
 
 impl Leader {
     pub fn spawn(command: Command, _tag: Option<String>) -> io::Result<Self> {
-        CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn().map(Self)
+        CommandWrap::from(command)
+            .wrap(KillOnDrop)
+            .wrap(JobObject)
+            .spawn()
+            .map(Self)
     }
 
     /// Asks the command itself, because the job's own `try_wait` also waits for grandchildren.
     pub fn termination(&mut self) -> io::Result<Option<Termination>> {
-        Ok(self.0.inner_mut().try_wait()?.map(|status| Termination::Exit(status.code().unwrap_or(-1))))
+        Ok(self
+            .0
+            .inner_mut()
+            .try_wait()?
+            .map(|status| Termination::Exit(status.code().unwrap_or(-1))))
     }
 }
 

@@ -20,25 +20,39 @@ pub fn except(pattern: &str, instead: &str) -> String {
     format!("case $(cat number) in {pattern}) {instead};; esac; {TEST}")
 }
 
-/// Says that the test is skipped if not. `.ci/run` installs every tool, and sets `ALL_TOOLS` to insist on them.
+/// Says that the test is skipped if not. `.ci/run` installs every tool, and sets `ALL_TOOLS` to
+/// insist on them.
 pub fn has_tool(name: &str) -> bool {
     let found = which::which(name).is_ok();
     if !found {
-        assert!(std::env::var_os("ALL_TOOLS").is_none(), "{name} is not installed");
+        assert!(
+            std::env::var_os("ALL_TOOLS").is_none(),
+            "{name} is not installed"
+        );
         // The test harness would swallow `eprintln!`.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {name} is not installed\n").as_bytes())
-            .unwrap();
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("skipped: {name} is not installed\n").as_bytes(),
+        )
+        .unwrap();
     }
     found
 }
 
-/// A line of commits that can all be picked. In each stretch a file `stale<N>` breaks the build, until its end.
+/// A line of commits that can all be picked. In each stretch a file `stale<N>` breaks the build,
+/// until its end.
 pub fn stretches(commits: usize, culprit: usize, stretches: &[(usize, usize)]) -> History {
-    History::line(commits).broken_at(culprit).with(|number, tree| {
-        tree.put("number", "");
-        (0..=number).for_each(|earlier| tree.put(&format!("changes/{earlier}"), earlier));
-        for (index, &(start, end)) in stretches.iter().enumerate() {
-            tree.put_if((start..end).contains(&number), &format!("stale{index}"), index);
-        }
-    })
+    History::line(commits)
+        .broken_at(culprit)
+        .with(|number, tree| {
+            tree.put("number", "");
+            (0..=number).for_each(|earlier| tree.put(&format!("changes/{earlier}"), earlier));
+            for (index, &(start, end)) in stretches.iter().enumerate() {
+                tree.put_if(
+                    (start..end).contains(&number),
+                    &format!("stale{index}"),
+                    index,
+                );
+            }
+        })
 }

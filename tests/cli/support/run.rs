@@ -37,20 +37,38 @@ impl Repo {
     }
 
     pub fn start(&self, args: &[&str]) -> Child {
-        self.driver(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+        self.driver(args)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
     }
 
     pub fn finish(&self, child: Child) -> Run {
-        let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = child.wait_with_output().unwrap();
         let json = serde_json::from_slice(&stdout).unwrap_or_default();
-        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Run { status: status.code(), stdout, stderr, json, commits: self.commits.clone() }
+        let [stdout, stderr] =
+            [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Run {
+            status: status.code(),
+            stdout,
+            stderr,
+            json,
+            commits: self.commits.clone(),
+        }
     }
 
     /// Takes the line that a command writes to `$OUTSIDE/name`, once it is there.
     #[cfg(unix)]
     pub fn wait_for(&self, name: &str) -> String {
-        eventually(name, || std::fs::read_to_string(self.outside.join(name)).is_ok_and(|text| text.ends_with('\n')));
+        eventually(name, || {
+            std::fs::read_to_string(self.outside.join(name)).is_ok_and(|text| text.ends_with('\n'))
+        });
         self.tally(name).remove(0)
     }
 }
@@ -67,8 +85,15 @@ pub fn eventually(what: &str, holds: impl Fn() -> bool) {
 
 #[cfg(unix)]
 pub fn is_alive(pid: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|&state| state != b'Z')
+    let state = std::process::Command::new("ps")
+        .args(["-o", "stat=", "-p", pid])
+        .output()
+        .unwrap()
+        .stdout;
+    state
+        .trim_ascii()
+        .first()
+        .is_some_and(|&state| state != b'Z')
 }
 
 impl Run {
@@ -77,7 +102,12 @@ impl Run {
     }
 
     pub fn numbers(&self, commits: &Value) -> Vec<usize> {
-        commits.as_array().unwrap().iter().map(|commit| self.number(commit).unwrap()).collect()
+        commits
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|commit| self.number(commit).unwrap())
+            .collect()
     }
 
     pub fn candidates(&self) -> Vec<usize> {
@@ -99,24 +129,42 @@ impl Run {
     /// Ended with this status and error code, and blamed nobody.
     #[track_caller]
     pub fn ended(self, status: i32, code: &str) -> Self {
-        assert_eq!((self.status, self.json["error"]["code"].as_str()), (Some(status), Some(code)), "{}", self.stderr);
+        assert_eq!(
+            (self.status, self.json["error"]["code"].as_str()),
+            (Some(status), Some(code)),
+            "{}",
+            self.stderr
+        );
         assert_eq!(self.json["culprit"], Value::Null);
         self
     }
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stderr.contains(text), "stderr lacks {text:?}:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(text),
+            "stderr lacks {text:?}:\n{}",
+            self.stderr
+        );
         self
     }
 
     pub fn warnings(&self) -> Vec<&str> {
-        self.json["warnings"].as_array().unwrap().iter().map(|warning| warning["code"].as_str().unwrap()).collect()
+        self.json["warnings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|warning| warning["code"].as_str().unwrap())
+            .collect()
     }
 
     #[track_caller]
     pub fn warned(self, code: &str) -> Self {
-        assert!(self.warnings().contains(&code), "no {code} warning:\n{}", self.stderr);
+        assert!(
+            self.warnings().contains(&code),
+            "no {code} warning:\n{}",
+            self.stderr
+        );
         self
     }
 }
