@@ -182,8 +182,10 @@ impl Checkout {
             self.git.reset_index(&target.tree)?;
         }
         self.index = Stamp::of(&self.git.index_file());
-        self.recall_aside()?;
+        // After a failure a place may be empty that the index claims, where a file would pass for
+        // an edit.
         written.map_err(CheckoutFailed)?;
+        self.recall_aside()?;
         self.follow_submodules()
     }
 

@@ -86,6 +86,15 @@ fn a_git_that_dies_while_it_holds_head() {
 }
 
 #[test]
+fn a_checkout_that_fails_while_an_ignored_file_is_aside() {
+    let repo = repo()
+        .with_git_shim(r#"case "$*" in *"read-tree --reset -u"*) test -e env || exit 128; esac"#);
+    repo.bisect(TEST, &[])
+        .ended(2, "bad-endpoint")
+        .says("checkout failed");
+}
+
+#[test]
 fn a_copy_of_an_unrestored_repository_restores_itself_and_not_the_original() {
     let repo = repo();
     kill_midway(&repo, &[]);
