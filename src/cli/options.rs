@@ -93,7 +93,8 @@ pub struct Options {
     /// What a timeout of the test means [default: bad]
     #[arg(long, value_name = "WHAT", help_heading = VERDICT, hide_short_help = true)]
     pub on_timeout: Option<Treatment>,
-    /// What a signal, or exit 128 and above, means [default: abort]
+    /// What a signal, or exit 128 and above, means [default: abort, but the bad commit's own crash
+    /// is bad]
     #[arg(long, value_name = "WHAT", help_heading = VERDICT, hide_short_help = true)]
     pub on_crash: Option<Treatment>,
     /// Exits 1-124 are all bad, whatever the output says and however the bad commit fails

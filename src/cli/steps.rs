@@ -28,6 +28,11 @@ pub fn steps(options: &Options) -> Result<Steps, Diagnostic> {
         on_build_fail: options.on_build_fail.unwrap_or(defaults.on_build_fail),
         on_timeout: options.on_timeout.unwrap_or(defaults.on_timeout),
         on_crash: options.on_crash.unwrap_or(defaults.on_crash),
+        crash_may_be_bug: options.on_crash.is_none()
+            && options.bad_if.is_none()
+            && options.metric.is_none()
+            && !options.metric_time
+            && !options.trust_endpoints,
         ..defaults
     })
 }

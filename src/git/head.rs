@@ -45,6 +45,11 @@ impl Git {
         }))
     }
 
+    /// Whether HEAD is surely detached at `commit`, as seen without starting git.
+    pub fn is_plainly_at(&self, commit: &CommitId) -> bool {
+        std::fs::read(self.git_dir.join("HEAD")).is_ok_and(|text| CommitId::new(text) == *commit)
+    }
+
     fn is_unborn(&self) -> Result<bool> {
         let is_on_branch = self
             .call(&["symbolic-ref", "--quiet", "HEAD"])

@@ -6,6 +6,7 @@ mod diffs;
 mod entry;
 mod head;
 mod history;
+mod line_edits;
 mod linked;
 mod locks;
 mod scratch_index;

@@ -138,6 +138,12 @@ pub enum Reason {
     Contradiction {
         observation: ObservationId,
         expected: Verdict,
+        is_flaky: bool,
+    },
+    Outage(ObservationId),
+    HiddenByOtherFailure {
+        other: ObservationId,
+        own: ObservationId,
     },
     FollowsLayers {
         layers: Vec<Layer>,
@@ -167,7 +173,10 @@ impl Reason {
             Self::BadEndpoint(_) => ErrorCode::BadEndpoint,
             Self::BadMergeBase(_) => ErrorCode::BadMergeBase,
             Self::NeverGood { .. } => ErrorCode::NeverGood,
-            Self::HiddenByUntestable | Self::UntestableBoundary { .. } => ErrorCode::OnlyUntestable,
+            Self::Outage(_) => ErrorCode::Outage,
+            Self::HiddenByUntestable
+            | Self::HiddenByOtherFailure { .. }
+            | Self::UntestableBoundary { .. } => ErrorCode::OnlyUntestable,
             Self::Contradiction { .. } => ErrorCode::Contradiction,
             Self::FollowsLayers { .. } | Self::LayersNotRuledOut { .. } => {
                 ErrorCode::OverlayBoundary
@@ -263,7 +272,7 @@ error_codes! {
     NoMatchingPaths => Refused, "No commit in the range touches the paths.";
     BadEndpoint => Refused, "The good endpoint does not pass, or the bad one does not fail.";
     Preflight => Refused, "git or the file system failed before the search began.";
-    OnlyUntestable => Inconclusive, "Untestable commits hide the culprit.";
+    OnlyUntestable => Inconclusive, "Untestable commits, or another failure, hide the culprit.";
     BadMergeBase => Inconclusive, "The change is older than the point where the endpoints' \
         branches part.";
     NeverGood => Inconclusive, "`--find-good` found no commit that passes.";
@@ -274,6 +283,7 @@ error_codes! {
     GradualChange => Inconclusive, "The best suspect makes less than a quarter of the measured change.";
     LimitReached => Inconclusive, "`--max-runs` or `--max-time` was reached.";
     Contradiction => Unreliable, "The test gave both verdicts where only one can be true.";
+    Outage => Unreliable, "A commit that had passed kept failing.";
     CommandAborted => Aborted, "A command crashed, or failed in a way that was set to abort.";
     LauncherFailed => Aborted, "`--launcher` did not bring a probe to its end, three times in a \
         row.";

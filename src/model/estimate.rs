@@ -25,6 +25,7 @@ impl Estimate {
         let mut inference =
             Inference::new(range.graph.clone(), evidence.plan.noise()?, prior(evidence));
         inference.excluded = range.nodes_of(&range.skipped);
+        inference.excluded.extend(left_out(evidence).ones());
         inference.exhaustive = evidence.plan.is_exhaustive;
         inference.has_old_end = !range.seeks_old_end();
         evidence
@@ -125,7 +126,15 @@ impl Estimate {
             .clone()
             .filter(|&node| chances_of_new[node] >= 1.0 - doubt)
             .min();
-        let old = tested.filter(|&node| chances_of_new[node] <= doubt).max();
+        let anchors = evidence
+            .scope()
+            .anchors(range)
+            .into_iter()
+            .map(|(node, _)| node);
+        let old = tested
+            .chain(anchors)
+            .filter(|&node| chances_of_new[node] <= doubt)
+            .max();
         let new = new.map(|node| (range.ids[node].clone(), Side::New));
         let old = old
             .map(|node| range.ids[node].clone())
@@ -136,14 +145,27 @@ impl Estimate {
     }
 }
 
+/// The commits whose runs say nothing about the change that is sought.
+fn left_out(evidence: &Evidence) -> Nodes {
+    let range = &evidence.range;
+    let scope = evidence.scope();
+    let mut nodes = &range.graph.all() ^ &scope.nodes;
+    nodes.remove(range.ids.len() - 1);
+    if let Some(&(anchor, _)) = scope.anchors(range).last() {
+        nodes.remove(anchor);
+    }
+    nodes
+}
+
 fn prior(evidence: &Evidence) -> Vec<f64> {
     let range = &evidence.range;
     let size = range.ids.len();
     let focused = range.focus.as_ref().map_or(0, |focus| focus.count_ones(..));
     let weight = |node: Node| match &range.focus {
+        _ if !evidence.scope().nodes[node] => 0.0,
         // Without a good commit, each doubling of the age is as likely as the last.
         _ if range.seeks_old_end() => f64::from(node > 0 || size == 1) / (size - node) as f64,
-        _ if evidence.is_imported_history_set_aside && !range.graph.native()[node] => 0.0,
+
         Some(focus) if !focus[node] => OUTSIDE_PATHS * focused as f64 / (size - focused) as f64,
         _ => 1.0,
     };
@@ -159,6 +181,12 @@ fn feed(inference: &mut Inference, evidence: &Evidence, observation: &Observatio
     let Some(spot) = spot_of(evidence, observation.commit()) else {
         return;
     };
+    if spot
+        .node()
+        .is_some_and(|node| inference.excluded[node] && !evidence.scope().nodes[node])
+    {
+        return;
+    }
     if evidence.verdict(observation) == Verdict::Untestable {
         inference.observe_failure_to_test(spot);
     }
@@ -172,7 +200,9 @@ pub fn spot_of(evidence: &Evidence, commit: &CommitId) -> Option<Spot> {
         return Some(Spot::Commit(node));
     }
     // The search for a good commit ran on ancestors of the one that it found.
-    let is_old = evidence.plan.ends.old.known().is_empty() && !evidence.range.seeks_old_end();
+    let is_old = evidence.plan.ends.old.known().is_empty()
+        && !evidence.range.seeks_old_end()
+        && evidence.scope().cuts.is_empty();
     (is_old || old_ends(evidence).contains(commit)).then_some(Spot::OldEnd)
 }
 

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Cost, Observation, ObservationId, Pick, Warning};
+use super::{Cost, Cut, Observation, ObservationId, Pick, Warning};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Event {
     Observation(Box<Observation>),
+    /// An earlier observation, with other patterns matched against its log. It costs nothing more.
+    Reread(Box<Observation>),
     /// What a probe had cost when it was stopped.
     Cancelled(Cost),
     /// These no longer count.
@@ -19,12 +21,10 @@ pub enum Event {
     Warning {
         warning: Warning,
     },
-    /// From here on, only failures like the bad end's are bad.
-    DifferentFailure {
-        commit: CommitId,
+    /// This part of the range is not searched from here on.
+    LeaveOut {
+        cut: Cut,
     },
-    /// History that shares nothing with the old end is left out from here on.
-    SetAside,
     /// From here on search probes get these, oldest first, and what was untestable is open again.
     Repairs {
         repairs: Vec<Pick>,

@@ -1,8 +1,9 @@
 //! What the journal's events add up to, under one plan.
 
 use super::{
-    CommitId, Cost, Estimate, Event, Failure, Finding, Layer, Layers, Lifetime, Observation,
-    ObservationId, Pick, Plan, Purpose, Range, Request, StepOutcome, Verdict, Warning, judge,
+    Baseline, CommitId, Cost, Estimate, Event, Failure, Finding, Layer, Layers, Lifetime, Likeness,
+    Observation, ObservationId, Pick, Plan, Purpose, Range, Request, Scope, StepOutcome, Verdict,
+    Warning, judge, likeness,
 };
 use crate::search::{Nodes, Search, Side};
 
@@ -14,34 +15,31 @@ pub struct Evidence {
     pub warnings: Vec<Warning>,
     /// Laid over every search probe.
     pub repairs: Vec<Pick>,
-    /// Once another failure is known, only the bad end's counts as bad.
-    pub knows_other_failure: bool,
-    pub is_imported_history_set_aside: bool,
     /// The first observation of this invocation.
     pub resumed_at: ObservationId,
     /// Each observation, and whether it still counts.
     all: Vec<(Observation, bool)>,
     /// The first observation after the last repair.
     repaired_at: ObservationId,
-    /// The ways in which the bad end has failed.
-    symptoms: Vec<Failure>,
+    scope: Scope,
+    baseline: Baseline,
     estimate: Option<Estimate>,
 }
 
 impl Evidence {
     pub fn new(plan: Plan, range: Range) -> Self {
         Self {
+            scope: Scope::new(&range, Vec::new()),
             plan,
             range,
             cost: Cost::default(),
             warnings: Vec::new(),
             repairs: Vec::new(),
-            knows_other_failure: false,
-            is_imported_history_set_aside: false,
+
             resumed_at: ObservationId(0),
             all: Vec::new(),
             repaired_at: ObservationId(0),
-            symptoms: Vec::new(),
+            baseline: Baseline::default(),
             estimate: None,
         }
     }
@@ -56,7 +54,11 @@ impl Evidence {
 
     pub fn learn(&mut self, event: Event) {
         match event {
-            Event::Observation(observation) => return self.observe(*observation),
+            Event::Observation(observation) => {
+                self.cost += observation.cost;
+                return self.observe(*observation);
+            }
+            Event::Reread(observation) => return self.observe(*observation),
             Event::Cancelled(cost) => return self.cost += cost,
             Event::Warning { warning } => return self.warnings.push(warning),
             Event::Retract { ids } => {
@@ -69,11 +71,9 @@ impl Evidence {
                 self.warnings
                     .retain(|warning| warning.lifetime() != Lifetime::Search);
                 self.repairs.clear();
-                self.knows_other_failure = false;
-                self.is_imported_history_set_aside = false;
+                self.scope.cuts.clear();
             }
-            Event::DifferentFailure { .. } => self.knows_other_failure = true,
-            Event::SetAside => self.is_imported_history_set_aside = true,
+            Event::LeaveOut { cut } => self.scope.cuts.push(cut),
             Event::Repairs { repairs } => {
                 self.repairs = repairs;
                 self.repaired_at = self.next_id();
@@ -89,10 +89,11 @@ impl Evidence {
 
     fn observe(&mut self, observation: Observation) {
         let id = self.next_id();
-        self.cost += observation.cost;
-        let symptom = self.symptom_in(&observation);
+        let finding = self.finding(&observation);
+        let is_bad_end = self.is_of_bad_end(&observation);
+        let is_news = self.baseline.learn(&observation, finding, is_bad_end);
         self.all.push((Observation { id, ..observation }, true));
-        if symptom.is_some_and(|symptom| !self.symptoms.contains(&symptom)) {
+        if is_news {
             self.reconsider();
         } else if let Some(mut estimate) = self.estimate.take() {
             estimate.update(self, self.get(id));
@@ -102,24 +103,24 @@ impl Evidence {
 
     /// Works out again what depends on the verdicts, after some of them may have changed.
     fn reconsider(&mut self) {
-        let mut symptoms: Vec<_> = self
-            .observations()
-            .filter_map(|seen| self.symptom_in(seen))
-            .collect();
-        symptoms.dedup();
-        self.symptoms = symptoms;
+        self.scope = Scope::new(&self.range, std::mem::take(&mut self.scope.cuts));
+        let mut baseline = Baseline::default();
+        for observation in self.observations() {
+            baseline.learn(
+                observation,
+                self.finding(observation),
+                self.is_of_bad_end(observation),
+            );
+        }
+        self.baseline = baseline;
         if let Some(earlier) = self.estimate.take() {
             self.estimate = Estimate::of(self).map(|estimate| estimate.continuing(earlier));
         }
     }
 
-    fn symptom_in(&self, observation: &Observation) -> Option<Failure> {
-        let is_bad_end = self.ends(Verdict::Bad).contains(observation.commit());
+    fn is_of_bad_end(&self, observation: &Observation) -> bool {
         let is_asked = observation.purpose.is_about_commit() && !self.plan.trusts_ends;
-        match self.finding(observation) {
-            Finding::Fail(failure) if is_bad_end && is_asked => Some(failure),
-            _ => None,
-        }
+        is_asked && self.ends(Verdict::Bad).contains(observation.commit())
     }
 
     pub fn next_id(&self) -> ObservationId {
@@ -179,9 +180,12 @@ impl Evidence {
         self.estimate.as_ref()
     }
 
-    /// How the bad end first failed.
-    pub fn symptom(&self) -> Option<Failure> {
-        self.symptoms.first().copied()
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub fn baseline(&self) -> &Baseline {
+        &self.baseline
     }
 
     pub fn finding(&self, observation: &Observation) -> Finding {
@@ -197,32 +201,40 @@ impl Evidence {
         observation.rounds().map(passes).sum()
     }
 
-    /// Whether the bad end fails, and not like this.
-    pub fn fails_differently(&self, observation: &Observation) -> bool {
-        let Finding::Fail(failure) = self.finding(observation) else {
-            return false;
+    /// Whether some commit has failed like this. A tree made for an experiment has many other ways
+    /// to fail.
+    fn is_known_failure(&self, observation: &Observation) -> bool {
+        let is_in_scope = |commit| {
+            self.range
+                .node(commit)
+                .is_none_or(|node| self.scope.nodes[node])
         };
-        self.plan.compares_failures()
-            && !self.symptoms.is_empty()
-            && !self
-                .symptoms
-                .iter()
-                .any(|symptom| failure.is_like(*symptom))
+        let mut marks = self.marks().filter(|mark| is_in_scope(mark.commit()));
+        !self.plan.compares_failures()
+            || marks.any(|mark| likeness(self, observation, mark) == Likeness::Same)
     }
 
     pub fn verdict(&self, observation: &Observation) -> Verdict {
-        let is_strict = self.knows_other_failure || observation.purpose == Purpose::Explain;
-        let is_about_compiling = || self.symptoms.iter().any(|symptom| symptom.uncompiled);
+        let own = || self.baseline.failures.iter();
+        let is_other_crash = |failure: Failure| {
+            self.plan.steps.crash_may_be_bug
+                && failure.termination.is_fault()
+                && !own().any(|own| own.is_like(failure))
+        };
         match self.finding(observation) {
             Finding::Pass => Verdict::Good,
             Finding::Measured(value) => self
                 .plan
                 .direction
                 .verdict(self.side_of_value(observation, value)),
-            Finding::Fail(failure) if failure.uncompiled && !is_about_compiling() => {
+            Finding::Fail(failure) if failure.uncompiled && !own().any(|own| own.uncompiled) => {
                 Verdict::Untestable
             }
-            Finding::Fail(_) if is_strict && self.fails_differently(observation) => {
+            Finding::Fail(failure) if is_other_crash(failure) => Verdict::Abort,
+            Finding::Fail(_)
+                if observation.purpose == Purpose::Explain
+                    && !self.is_known_failure(observation) =>
+            {
                 Verdict::Untestable
             }
             Finding::Fail(_) => Verdict::Bad,
@@ -254,8 +266,9 @@ impl Evidence {
         search.focus = range.focus.as_ref();
         search.exhaustive = self.plan.is_exhaustive;
         search.excluded = range.nodes_of(&range.skipped);
-        if self.is_imported_history_set_aside {
-            search.candidates.intersect_with(range.graph.native());
+        search.candidates.difference_with(&self.scope.set_aside);
+        for (node, side) in self.scope.anchors(range) {
+            search.mark(node, side);
         }
         for mark in self.marks().filter(|mark| counts(mark)) {
             let Some(node) = range.node(mark.commit()) else {

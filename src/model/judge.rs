@@ -51,6 +51,7 @@ pub enum Obstacle {
     NoDirectory,
     Build,
     Setup,
+    HeadMoved,
     /// Exit 125, 126 or 127.
     Test,
     NoTests,
@@ -100,6 +101,7 @@ pub fn judge(steps: &Steps, outcome: &StepOutcome) -> Finding {
             output,
             seconds,
         } => judge_test(steps, *termination, output, *seconds).0,
+        StepOutcome::HeadMoved { .. } => Finding::Untestable(Obstacle::HeadMoved),
         StepOutcome::Judged { finding, .. } => *finding,
     }
 }
@@ -161,6 +163,7 @@ fn pass_or_fail(
         _ if output.skip.is_some() => (Untestable(Obstacle::Unmatched), Rule::SkipIf),
         _ if output.bad.is_some() => (failure(false), Rule::BadIf),
         Timeout => (treated(steps.on_timeout, Obstacle::Timeout), Rule::Status),
+        _ if steps.crash_may_be_bug && termination.is_fault() => (failure(false), Rule::Status),
         Signal(_) | Exit(..=-1 | 128..) => (treated(steps.on_crash, Obstacle::Crash), Rule::Status),
         _ if output.good.is_some() => (Pass, Rule::GoodIf),
         Exit(126 | 127) => (Untestable(Obstacle::Test), Rule::Status),
@@ -194,6 +197,7 @@ mod tests {
         steps.patterns.metric = pattern("metric");
         steps.any_failure = flags.contains("any-failure");
         steps.is_timed = flags.contains("timed");
+        steps.crash_may_be_bug = flags.contains("faults");
         if flags.contains("skipping") {
             steps.on_timeout = Treatment::Skip;
             steps.on_crash = Treatment::Skip;
@@ -240,6 +244,9 @@ mod tests {
             ("", Exit(128), "", "Abort(Crash)"),
             ("", Exit(-1), "", "Abort(Crash)"),
             ("", Signal(9), "", "Abort(Crash)"),
+            ("faults", Signal(11), "", "Fail"),
+            ("faults", Exit(134), "", "Fail"),
+            ("faults", Signal(9), "", "Abort(Crash)"),
             ("", Timeout, "", "Fail"),
             ("skipping", Timeout, "", "Untestable(Timeout)"),
             ("skipping", Signal(9), "", "Untestable(Crash)"),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Finding, Label, Layer, Position, Purpose, TreePath};
+use super::{CommitId, Digest, Finding, Label, Layer, Position, Purpose, TreePath};
 
 /// An observation's place in its journal, counted from 0.
 #[derive(
@@ -58,6 +58,10 @@ pub enum StepOutcome {
         output: Box<OutputSummary>,
         seconds: f64,
     },
+    /// The steps did not test the commit that they were given.
+    HeadMoved {
+        to: CommitId,
+    },
     /// All that version 1 of the journal kept of a probe's rounds.
     Judged {
         finding: Finding,
@@ -107,6 +111,13 @@ pub enum Termination {
 }
 
 impl Termination {
+    /// Whether the program died of a fault of its own, and was not killed.
+    pub fn is_fault(self) -> bool {
+        // SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+        const SIGNALS: [i32; 5] = [4, 6, if cfg!(target_os = "linux") { 7 } else { 10 }, 8, 11];
+        matches!(self.as_shell_reports_it(), Self::Exit(status @ 128..) if SIGNALS.contains(&(status - 128)))
+    }
+
     /// Whether a signal shows as such depends on whether sh was still there to see it.
     pub fn as_shell_reports_it(self) -> Self {
         match self {
@@ -140,9 +151,20 @@ pub struct OutputSummary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub number: Option<String>,
     pub framework: FrameworkReport,
-    /// The line that best says why the command failed, if it did.
+    #[serde(flatten)]
+    pub digest: Digest,
+    /// Where the log has this output, if that is whole and mixed with no other.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<String>,
+    pub logged: Option<std::ops::Range<usize>>,
+}
+
+impl OutputSummary {
+    /// The line that best says why the command failed.
+    pub fn headline(&self) -> Option<String> {
+        super::Symptom::of(&self.digest, &Default::default())
+            .headline()
+            .map(str::to_owned)
+    }
 }
 
 /// What a known test framework said about the run as a whole.

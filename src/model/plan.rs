@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ends, PathSet, Steps, TreePath, Verdict};
+use super::{Ends, Finding, PathSet, Steps, TreePath, Verdict};
 use crate::search::Side;
 use crate::search::noisy::Noise;
 
@@ -158,8 +158,10 @@ pub struct Attempts {
 
 impl Attempts {
     /// Whether further runs could not change the verdict.
-    pub fn are_decided(self, made: usize, passes: usize) -> bool {
-        passes >= self.min_passes || made - passes > self.most - self.min_passes
+    pub fn are_decided(self, made: usize, passes: usize, last: Finding) -> bool {
+        !matches!(last, Finding::Pass | Finding::Fail(_))
+            || passes >= self.min_passes
+            || made - passes > self.most - self.min_passes
     }
 }
 

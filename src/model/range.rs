@@ -66,6 +66,8 @@ pub struct Range {
     pub ends: Ends,
     /// Where the new end's history leaves the old ends': an old end itself, or a merge base.
     pub bases: Vec<CommitId>,
+    /// For each commit just outside the range, its children.
+    pub children: HashMap<CommitId, Vec<Node>>,
     pub graph: Graph,
     pub ids: Vec<CommitId>,
     pub nodes: HashMap<CommitId, Node>,
@@ -93,14 +95,21 @@ impl Range {
         set
     }
 
+    /// These commits, in the range or just outside it, and all that contain one of them.
+    pub fn descendants_of(&self, ids: &[CommitId]) -> Nodes {
+        let mut first = self.nodes_of(ids);
+        first.extend(
+            ids.iter()
+                .filter_map(|id| self.children.get(id))
+                .flatten()
+                .copied(),
+        );
+        self.graph.descendants(first)
+    }
+
     /// Oldest first.
     pub fn ids_of(&self, nodes: &Nodes) -> Vec<CommitId> {
         nodes.ones().map(|node| self.ids[node].clone()).collect()
-    }
-
-    /// Whether `id` came with a root of its own.
-    pub fn is_imported(&self, id: &CommitId) -> bool {
-        self.node(id).is_some_and(|node| !self.graph.native()[node])
     }
 
     pub fn merge_bases(&self) -> impl Iterator<Item = &CommitId> {

@@ -19,6 +19,9 @@ pub struct Steps {
     pub on_build_fail: OnBuildFail,
     pub on_timeout: Treatment,
     pub on_crash: Treatment,
+    /// A fault such as SIGSEGV is a failure, if the bad end dies of the same.
+    #[serde(default)]
+    pub crash_may_be_bug: bool,
 }
 
 impl Steps {
@@ -37,6 +40,7 @@ impl Steps {
             on_build_fail: OnBuildFail::Skip,
             on_timeout: Treatment::Bad,
             on_crash: Treatment::Abort,
+            crash_may_be_bug: false,
         }
     }
 

@@ -106,7 +106,9 @@ pub enum Purpose {
     /// A resumed run checks that the saved verdicts still hold.
     Recheck,
     Confirm,
-    /// One side of the boundary under the other side's layers.
+    /// The verifier looks at some commit beyond the boundary, or at a contradiction.
+    Verify,
+    /// A commit that is known to pass, or one side of the boundary under the other side's layers.
     Control,
     Explain,
 }
@@ -121,9 +123,9 @@ impl Purpose {
         matches!(self, Self::GoodEnd | Self::BadEnd | Self::MergeBase)
     }
 
-    /// Whether it tests what the search already believes.
+    /// Whether it checks what the search believes.
     pub fn is_repeat(self) -> bool {
-        matches!(self, Self::Confirm | Self::Recheck)
+        matches!(self, Self::Confirm | Self::Recheck | Self::Verify)
     }
 }
 

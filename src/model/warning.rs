@@ -15,8 +15,27 @@ pub enum Warning {
     },
     DifferentFailure {
         observation: ObservationId,
-        symptom: Termination,
+        bad_end: ObservationId,
     },
+    MoreFailures {
+        tests: Vec<String>,
+    },
+    ChangeUndone {
+        suspect: CommitId,
+        later: CommitId,
+    },
+    Outage {
+        observation: ObservationId,
+        dropped: usize,
+    },
+    BranchSetAside {
+        first: CommitId,
+        parent: ObservationId,
+    },
+    SameTree {
+        culprit: CommitId,
+    },
+    HeadMoved,
     ImportedHistory {
         root: CommitId,
     },
@@ -74,6 +93,7 @@ pub enum Warning {
 #[serde(rename_all = "kebab-case")]
 pub enum Staleness {
     TestChanged,
+    PatternsChanged,
     AttemptsChanged,
     BuildChanged,
     LimitsChanged,
@@ -101,6 +121,12 @@ impl Warning {
             Self::UntestableMergeBase { .. } => WarningCode::UntestableMergeBase,
             Self::DifferentFailure { .. } => WarningCode::DifferentFailure,
             Self::ImportedHistory { .. } => WarningCode::ImportedHistory,
+            Self::MoreFailures { .. } => WarningCode::MoreFailures,
+            Self::ChangeUndone { .. } => WarningCode::ChangeUndone,
+            Self::Outage { .. } => WarningCode::Outage,
+            Self::BranchSetAside { .. } => WarningCode::BranchSetAside,
+            Self::SameTree { .. } => WarningCode::SameTree,
+            Self::HeadMoved => WarningCode::HeadMoved,
             Self::FixupUnused { .. } => WarningCode::FixupUnused,
             Self::FixupNotRuledOut { .. } => WarningCode::FixupNotRuledOut,
             Self::LauncherRetried => WarningCode::LauncherRetried,
@@ -147,6 +173,12 @@ warning_codes! {
     UntestableMergeBase => Invocation, "A merge base could not be tested, and was taken on trust.";
     DifferentFailure => Search, "A suspect failed in another way than the bad endpoint.";
     ImportedHistory => Search, "History with a root of its own was set aside.";
+    MoreFailures => Invocation, "The culprit explains only some of the bad endpoint's failing tests.";
+    ChangeUndone => Search, "A suspect's change was undone by a later commit.";
+    Outage => Search, "Some runs failed whatever the commit, and were taken back.";
+    BranchSetAside => Search, "A branch that forked from a commit with the change was set aside.";
+    SameTree => Invocation, "The culprit has the same files as its parent.";
+    HeadMoved => Search, "A step moved HEAD, so that its commit was not tested.";
     FixupUnused => Invocation, "A fixup changed none of the commits that were tested.";
     FixupNotRuledOut => Invocation, "The culprit and its parent cannot be tested under the same fixups.";
     LauncherRetried => Always, "`--launcher` failed, and the probe was launched again.";

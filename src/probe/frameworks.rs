@@ -18,6 +18,15 @@ enum Meaning {
 use Meaning::{NoTests, RanTests, Uncompiled};
 
 const TABLE: &[(Meaning, &str)] = &[
+    // gcc and clang
+    (
+        Uncompiled,
+        r"^\S+\.(c|cc|cpp|cxx|h|hpp|m):[0-9]+:[0-9]+: (fatal )?error: ",
+    ),
+    (
+        Uncompiled,
+        r"^(collect2: error: ld returned|clang.*: error: linker command failed)",
+    ),
     // cargo and nextest
     (Uncompiled, r"^error: could not compile "),
     (
@@ -93,4 +102,21 @@ pub fn scan(lines: &[u8]) -> FrameworkReport {
         no_tests,
         ran_tests,
     }
+}
+
+/// Each has one group, for the name of a test that failed.
+const FAILED_TEST: &[&str] = &[
+    r"^test (.+) \.\.\. FAILED$",
+    r"^(?:FAILED|ERROR) (\S+::\S.*?)(?: - .*)?$",
+    r"^(?:FAIL|ERROR): (\w+) \(",
+    r"^ *--- FAIL: (\S+)",
+    r"^ *not ok [0-9]+ - (.+)",
+];
+
+pub fn failed_tests(lines: &[u8]) -> impl Iterator<Item = &[u8]> {
+    static ANY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!("(?mR-u){}", FAILED_TEST.join("|"))).expect("valid patterns")
+    });
+    ANY.captures_iter(lines)
+        .filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_bytes()))
 }

@@ -101,7 +101,7 @@ impl Launcher {
             })?;
         }
         drop(group);
-        listener.finish()?;
+        listener.finish(None)?;
         log.close();
 
         let answer = files::read_json::<Answer>(&exchange.join(ANSWER))?;

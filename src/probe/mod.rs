@@ -1,5 +1,6 @@
 //! Runs the steps on one tree, and says what was seen.
 
+mod digest;
 mod frameworks;
 pub mod launcher;
 mod output;
@@ -8,6 +9,7 @@ mod steps;
 mod worker;
 
 pub use output::excerpt;
+pub use scan::match_again;
 pub use steps::make_up_teardown;
 pub use worker::{Finished, Job, Worker};
 

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::scan::Scan;
-use crate::model::{OutputSummary, Patterns, text};
+use crate::model::{OutputSummary, Patterns, Termination, text};
 use crate::sys::process::INSTANCE;
 
 /// A log keeps this much of the start of the output, and this much of its end.
@@ -52,7 +52,8 @@ impl Log {
         })
     }
 
-    pub fn write(&self, bytes: &[u8]) {
+    /// Returns the number of bytes.
+    pub fn write(&self, bytes: &[u8]) -> usize {
         if let Some(echo) = self.echo.filter(|_| !bytes.is_empty()) {
             echo(bytes);
         }
@@ -64,6 +65,17 @@ impl Log {
         let excess = log.tail.len().saturating_sub(LOG_TAIL);
         log.tail.drain(..excess);
         log.dropped += excess;
+        bytes.len()
+    }
+
+    /// How much has been written, until the log begins to leave things out.
+    fn length(&self) -> Option<usize> {
+        let written = self
+            .file
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .written;
+        (written < LOG_HEAD).then_some(written)
     }
 
     pub fn close(&self) {
@@ -110,6 +122,9 @@ pub fn excerpt(path: &Path, lines: usize) -> String {
 pub struct Listener {
     pipes: [PipeWriter; 2],
     heard: Receiver<Scan>,
+    log: Log,
+    /// Where the output begins in the log.
+    start: Option<usize>,
 }
 
 fn marker() -> String {
@@ -135,15 +150,26 @@ impl Listener {
         Ok(Self {
             pipes: [stdout, stderr],
             heard,
+            log: log.clone(),
+            start: log.length(),
         })
     }
 
-    pub fn finish(self) -> io::Result<OutputSummary> {
+    pub fn finish(self, termination: Option<Termination>) -> io::Result<OutputSummary> {
         let [stdout, stderr] = self.pipes.map(|mut pipe| {
             pipe.write_all(marker().as_bytes())?;
             self.heard.recv().map_err(io::Error::other)
         });
-        Ok(Scan::summarise(stdout?, stderr?))
+        let stdout = stdout?;
+        let stderr = stderr?;
+        let own = stdout.logged + stderr.logged;
+        let logged = self
+            .start
+            .zip(self.log.length())
+            .map(|(start, end)| start..end)
+            .filter(|logged| logged.len() == own);
+        let summary = Scan::summarise(stdout, stderr, termination == Some(Termination::Exit(0)));
+        Ok(OutputSummary { logged, ..summary })
     }
 }
 
@@ -175,10 +201,10 @@ fn read(mut pipe: PipeReader, log: &Log, patterns: &Patterns, report: &Sender<Sc
             let end = lines.find(&marker);
             let lines = &lines[..end.unwrap_or(lines.len())];
             scan.read(patterns, lines, logged > 0, false);
-            log.write(&lines[logged..]);
+            scan.logged += log.write(&lines[logged..]);
             let used = end.map_or(lines.len(), |end| end + marker.len());
             if end.is_some() && !lines.is_empty() && !lines.ends_with(b"\n") {
-                log.write(b"\n");
+                scan.logged += log.write(b"\n");
             }
             pending.drain(..used);
             logged = 0;
@@ -189,7 +215,7 @@ fn read(mut pipe: PipeReader, log: &Log, patterns: &Patterns, report: &Sender<Sc
             // The last bytes might be the start of the marker.
             let piece = pending.len() - marker.len();
             scan.read(patterns, &pending[..piece], logged > 0, true);
-            log.write(&pending[logged..piece]);
+            scan.logged += log.write(&pending[logged..piece]);
             pending.drain(..piece - OVERLAP);
             logged = OVERLAP;
         }

@@ -1,7 +1,10 @@
 //! Reads a command's output as it streams by.
 
+use std::path::Path;
+
 use bstr::ByteSlice;
 
+use super::digest::{Digester, readable};
 use super::frameworks;
 use crate::model::{OutputSummary, Pattern, Patterns, text};
 
@@ -9,8 +12,9 @@ use crate::model::{OutputSummary, Pattern, Patterns, text};
 #[derive(Default)]
 pub struct Scan {
     summary: OutputSummary,
-    first_error: Option<String>,
-    last_line: Option<String>,
+    digester: Digester,
+    /// How many bytes it has put in the log.
+    pub logged: usize,
 }
 
 impl Scan {
@@ -45,29 +49,10 @@ impl Scan {
         summary.number = number.or(summary.number.take());
         summary.framework.absorb(frameworks::scan(&lines));
 
-        // A stack trace is indented, below a heading.
-        let is_message = |line: &&[u8]| {
-            !line.starts_with(b" ") && !line.starts_with(b"\t") && !line.ends_with(b":")
-        };
-        let last = || {
-            lines
-                .lines()
-                .rev()
-                .filter(|line| !line.trim_ascii().is_empty())
-                .take(50)
-        };
-        let message = last().find(is_message).map(readable);
-        self.last_line = message
-            .or(self.last_line.take())
-            .or_else(|| last().next().map(readable));
-        if self.first_error.is_none() && lines.contains_str("error") {
-            let is_error =
-                |line: &&[u8]| line.contains_str("error:") || line.starts_with(b"error[");
-            self.first_error = lines.lines().find(is_error).map(readable);
-        }
+        self.digester.read(&lines);
     }
 
-    pub fn summarise(stdout: Self, stderr: Self) -> OutputSummary {
+    pub fn summarise(stdout: Self, stderr: Self, has_passed: bool) -> OutputSummary {
         let mut framework = stdout.summary.framework;
         framework.absorb(stderr.summary.framework);
         OutputSummary {
@@ -76,11 +61,8 @@ impl Scan {
             skip: stderr.summary.skip.or(stdout.summary.skip),
             number: stdout.summary.number.or(stderr.summary.number),
             framework,
-            line: stderr
-                .first_error
-                .or(stdout.first_error)
-                .or(stderr.last_line)
-                .or(stdout.last_line),
+            digest: Digester::finish([stdout.digester, stderr.digester], has_passed),
+            logged: None,
         }
     }
 }
@@ -117,9 +99,24 @@ fn first_match(Pattern(regex): &Pattern, lines: &[u8], from: usize) -> Option<St
         .map(|(line, _)| readable(line))
 }
 
-fn readable(line: &[u8]) -> String {
-    text::inert(text::shortened(
-        text::visible(&line[..line.len().min(1000)]).trim(),
-        200,
-    ))
+/// Replaces what the old patterns matched. `None` if the `log` lacks some of the output.
+pub fn match_again(output: &mut OutputSummary, log: &Path, patterns: &Patterns) -> Option<()> {
+    let bytes = std::fs::read(log).ok()?;
+    let mut scan = Scan::default();
+    scan.read(patterns, bytes.get(output.logged.clone()?)?, false, false);
+    let OutputSummary {
+        bad,
+        good,
+        skip,
+        number,
+        ..
+    } = scan.summary;
+    *output = OutputSummary {
+        bad,
+        good,
+        skip,
+        number,
+        ..std::mem::take(output)
+    };
+    Some(())
 }

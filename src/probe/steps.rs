@@ -54,7 +54,7 @@ impl Ran {
         (termination != Termination::Exit(0)).then(|| StepOutcome::Failed {
             step,
             termination,
-            line: self.output.line.clone(),
+            line: self.output.headline(),
         })
     }
 }
@@ -215,7 +215,7 @@ impl Shell<'_> {
                 ..
             })) => self.warnings.push(Warning::TeardownFailed {
                 termination,
-                line: output.line,
+                line: output.headline(),
             }),
             Ok(None) => self.warnings.push(Warning::TeardownStopped),
             Err(error) => self.warnings.push(Warning::TeardownNotStarted {
@@ -255,7 +255,7 @@ impl Shell<'_> {
         // A command that is cut short is stopped first, so that its last words are heard.
         let group = Some(group)
             .filter(|_| termination.is_some_and(|termination| termination != Termination::Timeout));
-        let output = listener.finish()?;
+        let output = listener.finish(termination)?;
         Ok(termination.map(|termination| Ran {
             termination,
             output,

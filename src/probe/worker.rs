@@ -113,9 +113,7 @@ impl Worker {
             let finding = judge(&self.steps, &outcome);
             rounds.push(outcome);
             passes += usize::from(finding == Finding::Pass);
-            if !matches!(finding, Finding::Pass | Finding::Fail(_))
-                || self.attempts.are_decided(rounds.len(), passes)
-            {
+            if self.attempts.are_decided(rounds.len(), passes, finding) {
                 return Ok(Some(rounds));
             }
         }
@@ -187,6 +185,12 @@ impl Worker {
                 result
             }
         };
+        if result.outcome.is_some()
+            && let Some(to) = self.workspace.moved_head()?
+        {
+            self.feedback.warnings.push(Warning::HeadMoved);
+            result.outcome = Some(StepOutcome::HeadMoved { to });
+        }
         if round.needs_build {
             result.cost.build_seconds += checkout_seconds;
         }

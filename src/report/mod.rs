@@ -4,6 +4,7 @@
 mod charts;
 pub mod console;
 mod diagnostics;
+mod endpoints;
 mod findings;
 pub mod format;
 mod html;

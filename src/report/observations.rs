@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::format;
 use crate::model::{
     CommitId, Evidence, Label, Layer, Method, Observation, OutputSummary, Rule, Step, StepOutcome,
-    Steps, Termination, Unprepared, judge_test, text,
+    Steps, Symptom, Termination, Unprepared, judge_test, symptom, text,
 };
 use crate::probe;
 
@@ -64,7 +64,7 @@ pub fn last_words(observation: &Observation) -> String {
 
 /// Why it got its verdict.
 pub fn reason(evidence: &Evidence, observation: &Observation) -> String {
-    let last = outcome(&evidence.plan.steps, &observation.outcome);
+    let last = outcome(evidence, observation);
     let has_attempts = matches!(evidence.plan.method, Method::Exact(attempts) if attempts.most > 1);
     if has_attempts
         && matches!(observation.outcome, StepOutcome::Tested { .. })
@@ -94,8 +94,25 @@ pub fn explained(how: impl Display, line: &Option<String>) -> String {
         .map_or_else(|| how.to_string(), |line| format!("{how}: {line}"))
 }
 
-fn outcome(steps: &Steps, outcome: &StepOutcome) -> String {
-    match outcome {
+/// The failing tests, and the line that matters most.
+fn headline(symptom: &Symptom) -> Option<String> {
+    let tests = symptom
+        .failed_tests
+        .first()
+        .map(|first| match symptom.failed_tests.len() {
+            1 => first.clone(),
+            count => format!("{first} and {} more", count - 1),
+        });
+    let line = symptom.headline().map(str::to_owned);
+    match (tests, line) {
+        (Some(tests), Some(line)) if !line.contains(&tests) => Some(format!("{tests}: {line}")),
+        (tests, line) => line.or(tests),
+    }
+}
+
+fn outcome(evidence: &Evidence, observation: &Observation) -> String {
+    match &observation.outcome {
+        StepOutcome::HeadMoved { to } => format!("a step moved HEAD to {}", to.short()),
         StepOutcome::Unprepared(why) => unprepared(why)
             .split_whitespace()
             .collect::<Vec<_>>()
@@ -116,7 +133,13 @@ fn outcome(steps: &Steps, outcome: &StepOutcome) -> String {
             termination,
             output,
             seconds,
-        } => test(steps, *termination, output, *seconds),
+        } => {
+            let line = symptom(evidence, observation)
+                .as_ref()
+                .and_then(headline)
+                .or_else(|| output.headline());
+            test(&evidence.plan.steps, *termination, output, *seconds, &line)
+        }
         StepOutcome::Judged { reason, .. } => reason.clone(),
     }
 }
@@ -131,13 +154,19 @@ fn unprepared(why: &Unprepared) -> String {
     }
 }
 
-fn test(steps: &Steps, termination: Termination, output: &OutputSummary, seconds: f64) -> String {
-    let noting = |note: &str| explained(format!("{termination}, {note}"), &output.line);
+fn test(
+    steps: &Steps,
+    termination: Termination,
+    output: &OutputSummary,
+    seconds: f64,
+    line: &Option<String>,
+) -> String {
+    let noting = |note: &str| explained(format!("{termination}, {note}"), line);
     let matched = |flag: &str, line| explained(format!("{termination}, {flag} matched"), line);
     let number = output.number.as_deref().unwrap_or_default();
     match judge_test(steps, termination, output, seconds).1 {
         Rule::Status if termination == Termination::Exit(0) => termination.to_string(),
-        Rule::Status => explained(termination, &output.line),
+        Rule::Status => explained(termination, line),
         Rule::SkipIf => matched("--skip-if", &output.skip),
         Rule::BadIf => matched("--bad-if", &output.bad),
         Rule::GoodIf => matched("--good-if", &output.good),

@@ -1,11 +1,11 @@
 //! Words for why a search names no commit, and what to type next.
 
 use super::diagnostics::{self, UNSHALLOW};
-use super::format;
 use super::observations::{self, commit_name, last_words, name};
+use super::{endpoints, format};
 use crate::model::{
-    CommitId, Evidence, Finding, Limit, Message, Method, Observation, Obstacle, Purpose, Reason,
-    Verdict, text,
+    CommitId, Evidence, Finding, Limit, Message, Method, Observation, Obstacle, Reason, Verdict,
+    text,
 };
 
 const OUTSIDE_CAUSES: &str = "look outside git: a service, a tool or an unpinned dependency that \
@@ -17,7 +17,7 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
     let named = |id: &_| name(evidence.get(*id));
     let (message, hint): (String, String) = match reason {
         Reason::Error(diagnostic) => return diagnostics::describe(diagnostic),
-        Reason::BadEndpoint(id) => bad_endpoint(evidence, evidence.get(*id)),
+        Reason::BadEndpoint(id) => endpoints::describe(evidence, evidence.get(*id)),
         Reason::BadMergeBase(id) => {
             let base = evidence.get(*id);
             let word = format::name_of(evidence.verdict(base));
@@ -51,10 +51,49 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
                 ),
             )
         }
+        Reason::HiddenByOtherFailure { other, own } => {
+            let failure = |id: &_| {
+                format!(
+                    "{}: {}",
+                    named(id),
+                    observations::reason(evidence, evidence.get(*id))
+                )
+            };
+            let message = format!(
+                "another failure hides the culprit among {}, and none of them was seen to pass\n  \
+         the first that fails so is {}\n  the first that fails as the bad commit does is {}",
+                format::count(candidates.len(), "commit"),
+                failure(other),
+                failure(own)
+            );
+            let hints = [
+                evidence
+                    .plan
+                    .steps
+                    .build
+                    .is_empty()
+                    .then_some("if the other failure is the build's, move that into --build"),
+                Some(
+                    "if it is the same bug, --resume --any-failure counts every failure, and \
+                     --resume \
+            --bad-if REGEX names the symptom",
+                ),
+            ];
+            (message, endpoints::join(hints))
+        }
+        Reason::Outage(id) => {
+            let control = evidence.get(*id);
+            let why = observations::reason(evidence, control);
+            (format!("{} passed before, and now keeps failing: \
+        {why}{}", name(control), last_words(control)),
+     "something that the test needs is down or used up; mend that, then type `bisect-driver \
+      --resume`".into())
+        }
         Reason::Contradiction {
             observation,
             expected,
-        } => contradiction(evidence, evidence.get(*observation), *expected),
+            is_flaky,
+        } => contradiction(evidence, evidence.get(*observation), *expected, *is_flaky),
         Reason::FollowsLayers {
             layers,
             observation,
@@ -133,10 +172,15 @@ fn contradiction(
     evidence: &Evidence,
     observation: &Observation,
     expected: Verdict,
+    is_flaky: bool,
 ) -> (String, String) {
     let expected = format::name_of(expected);
     let found = format::name_of(evidence.verdict(observation));
     let hint = match evidence.plan.method {
+        Method::Exact(_) if !is_flaky => {
+            "no one build gave both verdicts, so look at what lasts from one probe to the next: \
+             build output, a cache, a service; then type `bisect-driver --resume`"
+        }
         Method::Exact(_) => {
             "the test seems flaky; `bisect-driver --resume --flaky` takes every run so far as \
              evidence"
@@ -163,9 +207,13 @@ fn never_good(evidence: &Evidence, oldest: &CommitId, is_shallow: bool) -> (Stri
     let hint = if is_shallow {
         format!("this clone is shallow; {UNSHALLOW}, and then `bisect-driver --resume`")
     } else {
-        "the test may never have passed, or the cause lies outside git; if the test is new, add \
-         --carry PATH"
-            .into()
+        endpoints::join([
+            Some(
+                "the test may never have passed, or the cause lies outside \
+            git",
+            ),
+            endpoints::carry(&evidence.plan),
+        ])
     };
     (
         format!("no commit passes: {which}, {}, is bad too", oldest.short()),
@@ -178,23 +226,6 @@ fn hidden(evidence: &Evidence, candidates: &[CommitId]) -> (String, String) {
         "untestable commits leave {}",
         format::count(candidates.len(), "candidate")
     );
-    let mut tested = candidates
-        .iter()
-        .filter_map(|commit| evidence.latest(commit));
-    if let Some(first) =
-        tested.find(|latest| evidence.knows_other_failure && evidence.fails_differently(latest))
-    {
-        let reason = observations::reason(evidence, first);
-        let hint = "move the build into --build, name the symptom with --bad-if REGEX, \
-                    or count every failure with --any-failure";
-        return (
-            format!(
-                "{message}; the first that fails at all is {}: {reason}",
-                name(first)
-            ),
-            hint.into(),
-        );
-    }
     let search = evidence.search();
     let is_open = |commit: &CommitId| {
         evidence
@@ -238,73 +269,4 @@ fn aborted(evidence: &Evidence, observation: &Observation) -> (String, String) {
         ),
         hint.into(),
     )
-}
-
-fn bad_endpoint(evidence: &Evidence, end: &Observation) -> (String, String) {
-    let which = if end.purpose == Purpose::GoodEnd {
-        "good"
-    } else {
-        "bad"
-    };
-    let did = match evidence.verdict(end) {
-        Verdict::Good => "passes the test",
-        Verdict::Bad => "fails the test",
-        Verdict::Untestable | Verdict::Abort => "cannot be tested",
-    };
-    let reason = observations::reason(evidence, end);
-    (
-        format!(
-            "the {which} commit {} {did}: {reason}{}",
-            name(end),
-            last_words(end)
-        ),
-        cure(evidence.finding(end)),
-    )
-}
-
-/// What to try when an endpoint gives this `finding`, and should not.
-fn cure(finding: Finding) -> String {
-    let or_carry = |cure| {
-        format!(
-            "{cure}; if the test is newer than this commit, lay today's copy over it with --carry \
-             PATH"
-        )
-    };
-    let cure = match finding {
-        Finding::Pass => {
-            "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last \
-             command), \
-             or use --bad-if REGEX; if it fails only sometimes, add --flaky"
-        }
-        Finding::Fail(_) => {
-            &or_carry("give --good a commit where the test passes, or mend --cmd, or add --flaky")
-        }
-        Finding::Measured(_) => "choose another commit",
-        Finding::Untestable(obstacle) | Finding::Abort(obstacle) => match obstacle {
-            Obstacle::Build => {
-                "mend --build, mend the commit with --pick REV or --patch FILE, or choose another"
-            }
-            Obstacle::Fixup => "narrow the fixup's `when`, or choose another commit",
-            Obstacle::Setup => "mend --setup, or choose another commit",
-            Obstacle::NoDirectory => {
-                "start in a directory that this commit has, or name one with --dir"
-            }
-            Obstacle::Checkout => "fetch what is missing, or choose another commit",
-            Obstacle::NoTests => &or_carry("check the test's name"),
-            Obstacle::Test => &or_carry(
-                "exit 125 skips a commit, and 126 and 127 mean that sh cannot run the command",
-            ),
-            Obstacle::Unmatched => {
-                "check the patterns; where the test fails without the symptom, \
-                 --good-if REGEX says what good looks like"
-            }
-            Obstacle::NoNumber => {
-                "a timed test must exit 0, and --metric needs parentheses around the number, as \
-                 in 'took ([0-9.]+) ms'"
-            }
-            Obstacle::Timeout => "raise --timeout, or use --on-timeout bad if the hang is the bug",
-            Obstacle::Crash => "if the crash is the bug, add --on-crash bad",
-        },
-    };
-    cure.to_owned()
 }

@@ -37,16 +37,13 @@ pub fn save(summary: &SearchSummary) -> Result<PathBuf> {
     );
     let ends = std::iter::once((&range.ends.new, Side::New))
         .chain(range.bases.iter().map(|base| (base, Side::Old)));
-    // Marking its heads old is the only way to take imported history out of git's search.
-    let graph = &range.graph;
-    let heads = graph
-        .native()
-        .ones()
-        .flat_map(|node| graph.parents(node))
-        .filter(|&&parent| !graph.native()[parent]);
-    let set_aside = heads
-        .filter(|_| summary.evidence.is_imported_history_set_aside)
-        .map(|&head| (&range.ids[head], Side::Old));
+    // Marking its heads old is the only way to take some history out of git's search.
+    let aside = &summary.evidence.scope().set_aside;
+    let heads = aside
+        .zeroes()
+        .flat_map(|node| range.graph.parents(node))
+        .filter(|&&parent| aside[parent]);
+    let set_aside = heads.map(|&head| (&range.ids[head], Side::Old));
     let marks = ends.chain(set_aside).chain(
         search
             .steps

@@ -3,7 +3,7 @@
 use super::observations::{commit_name, explained, layers, name, reason};
 use super::summary::WordedWarning;
 use super::{format, reasons};
-use crate::model::{Evidence, Staleness, Warning};
+use crate::model::{Evidence, Staleness, Warning, text};
 
 /// Without the `evidence`, those about a search are left to their code.
 pub fn describe(warning: &Warning, evidence: Option<&Evidence>) -> WordedWarning {
@@ -23,16 +23,60 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         }
         Warning::DifferentFailure {
             observation,
-            symptom,
+            bad_end,
         } => {
             let odd = evidence?.get(*observation);
             format!(
-                "{} fails differently ({}) from the bad endpoint ({symptom}); such failures now \
-                 count as untestable",
+                "{} fails differently from the bad endpoint, and is not blamed\n  it:           \
+                 {}\n  \
+        bad endpoint: {}",
                 name(odd),
-                reason(evidence?, odd)
+                reason(evidence?, odd),
+                reason(evidence?, evidence?.get(*bad_end))
             )
         }
+        Warning::MoreFailures { tests } => format!(
+            "the culprit does not explain these failures of the \
+    bad endpoint:{}\nsearch for each by itself",
+            text::listing(tests)
+        ),
+        Warning::ChangeUndone { suspect, later } => format!(
+            "the change of {} is gone again in {}; \
+    searching on from there",
+            commit_name(evidence?, suspect),
+            commit_name(evidence?, later)
+        ),
+        Warning::Outage {
+            observation,
+            dropped,
+        } => {
+            let failed = evidence?.get(*observation);
+            format!(
+                "{} failed ({}), but not for what it holds; taking back \
+        {}",
+                name(failed),
+                reason(evidence?, failed),
+                format::count(*dropped, "verdict")
+            )
+        }
+        Warning::BranchSetAside { first, parent } => {
+            let parent = evidence?.get(*parent);
+            format!(
+                "{} builds on {}, which is {} already; that branch is set \
+        aside",
+                commit_name(evidence?, first),
+                name(parent),
+                format::name_of(evidence?.verdict(parent))
+            )
+        }
+        Warning::SameTree { culprit } => format!(
+            "{} changes no file, so the test follows something else: \
+    the commit's hash, date, message or tags",
+            commit_name(evidence?, culprit)
+        ),
+        Warning::HeadMoved => "a step moved HEAD to another commit, so that probe gives no \
+    verdict"
+            .to_owned(),
         Warning::ImportedHistory { root } => format!(
             "the root commit {} has no parent to compare with; the history that came with it is \
              set aside",
@@ -97,6 +141,9 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
 pub fn staleness(because: Staleness, evidence: &Evidence) -> String {
     match because {
         Staleness::TestChanged => "the test has changed".to_owned(),
+        Staleness::PatternsChanged => {
+            "the patterns have changed, and their logs are not whole".to_owned()
+        }
         Staleness::AttemptsChanged => "the attempts have changed".to_owned(),
         Staleness::BuildChanged => "the build or its fixups have changed".to_owned(),
         Staleness::LimitsChanged => "the rules for timeouts and crashes have changed".to_owned(),

@@ -75,6 +75,16 @@ impl Graph {
         found
     }
 
+    /// The nodes in `found`, and everything that contains one of them.
+    pub fn descendants(&self, mut found: Nodes) -> Nodes {
+        for node in found.minimum().unwrap_or(self.len())..self.len() {
+            if self.parents(node).iter().any(|&parent| found[parent]) {
+                found.insert(node);
+            }
+        }
+        found
+    }
+
     /// For every node, the sum of its ancestors' `weights`: exact along lines, and estimated from a
     /// sample at merges.
     pub fn weigh_ancestors(&self, weights: &[f64]) -> Vec<f64> {

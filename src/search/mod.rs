@@ -15,10 +15,20 @@ pub use minimise::minimise;
 pub use stretches::Stretches;
 
 /// Before the change, or from it on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Side {
     Old,
     New,
+}
+
+impl Side {
+    pub fn other(self) -> Self {
+        match self {
+            Self::Old => Self::New,
+            Self::New => Self::Old,
+        }
+    }
 }
 
 /// What the verdicts so far leave open.

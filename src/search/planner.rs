@@ -8,6 +8,13 @@ impl Search<'_> {
         self.choose(1, &[]).pop()
     }
 
+    /// The `running` commits that can still tell something, and others to fill the `slots`.
+    pub fn fill(&self, slots: usize, running: impl Iterator<Item = Node>) -> Vec<Node> {
+        let mut nodes: Vec<_> = running.filter(|&node| self.is_open(node)).collect();
+        nodes.extend(self.choose(slots.saturating_sub(nodes.len()), &nodes));
+        nodes
+    }
+
     /// Up to `count` commits that split the candidates evenly, together with the `pending` ones.
     pub fn choose(&self, count: usize, pending: &[Node]) -> Vec<Node> {
         let stretches = Stretches::of(self);

@@ -111,6 +111,7 @@ pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range
     let mut range = Range {
         bases: ends.old.known().to_vec(),
         ends,
+        children: HashMap::new(),
         graph: Graph::default(),
         ids: Vec::new(),
         nodes: HashMap::new(),
@@ -119,7 +120,7 @@ pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range
         focus: None,
         skipped: HashSet::new(),
     };
-    let mut boundary = HashSet::new();
+
     for Walked {
         id,
         parents,
@@ -134,13 +135,23 @@ pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range
             inside.iter().map(|parent| range.nodes[parent]),
             !outside.is_empty(),
         );
-        boundary.extend(outside);
+        for parent in outside {
+            range
+                .children
+                .entry(parent)
+                .or_default()
+                .push(range.ids.len());
+        }
         range.nodes.insert(id.clone(), range.ids.len());
         range.ids.push(id);
         range.times.push(time);
         range.subjects.push(subject);
     }
-    if !range.bases.iter().all(|old| boundary.contains(old)) {
+    if !range
+        .bases
+        .iter()
+        .all(|old| range.children.contains_key(old))
+    {
         range.bases = git.merge_bases(&range.ends.new, &range.bases)?;
     }
     Ok(Some(range))

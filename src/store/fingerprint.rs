@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Journal;
+use super::{Journal, reread};
 use crate::model::{
     Event, Evidence, Finding, Method, Observation, Obstacle, Place, Plan, Staleness, Termination,
     Verdict,
@@ -63,12 +63,21 @@ impl Fingerprint {
         let is_rebuilt = ["build", "fixups", "setup"]
             .iter()
             .any(|key| self.build[key] != saved.build[key]);
+        let mut revision = Revision::default();
+        let is_same_command = ["cmd", "dir", "carry", "metric-time", "no-checkout"]
+            .iter()
+            .all(|key| self.test[key] == saved.test[key]);
+        if is_same_command && self.test != saved.test {
+            let (events, lost) = reread::events(journal.evidence());
+            events
+                .into_iter()
+                .try_for_each(|event| journal.record(event))?;
+            revision
+                .retried
+                .extend((lost > 0).then_some((lost, Staleness::PatternsChanged)));
+        }
         let changes = [
-            (
-                self.test != saved.test,
-                Doubt::Everything,
-                Staleness::TestChanged,
-            ),
+            (!is_same_command, Doubt::Everything, Staleness::TestChanged),
             (
                 self.attempts != saved.attempts && !is_noisy,
                 Doubt::Everything,
@@ -90,7 +99,6 @@ impl Fingerprint {
                 Staleness::LimitsChanged,
             ),
         ];
-        let mut revision = Revision::default();
         for (_, doubt, because) in changes.into_iter().filter(|(has_changed, ..)| *has_changed) {
             let doubted = doubt.among(journal.evidence()).count();
             doubt

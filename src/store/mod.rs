@@ -2,6 +2,7 @@
 
 mod fingerprint;
 mod journal;
+mod reread;
 mod runs;
 mod saved;
 mod version1;

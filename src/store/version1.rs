@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::fingerprint::Doubt;
 use crate::model::{
-    CommitId, Cost, Event, Evidence, Finding, Label, Layer, Observation, Pick, Position, Purpose,
-    StepOutcome, TreeId, Warning,
+    CommitId, Cost, Cut, Event, Evidence, Finding, Label, Layer, Observation, Pick, Position,
+    Purpose, StepOutcome, TreeId, Warning,
 };
 
 #[derive(Deserialize)]
@@ -16,9 +16,7 @@ use crate::model::{
 enum Line {
     Probe(Box<Probe>),
     CalledOff(Cost),
-    DifferentFailure {
-        commit: CommitId,
-    },
+    DifferentFailure,
     SetAside,
     Repairs {
         repairs: Vec<Pick>,
@@ -48,28 +46,14 @@ struct Probe {
 
 /// `evidence` has the lines before this one.
 pub fn upgrade(line: &Value, evidence: &Evidence) -> serde_json::Result<Vec<Event>> {
-    let with_warning = |event, warning: Option<Warning>| {
-        [event]
-            .into_iter()
-            .chain(warning.map(|warning| Event::Warning { warning }))
-            .collect()
-    };
     Ok(match Line::deserialize(line)? {
         Line::Probe(probe) => vec![Event::Observation(Box::new(observation(*probe, evidence)))],
         Line::Current(event) => vec![event],
         Line::CalledOff(cost) => vec![Event::Cancelled(cost)],
         Line::Repairs { repairs } => vec![Event::Repairs { repairs }],
         Line::Forget { doubt } => doubt.events(evidence),
-        Line::DifferentFailure { commit } => {
-            let warning = evidence
-                .latest(&commit)
-                .zip(evidence.symptom())
-                .map(|(odd, symptom)| Warning::DifferentFailure {
-                    observation: odd.id,
-                    symptom: symptom.termination,
-                });
-            with_warning(Event::DifferentFailure { commit }, warning)
-        }
+        // The verifier compares the failures again.
+        Line::DifferentFailure => Vec::new(),
         Line::SetAside => {
             let range = &evidence.range;
             let root = range
@@ -78,12 +62,14 @@ pub fn upgrade(line: &Value, evidence: &Evidence) -> serde_json::Result<Vec<Even
                 .zeroes()
                 .next()
                 .filter(|_| !range.seeks_old_end());
-            with_warning(
-                Event::SetAside,
-                root.map(|root| Warning::ImportedHistory {
-                    root: range.ids[root].clone(),
-                }),
-            )
+            let warning = root.map(|root| Warning::ImportedHistory {
+                root: range.ids[root].clone(),
+            });
+            let warned = warning.map(|warning| Event::Warning { warning });
+            warned
+                .into_iter()
+                .chain([Event::LeaveOut { cut: Cut::Imported }])
+                .collect()
         }
     })
 }

@@ -20,7 +20,7 @@ pub use initial::{InitialState, TreeStatus};
 pub use kept::Kept;
 
 use crate::git::Git;
-use crate::model::{Plan, Position, TreePath, Unprepared};
+use crate::model::{CommitId, Plan, Position, TreePath, Unprepared};
 use checkout::CheckoutFailed;
 use leftovers::BuildOutput;
 
@@ -104,6 +104,29 @@ impl Workspace {
             }
         }
         Ok(())
+    }
+
+    /// Where the steps have moved HEAD. A commit that they made on top of the one that they were
+    /// given is no move.
+    pub fn moved_head(&mut self) -> Result<Option<CommitId>> {
+        let (Some(checkout), Some(Position { commit, .. })) = (&self.checkout, &self.current)
+        else {
+            return Ok(None);
+        };
+        let git = &checkout.git;
+        if git.is_plainly_at(commit) {
+            return Ok(None);
+        }
+        let Some(head) = git.resolve("HEAD")?.filter(|head| head != commit) else {
+            return Ok(None);
+        };
+        if git.describe(&head)?.parents == std::slice::from_ref(commit)
+            && !git.is_referenced(&head)?
+        {
+            return Ok(None);
+        }
+        self.built = None;
+        Ok(Some(head))
     }
 
     /// Notes what the build made, so that later rounds can share it.

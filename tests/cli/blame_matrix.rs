@@ -33,6 +33,7 @@ const METHODS: [Method; 10] = [
 
 struct Scenario {
     history: History,
+    good: usize,
     culprit: usize,
     /// Shell commands that run before the test, with the commit's number in `$n`.
     prelude: &'static str,
@@ -45,6 +46,7 @@ impl Scenario {
     fn new(history: History, culprit: usize) -> Self {
         Self {
             history: history.broken_at(culprit),
+            good: 0,
             culprit,
             prelude: ":",
             flags: &[],
@@ -74,7 +76,7 @@ impl Scenario {
             _ => TEST.to_owned(),
         };
         let command = format!("n=$(cat number); {}; {test}", self.prelude);
-        let oldest = repo.commits[0].as_str();
+        let oldest = repo.commits[self.good].as_str();
         let flags: &[&str] = match method {
             Plain => &["--good", oldest],
             Jobs => &["--good", oldest, "--jobs", "3"],
@@ -164,4 +166,57 @@ fn edits_that_the_test_leaves_behind() {
     let history = History::line(12).with(|_, tree| tree.put("cache", ""));
     let prelude = "test -s cache && echo broken > status; echo used > cache";
     Scenario::new(history, 7).prelude(prelude).holds();
+}
+
+#[test]
+fn a_failure_with_another_message() {
+    let prelude = "case $n in [3-9]) echo bad header; exit 1; esac; trap 'test $? = 1 && echo \
+        total is $n' EXIT";
+    Scenario::new(History::line(16), 13)
+        .prelude(prelude)
+        .holds();
+    Scenario::new(History::line(16), 6)
+        .prelude(prelude)
+        .may_stop()
+        .holds();
+}
+
+#[test]
+fn a_suspect_that_was_reverted_along_with_other_work() {
+    let history = History::line(24).with(|number, tree| {
+        tree.put("number", if number == 3 { 2 } else { number });
+        let switch = if (3..14).contains(&number) {
+            "switch on\n"
+        } else {
+            ""
+        };
+        let notes = if number < 14 { "" } else { "notes\n" };
+        tree.put("settings", format!("{notes}start\n{switch}end\n"));
+    });
+    Scenario::new(history, 19)
+        .prelude("grep -q switch settings && echo broken > status")
+        .holds();
+}
+
+#[test]
+fn a_subtree_that_was_pulled_again() {
+    // The library is 1, and 4 to 17. Commit 2 merged it before the good end, and 18 does so again.
+    let mut parents = vec![vec![], vec![], vec![0, 1], vec![2], vec![1]];
+    parents.extend((5..18).map(|number| vec![number - 1]));
+    parents.extend([vec![3, 17], vec![18], vec![19], vec![20]]);
+    let history = History::new(parents)
+        .with(|number, tree| tree.put_if(number == 1 || (4..18).contains(&number), "status", ""));
+    Scenario {
+        good: 3,
+        ..Scenario::new(history, 20)
+    }
+    .holds();
+}
+
+#[test]
+fn a_step_that_moves_head() {
+    Scenario::new(History::line(12), 7)
+        .prelude("test $n -lt 4 || git merge -q --ff-only main")
+        .may_stop()
+        .holds();
 }

@@ -30,6 +30,7 @@ mod signals;
 #[cfg(unix)]
 mod snapshots;
 mod support;
+mod symptoms;
 #[cfg(unix)]
 mod verdicts;
 mod worktrees;

@@ -121,8 +121,9 @@ fn without_a_change_there_is_no_culprit() {
 #[test]
 fn an_unreliable_run_becomes_evidence() {
     let repo = History::line(16).broken_at(9).create();
-    let lies_once =
-        format!(r#"{TALLY}; test $(cat number) = 7 && mkdir "$OUTSIDE/once" && exit 1; {TEST}"#);
+    let lies_once = format!(
+        r#"{TALLY}; test $(grep -cx 8 "$OUTSIDE/runs") = 3 && mkdir "$OUTSIDE/once" && exit 1; {TEST}"#
+    );
     repo.bisect(&lies_once, &[])
         .ended(1, "contradiction")
         .says("--resume --flaky");

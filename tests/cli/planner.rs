@@ -127,7 +127,7 @@ fn parallel_endpoints_are_judged_and_a_parallel_run_resumes() {
     let repo = History::line(65).broken_at(20).create();
     repo.bisect("true", &["--jobs", "4"])
         .ended(2, "bad-endpoint");
-    repo.bisect(&format!("{TEST} || exit 139"), &["--jobs", "4"])
+    repo.bisect(&format!("{TEST} || exit 137"), &["--jobs", "4"])
         .ended(2, "bad-endpoint");
     repo.bisect(
         &format!("{TALLY}; {TEST}"),

@@ -105,12 +105,8 @@ fn a_high_status_aborts_and_is_named() {
 #[test]
 fn a_test_that_lied_once_is_caught() {
     let lie = except("4", r#"mkdir "$OUTSIDE/lied" && exit 1"#);
-    let run = History::line(9)
-        .broken_at(7)
-        .create()
-        .bisect(&lie, &[])
-        .ended(1, "contradiction");
-    assert!(run.candidates().contains(&7));
+    let run = History::line(9).broken_at(7).create().bisect(&lie, &[]);
+    assert!(!run.found(7).warned("outage").stderr.contains("--flaky"));
 }
 
 #[test]

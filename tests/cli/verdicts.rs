@@ -30,7 +30,7 @@ fn a_hang_is_stopped_by_force_and_judged_by_its_flag() {
 fn a_crash_is_judged_by_its_flag_unless_the_symptom_showed() {
     let repo = repo();
     let crash = format!("{TEST} || {{ echo boom; kill -SEGV $$; }}");
-    repo.bisect(&crash, &[])
+    repo.bisect(&crash, &["--on-crash", "abort"])
         .ended(2, "bad-endpoint")
         .says("--on-crash");
     repo.bisect(&crash, &["--on-crash", "bad"]).found(8);

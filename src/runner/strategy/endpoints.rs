@@ -14,6 +14,7 @@ impl<S: Strategy<Output = Lead>> Strategy for WithEndpoints<S> {
     type Output = Lead;
 
     fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Lead>> {
+        let is_bad_end = |request: &Request| request.purpose == Purpose::BadEnd;
         let mut due = Vec::new();
         for (commit, purpose) in checks(evidence) {
             let side = if *commit == evidence.range.ends.new {
@@ -35,6 +36,10 @@ impl<S: Strategy<Output = Lead>> Strategy for WithEndpoints<S> {
             match evidence.side(latest) {
                 Some(found) if holds(found) => {
                     due.extend(another_run(evidence, workers, commit, side))
+                }
+                // A failure of the good end is compared with the bad end's.
+                _ if purpose == Purpose::GoodEnd && due.iter().any(is_bad_end) => {
+                    return Ok(Next::Test(due.into_iter().filter(is_bad_end).collect()));
                 }
                 _ if purpose != Purpose::MergeBase => {
                     return Err(Reason::BadEndpoint(latest.id).into());

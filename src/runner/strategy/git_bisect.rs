@@ -39,6 +39,7 @@ impl<'a> GitBisect<'a> {
             .observations()
             .all(|seen| seen.purpose.is_endpoint() || seen.purpose == Purpose::FindGood);
         is_fresh
+            && evidence.scope().cuts.is_empty()
             && evidence.plan.jobs == 1
             && graph.len() * graph.merges() <= GITS_LIMIT
             && evidence.search().has_open_focus()

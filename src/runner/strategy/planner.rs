@@ -17,8 +17,7 @@ impl Strategy for Planner {
             .running
             .iter()
             .filter_map(|request| range.node(request.commit()));
-        let mut nodes: Vec<_> = running.filter(|&node| search.is_open(node)).collect();
-        nodes.extend(search.choose(workers.slots.saturating_sub(nodes.len()), &nodes));
+        let nodes = search.fill(workers.slots, running);
         let wanted = nodes
             .iter()
             .map(|&node| evidence.request(&range.ids[node], Purpose::Search));

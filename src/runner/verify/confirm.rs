@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Ruling, parents};
+use super::{Ruling, contradiction, outage, parents};
 use crate::model::{Commit, CommitId, Evidence, ObservationId, Purpose, Reason};
 use crate::runner::strategy::{Next, Strategy, Trial, Workers};
 use crate::runner::{Notice, Repository, Scheduler};
@@ -30,19 +30,11 @@ pub fn check(
     else {
         return Ok(None);
     };
-    let evidence = scheduler.evidence();
     if found.is_some() {
-        let expected = evidence.plan.direction.verdict(expected);
-        return Ok(Some(Ruling::anywhere(
-            Reason::Contradiction {
-                observation,
-                expected,
-            },
-            evidence,
-        )));
+        return contradiction::resolve(scheduler, suspect, observation, expected).map(Some);
     }
     let mut candidates = vec![
-        evidence.get(observation).commit().clone(),
+        scheduler.evidence().get(observation).commit().clone(),
         suspect.sha.clone(),
     ];
     candidates.dedup();
@@ -67,52 +59,116 @@ impl Strategy for Confirmation {
     type Output = Option<Surprise>;
 
     fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Self::Output>> {
-        let mut wanted = Vec::new();
-        for (commit, side) in &self.0 {
-            match is_shown(evidence, commit, *side) {
-                Ok(true) => {}
-                // The rounds on one commit wait for each other, to share its build.
-                Ok(false) => wanted.push(evidence.request(commit, Purpose::Confirm)),
-                Err(surprise) => return Ok(Next::Done(Some(surprise))),
-            }
-        }
-        wanted.sort_by_key(|request| !workers.built.contains(request.commit()));
-        Ok(Next::test_or(wanted, || None))
+        let due = if evidence.estimate().is_some() {
+            self.unrun(evidence)
+        } else {
+            self.unconfirmed(evidence)
+        };
+        let mut due = match due {
+            Ok(due) => due,
+            Err(surprise) => return Ok(Next::Done(Some(surprise))),
+        };
+        // The rounds on one commit wait for each other, to share its build.
+        due.sort_by_key(|commit| !workers.built.contains(commit));
+        let wanted = due
+            .into_iter()
+            .map(|commit| evidence.request(commit, Purpose::Confirm));
+        Ok(Next::test_or(wanted.collect(), || None))
     }
 }
 
-fn is_shown(evidence: &Evidence, commit: &CommitId, expected: Side) -> Result<bool, Surprise> {
-    let expect = |observation, found| match found {
-        Some(side) if side == expected => Ok(true),
-        _ => Err(Surprise {
+fn expect(observation: ObservationId, expected: Side, found: Option<Side>) -> Result<(), Surprise> {
+    if found == Some(expected) {
+        Ok(())
+    } else {
+        Err(Surprise {
             observation,
             expected,
             found,
-        }),
-    };
-    let wanted = evidence.plan.confirmations;
-    if evidence.plan.noise().is_none() {
-        evidence
-            .latest(commit)
-            .map(|latest| expect(latest.id, evidence.side(latest)))
-            .transpose()?;
-        return Ok(evidence
-            .marks_of(commit)
-            .filter(|mark| mark.purpose.is_repeat())
-            .count()
-            >= wanted);
+        })
     }
-    // The confidence covers the commits that the search ran, but not a parent that it only presumed
-    // good.
-    if wanted == 0
-        || evidence
-            .marks_of(commit)
-            .any(|mark| !mark.purpose.is_repeat() && evidence.side(mark).is_some())
-    {
-        return Ok(true);
+}
+
+impl Confirmation {
+    /// The side that passes must do so between two failures of the other, so that no outage can
+    /// frame a commit.
+    fn unconfirmed(&self, evidence: &Evidence) -> Result<Vec<&CommitId>, Surprise> {
+        for (commit, side) in &self.0 {
+            let surprising = evidence
+                .marks_of(commit)
+                .find(|mark| evidence.side(mark) == Some(side.other()));
+            if let Some(mark) = surprising.or(evidence.latest(commit)) {
+                expect(mark.id, *side, evidence.side(mark))?;
+            }
+        }
+        if evidence.plan.confirmations == 0 {
+            return Ok(Vec::new());
+        }
+        // Verdicts that were taken back may have been a flaky test's.
+        let wanted = evidence.plan.confirmations + 2 * outage::count(evidence);
+        let bad_side = evidence.plan.direction.bad_side();
+        let on = |wanted| {
+            self.0
+                .iter()
+                .filter(move |(_, side)| *side == wanted)
+                .map(|(commit, _)| commit)
+        };
+        let repeats = |commit| {
+            evidence
+                .marks_of(commit)
+                .filter(|mark| mark.purpose.is_repeat())
+                .count()
+        };
+        let first_after = |commit, after: Option<ObservationId>| {
+            evidence
+                .marks_of(commit)
+                .map(|mark| mark.id)
+                .find(|id| Some(*id) > after)
+        };
+
+        let unseen: Vec<_> = on(bad_side)
+            .filter(|commit| first_after(commit, None).is_none())
+            .collect();
+        if !unseen.is_empty() {
+            return Ok(unseen);
+        }
+        let failed = on(bad_side)
+            .filter_map(|commit| first_after(commit, None))
+            .max();
+        let is_due =
+            |commit, after| repeats(commit) < wanted || first_after(commit, after).is_none();
+        let mut due: Vec<_> = on(bad_side.other())
+            .filter(|commit| is_due(commit, failed))
+            .collect();
+        if due.is_empty() {
+            let passed = on(bad_side.other())
+                .filter_map(|commit| first_after(commit, failed))
+                .max();
+            due.extend(on(bad_side).filter(|commit| is_due(commit, passed)));
+        } else if evidence.plan.jobs > 1 {
+            due.extend(on(bad_side).filter(|commit| repeats(commit) + 1 < wanted));
+        }
+        Ok(due)
     }
-    let result = Trial::reusing(evidence.request(commit, Purpose::Confirm)).result(evidence);
-    result
-        .and_then(|result| Some(expect(result.observation?, result.side)))
-        .unwrap_or(Ok(false))
+
+    /// The confidence covers the commits that a noisy search ran, but not a parent that it only
+    /// presumed good.
+    fn unrun(&self, evidence: &Evidence) -> Result<Vec<&CommitId>, Surprise> {
+        let mut due = Vec::new();
+        for (commit, side) in self.0.iter().filter(|_| evidence.plan.confirmations > 0) {
+            if evidence
+                .marks_of(commit)
+                .any(|mark| !mark.purpose.is_repeat() && evidence.side(mark).is_some())
+            {
+                continue;
+            }
+            match Trial::reusing(evidence.request(commit, Purpose::Confirm)).result(evidence) {
+                Some(result) => result
+                    .observation
+                    .map_or(Ok(()), |last| expect(last, *side, result.side))?,
+                None => due.push(commit),
+            }
+        }
+        Ok(due)
+    }
 }

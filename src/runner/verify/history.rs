@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::git::Git;
-use crate::model::{Event, Evidence, Reason, Warning};
+use crate::model::{Cut, Event, Evidence, Reason, Warning};
 use crate::runner::Scheduler;
 use crate::search::Side;
 
@@ -24,7 +24,7 @@ pub fn set_aside_imported(scheduler: &mut Scheduler) -> Result<bool> {
     scheduler.warn(Warning::ImportedHistory {
         root: range.ids[root].clone(),
     })?;
-    scheduler.record(Event::SetAside)?;
+    scheduler.record(Event::LeaveOut { cut: Cut::Imported })?;
     Ok(true)
 }
 

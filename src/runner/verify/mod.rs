@@ -1,18 +1,23 @@
 //! The one verifier. Whatever the way of searching, a suspect becomes a culprit only here.
 
 mod confirm;
+mod contradiction;
 mod history;
 mod layers;
+mod look;
+mod outage;
 mod repair;
 mod sparse;
 mod symptom;
+mod undone;
 
 use anyhow::Result;
 
 use super::strategy::Lead;
 use super::{Repository, Scheduler};
 use crate::git::{self, Extent, Git};
-use crate::model::{Commit, CommitId, Evidence, Reason, Warning};
+use crate::model::{Commit, CommitId, Cut, Event, Evidence, Reason, Warning};
+use crate::search::Side;
 
 /// A suspect that has passed every check.
 #[derive(Clone)]
@@ -20,6 +25,7 @@ pub struct Culprit {
     commit: Commit,
     diffstat: String,
     invites_explanation: bool,
+    changes_nothing: bool,
 }
 
 impl Culprit {
@@ -28,6 +34,7 @@ impl Culprit {
         let from = commit.parents.first().unwrap_or(&commit.sha).tree();
         // In a partial clone the files may be out of reach; the answer stands without them.
         let (diffstat, extent) = git::both(|| git.diffstat(&from, &to), || git.extent(&from, &to));
+        let changes_nothing = extent.as_ref().is_ok_and(|extent| extent.files == 0);
         let Extent {
             files,
             lines,
@@ -39,6 +46,7 @@ impl Culprit {
                 || moves_submodule
                 || commit.parents.len() > 1,
             diffstat: diffstat.unwrap_or_default(),
+            changes_nothing,
             commit,
         }
     }
@@ -87,8 +95,9 @@ impl Ruling {
 /// `None` if it has no objection to the suspect.
 type Check = fn(&mut Scheduler, &Repository, &Commit) -> Result<Option<Ruling>>;
 
-const CHECKS: [Check; 4] = [
+const CHECKS: [Check; 5] = [
     share_of_change,
+    undone::check,
     confirm::check,
     layers::check,
     sparse::check,
@@ -106,8 +115,11 @@ pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) ->
         Lead::Hidden => None,
         Lead::Suspect(node) => Some(scheduler.evidence().range.ids[node].clone()),
     };
-    if history::set_aside_imported(scheduler)? || symptom::notice_other_failure(scheduler)? {
+    if history::set_aside_imported(scheduler)? {
         return Ok(Ruling::SearchOn);
+    }
+    if let Some(ruling) = symptom::check(scheduler)? {
+        return Ok(ruling);
     }
     let evidence = scheduler.evidence();
     if evidence.range.seeks_old_end() {
@@ -131,7 +143,21 @@ pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) ->
             return Ok(ruling);
         }
     }
-    Ok(Ruling::Guilty(Culprit::new(repository.git, suspect)))
+    let culprit = Culprit::new(repository.git, suspect);
+    if culprit.changes_nothing {
+        scheduler.warn(Warning::SameTree {
+            culprit: culprit.commit.sha.clone(),
+        })?;
+    }
+    Ok(Ruling::Guilty(culprit))
+}
+
+/// Makes `commit` the end on its `side`.
+fn search_on_from(scheduler: &mut Scheduler, commit: CommitId, side: Side) -> Result<Ruling> {
+    scheduler.record(Event::LeaveOut {
+        cut: Cut::Beyond { commit, side },
+    })?;
+    Ok(Ruling::SearchOn)
 }
 
 /// The parents that the suspect is compared with.
@@ -141,8 +167,7 @@ fn parents<'a>(evidence: &Evidence, suspect: &'a Commit) -> Vec<&'a CommitId> {
     } else {
         usize::MAX
     };
-    let is_set_aside =
-        |id: &CommitId| evidence.is_imported_history_set_aside && evidence.range.is_imported(id);
+    let is_set_aside = |id: &CommitId| evidence.scope().is_set_aside(&evidence.range, id);
     suspect
         .parents
         .iter()

@@ -1,0 +1,188 @@
+//! What a failure's output has and passing output lacks, and how alike two failures are.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+/// Words that any failure may have, and that therefore do not link two of them.
+const FILLER: &str = "and are assert assertion but can cannot could does error errors exception \
+    expected fail \
+    failed failure failures fatal for from got has not test tests that the this was were with";
+
+/// The little of a command's output that is kept for comparing it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Digest {
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub failed_tests: BTreeSet<String>,
+    /// For each weight, in the order in which they were printed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<(Weight, String)>,
+    /// The `shape` of its lines. Only a command that exits 0 keeps them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub shapes: BTreeSet<u32>,
+}
+
+/// How much a line says about a failure, least first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Weight {
+    /// A tool's own remark that something it ran has failed.
+    Wrapper,
+    /// One of the last lines.
+    Closing,
+    Complaint,
+    /// `error:`, as compilers write it.
+    Error,
+    Exception,
+    Sanitizer,
+}
+
+/// The words of a line, without what varies: paths, and anything with a digit in it.
+fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_path = |token: &&[u8]| token.contains(&b'/') || token.contains(&b'\\');
+    let tokens = line
+        .split(u8::is_ascii_whitespace)
+        .filter(move |token| !is_path(token));
+    let parts = tokens
+        .flat_map(|token| token.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()));
+    // A short hash may happen to lack a digit.
+    let is_hash = |part: &[u8]| part.len() >= 7 && part.iter().all(u8::is_ascii_hexdigit);
+    parts.filter(move |part| {
+        !part.is_empty() && !part.iter().any(u8::is_ascii_digit) && !is_hash(part)
+    })
+}
+
+/// A hash of the line's words, if it has any. Journals keep it, so it is FNV-1a, which never
+/// changes.
+pub fn shape(line: &[u8]) -> Option<u32> {
+    let mut words = words(line).peekable();
+    words.peek()?;
+    let bytes = words.flat_map(|word| word.iter().chain(b" "));
+    Some(bytes.fold(0x811c_9dc5, |hash, &byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    }))
+}
+
+/// Least alike first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Likeness {
+    Unlike,
+    /// They have something in common, or one is silent.
+    Related,
+    Same,
+}
+
+pub struct Symptom<'a> {
+    pub failed_tests: &'a BTreeSet<String>,
+    lines: Vec<(Weight, &'a str)>,
+}
+
+impl<'a> Symptom<'a> {
+    pub fn of(digest: &'a Digest, passing: &HashSet<u32>) -> Self {
+        let is_new =
+            |line: &str| shape(line.as_bytes()).is_none_or(|shape| !passing.contains(&shape));
+        let lines = digest
+            .lines
+            .iter()
+            .map(|(weight, line)| (*weight, line.as_str()));
+        Self {
+            failed_tests: &digest.failed_tests,
+            lines: lines.filter(|(_, line)| is_new(line)).collect(),
+        }
+    }
+
+    fn weighing(&self, weights: impl std::ops::RangeBounds<Weight>) -> Vec<&'a str> {
+        let lines = self
+            .lines
+            .iter()
+            .filter(|(weight, _)| weights.contains(weight));
+        lines.map(|(_, line)| *line).collect()
+    }
+
+    /// The line that matters most. Of compiler errors that is the first, and of anything else the
+    /// last.
+    pub fn headline(&self) -> Option<&'a str> {
+        let weight = self.lines.iter().map(|(weight, _)| *weight).max()?;
+        let lines = self.weighing(weight..=weight);
+        if weight == Weight::Error {
+            lines.first()
+        } else {
+            lines.last()
+        }
+        .copied()
+    }
+
+    /// The lines by which it is compared. The weightier the best of them, the more of the rest is
+    /// left out.
+    fn key(&self) -> Vec<&'a str> {
+        let last = |weight| self.weighing(weight..=weight).pop();
+        match (
+            last(Weight::Sanitizer),
+            last(Weight::Exception),
+            self.failed_tests.len(),
+        ) {
+            (Some(summary), ..) => vec![summary],
+            (_, Some(exception), 1) => vec![exception],
+            (_, Some(exception), 0) => [
+                self.weighing(Weight::Complaint..Weight::Exception),
+                vec![exception],
+            ]
+            .concat(),
+            (_, Some(_), _) => self.weighing(Weight::Exception..),
+            (_, None, 1..) => self.weighing(Weight::Complaint..),
+            (_, None, 0) => self.weighing(..),
+        }
+    }
+
+    pub fn likeness(&self, other: &Self) -> Likeness {
+        let [own_key, other_key] = [self, other].map(|symptom| shapes(&symptom.key()));
+        let are_tests_named = !self.failed_tests.is_empty() && !other.failed_tests.is_empty();
+        let is_related = match are_tests_named {
+            true => !self.failed_tests.is_disjoint(other.failed_tests),
+            false => {
+                self.is_part_of(other) || other.is_part_of(self) || self.shares_words_with(other)
+            }
+        };
+        match is_related {
+            _ if own_key == other_key && self.failed_tests == other.failed_tests => Likeness::Same,
+            true => Likeness::Related,
+            false => Likeness::Unlike,
+        }
+    }
+
+    /// Silence is a part of anything.
+    fn is_part_of(&self, other: &Self) -> bool {
+        self.failed_tests.is_empty() && shapes(&self.key()).is_subset(&shapes(&other.weighing(..)))
+    }
+
+    /// Whether half of the telling words of one are in the other.
+    fn shares_words_with(&self, other: &Self) -> bool {
+        let [own, other] = [self, other].map(Self::telling_words);
+        let shared = own.intersection(&other).count();
+        shared > 0 && 2 * shared >= own.len().min(other.len())
+    }
+
+    fn telling_words(&self) -> HashSet<Vec<u8>> {
+        let wrappers = self.weighing(..=Weight::Wrapper);
+        let lines = self
+            .key()
+            .into_iter()
+            .filter(|line| !wrappers.contains(line));
+        let texts = lines.chain(self.failed_tests.iter().map(String::as_str));
+        let all = texts
+            .flat_map(|text| words(text.as_bytes()))
+            .map(<[u8]>::to_ascii_lowercase);
+        all.filter(|word| {
+            word.len() > 2 && !FILLER.split(' ').any(|filler| filler.as_bytes() == word)
+        })
+        .collect()
+    }
+}
+
+fn shapes(lines: &[&str]) -> BTreeSet<u32> {
+    lines
+        .iter()
+        .filter_map(|line| shape(line.as_bytes()))
+        .collect()
+}

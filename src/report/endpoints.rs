@@ -1,0 +1,147 @@
+//! Words for an endpoint that is not what the user said.
+
+use super::observations::{last_words, name, reason};
+use crate::model::{
+    Evidence, Finding, Likeness, Method, Observation, Obstacle, Plan, Purpose, Verdict,
+    bad_end_failures, closest,
+};
+
+/// The message and the hint.
+pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
+    let which = if end.purpose == Purpose::GoodEnd {
+        "good"
+    } else {
+        "bad"
+    };
+    let verdict = evidence.verdict(end);
+    let own = bad_end_failures(evidence);
+    let likeness = closest(evidence, &[end], &own).filter(|_| verdict == Verdict::Bad);
+    let did = match (verdict, likeness) {
+        (Verdict::Good, _) => "passes the test",
+        (Verdict::Bad, Some(Likeness::Same)) => "fails the test, just as the bad one does",
+        (Verdict::Bad, _) => "fails the test",
+        (Verdict::Untestable | Verdict::Abort, _) => "cannot be tested",
+    };
+    let mut message = format!(
+        "the {which} commit {} {did}: \
+        {}{}",
+        name(end),
+        reason(evidence, end),
+        last_words(end)
+    );
+    let plan = &evidence.plan;
+    let hints = match (evidence.finding(end), own.last()) {
+        _ if likeness == Some(Likeness::Same) => older_or_outside(plan),
+        (Finding::Fail(_), _) if verdict == Verdict::Abort => cure(plan, Obstacle::Crash),
+        (Finding::Fail(_), bad) => {
+            if let Some(bad) = bad.filter(|_| likeness.is_some()) {
+                message += &format!(
+                    "\nThe bad commit fails otherwise: \
+                    {}{}",
+                    reason(evidence, bad),
+                    last_words(bad)
+                );
+            }
+            vec![
+                carry(plan),
+                Some("give --good a commit where the test passes, or mend --cmd"),
+            ]
+        }
+        (Finding::Pass, _) => vec![
+            Some(
+                "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last \
+                command)",
+            )
+            .filter(|_| plan.steps.patterns.bad.is_none()),
+            Some(if plan.steps.patterns.bad.is_none() {
+                "--bad-if REGEX judges by the output"
+            } else {
+                "check the pattern"
+            }),
+            flaky(plan),
+        ],
+        (Finding::Measured(_), _) => vec![Some("choose another commit")],
+        (Finding::Untestable(obstacle) | Finding::Abort(obstacle), _) => cure(plan, obstacle),
+    };
+    (message, join(hints))
+}
+
+/// The hints that apply, likeliest first.
+pub fn join<'a>(hints: impl IntoIterator<Item = Option<&'a str>>) -> String {
+    hints.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+pub fn carry(plan: &Plan) -> Option<&'static str> {
+    plan.carried.is_empty().then_some(
+        "if the test is newer than this commit, lay today's copy \
+        over it with --carry PATH",
+    )
+}
+
+fn flaky(plan: &Plan) -> Option<&'static str> {
+    matches!(plan.method, Method::Exact(attempts) if attempts.most == 1)
+        .then_some("if it fails only sometimes, add --flaky")
+}
+
+fn older_or_outside(plan: &Plan) -> Vec<Option<&'static str>> {
+    let older = match plan.direction {
+        crate::model::Direction::Breakage => {
+            "the bug may be older, and --find-good in place of \
+            --good steps back until a commit passes"
+        }
+        crate::model::Direction::Fix => "the bug may not be fixed yet",
+    };
+    vec![
+        Some(older),
+        Some(
+            "or the cause is outside git: the command, a tool, a service or an \
+        unpinned dependency",
+        ),
+    ]
+}
+
+fn cure(plan: &Plan, obstacle: Obstacle) -> Vec<Option<&'static str>> {
+    let patterns = &plan.steps.patterns;
+    let only = |hint| vec![Some(hint)];
+    match obstacle {
+        Obstacle::Build if plan.fixups.is_empty() => {
+            only("mend --build, mend the commit with --pick REV or --patch FILE, or choose another")
+        }
+        Obstacle::Build => only("mend --build or the fixups, or choose another commit"),
+        Obstacle::Fixup => only("narrow the fixup's `when`, or choose another commit"),
+        Obstacle::Setup => only("mend --setup, or choose another commit"),
+        Obstacle::NoDirectory => only("start in a directory that this commit has"),
+        Obstacle::Checkout => only("fetch what is missing, or choose another commit"),
+        Obstacle::HeadMoved => only("take the git command that moves HEAD out of the steps"),
+        Obstacle::NoTests => vec![
+            Some("check the test's name, and that it is not skipped"),
+            carry(plan),
+        ],
+        Obstacle::Test => {
+            vec![
+                Some(
+                    "exit 125 skips a commit, and 126 and 127 mean that sh cannot run the \
+                command",
+                ),
+                carry(plan),
+            ]
+        }
+        Obstacle::Unmatched => vec![
+            Some("check the patterns"),
+            patterns.good.is_none().then_some(
+                "where the test fails without the symptom, \
+                --good-if REGEX says what good looks like",
+            ),
+        ],
+        Obstacle::NoNumber if plan.steps.is_timed => only("a timed test must exit 0"),
+        Obstacle::NoNumber => only(
+            "the pattern needs parentheses around the number, as in 'took \
+            ([0-9.]+) ms'",
+        ),
+        Obstacle::Timeout => only(
+            "raise --timeout, or make it --on-timeout bad if the hang is \
+            the bug",
+        ),
+        Obstacle::Crash => only("if the crash is the bug, make it --on-crash bad"),
+    }
+}
