@@ -174,6 +174,11 @@ pub struct FrameworkReport {
     pub uncompiled: bool,
     pub no_tests: bool,
     pub ran_tests: bool,
+    /// The tests or targets that were counted, less those that did nothing.
+    pub counted: i64,
+    /// Files that passed as a whole.
+    #[serde(skip)]
+    pub bare_files: i64,
 }
 
 impl FrameworkReport {
@@ -181,10 +186,12 @@ impl FrameworkReport {
         self.uncompiled |= other.uncompiled;
         self.no_tests |= other.no_tests;
         self.ran_tests |= other.ran_tests;
+        self.counted += other.counted;
+        self.bare_files += other.bare_files;
     }
 
     pub fn ran_nothing(self) -> bool {
-        self.no_tests && !self.ran_tests
+        self.no_tests && !self.ran_tests && self.counted <= 0
     }
 }
 

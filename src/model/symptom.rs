@@ -104,6 +104,10 @@ impl<'a> Symptom<'a> {
     /// last.
     pub fn headline(&self) -> Option<&'a str> {
         let weight = self.lines.iter().map(|(weight, _)| *weight).max()?;
+        // Beside the name of a test, anything less is the framework's summary.
+        if weight < Weight::Error && !self.failed_tests.is_empty() {
+            return None;
+        }
         let lines = self.weighing(weight..=weight);
         if weight == Weight::Error {
             lines.first()

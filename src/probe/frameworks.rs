@@ -1,11 +1,11 @@
-//! What test frameworks print when the test did not run. `tests/cli/frameworks.rs` checks it
-//! against the real tools.
+//! What test frameworks print when a test fails or does not run. `tests/cli/frameworks.rs` checks
+//! it against the real tools.
 
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::model::FrameworkReport;
+use crate::model::{FrameworkReport, Termination};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Meaning {
@@ -13,9 +13,15 @@ enum Meaning {
     NoTests,
     /// One empty target among several is not "no test at all".
     RanTests,
+    /// One test or target, or as many as the group says. Something ran unless as many are
+    /// discounted.
+    Counted,
+    Discounted,
+    /// Node counts a file in which no test ran as a test that passed.
+    BareFile,
 }
 
-use Meaning::{NoTests, RanTests, Uncompiled};
+use Meaning::{BareFile, Counted, Discounted, NoTests, RanTests, Uncompiled};
 
 const TABLE: &[(Meaning, &str)] = &[
     // gcc and clang
@@ -27,13 +33,14 @@ const TABLE: &[(Meaning, &str)] = &[
         Uncompiled,
         r"^(collect2: error: ld returned|clang.*: error: linker command failed)",
     ),
-    // cargo and nextest
+    // cargo and nextest. A target with `harness = false` starts, and never counts its tests.
+    (Counted, r"^ +(?:Running (?:unittests )?\S+ \(|Doc-tests )"),
+    (Discounted, r"^running [0-9]+ tests?$"),
     (Uncompiled, r"^error: could not compile "),
     (
         Uncompiled,
         r"^error: failed to (run custom build command|parse manifest|load manifest|select a version)",
     ),
-    (NoTests, r"^running 0 tests$"),
     (
         NoTests,
         r"^test result: ok\. 0 passed; 0 failed; [0-9]+ ignored; 0 measured",
@@ -50,73 +57,203 @@ const TABLE: &[(Meaning, &str)] = &[
         NoTests,
         r"^(=+ )?(no tests ran|([0-9]+ (deselected|skipped|warnings?)(, )?)+) in [0-9.]+ ?s",
     ),
+    (
+        NoTests,
+        r"^ERROR: (file or directory not found: |not found: .*::)",
+    ),
+    (NoTests, r"^s+ +\[100%\]$"),
     (RanTests, r"^(=+ )?[1-9][0-9]* (passed|failed)\b"),
-    // unittest
+    (RanTests, r"^s*[.xXFE][.sxXFE]* +\[ *[0-9]+%\]$"),
+    // unittest. Its count has the skipped tests too.
     (Uncompiled, r"\(unittest\.loader\._FailedTest"),
     (
         Uncompiled,
         r#"unittest.loader\.py", line [0-9]+, in loadTestsFromName"#,
     ),
     (NoTests, r"^Ran 0 tests in "),
-    (RanTests, r"^Ran [1-9][0-9]* tests? in "),
-    // go test
+    (NoTests, r"^(OK|NO TESTS RAN) \(skipped=[0-9]+\)$"),
+    (Counted, r"^Ran ([0-9]+) tests? in "),
+    (Discounted, r"^(?:OK|NO TESTS RAN) \(skipped=([0-9]+)\)$"),
+    (RanTests, r"^s*\.+([^./\n]|$)"),
+    (RanTests, r"^FAILED \([a-z ]+=[0-9]"),
+    (RanTests, r"^test\w* \(.*\) \.\.\. ok$"),
+    // go test. It calls a package ok whose tests were all skipped, and shows that only with -v.
     (Uncompiled, r"^FAIL\t.* \[(build|setup) failed\]$"),
     (NoTests, r"\t.*\[no (tests to run|test files)\]$"),
+    (NoTests, r"^ *--- SKIP: "),
+    (
+        Counted,
+        r"^ok  \t[^\t\n]+\t(?:[0-9.]+s|\(cached\))(?:\tcoverage: [^\[\n]*)?$",
+    ),
+    (Discounted, r"^PASS$"),
     (
         RanTests,
-        r"^ok  \t[^\t\n]+\t([0-9.]+s|\(cached\))(\tcoverage: [^\[\n]*)?$",
+        r"^(FAIL\t[^\t\n]+\t[0-9.]+s$|Benchmark\S*[ \t]+[0-9])",
     ),
     (RanTests, r"^ *--- (PASS|FAIL): "),
     // jest
-    (Uncompiled, r"^  ... Test suite failed to run$"),
+    (Uncompiled, r"^  \xE2\x97\x8F Test suite failed to run$"),
     (NoTests, r"^No tests found"),
-    (NoTests, r"^Tests: +[0-9]+ skipped, [0-9]+ total$"),
+    (NoTests, r"^Tests: +([0-9]+ (skipped|todo), )+[0-9]+ total$"),
     (RanTests, r"^Tests: .*[0-9] (passed|failed)"),
+    // node --test
+    (
+        Uncompiled,
+        r"^#? +at (wrapSafe|compileSourceTextModule) \(node:internal/modules/",
+    ),
+    (
+        Uncompiled,
+        r"^(# )?(Error( \[ERR_MODULE_NOT_FOUND\])?: Cannot find (module|package)|SyntaxError: The requested module) '",
+    ),
+    (NoTests, r"^(#|\xE2\x84\xB9) pass 0$"),
+    (
+        Counted,
+        r"^(?:#|\xE2\x84\xB9) (?:pass|fail|cancelled) ([0-9]+)$",
+    ),
+    (
+        BareFile,
+        r"^(?:\xE2\x9C\x94|ok [0-9]+ -) \S+\.[cm]?[jt]s(?: \([0-9.]+ms\))?$",
+    ),
+    // vitest
+    (Uncompiled, r"^ FAIL  .* \[ .*\.[cm]?[jt]sx? \]$"),
+    (NoTests, r"^No test files found, exiting with code "),
+    (
+        NoTests,
+        r"^ +Tests  ([0-9]+ (skipped|todo)( \|)? )+\([0-9]+\)$",
+    ),
+    (RanTests, r"^ +Tests  [1-9][0-9]* (passed|failed)"),
+    // mocha
+    (Uncompiled, r"^ Exception during run: "),
+    (
+        NoTests,
+        r"^(  0 passing \([0-9]+m?s\)$|Error: No test files found)",
+    ),
+    (
+        RanTests,
+        r"^  [1-9][0-9]* (passing \([0-9]+[a-z]+\)|failing)$",
+    ),
     // ctest
     (Uncompiled, r"^Unable to find executable: "),
     (NoTests, r"^No tests were found!!!"),
-    (RanTests, r"^[0-9]+% tests passed"),
+    (NoTests, r"^\t *[0-9]+ - .* \(Skipped\)"),
+    (
+        RanTests,
+        r"^ *[0-9]+/[0-9]+ Test +#[0-9]+: .* Passed +[0-9.]+ sec$",
+    ),
+    (RanTests, r"^The following tests FAILED:$"),
+    // maven
+    (Uncompiled, r"^\[ERROR\] COMPILATION ERROR :"),
+    (
+        NoTests,
+        r"^\[ERROR\] Failed to execute goal .*: No tests (were executed|matching pattern)",
+    ),
+    (NoTests, r"^\[[A-Z]+\] Tests run: "),
+    (Counted, r"^\[[A-Z]+\] Tests run: ([0-9]+)"),
+    (Discounted, r"^\[[A-Z]+\] Tests run: .*, Skipped: ([0-9]+)"),
+    // gradle
+    (
+        Uncompiled,
+        r"^Execution failed for task '[^'\n]*:compile\w*(Java|Kotlin|Groovy|Scala)'",
+    ),
+    (NoTests, r"^ *> No tests found for given includes: "),
+    (RanTests, r"^[1-9][0-9]* tests? completed, [0-9]+ failed"),
 ];
 
-static ANY_ROW: LazyLock<Regex> = LazyLock::new(|| any_of(|_| true));
+/// Each has one group, for the name of a test that failed. An alternative in front of the group
+/// takes the lines that look alike but name no test.
+const FAILED_TEST: &[&str] = &[
+    // cargo and nextest
+    r"^test (.+?)(?: \(line [0-9]+\))?(?: - should panic| - compile(?: fail)?)? \.\.\. FAILED$",
+    r"^(\S.*?)(?: \(line [0-9]+\))? --- FAILED$",
+    r"^ +(?:TRY [0-9]+ )?(?:FAIL|TIMEOUT|SIG[A-Z]+) \[ *[0-9.]+s\] (?:\( *[0-9]+/[0-9]+\) )?[^( \n]+ (\S+)$",
+    // pytest
+    r"^(?:FAILED|ERROR) (\S+::\S.*?)(?: - .*)?$",
+    // unittest
+    r"^(?:FAIL|ERROR): (?:\w+ \(unittest\.loader\.|(\w+) \()",
+    // go test
+    r"^ *--- FAIL: (\S+)",
+    // jest
+    r"^  \xE2\x97\x8F (?:Console|Test suite failed to run|(.+))$",
+    // node --test, and other sources of TAP
+    r"^ *not ok [0-9]+ - (?:.* # (?:TODO|SKIP).*|(?:/.*|\S+)\.[cm]?[jt]s|(.+))$",
+    r"^\xE2\x9C\x96 (?:\S+\.[cm]?[jt]s|(.+)) \([0-9.]+ms\)$",
+    // vitest
+    r"^ FAIL  (\S.*\.[cm]?[jt]sx? > .+)$",
+    // mocha, below the names of its suites
+    r"^  [0-9]+\) (?:.+\n {7,})*?(.+):$",
+    // ctest
+    r"^\t *[0-9]+ - (.+) \((?:Failed|Timeout|[A-Z_]+|Subprocess [a-z]+)\)",
+    // maven
+    r"^\[ERROR\] (\S+) +(?:-- )?Time elapsed: .* <<< (?:FAILURE|ERROR)!$",
+    // gradle
+    r"^([A-Za-z_].* > .+) FAILED$",
+];
 
-fn any_of(wanted: impl Fn(Meaning) -> bool) -> Regex {
-    let rows: Vec<_> = TABLE
-        .iter()
-        .filter(|(meaning, _)| wanted(*meaning))
-        .map(|(_, row)| *row)
-        .collect();
+fn any_of<'a>(rows: impl IntoIterator<Item = &'a str>) -> Regex {
+    let rows: Vec<_> = rows.into_iter().collect();
     Regex::new(&format!("(?mR-u){}", rows.join("|"))).expect("valid patterns")
 }
 
+fn first_groups<'a>(regex: &'a Regex, lines: &'a [u8]) -> impl Iterator<Item = Option<&'a [u8]>> {
+    regex
+        .captures_iter(lines)
+        .map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_bytes()))
+}
+
 pub fn scan(lines: &[u8]) -> FrameworkReport {
-    static BY_MEANING: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        [Uncompiled, NoTests, RanTests].map(|wanted| any_of(|meaning| meaning == wanted))
+    static ANY_ROW: LazyLock<Regex> = LazyLock::new(|| any_of(TABLE.iter().map(|(_, row)| *row)));
+    static BY_MEANING: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+        let rows = |wanted| {
+            TABLE
+                .iter()
+                .filter(move |(meaning, _)| *meaning == wanted)
+                .map(|(_, row)| *row)
+        };
+        [Uncompiled, NoTests, RanTests, Counted, Discounted, BareFile]
+            .map(|meaning| any_of(rows(meaning)))
     });
     if lines.is_empty() || !ANY_ROW.is_match(lines) {
         return FrameworkReport::default();
     }
-    let [uncompiled, no_tests, ran_tests] = BY_MEANING.each_ref().map(|rows| rows.is_match(lines));
-    FrameworkReport {
+    let [
         uncompiled,
         no_tests,
         ran_tests,
+        counted,
+        discounted,
+        bare_file,
+    ] = &*BY_MEANING;
+    let number = |group: Option<&[u8]>| {
+        group
+            .and_then(|digits| str::from_utf8(digits).ok()?.parse::<u32>().ok())
+            .unwrap_or(1)
+    };
+    let sum = |regex| {
+        first_groups(regex, lines)
+            .map(|group| i64::from(number(group)))
+            .sum::<i64>()
+    };
+    FrameworkReport {
+        uncompiled: uncompiled.is_match(lines),
+        no_tests: no_tests.is_match(lines),
+        ran_tests: ran_tests.is_match(lines),
+        counted: sum(counted) - sum(discounted),
+        bare_files: sum(bare_file),
     }
 }
 
-/// Each has one group, for the name of a test that failed.
-const FAILED_TEST: &[&str] = &[
-    r"^test (.+) \.\.\. FAILED$",
-    r"^(?:FAILED|ERROR) (\S+::\S.*?)(?: - .*)?$",
-    r"^(?:FAIL|ERROR): (\w+) \(",
-    r"^ *--- FAIL: (\S+)",
-    r"^ *not ok [0-9]+ - (.+)",
-];
+/// Adds what the output shows only to one who knows the `command`.
+pub fn complete(report: &mut FrameworkReport, command: &str, termination: Option<Termination>) {
+    // Without a filter, such a file is a script that checks things by itself.
+    if report.bare_files > 0 && command.contains("--test-name-pattern") {
+        report.no_tests = true;
+        report.counted -= report.bare_files;
+    }
+    // Under -qq this status is all that pytest says of having collected nothing.
+    report.no_tests |= termination == Some(Termination::Exit(5)) && command.contains("pytest");
+}
 
 pub fn failed_tests(lines: &[u8]) -> impl Iterator<Item = &[u8]> {
-    static ANY: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(&format!("(?mR-u){}", FAILED_TEST.join("|"))).expect("valid patterns")
-    });
-    ANY.captures_iter(lines)
-        .filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_bytes()))
+    static ANY_ROW: LazyLock<Regex> = LazyLock::new(|| any_of(FAILED_TEST.iter().copied()));
+    first_groups(&ANY_ROW, lines).flatten()
 }

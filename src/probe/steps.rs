@@ -255,7 +255,8 @@ impl Shell<'_> {
         // A command that is cut short is stopped first, so that its last words are heard.
         let group = Some(group)
             .filter(|_| termination.is_some_and(|termination| termination != Termination::Timeout));
-        let output = listener.finish(termination)?;
+        let mut output = listener.finish(termination)?;
+        super::frameworks::complete(&mut output.framework, script, termination);
         Ok(termination.map(|termination| Ran {
             termination,
             output,
