@@ -59,6 +59,16 @@ fn times(work: &str, git: f64, driver: f64, note: &str) {
     );
 }
 
+fn best_of(count: usize, pair: impl Fn() -> [Measured; 2]) -> [f64; 2] {
+    let pairs: Vec<_> = (0..count).map(|_| pair()).collect();
+    [0, 1].map(|side| {
+        pairs
+            .iter()
+            .map(|pair| pair[side].seconds)
+            .fold(f64::MAX, f64::min)
+    })
+}
+
 fn real(variable: &str) -> Option<String> {
     std::env::var_os(variable).map(|file| std::fs::read_to_string(file).unwrap())
 }
@@ -146,22 +156,54 @@ fn wall_times() {
         "",
     );
 
-    let pairs: Vec<_> = (0..15)
-        .map(|_| {
-            [
-                git(&repo, TEST),
-                driver(&repo, 700, TEST, &["--confirm", "0"]),
-            ]
-        })
-        .collect();
-    let [git, ours] = [0, 1].map(|side| {
-        pairs
-            .iter()
-            .map(|pair| pair[side].seconds)
-            .fold(f64::MAX, f64::min)
+    let [git, ours] = best_of(15, || {
+        [
+            git(&repo, TEST),
+            driver(&repo, 700, TEST, &["--confirm", "0"]),
+        ]
     });
     times(
         "1,000 commits, an instant test, `--confirm 0` (best of 15)",
+        git,
+        ours,
+        "",
+    );
+}
+
+fn large_tree() {
+    let repo = History::line(1001).broken_at(700).create();
+    let many = |dir: &str, count: usize| {
+        (0..count).for_each(|file| drop(repo.write(&format!("{dir}/{}/{file}", file / 100), "")))
+    };
+    // Each commit gets the files by a graft of their one tree, which is far quicker than importing
+    // them.
+    many("src", 50_000);
+    repo.git(&["add", "src"]);
+    let sources = repo.git(&["write-tree", "--prefix=src/"]);
+    let stream = repo.git(&["fast-export", "--no-data", "main"]).replace(
+        "\nM 100644 ",
+        &format!("\nM 040000 {sources} src\nM 100644 "),
+    );
+    let mut import = repo.command("git");
+    import.args(["fast-import", "--quiet", "--force"]);
+    assert_cmd::Command::from_std(import)
+        .write_stdin(stream + "\n")
+        .assert()
+        .success();
+    let mut repo = repo.clone();
+    repo.commits = repo
+        .git(&["rev-list", "--reverse", "main"])
+        .lines()
+        .map(str::to_owned)
+        .collect();
+    repo.write(".git/info/exclude", "node_modules\nbuild\n");
+    many("node_modules", 50_000);
+    many("build", 50_000);
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    repo.git(&["reset", "-q", "--hard"]);
+    let [git, ours] = best_of(3, || [git(&repo, TEST), driver(&repo, 700, TEST, &[])]);
+    times(
+        "1,000 commits, 50,000 tracked and 100,000 ignored files, an instant test (best of 3)",
         git,
         ours,
         "",
@@ -218,6 +260,7 @@ fn main() {
     scattered_breakage();
     repair();
     wall_times();
+    large_tree();
     large_history(topics(8200));
     let parents = |(number, line): (usize, &str)| {
         line.split_whitespace()

@@ -10,15 +10,17 @@ use anyhow::{Result, anyhow, ensure};
 use crate::cli::{self, Options, Origin, recipe};
 use crate::git::{self, Git};
 use crate::guard::{self, Guard, Lock};
-use crate::model::{Diagnostic, ErrorCode, Evidence, Outcome, Reason, TreePath, WarningQueue};
+use crate::model::{
+    Diagnostic, ErrorCode, Evidence, Outcome, Place, Reason, TreePath, WarningQueue,
+};
 use crate::overlay::Overlays;
 use crate::probe::launcher::Launcher;
-use crate::probe::{Feedback, Worker};
+use crate::probe::{Feedback, Installer, Worker, WorkerSetup};
 use crate::report::{Destination, Reporter};
 use crate::runner::{self, Conclusion, Repository, Scheduler, WorkerPool};
 use crate::store::{Fingerprint, Journal, SavedRun, Start};
 use crate::sys::signals;
-use crate::workspace::{TreeStatus, Workspace};
+use crate::workspace::{Isolation, TreeStatus, Workspace};
 use crate::{preflight, report, space};
 
 pub struct Session {
@@ -37,6 +39,8 @@ struct Ready {
     overlays: Arc<Overlays>,
     /// Of the user's tree, if commits are to be put there.
     status: Option<TreeStatus>,
+    /// If commits are to be put in worktrees.
+    isolation: Option<Arc<Isolation>>,
     guard: Guard,
 }
 
@@ -174,8 +178,13 @@ impl Session {
                 )
             },
         );
-        let status = status?;
+        let mut status = status?;
         let range = range?;
+        preflight::install_files(&git, &plan, &range)?;
+        let is_elsewhere = matches!(plan.place, Place::Worktrees { .. });
+        let isolation = is_elsewhere
+            .then(|| Isolation::new(&git, &plan).map(Arc::new))
+            .transpose()?;
         signals::check()?;
 
         let start = Start {
@@ -190,10 +199,18 @@ impl Session {
             Some(saved) => saved.resume(evidence, &start)?,
             None => (Journal::create(&state_dir, evidence, &start)?, Vec::new()),
         };
+        if let Some(status) = &mut status {
+            status.initial.earlier_output = journal.evidence().earlier_output();
+        }
+        let python = isolation
+            .as_ref()
+            .map(|isolation| isolation.python.clone())
+            .unwrap_or_default();
         let guard = Guard::arm(
             &git,
             journal.dir(),
             &journal.evidence().plan.place,
+            python,
             &self.warnings,
         )?;
         self.reporter.begin(&journal, flags, &retried);
@@ -202,11 +219,19 @@ impl Session {
             journal,
             overlays,
             status,
+            isolation,
             guard,
         })
     }
 
     fn work(&mut self, ready: &mut Ready) -> Result<Conclusion> {
+        let start = match &ready.status {
+            Some(status) => Some(status.initial.head.commit.clone()),
+            None => ready.git.resolve("HEAD")?,
+        };
+        if let Some(isolation) = &ready.isolation {
+            report::missing_in_worktrees(&isolation.missing(&ready.journal.evidence().plan)?);
+        }
         let workers = self.make_workers(ready)?;
         let first_tree = workers[0].git().clone();
         let mut pool = WorkerPool::new(workers);
@@ -230,6 +255,7 @@ impl Session {
                 git,
                 first_tree: &first_tree,
                 overlays,
+                start: start.as_ref(),
             },
         ))
     }
@@ -240,6 +266,7 @@ impl Session {
             journal,
             overlays,
             status,
+            isolation,
             guard,
         } = ready;
         let Evidence { plan, range, .. } = journal.evidence();
@@ -247,24 +274,35 @@ impl Session {
             .launcher
             .as_ref()
             .map(|prefix| Launcher::new(prefix, &guard.shared_dir()));
-        let launcher = launcher.transpose()?.map(Arc::new);
-        let feedback = Feedback {
-            warnings: self.warnings.clone(),
-            echo: report::console::echo,
+        let setup = WorkerSetup {
+            overlays: overlays.clone(),
+            attempts: plan.method.attempts(),
+            steps: plan.steps.clone(),
+            is_verbose: plan.is_verbose,
+            is_pristine: matches!(plan.place, Place::Worktrees { pristine: true, .. }),
+            launcher: launcher.transpose()?.map(Arc::new),
+            feedback: Feedback {
+                warnings: self.warnings.clone(),
+                echo: report::console::echo,
+            },
         };
         let make_worker = |number| {
             signals::check()?;
+            let start = status
+                .as_ref()
+                .map(|status| (status.initial.head.commit.tree(), guard.install_note()));
+            let installer = plan
+                .install
+                .clone()
+                .map(|install| Installer::new(install, start));
             let checkout = guard.provide(&plan.place, number, status.take(), &range.ends.new)?;
-            let workspace = Workspace::new(git.clone(), checkout, plan);
-            let note = guard.teardown_note(number);
+            let workspace = Workspace::new(git.clone(), checkout, plan, isolation.clone());
             Ok(Worker::new(
+                setup.clone(),
                 number,
                 workspace,
-                plan,
-                overlays.clone(),
-                note,
-                launcher.clone(),
-                feedback.clone(),
+                installer,
+                guard.teardown_note(number),
             ))
         };
         (1..=plan.jobs).map(make_worker).collect()

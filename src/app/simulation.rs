@@ -140,6 +140,7 @@ impl History {
                 git,
                 first_tree: git,
                 overlays: &overlays,
+                start: None,
             },
         ) {
             Conclusion::Found { culprit, .. } => Some(self.number(&culprit.commit().sha)),
@@ -205,6 +206,14 @@ impl Executor for FakeExecutor<'_> {
     }
 
     fn cancel(&mut self, _: usize) {}
+
+    fn set_output_aside(&mut self, _: usize) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn bring_output_back(&mut self, _: usize) -> Result<()> {
+        Ok(())
+    }
 
     fn wait(&mut self, _: Duration) -> Option<(usize, Result<Finished>)> {
         self.finished.take().map(|finished| (0, Ok(finished)))

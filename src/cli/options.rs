@@ -58,6 +58,13 @@ pub struct Options {
     #[arg(long, value_name = "WORD", help_heading = RANGE, hide_short_help = true)]
     pub term_new: Option<String>,
 
+    /// Installs the dependencies, whenever their files change
+    #[arg(long, value_name = "CMD", help_heading = STEPS, hide_short_help = true)]
+    pub install: Option<String>,
+    /// Those files [default: the usual lock files and manifests] (repeatable)
+    #[arg(long, value_name = "PATH", help_heading = STEPS, hide_short_help = true)]
+    #[serde(deserialize_with = "one_or_more")]
+    pub install_when: Vec<PathBuf>,
     /// If this fails the commit is skipped (repeatable)
     #[arg(long, value_name = "CMD", help_heading = STEPS)]
     #[serde(deserialize_with = "one_or_more")]
@@ -84,7 +91,7 @@ pub struct Options {
     /// Stop a test after this long: 300ms, 90s, 5m, 1h30m
     #[arg(long, value_name = "TIME", help_heading = VERDICT, hide_short_help = true)]
     pub timeout: Option<Time>,
-    /// Stop a build step, setup or teardown after this long
+    /// Stop an install, build step, setup or teardown after this long
     #[arg(long, value_name = "TIME", help_heading = VERDICT, hide_short_help = true)]
     pub build_timeout: Option<Time>,
     /// What a failed build means [default: skip]
@@ -160,6 +167,9 @@ pub struct Options {
     /// Test the suspect and its parents again, this many times each [default: 2]
     #[arg(long, value_name = "N", help_heading = EFFORT, hide_short_help = true)]
     pub confirm: Option<usize>,
+    /// Never build from nothing, not even to confirm
+    #[arg(long, help_heading = EFFORT, hide_short_help = true)]
+    pub incremental: bool,
     /// Do not test the endpoints first
     #[arg(long, help_heading = EFFORT, hide_short_help = true)]
     pub trust_endpoints: bool,

@@ -54,6 +54,7 @@ impl Origin<'_> {
         for path in in_tree
             .into_iter()
             .chain(&mut options.carry)
+            .chain(&mut options.install_when)
             .chain(&mut options.dir)
         {
             *path = self.in_tree(path)?.to_relative();

@@ -3,7 +3,8 @@
 use super::{Options, method, steps, usage};
 use crate::git::Git;
 use crate::model::{
-    Diagnostic, Direction, Edit, Ends, FixupSpec, OldEnd, PathSet, Place, Plan, Terms, TreePath,
+    Diagnostic, Direction, Edit, Ends, FixupSpec, Install, OldEnd, PathSet, Place, Plan, Terms,
+    TreePath,
 };
 use crate::sys::files;
 
@@ -37,6 +38,7 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
         pathspecs: options.paths.clone(),
         skip: options.skip.clone(),
         terms,
+        install: install(options)?,
         steps,
         directory: options
             .dir
@@ -57,6 +59,7 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
         method,
         confidence: method::confidence(options)?,
         confirmations: options.confirm.unwrap_or(2),
+        is_incremental: options.incremental,
         is_exhaustive: options.exhaustive,
         max_runs: options
             .max_runs
@@ -66,6 +69,29 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
         explains: options.explain,
         is_verbose: options.verbose,
     })
+}
+
+fn install(options: &Options) -> Result<Option<Install>, Diagnostic> {
+    if options.incremental && options.clean {
+        return Err(usage(
+            "--incremental and --clean do not go together",
+            "leave out one of them",
+        ));
+    } else if options.install.is_none() && !options.install_when.is_empty() {
+        return Err(usage(
+            "--install-when says when to run --install",
+            "add --install CMD, such as 'npm ci'",
+        ));
+    }
+    let when = options
+        .install_when
+        .iter()
+        .map(|path| TreePath::from_relative(path))
+        .collect();
+    Ok(options
+        .install
+        .clone()
+        .map(|script| Install { script, when }))
 }
 
 /// In the order in which they are applied.
@@ -184,7 +210,7 @@ fn terms(options: &Options) -> Result<Terms, Diagnostic> {
 
 fn place(options: &Options, git: &Git, jobs: usize) -> Result<Place, Diagnostic> {
     const IN_WORKTREES: [&str; 3] = ["worktree", "worktree-dir", "clean"];
-    const NEED_FILES: [&str; 5] = ["carry", "pick", "patch", "fixup", "explain"];
+    const NEED_FILES: [&str; 6] = ["install", "carry", "pick", "patch", "fixup", "explain"];
     let given = options.given();
     let first_of =
         |names: &[&'static str]| names.iter().copied().find(|name| given.contains_key(*name));

@@ -29,8 +29,7 @@ pub use entry::{Change, Entry, File};
 pub use head::Head;
 pub use history::{Walk, Walked};
 pub use locks::Locks;
-pub use scratch_index::IgnoreRules;
-pub use worktree::{Listing, Tracked};
+pub use worktree::{Files, Listing, Tracked};
 
 use crate::model::{CommitId, TreePath};
 use crate::sys::process;

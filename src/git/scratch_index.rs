@@ -3,8 +3,8 @@
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::{Call, Change, Entry, Git, records};
-use crate::model::{PathSet, TreeId, TreePath};
+use super::{Call, Change, Entry, Git};
+use crate::model::{TreeId, TreePath};
 use crate::sys::files;
 use crate::sys::process::INSTANCE;
 
@@ -44,51 +44,6 @@ impl Git {
         let paths = added.iter().map(|change| change.path.clone());
         Ok(paths
             .filter(|path| !files::is_present(elsewhere.path(), path))
-            .collect())
-    }
-
-    pub fn ignore_rules(&self, tree: &TreeId) -> Result<IgnoreRules> {
-        let scratch = self.scratch_index()?;
-        let dir = files::temporary_dir(&INSTANCE)?;
-        let entries = self.entries(tree)?;
-        let lists = entries
-            .iter()
-            .filter(|(path, _)| path.to_relative().ends_with(".gitignore"));
-        scratch.set(lists.map(|(path, entry)| (path, Some(entry))))?;
-        scratch
-            .call(&["checkout-index", "--all"])
-            .env("GIT_WORK_TREE", dir.path())
-            .run()?;
-        Ok(IgnoreRules {
-            git: Git {
-                root: dir.path().to_owned(),
-                ..self.clone()
-            },
-            _dir: dir,
-        })
-    }
-}
-
-/// The `.gitignore` files of one commit, whichever commit is checked out.
-pub struct IgnoreRules {
-    git: Git,
-    _dir: TempDir,
-}
-
-impl IgnoreRules {
-    pub fn matching(&self, files: &[TreePath], directories: &[TreePath]) -> Result<PathSet> {
-        // The leading `./` keeps a name from being read as a pathspec.
-        let line = |path: &TreePath, end: &[u8]| [b"./", path.as_bytes(), end].concat();
-        let input = files
-            .iter()
-            .flat_map(|path| line(path, b"\0"))
-            .chain(directories.iter().flat_map(|path| line(path, b"/\0")));
-        let call = self
-            .git
-            .call(&["check-ignore", "--no-index", "-z", "--stdin"])
-            .input(input.collect::<Vec<_>>());
-        Ok(records(&call.optional()?.unwrap_or_default())
-            .map(|record| TreePath::new(&record[2..]))
             .collect())
     }
 }

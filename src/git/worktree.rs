@@ -26,6 +26,12 @@ pub struct Tracked {
     pub unwatched: bool,
 }
 
+/// What is known of the tracked files that a checkout does not change.
+pub enum Files {
+    Clean,
+    SomeMissing,
+}
+
 impl Git {
     pub fn is_sparse(&self) -> Result<bool> {
         Ok(self.git_dir.join("info/sparse-checkout").exists()
@@ -48,12 +54,19 @@ impl Git {
     ///
     /// Git 2.35 and later never remove the directory that they run in, which `standing_in` puts to
     /// use.
-    pub fn force_checkout(&self, tree: &TreeId, standing_in: &Path) -> Result<()> {
-        let mut call = self.call(&["read-tree", "--reset", "-u"]).arg(tree);
-        if standing_in.is_dir() {
-            call.command.current_dir(standing_in);
+    pub fn force_checkout(&self, tree: &TreeId, standing_in: &Path, files: Files) -> Result<()> {
+        let read = |mode| {
+            let mut call = self.call(&["read-tree", mode, "-u"]).arg(tree);
+            if standing_in.is_dir() {
+                call.command.current_dir(standing_in);
+            }
+            call.run()
+        };
+        // A merge does not look at the files that stay, but stops at anything unexpected.
+        match files {
+            Files::Clean => read("-m").or_else(|_| read("--reset")),
+            Files::SomeMissing => read("--reset"),
         }
-        call.run()
     }
 
     /// Writes missing files from the index.
@@ -131,6 +144,40 @@ impl Git {
             list.push(TreePath::new(&record[2..]));
         }
         Ok(listing)
+    }
+
+    /// The tracked files that are edited or missing.
+    pub fn edited(&self) -> Result<Vec<TreePath>> {
+        // This looks at the files on several threads, but also names those that were only touched.
+        let touched = self
+            .call(&["diff-files", "-z", "--name-only", "--ignore-submodules"])
+            .bytes()?;
+        if touched.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(
+            records(&self.call(&["ls-files", "-z", "--modified"]).bytes()?)
+                .map(TreePath::new)
+                .collect(),
+        )
+    }
+
+    /// What is untracked or ignored, each by its topmost directory.
+    pub fn beside_the_commit(&self) -> Result<Vec<TreePath>> {
+        Ok(records(&self.list_others(true).arg("--directory").bytes()?)
+            .map(TreePath::new)
+            .collect())
+    }
+
+    /// What is ignored, each by its topmost directory.
+    pub fn ignored_paths(&self) -> Result<Vec<TreePath>> {
+        let output = self
+            .list_others(false)
+            .args(["--ignored", "--directory"])
+            .bytes()?;
+        let mut paths: Vec<_> = records(&output).map(TreePath::new).collect();
+        paths.dedup_by(|next, last| next.starts_with(last));
+        Ok(paths)
     }
 
     /// Every untracked file, however deep. A repository inside the tree counts as one file.

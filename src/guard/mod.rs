@@ -18,7 +18,7 @@ use crate::probe;
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, INSTANCE};
 use crate::sys::signals;
-use crate::workspace::{Checkout, Kept, TreeStatus};
+use crate::workspace::{Checkout, Environments, Kept, TreeStatus};
 
 /// Freed before the restore, which must work on a full disk.
 const BALLAST_BYTES: usize = 256 * 1024;
@@ -56,9 +56,15 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn arm(git: &Git, run_dir: &Path, place: &Place, warnings: &WarningQueue) -> Result<Self> {
+    pub fn arm(
+        git: &Git,
+        run_dir: &Path,
+        place: &Place,
+        python: Environments,
+        warnings: &WarningQueue,
+    ) -> Result<Self> {
         let worktrees = if let Place::Worktrees { parent, .. } = place {
-            Some(Worktrees::new(parent, &INSTANCE))
+            Some(Worktrees::new(parent, &INSTANCE, python))
         } else {
             None
         };
@@ -128,6 +134,11 @@ impl Guard {
         self.dir.join("teardowns").join(format!("{job}.json"))
     }
 
+    /// Exists while the user's tree has another commit's dependencies.
+    pub fn install_note(&self) -> PathBuf {
+        self.dir.join("install.json")
+    }
+
     fn kept(&self) -> Kept {
         Kept::in_run(&self.record.run_dir, self.warnings.clone())
     }
@@ -173,6 +184,10 @@ impl Guard {
         files::children(&self.dir.join("teardowns"))
             .iter()
             .for_each(|note| probe::make_up_teardown(note, &self.warnings));
+        let left = match &self.record.worktrees {
+            Some(worktrees) => worktrees.remove(&self.git, &self.warnings),
+            None => self.leave_users_tree(start),
+        };
         let prefix = files::temporary_prefix(&self.record.instance);
         for dir in files::children(&self.record.temp_dir) {
             if dir
@@ -182,10 +197,7 @@ impl Guard {
                 let _ = files::remove(&dir);
             }
         }
-        match &self.record.worktrees {
-            Some(worktrees) => worktrees.remove(&self.git)?,
-            None => self.leave_users_tree(start)?,
-        }
+        left?;
         files::remove(&self.dir)
     }
 
@@ -209,11 +221,16 @@ impl Guard {
         };
         if let Some(checkout) = self.users_tree()? {
             *start = Some(checkout.initial().head.name().to_owned());
+            let commit = checkout.initial().head.commit.clone();
+            let reinstall =
+                || probe::make_up_install(&self.install_note(), &commit, &self.warnings);
             if self.is_orphan {
-                checkout.recover()
+                checkout.recover(&reinstall)
             } else {
-                checkout.restore()
+                checkout.restore(&reinstall)
             }?;
+            // A user who has moved on needs it just as much.
+            reinstall();
         }
         ended
     }

@@ -56,6 +56,17 @@ pub enum Diagnostic {
     UnrelatedEnds,
     NoMatchingPaths(Vec<String>),
     NothingToCarry(TreePath),
+    UnknownInstallFile(TreePath),
+    EditableInstall {
+        file: PathBuf,
+    },
+    SharedEnvironment {
+        site: PathBuf,
+    },
+    LinkIntoMainTree {
+        link: PathBuf,
+        target: TreePath,
+    },
     EmptyReplacement(PathBuf),
     BadPatch {
         file: PathBuf,
@@ -100,7 +111,10 @@ impl Diagnostic {
             Self::ShallowHistory { .. } => ErrorCode::ShallowHistory,
             Self::SameEnds(_) | Self::SwappedEnds(_) | Self::UnrelatedEnds => ErrorCode::BadRange,
             Self::NoMatchingPaths(_) => ErrorCode::NoMatchingPaths,
-            Self::NothingToCarry(_) => ErrorCode::Usage,
+            Self::NothingToCarry(_) | Self::UnknownInstallFile(_) => ErrorCode::Usage,
+            Self::EditableInstall { .. }
+            | Self::SharedEnvironment { .. }
+            | Self::LinkIntoMainTree { .. } => ErrorCode::NotIsolated,
             Self::EmptyReplacement(_) | Self::BadPatch { .. } | Self::PatchOutsideTree { .. } => {
                 ErrorCode::BadFixup
             }
@@ -271,6 +285,7 @@ error_codes! {
     BadRange => Refused, "The endpoints are equal, swapped or unrelated.";
     NoMatchingPaths => Refused, "No commit in the range touches the paths.";
     BadEndpoint => Refused, "The good endpoint does not pass, or the bad one does not fail.";
+    NotIsolated => Refused, "A worktree would test the code of another tree.";
     Preflight => Refused, "git or the file system failed before the search began.";
     OnlyUntestable => Inconclusive, "Untestable commits, or another failure, hide the culprit.";
     BadMergeBase => Inconclusive, "The change is older than the point where the endpoints' \

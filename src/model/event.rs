@@ -18,6 +18,8 @@ pub enum Event {
     },
     /// Nothing that was seen or concluded so far counts.
     StartOver,
+    /// The search starts over, and from here on every build starts from nothing.
+    BuildAfresh,
     Warning {
         warning: Warning,
     },

@@ -15,6 +15,8 @@ pub struct Evidence {
     pub warnings: Vec<Warning>,
     /// Laid over every search probe.
     pub repairs: Vec<Pick>,
+    /// Builds on top of other builds have proved wrong.
+    pub builds_afresh: bool,
     /// The first observation of this invocation.
     pub resumed_at: ObservationId,
     /// Each observation, and whether it still counts.
@@ -36,6 +38,7 @@ impl Evidence {
             warnings: Vec::new(),
             repairs: Vec::new(),
 
+            builds_afresh: false,
             resumed_at: ObservationId(0),
             all: Vec::new(),
             repaired_at: ObservationId(0),
@@ -66,7 +69,9 @@ impl Evidence {
                     *counts &= !ids.contains(&observation.id);
                 }
             }
-            Event::StartOver => {
+            Event::StartOver | Event::BuildAfresh => {
+                self.builds_afresh =
+                    matches!(event, Event::BuildAfresh) && !self.plan.is_incremental;
                 self.all.iter_mut().for_each(|(_, counts)| *counts = false);
                 self.warnings
                     .retain(|warning| warning.lifetime() != Lifetime::Search);
@@ -178,6 +183,15 @@ impl Evidence {
     /// What a noisy search believes.
     pub fn estimate(&self) -> Option<&Estimate> {
         self.estimate.as_ref()
+    }
+
+    /// The ignored paths that the commands were seen to write before the run was resumed.
+    pub fn earlier_output(&self) -> super::PathSet {
+        let named = self.warnings.iter().filter_map(|warning| match warning {
+            Warning::IgnoredFilesChanged { paths, .. } => Some(paths),
+            _ => None,
+        });
+        named.flatten().cloned().collect()
     }
 
     pub fn scope(&self) -> &Scope {

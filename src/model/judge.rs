@@ -49,6 +49,7 @@ pub enum Obstacle {
     Checkout,
     Fixup,
     NoDirectory,
+    Install,
     Build,
     Setup,
     HeadMoved,
@@ -87,6 +88,10 @@ pub fn judge(steps: &Steps, outcome: &StepOutcome) -> Finding {
             Unprepared::NoDirectory { .. } => Obstacle::NoDirectory,
             _ => Obstacle::Fixup,
         }),
+        StepOutcome::Failed {
+            step: Step::Install,
+            ..
+        } => Finding::Untestable(Obstacle::Install),
         StepOutcome::Failed {
             step: Step::Setup, ..
         } => Finding::Untestable(Obstacle::Setup),

@@ -1,6 +1,7 @@
 //! Plain data, and the rules that judge it. No I/O.
 
 mod comparison;
+mod dependencies;
 mod diagnostic;
 mod estimate;
 mod event;
@@ -20,6 +21,7 @@ pub mod text;
 mod warning;
 
 pub use comparison::*;
+pub use dependencies::*;
 pub use diagnostic::*;
 pub use estimate::*;
 pub use event::*;

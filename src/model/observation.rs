@@ -74,6 +74,7 @@ pub enum StepOutcome {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Step {
+    Install,
     Build,
     Setup,
 }

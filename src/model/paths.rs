@@ -53,6 +53,21 @@ impl TreePath {
         }
     }
 
+    pub fn join(&self, inner: &Self) -> Self {
+        if self.is_root() {
+            inner.clone()
+        } else {
+            Self::new([self.as_bytes(), b"/", inner.as_bytes()].concat())
+        }
+    }
+
+    /// Whether this is `other`, or lies below it.
+    pub fn starts_with(&self, other: &Self) -> bool {
+        self.0
+            .strip_prefix(other.as_bytes())
+            .is_some_and(|rest| other.is_root() || matches!(rest, [] | [b'/', ..]))
+    }
+
     /// The directories that lead to this path, outermost first, and then the path itself.
     pub fn prefixes(&self) -> impl Iterator<Item = Self> {
         self.0

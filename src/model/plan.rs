@@ -21,6 +21,7 @@ pub struct Plan {
     pub skip: Vec<String>,
     pub terms: Terms,
 
+    pub install: Option<Install>,
     pub steps: Steps,
     /// Where the commands run.
     pub directory: TreePath,
@@ -40,6 +41,8 @@ pub struct Plan {
     pub method: Method,
     pub confidence: f64,
     pub confirmations: usize,
+    /// Nothing is ever built from nothing.
+    pub is_incremental: bool,
     pub is_exhaustive: bool,
     pub max_runs: Option<usize>,
     pub max_time: Option<Duration>,
@@ -59,6 +62,19 @@ impl Plan {
         }
     }
 
+    /// Whether a build from nothing may be spent on checking the others.
+    pub fn checks_fresh_build(&self) -> bool {
+        let keeps_output = matches!(
+            self.place,
+            Place::UsersTree
+                | Place::Worktrees {
+                    pristine: false,
+                    ..
+                }
+        );
+        keeps_output && !self.is_incremental && self.confirmations > 0
+    }
+
     /// Whether the user has left it to the driver to tell one failure from another.
     pub fn compares_failures(&self) -> bool {
         let patterns = &self.steps.patterns;
@@ -66,6 +82,23 @@ impl Plan {
             && !self.steps.any_failure
             && patterns.bad.is_none()
             && patterns.good.is_none()
+    }
+}
+
+#[derive(Clone, Serialize)]
+pub struct Install {
+    pub script: String,
+    /// Empty for the usual lock files and manifests.
+    pub when: PathSet,
+}
+
+impl Install {
+    pub fn depends_on(&self, path: &TreePath) -> bool {
+        if self.when.0.is_empty() {
+            super::is_dependency_file(path)
+        } else {
+            self.when.covers(path)
+        }
     }
 }
 

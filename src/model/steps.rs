@@ -44,6 +44,15 @@ impl Steps {
         }
     }
 
+    /// Those that lead up to a verdict.
+    pub fn scripts(&self) -> impl Iterator<Item = &str> {
+        self.build
+            .iter()
+            .chain(&self.setup)
+            .chain([&self.test])
+            .map(String::as_str)
+    }
+
     /// A limit meant for a quick test would be too short for a service, but should still end a
     /// hang.
     pub fn service_timeout(&self) -> Option<Duration> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Layer, Limit, ObservationId, Termination, Verdict};
+use super::{CommitId, Layer, Limit, ObservationId, Termination, TreePath, Verdict};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -45,6 +45,25 @@ pub enum Warning {
     FixupNotRuledOut {
         suspect: ObservationId,
         layers: Vec<Layer>,
+    },
+    StaleBuild {
+        observation: ObservationId,
+    },
+    NoFreshBuild,
+    IgnoredFilesChanged {
+        paths: Vec<TreePath>,
+        more: usize,
+        copies: Option<PathBuf>,
+    },
+    DependenciesDiffer {
+        files: Vec<TreePath>,
+    },
+    InstallFailed {
+        script: String,
+        log: PathBuf,
+    },
+    SharedEnvironment {
+        site: PathBuf,
     },
     LauncherRetried,
     PartialChange {
@@ -129,6 +148,12 @@ impl Warning {
             Self::HeadMoved => WarningCode::HeadMoved,
             Self::FixupUnused { .. } => WarningCode::FixupUnused,
             Self::FixupNotRuledOut { .. } => WarningCode::FixupNotRuledOut,
+            Self::StaleBuild { .. } => WarningCode::StaleBuild,
+            Self::IgnoredFilesChanged { .. } => WarningCode::IgnoredFilesChanged,
+            Self::DependenciesDiffer { .. } => WarningCode::DependenciesDiffer,
+            Self::InstallFailed { .. } => WarningCode::InstallFailed,
+            Self::SharedEnvironment { .. } => WarningCode::SharedEnvironment,
+            Self::NoFreshBuild => WarningCode::NoFreshBuild,
             Self::LauncherRetried => WarningCode::LauncherRetried,
             Self::PartialChange { .. } => WarningCode::PartialChange,
             Self::TimedInParallel => WarningCode::TimedInParallel,
@@ -181,6 +206,15 @@ warning_codes! {
     HeadMoved => Search, "A step moved HEAD, so that its commit was not tested.";
     FixupUnused => Invocation, "A fixup changed none of the commits that were tested.";
     FixupNotRuledOut => Invocation, "The culprit and its parent cannot be tested under the same fixups.";
+    StaleBuild => Search, "What earlier builds left has changed a verdict; each commit is now \
+        built from nothing.";
+    NoFreshBuild => Search, "The project cannot be built from nothing, so stale builds were not \
+        ruled out.";
+    IgnoredFilesChanged => Always, "The commands wrote or deleted ignored files in your tree.";
+    DependenciesDiffer => Invocation, "A lock file differs at the culprit, and nothing installs from it.";
+    InstallFailed => Always, "`--install` failed on the way out.";
+    SharedEnvironment => Always, "A command installed a worktree into a Python environment \
+        outside it.";
     LauncherRetried => Always, "`--launcher` failed, and the probe was launched again.";
     PartialChange => Invocation, "The culprit makes less than 80% of the measured change.";
     TimedInParallel => Search, "`--metric-time` was given with `--jobs`.";

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use crate::git::{self, Git};
-use crate::model::{Diagnostic, Place, Plan};
+use crate::model::{Diagnostic, Place, Plan, Range};
 use crate::sys::process;
 use crate::workspace::TreeStatus;
 
@@ -76,4 +76,19 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
         }
     );
     Ok(Some(status))
+}
+
+/// A mistyped name would never call for an install.
+pub fn install_files(git: &Git, plan: &Plan, range: &Range) -> Result<()> {
+    for path in plan.install.iter().flat_map(|install| &install.when.0) {
+        let mut is_known = plan.inputs.covers(path);
+        for end in range.ends.old.known().iter().chain([&range.ends.new]) {
+            is_known = is_known
+                || !git
+                    .entries_at(&end.tree(), std::slice::from_ref(path))?
+                    .is_empty();
+        }
+        ensure!(is_known, Diagnostic::UnknownInstallFile(path.clone()));
+    }
+    Ok(())
 }

@@ -2,16 +2,18 @@
 
 mod digest;
 mod frameworks;
+mod install;
 pub mod launcher;
 mod output;
 mod scan;
 mod steps;
 mod worker;
 
+pub use install::{Installer, make_up_install};
 pub use output::excerpt;
 pub use scan::match_again;
 pub use steps::make_up_teardown;
-pub use worker::{Finished, Job, Worker};
+pub use worker::{Finished, Job, Worker, WorkerSetup};
 
 use crate::model::WarningQueue;
 

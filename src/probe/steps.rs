@@ -1,5 +1,6 @@
 //! Runs the user's commands for one round on one commit.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -27,6 +28,8 @@ pub struct Round {
     pub commit: CommitId,
     pub job: usize,
     pub directory: PathBuf,
+    #[serde(default)]
+    pub environment: Vec<(OsString, OsString)>,
     pub log: PathBuf,
     pub verbose: bool,
     /// Exists while a teardown is owed, so that a restore can make up for it.
@@ -247,6 +250,7 @@ impl Shell<'_> {
         command
             .env("BISECT_COMMIT", &self.round.commit)
             .env("BISECT_TMP", &self.tmp);
+        command.envs(self.round.environment.iter().cloned());
         command.env("BISECT_JOB", self.round.job.to_string());
         let listener = Listener::attach(&mut command, &self.log, &patterns)?;
         let mut group = Group::spawn(command, daemons).context("cannot start sh")?;

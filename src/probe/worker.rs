@@ -7,13 +7,14 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::Feedback;
+use super::install::Installer;
 use super::launcher::Launcher;
 use super::output::Log;
 use super::steps::{Round, RoundResult};
 use crate::git::Git;
 use crate::model::{
-    Attempts, Cost, Diagnostic, Finding, Layer, Plan, Position, StepOutcome, Steps, Target,
-    Unprepared, Warning, judge,
+    Attempts, Cost, Diagnostic, Finding, Layer, Position, Step, StepOutcome, Steps, Target,
+    Termination, Unprepared, Warning, judge,
 };
 use crate::overlay::Overlays;
 use crate::workspace::Workspace;
@@ -26,6 +27,8 @@ pub struct Job {
     pub log: PathBuf,
     /// It is given up if this many runs do not decide it.
     pub runs: usize,
+    /// Its build starts from nothing.
+    pub afresh: bool,
 }
 
 pub struct Finished {
@@ -35,43 +38,53 @@ pub struct Finished {
     pub cost: Cost,
 }
 
+/// What all the workers of a run have in common.
+#[derive(Clone)]
+pub struct WorkerSetup {
+    pub overlays: Arc<Overlays>,
+    pub attempts: Attempts,
+    pub steps: Steps,
+    pub is_verbose: bool,
+    /// Nothing stays in the tree from one commit to the next.
+    pub is_pristine: bool,
+    pub launcher: Option<Arc<Launcher>>,
+    pub feedback: Feedback,
+}
+
 pub struct Worker {
+    setup: WorkerSetup,
     /// Counted from 1.
     number: usize,
     workspace: Workspace,
-    overlays: Arc<Overlays>,
+    installer: Option<Installer>,
+    teardown_note: PathBuf,
     /// The last target, and what it came to.
     laid: Option<(Target, Position, Vec<Layer>)>,
-    attempts: Attempts,
-    steps: Steps,
-    is_verbose: bool,
-    teardown_note: PathBuf,
-    launcher: Option<Arc<Launcher>>,
-    feedback: Feedback,
+    /// Whether the last job was built from nothing.
+    was_afresh: bool,
 }
 
 impl Worker {
     pub fn new(
+        setup: WorkerSetup,
         number: usize,
         workspace: Workspace,
-        plan: &Plan,
-        overlays: Arc<Overlays>,
+        installer: Option<Installer>,
         teardown_note: PathBuf,
-        launcher: Option<Arc<Launcher>>,
-        feedback: Feedback,
     ) -> Self {
         Self {
+            setup,
             number,
             workspace,
-            overlays,
-            laid: None,
-            attempts: plan.method.attempts(),
-            steps: plan.steps.clone(),
-            is_verbose: plan.is_verbose,
+            installer,
             teardown_note,
-            launcher,
-            feedback,
+            laid: None,
+            was_afresh: false,
         }
+    }
+
+    pub fn workspace(&mut self) -> &mut Workspace {
+        &mut self.workspace
     }
 
     pub fn git(&self) -> &Git {
@@ -80,6 +93,14 @@ impl Worker {
 
     pub fn probe(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<Finished> {
         let began = Instant::now();
+        let is_in_place = self
+            .laid
+            .as_ref()
+            .is_some_and(|(last, ..)| *last == job.target);
+        if job.afresh && !(is_in_place && self.was_afresh) {
+            self.workspace.set_output_aside()?;
+        }
+        self.was_afresh = job.afresh;
         let mut cost = Cost::default();
         let rounds = self.rounds(job, cancelled, &mut cost)?;
         cost.seconds = began.elapsed().as_secs_f64();
@@ -110,10 +131,14 @@ impl Worker {
             let result = self.round_with_retries(job, cancelled)?;
             *cost += result.cost;
             let Some(outcome) = result.outcome else { break };
-            let finding = judge(&self.steps, &outcome);
+            let finding = judge(&self.setup.steps, &outcome);
             rounds.push(outcome);
             passes += usize::from(finding == Finding::Pass);
-            if self.attempts.are_decided(rounds.len(), passes, finding) {
+            if self
+                .setup
+                .attempts
+                .are_decided(rounds.len(), passes, finding)
+            {
                 return Ok(Some(rounds));
             }
         }
@@ -133,7 +158,7 @@ impl Worker {
                         Some(Diagnostic::LauncherFailed { .. })
                     ) =>
                 {
-                    self.feedback.warnings.push(Warning::LauncherRetried);
+                    self.setup.feedback.warnings.push(Warning::LauncherRetried);
                 }
                 result => return result,
             }
@@ -145,10 +170,60 @@ impl Worker {
     fn prepare(&mut self, target: &Target) -> Result<()> {
         let (position, layers) = match self.laid.take().filter(|(last, ..)| last == target) {
             Some((_, position, layers)) => (position, layers),
-            None => self.overlays.lay(target)?,
+            None => self.setup.overlays.lay(target)?,
         };
         self.laid = Some((target.clone(), position.clone(), layers));
         self.workspace.prepare(position)
+    }
+
+    /// Installs, if that is due. Returns how the round ends if it cannot go on.
+    fn install(
+        &mut self,
+        usual: &Round,
+        cancelled: &dyn Fn() -> bool,
+    ) -> Result<Option<RoundResult>> {
+        let (Some(installer), Some((_, position, _))) = (&mut self.installer, &self.laid) else {
+            return Ok(None);
+        };
+        let WorkerSetup {
+            launcher,
+            feedback,
+            is_pristine,
+            ..
+        } = &self.setup;
+        if *is_pristine {
+            installer.forget();
+        }
+        let git = self.workspace.git();
+        let Some(round) = installer.begin(git, &position.tree, usual)? else {
+            return Ok(None);
+        };
+        let result = self.workspace.installing(|| match launcher {
+            None => round.run(feedback, cancelled, &mut || Ok(())),
+            Some(launcher) => Ok(launcher.run(&round, feedback, cancelled)?.0),
+        })?;
+        let outcome = match result.outcome {
+            Some(StepOutcome::Tested {
+                termination: Termination::Exit(0),
+                ..
+            }) => {
+                return installer.succeeded(git, &position.tree).map(|()| None);
+            }
+            Some(StepOutcome::Tested {
+                termination,
+                output,
+                ..
+            }) => Some(StepOutcome::Failed {
+                step: Step::Install,
+                termination,
+                line: output.headline(),
+            }),
+            other => other,
+        };
+        Ok(Some(RoundResult {
+            outcome,
+            cost: Cost::default(),
+        }))
     }
 
     fn round(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<RoundResult> {
@@ -161,24 +236,30 @@ impl Worker {
                 cost: Cost::default(),
             });
         }
-        let checkout_seconds = began.elapsed().as_secs_f64();
         let round = Round {
-            steps: self.steps.clone(),
+            steps: self.setup.steps.clone(),
             needs_build: !self.workspace.is_built(),
             commit: job.target.position.commit.clone(),
             job: self.number,
             directory: self.workspace.directory(),
+            environment: self.workspace.environment()?,
             log: job.log.clone(),
-            verbose: self.is_verbose,
+            verbose: self.setup.is_verbose,
             teardown_note: self.teardown_note.clone(),
         };
-        let has_build = !round.steps.build.is_empty();
-        let mut result = match &self.launcher {
-            None => round.run(&self.feedback, cancelled, &mut || {
+        if round.needs_build
+            && let Some(stopped) = self.install(&round, cancelled)?
+        {
+            return Ok(stopped);
+        }
+        let preparing_seconds = began.elapsed().as_secs_f64();
+        let has_build = !round.steps.build.is_empty() || self.installer.is_some();
+        let mut result = match &self.setup.launcher {
+            None => round.run(&self.setup.feedback, cancelled, &mut || {
                 self.workspace.finish_build(has_build, None)
             })?,
             Some(launcher) => {
-                let (result, built) = launcher.run(&round, &self.feedback, cancelled)?;
+                let (result, built) = launcher.run(&round, &self.setup.feedback, cancelled)?;
                 built
                     .map(|time| self.workspace.finish_build(has_build, Some(time)))
                     .transpose()?;
@@ -188,11 +269,12 @@ impl Worker {
         if result.outcome.is_some()
             && let Some(to) = self.workspace.moved_head()?
         {
-            self.feedback.warnings.push(Warning::HeadMoved);
+            self.setup.feedback.warnings.push(Warning::HeadMoved);
             result.outcome = Some(StepOutcome::HeadMoved { to });
         }
         if round.needs_build {
-            result.cost.build_seconds += checkout_seconds;
+            result.cost.build_seconds += preparing_seconds;
+            self.workspace.check_isolation()?;
         }
         Ok(result)
     }

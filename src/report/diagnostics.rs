@@ -5,6 +5,8 @@ use crate::model::{Diagnostic, Direction, Message, text};
 use crate::probe;
 
 pub const UNSHALLOW: &str = "type `git fetch --unshallow --tags`";
+const OWN_ENVIRONMENT: &str = "give each worktree an environment of its own, as `uv run` does, or \
+    search in your own tree, without --worktree and --jobs";
 const PATCH_HINT: &str =
     "name a file that `git diff --output=FILE` wrote, with paths from the root of the repository";
 
@@ -127,6 +129,33 @@ pub fn describe(diagnostic: &Diagnostic) -> Message {
         Diagnostic::NothingToCarry(path) => say(
             &format!("--carry finds nothing to carry at ./{path}"),
             "name a file or directory that is in the working tree now, below its root",
+        ),
+        Diagnostic::UnknownInstallFile(path) => say(
+            &format!("neither end of the range has ./{path}"),
+            "check the path after --install-when",
+        ),
+        Diagnostic::EditableInstall { file } => say(
+            &format!(
+                "an editable install leads Python into your own tree, and cannot be pointed at a \
+                 worktree: {}",
+                file.display()
+            ),
+            OWN_ENVIRONMENT,
+        ),
+        Diagnostic::SharedEnvironment { site } => say(
+            &format!(
+                "a command has installed its worktree into {}, which all the jobs share",
+                site.display()
+            ),
+            OWN_ENVIRONMENT,
+        ),
+        Diagnostic::LinkIntoMainTree { link, target } => say(
+            &format!(
+                "{} is a link to ./{target} in your own tree, so a worktree would test that",
+                link.display()
+            ),
+            "give each worktree its own dependencies with --install CMD, or search in your own \
+             tree, without --worktree and --jobs",
         ),
         Diagnostic::EmptyReplacement(path) => say(
             &format!("the replacement in {} has an empty `old`", path.display()),

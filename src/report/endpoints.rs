@@ -109,6 +109,7 @@ fn cure(plan: &Plan, obstacle: Obstacle) -> Vec<Option<&'static str>> {
         }
         Obstacle::Build => only("mend --build or the fixups, or choose another commit"),
         Obstacle::Fixup => only("narrow the fixup's `when`, or choose another commit"),
+        Obstacle::Install => only("mend --install, or choose another commit"),
         Obstacle::Setup => only("mend --setup, or choose another commit"),
         Obstacle::NoDirectory => only("start in a directory that this commit has"),
         Obstacle::Checkout => only("fetch what is missing, or choose another commit"),

@@ -26,6 +26,8 @@ pub use diagnostics::describe;
 pub use reporter::Reporter;
 pub use written::Destination;
 
+use crate::model::{TreePath, text};
+
 /// The news of `--restore`.
 pub fn restored(was_needed: bool) {
     console::note(if was_needed {
@@ -33,4 +35,15 @@ pub fn restored(was_needed: bool) {
     } else {
         "There is nothing to restore."
     });
+}
+
+/// Names the ignored `paths` that the user's tree has and a worktree lacks.
+pub fn missing_in_worktrees(paths: &[TreePath]) {
+    if !paths.is_empty() {
+        console::note(&format!(
+            "A worktree lacks these ignored files; --carry PATH brings one, and --install CMD \
+             makes dependencies:{}",
+            text::listing(paths)
+        ));
+    }
 }

@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use super::format;
 use crate::model::{
-    CommitId, Evidence, Label, Layer, Method, Observation, OutputSummary, Rule, Step, StepOutcome,
-    Steps, Symptom, Termination, Unprepared, judge_test, symptom, text,
+    CommitId, Evidence, Label, Layer, Method, Observation, OutputSummary, Rule, StepOutcome, Steps,
+    Symptom, Termination, Unprepared, judge_test, symptom, text,
 };
 use crate::probe;
 
@@ -122,11 +122,7 @@ fn outcome(evidence: &Evidence, observation: &Observation) -> String {
             termination,
             line,
         } => {
-            let step = if *step == Step::Build {
-                "build"
-            } else {
-                "setup"
-            };
+            let step = format::name_of(step);
             explained(format!("{step} failed, {termination}"), line)
         }
         StepOutcome::Tested {

@@ -188,6 +188,14 @@ fn settings(search: &SearchSummary, seconds: f64) -> Vec<Block> {
         ("Range", findings::range(search)),
         ("Cost", findings::cost(search, seconds)),
     ];
+    facts.extend(
+        search
+            .evidence
+            .plan
+            .install
+            .iter()
+            .map(|install| ("Install", install.script.clone())),
+    );
     facts.extend(steps.build.iter().map(|script| ("Build", script.clone())));
     let others = [
         ("Setup", steps.setup.clone()),

@@ -71,6 +71,10 @@ impl Progress {
                 console::note(&format!("Searching on with {commit} as a repair."))
             }
             Notice::Confirming(suspect) => console::note(&format!("Suspect: {suspect}")),
+            Notice::BuildingAfresh(commit) => console::note(&format!(
+                "Building {} from nothing, in case what earlier builds left has misled the search.",
+                commit.short()
+            )),
             Notice::Explaining(culprit) => {
                 self.is_explaining = true;
                 self.bar.set_message("explaining");

@@ -4,6 +4,7 @@ use super::observations::{commit_name, explained, layers, name, reason};
 use super::summary::WordedWarning;
 use super::{format, reasons};
 use crate::model::{Evidence, Staleness, Warning, text};
+use crate::sys::disguise::SUFFIX;
 
 /// Without the `evidence`, those about a search are left to their code.
 pub fn describe(warning: &Warning, evidence: Option<&Evidence>) -> WordedWarning {
@@ -89,6 +90,58 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
             suspect,
             layers: differing,
         } => reasons::not_comparable(&name(evidence?.get(*suspect)), &layers(differing)),
+        Warning::StaleBuild { observation } => format!(
+            "the verdict on {} depends on what earlier \
+            builds left, so the search starts over and builds each commit from \
+            nothing",
+            name(evidence?.get(*observation))
+        ),
+        Warning::NoFreshBuild => {
+            "the good commit does not pass when it is built from nothing, so a stale \
+    build is not ruled out; --incremental leaves out this check"
+                .to_owned()
+        }
+        Warning::IgnoredFilesChanged {
+            paths,
+            more,
+            copies,
+        } => {
+            let more = if *more > 0 {
+                format!("\n  and {more} more")
+            } else {
+                String::new()
+            };
+            let copies = copies.as_ref().map(|dir| {
+                format!(
+                    "\nWhat the small ones held before is kept, \
+        with {SUFFIX} after each name, in\n  {}",
+                    dir.display()
+                )
+            });
+            format!(
+                "the commands wrote or deleted these ignored paths; build output may be an old \
+        commit's, so build again:{}{more}{}",
+                text::listing(paths),
+                copies.unwrap_or_default()
+            )
+        }
+        Warning::DependenciesDiffer { files } => format!(
+            "the culprit was tested with the dependencies \
+    that you have installed, but these files differ there:{}\nTo test each commit with its own, \
+    search again with --install CMD",
+            text::listing(files)
+        ),
+        Warning::InstallFailed { script, log } => format!(
+            "your dependencies may still be an old \
+    commit's; type `{script}`. It failed on the way out, as {} shows",
+            log.display()
+        ),
+        Warning::SharedEnvironment { site } => format!(
+            "a command installed a temporary worktree into {}. \
+    What pointed at the worktree now points at your tree, but the rest is an old commit's; \
+    install your project there again",
+            site.display()
+        ),
         Warning::LauncherRetried => "the launcher failed; trying again".to_owned(),
         Warning::PartialChange { culprit, share } => {
             let partial = reasons::partial_change(&commit_name(evidence?, culprit), *share);
@@ -121,7 +174,8 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         Warning::TeardownNotStarted { cause } => format!("the teardown failed, {cause}"),
         Warning::FilesKept { dir } => {
             format!(
-                "files that appeared or changed during the run are kept in\n  {}",
+                "files that appeared or changed during the run are kept, with {SUFFIX} after each \
+                 name, in\n  {}",
                 dir.display()
             )
         }

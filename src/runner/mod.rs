@@ -29,6 +29,8 @@ pub struct Repository<'a> {
     /// Where git bisects. If that is a worktree, the state is out of the user's way.
     pub first_tree: &'a Git,
     pub overlays: &'a Overlays,
+    /// What the user had checked out, and has installed dependencies for.
+    pub start: Option<&'a CommitId>,
 }
 
 pub enum Conclusion {
@@ -83,7 +85,9 @@ fn investigate(scheduler: &mut Scheduler, repository: &Repository) -> Result<Con
     recheck::saved_bounds(scheduler)?;
     let culprit = loop {
         let lead = search(scheduler, repository)?;
-        match verify::verify(scheduler, repository, lead)? {
+        let ruling = verify::verify(scheduler, repository, lead)?;
+        scheduler.use_every_slot();
+        match ruling {
             Ruling::Guilty(culprit) => break culprit,
             Ruling::SearchOn => {}
             Ruling::NoAnswer { reason, candidates } => {
@@ -104,6 +108,18 @@ fn investigate(scheduler: &mut Scheduler, repository: &Repository) -> Result<Con
 /// Runs the strategy that suits the evidence. Once it has found a good commit, the next one
 /// searches from there.
 fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
+    let evidence = scheduler.evidence();
+    let range = &evidence.range;
+    let was_taken_back = |good: &CommitId| {
+        evidence.plan.ends.old == OldEnd::Sought && evidence.latest(good).is_none()
+    };
+    if range.ends.old.known().iter().any(was_taken_back) {
+        let ends = Ends {
+            old: OldEnd::Sought,
+            new: range.ends.new.clone(),
+        };
+        scheduler.replace_range(space::read(repository.git, &evidence.plan, ends)?);
+    }
     let evidence = scheduler.evidence();
     let lead = if evidence.plan.noise().is_some() {
         scheduler.run(WithEndpoints(Posterior))?

@@ -18,6 +18,7 @@ pub enum Notice<'a> {
     Warned(&'a Warning),
     Repairing(&'a Commit),
     Confirming(&'a Commit),
+    BuildingAfresh(&'a CommitId),
     Explaining(&'a Culprit),
 }
 

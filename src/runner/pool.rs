@@ -1,9 +1,9 @@
 //! The workers, each on a thread of its own.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -13,26 +13,35 @@ use super::Executor;
 use crate::probe::{Finished, Job, Worker};
 use crate::sys::signals;
 
+fn lock(worker: &Mutex<Worker>) -> MutexGuard<'_, Worker> {
+    worker.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 struct WorkerThread {
+    worker: Arc<Mutex<Worker>>,
     jobs: Sender<Job>,
     cancelled: Arc<AtomicBool>,
     handle: JoinHandle<()>,
 }
 
 impl WorkerThread {
-    fn spawn(slot: usize, mut worker: Worker, results: Sender<(usize, Result<Finished>)>) -> Self {
+    fn spawn(slot: usize, worker: Worker, results: Sender<(usize, Result<Finished>)>) -> Self {
         let (jobs, inbox) = mpsc::channel();
         let cancelled = Arc::new(AtomicBool::new(false));
         let flag = Arc::clone(&cancelled);
+        let worker = Arc::new(Mutex::new(worker));
+        let own = Arc::clone(&worker);
         let handle = std::thread::spawn(move || {
             let is_cancelled = || flag.load(Ordering::SeqCst) || signals::received();
             for job in inbox {
-                let result = catch_unwind(AssertUnwindSafe(|| worker.probe(&job, &is_cancelled)));
+                let result =
+                    catch_unwind(AssertUnwindSafe(|| lock(&own).probe(&job, &is_cancelled)));
                 let result = result.unwrap_or_else(|_| Err(anyhow!("a worker panicked")));
                 let _ = results.send((slot, result));
             }
         });
         Self {
+            worker,
             jobs,
             cancelled,
             handle,
@@ -65,6 +74,18 @@ impl Executor for WorkerPool {
 
     fn cancel(&mut self, slot: usize) {
         self.threads[slot].cancelled.store(true, Ordering::SeqCst);
+    }
+
+    fn set_output_aside(&mut self, slot: usize) -> Result<bool> {
+        lock(&self.threads[slot].worker)
+            .workspace()
+            .set_output_aside()
+    }
+
+    fn bring_output_back(&mut self, slot: usize) -> Result<()> {
+        lock(&self.threads[slot].worker)
+            .workspace()
+            .bring_output_back()
     }
 
     fn wait(&mut self, patience: Duration) -> Option<(usize, Result<Finished>)> {

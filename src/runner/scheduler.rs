@@ -9,8 +9,8 @@ use super::strategy::{Next, Strategy, Workers};
 use super::{Notice, Observer};
 use crate::git::Git;
 use crate::model::{
-    CommitId, Event, Evidence, Label, Limit, Observation, ObservationId, Range, Reason, Request,
-    Verdict, Warning, WarningQueue,
+    CommitId, Event, Evidence, Label, Limit, Observation, ObservationId, Purpose, Range, Reason,
+    Request, Verdict, Warning, WarningQueue,
 };
 use crate::probe::{Finished, Job};
 use crate::store::Journal;
@@ -27,6 +27,9 @@ pub trait Executor {
     fn start(&mut self, slot: usize, job: Job) -> Result<()>;
     /// The probe is still reported by `wait`.
     fn cancel(&mut self, slot: usize);
+    /// Makes the idle slot's next build start from nothing. Returns whether it would not have.
+    fn set_output_aside(&mut self, slot: usize) -> Result<bool>;
+    fn bring_output_back(&mut self, slot: usize) -> Result<()>;
     /// The next probe to end within `patience`, with its slot.
     fn wait(&mut self, patience: Duration) -> Option<(usize, Result<Finished>)>;
 }
@@ -54,6 +57,9 @@ pub struct Scheduler<'a> {
     git: &'a Git,
     warnings: WarningQueue,
     slots: Vec<Slot>,
+    /// The slot whose output is set aside, which is then the only one in use, and the first
+    /// observation since.
+    fresh: Option<(usize, ObservationId)>,
     began: Instant,
     /// What the journal held at the start, which does not count toward `--max-runs`.
     earlier_runs: usize,
@@ -79,6 +85,7 @@ impl<'a> Scheduler<'a> {
             git,
             warnings,
             slots,
+            fresh: None,
             began,
             earlier_runs,
         }
@@ -111,6 +118,49 @@ impl<'a> Scheduler<'a> {
     pub(super) fn replace_range(&mut self, range: Range) {
         self.journal.replace_range(range);
         self.notify(Notice::Searching);
+    }
+
+    /// Makes the next build, which is of `commit`, start from nothing, and later ones build on top
+    /// of it.
+    /// Returns whether there was any output.
+    pub(super) fn set_output_aside(&mut self, commit: &CommitId) -> Result<bool> {
+        let rank = |slot: &usize| {
+            self.slots[*slot]
+                .commit
+                .as_ref()
+                .map_or(2, |own| u8::from(own != commit))
+        };
+        let slot = self.idle().min_by_key(rank).unwrap_or(0);
+        if !self.executor.set_output_aside(slot)? {
+            return Ok(false);
+        }
+        self.slots[slot].commit = None;
+        self.fresh = self.fresh.or(Some((slot, self.evidence().next_id())));
+        self.notify(Notice::BuildingAfresh(commit));
+        Ok(true)
+    }
+
+    pub(super) fn has_output_aside(&self) -> bool {
+        self.fresh.is_some()
+    }
+
+    /// Returns the first observation that was made without it.
+    pub(super) fn bring_output_back(&mut self) -> Result<Option<ObservationId>> {
+        let Some((slot, since)) = self.fresh.take() else {
+            return Ok(None);
+        };
+        self.slots[slot].commit = None;
+        self.executor.bring_output_back(slot).map(|()| Some(since))
+    }
+
+    pub(super) fn use_every_slot(&mut self) {
+        self.fresh = None;
+    }
+
+    fn idle(&self) -> impl Iterator<Item = usize> {
+        let is_in_use = |slot| self.fresh.is_none_or(|(only, _)| only == slot);
+        (0..self.slots.len())
+            .filter(move |&slot| is_in_use(slot) && self.slots[slot].running.is_none())
     }
 
     /// Makes the probes that `strategy` asks for, until it is done. Every slot is idle afterwards.
@@ -154,10 +204,18 @@ impl<'a> Scheduler<'a> {
             .observations()
             .rev()
             .take_while(|seen| seen.id >= first);
-        let aborted = recent.filter(|seen| {
-            seen.purpose.is_about_commit() && evidence.verdict(seen) == Verdict::Abort
-        });
-        aborted.last().map(|seen| seen.id)
+        let aborted: Vec<_> = recent
+            .filter(|seen| {
+                seen.purpose.is_about_commit() && evidence.verdict(seen) == Verdict::Abort
+            })
+            .collect();
+        // An end that aborts is a wrong end, which is the strategy's to report.
+        let is_end =
+            |seen: &&Observation| matches!(seen.purpose, Purpose::GoodEnd | Purpose::BadEnd);
+        aborted
+            .last()
+            .filter(|_| !aborted.iter().any(is_end))
+            .map(|seen| seen.id)
     }
 
     fn running(&self) -> impl Iterator<Item = &Running> {
@@ -170,11 +228,18 @@ impl<'a> Scheduler<'a> {
 
     fn workers(&self) -> Workers {
         let live = self.running().filter(|running| !running.is_cancelled);
-        let idle = self.slots.iter().filter(|slot| slot.running.is_none());
+
         Workers {
-            slots: self.slots.len(),
+            slots: if self.fresh.is_some() {
+                1
+            } else {
+                self.slots.len()
+            },
             running: live.map(|running| running.request.clone()).collect(),
-            built: idle.filter_map(|slot| slot.commit.clone()).collect(),
+            built: self
+                .idle()
+                .filter_map(|slot| self.slots[slot].commit.clone())
+                .collect(),
         }
     }
 
@@ -204,9 +269,9 @@ impl<'a> Scheduler<'a> {
         self.cancel_except(&mut wanted);
         for request in wanted {
             self.check_time()?;
-            let idle = (0..self.slots.len()).filter(|&slot| self.slots[slot].running.is_none());
-            let slot =
-                idle.min_by_key(|&slot| self.slots[slot].commit.as_ref() != Some(request.commit()));
+            let slot = self
+                .idle()
+                .min_by_key(|&slot| self.slots[slot].commit.as_ref() != Some(request.commit()));
             let (Some(slot), Some(runs)) = (slot, self.reserve_runs()?) else {
                 break;
             };
@@ -249,6 +314,7 @@ impl<'a> Scheduler<'a> {
                 target: request.target.clone(),
                 log: log.clone(),
                 runs,
+                afresh: self.journal.evidence().builds_afresh,
             },
         )?;
         self.notify(Notice::Started {

@@ -27,7 +27,7 @@ pub struct Fingerprint {
 impl Fingerprint {
     pub fn of(plan: &Plan, overlays: &Overlays) -> Self {
         let steps = &plan.steps;
-        Self {
+        let mut fingerprint = Self {
             test: json!({
                 "cmd": steps.test,
                 "dir": plan.directory,
@@ -52,7 +52,11 @@ impl Fingerprint {
                 Method::Exact(attempts) => json!(attempts),
                 Method::Flaky | Method::Metric => Value::Null,
             },
+        };
+        if let Some(install) = &plan.install {
+            fingerprint.build["install"] = json!(install);
         }
+        fingerprint
     }
 
     /// Retracts what `journal` observed under `saved` and this plan may see otherwise.
@@ -60,7 +64,7 @@ impl Fingerprint {
         let is_noisy = self.attempts.is_null();
         // Rates and measurements are added up over all runs, which must therefore be of one kind of
         // build.
-        let is_rebuilt = ["build", "fixups", "setup"]
+        let is_rebuilt = ["install", "build", "fixups", "setup"]
             .iter()
             .any(|key| self.build[key] != saved.build[key]);
         let mut revision = Revision::default();

@@ -296,3 +296,11 @@ pub fn temporary_prefix(instance: &str) -> String {
 pub fn temporary_dir(instance: &str) -> Result<TempDir> {
     TempDir::with_prefix(temporary_prefix(instance)).context("cannot make a temporary directory")
 }
+
+/// The values that `append_json` has added to `path`. A line that a crash has torn is left out.
+pub fn read_json_lines<T: DeserializeOwned>(path: &Path) -> Vec<T> {
+    let text = fs::read(path).unwrap_or_default();
+    text.split(|&byte| byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect()
+}

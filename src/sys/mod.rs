@@ -1,5 +1,6 @@
 //! Files, processes and signals.
 
+pub mod disguise;
 pub mod files;
 pub mod process;
 pub mod signals;

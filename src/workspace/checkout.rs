@@ -3,18 +3,18 @@
 //! At every moment, a tracked file on disk is either the user's untouched original or a copy from
 //! the last recorded position. So a restore can begin wherever a crash left off.
 
-use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::bytecode::is_python;
+use super::ignored;
 use super::initial::{InitialState, Owner, TreeStatus};
 use super::kept::{Kept, Shelf};
 use super::leftovers::Stamp;
 use super::originals::Originals;
-use crate::git::{self, Change, Git, IgnoreRules, Tracked};
+use crate::git::{self, Change, Files, Git, Tracked};
 use crate::model::{CommitId, Position, TreePath, Warning};
 use crate::sys::files::{self, Survives};
 
@@ -39,10 +39,9 @@ pub struct Checkout {
     /// The index as the driver last left it.
     pub(super) index: Option<Stamp>,
     /// Paths whose file is no longer the one that the user had there.
-    replaced: HashSet<TreePath>,
+    replaced: BTreeSet<TreePath>,
     /// Ignored files of the user's that wait among the originals while a commit needs their place.
     aside: BTreeSet<TreePath>,
-    pub(super) todays_rules: OnceCell<Option<IgnoreRules>>,
     /// The submodule commits that the current position asks for.
     pub(super) gitlinks: BTreeMap<TreePath, CommitId>,
     pub(super) submodules: BTreeMap<TreePath, Checkout>,
@@ -62,9 +61,8 @@ impl Checkout {
             initial,
             at,
             index: None,
-            replaced: HashSet::new(),
+            replaced: BTreeSet::new(),
             aside: BTreeSet::new(),
-            todays_rules: OnceCell::new(),
             gitlinks: BTreeMap::new(),
             submodules: BTreeMap::new(),
             parked: BTreeSet::new(),
@@ -108,6 +106,12 @@ impl Checkout {
             Survives::PowerLoss,
         )?;
 
+        let lists = tracked.iter().map(|file| file.path.clone()).filter(|path| {
+            path.as_bytes().rsplit(|&byte| byte == b'/').next() == Some(b".gitignore")
+        });
+        ignored::pin_rules(&git, lists)?;
+        ignored::copy_small_files(&this.initial, store)?;
+
         for path in this.initial.unsettled.0.clone() {
             if !files::is_dir(&path.under(&git.root)) {
                 this.vacate(&path)?;
@@ -138,6 +142,15 @@ impl Checkout {
         &self.git.root
     }
 
+    /// Whether a commit has had a file in `dir`.
+    pub(super) fn has_replaced_below(&self, dir: &TreePath) -> bool {
+        let below = TreePath::new([dir.as_bytes(), b"/\0"].concat());
+        self.replaced
+            .range(below..)
+            .next()
+            .is_some_and(|path| path.starts_with(dir))
+    }
+
     pub(super) fn shelf(&self) -> Shelf {
         self.kept.shelf(&self.at.commit)
     }
@@ -153,15 +166,19 @@ impl Checkout {
         Ok(())
     }
 
-    /// Makes the tree hold `target`, plus ignored files, and nothing else.
+    /// Makes the tracked files those of `target`.
     pub fn put(&mut self, target: &Position) -> Result<()> {
         let git = self.git.clone();
         let from = self.at.tree.clone();
         let (changes, swept) = git::both(
             || git.changes(&from, &target.tree),
-            || self.sweep(&Default::default()),
+            || self.sweep(&Default::default(), self.between_probes()),
         );
-        swept?;
+        let files = if swept?.is_empty() {
+            Files::Clean
+        } else {
+            Files::SomeMissing
+        };
         let changes = changes.map_err(CheckoutFailed)?;
         self.retire_submodules(&changes)?;
         self.make_room(&changes)?;
@@ -173,7 +190,7 @@ impl Checkout {
             Some(self.initial.start_dir.as_path()).filter(|dir| dir.starts_with(self.root()));
         let start_dir = start_dir.unwrap_or(self.root());
         let (written, moved) = git::both(
-            || git.force_checkout(&target.tree, start_dir),
+            || git.force_checkout(&target.tree, start_dir, files),
             || self.move_head(&previous),
         );
         moved?;

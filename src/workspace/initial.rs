@@ -37,6 +37,9 @@ pub struct InitialState {
     pub unsettled: PathSet,
     /// Written by the driver itself: never in the way, never kept.
     pub outputs: PathSet,
+    /// What the commands wrote before the run was resumed.
+    #[serde(default)]
+    pub earlier_output: PathSet,
     /// The submodules that the user has checked out, and those that are empty.
     pub submodules: PathSet,
     pub dormant: PathSet,
@@ -70,6 +73,7 @@ impl InitialState {
             directories: PathSet::default(),
             unsettled: PathSet::default(),
             outputs: PathSet::default(),
+            earlier_output: PathSet::default(),
             submodules: PathSet::default(),
             dormant: dormant.transpose()?.unwrap_or_default(),
             start_dir: PathBuf::new(),
@@ -140,6 +144,7 @@ impl TreeStatus {
             directories: listing.directories.into_iter().collect(),
             unsettled: unsettled.into_iter().collect(),
             outputs: PathSet::default(),
+            earlier_output: PathSet::default(),
             start_dir: std::env::current_dir()
                 .and_then(dunce::canonicalize)
                 .unwrap_or_default(),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::model::{CommitId, TreePath, Warning, WarningQueue};
+use crate::sys::disguise;
 use crate::sys::files::{self, Survives};
 
 /// A run's `kept` directory. Nothing in it is ever deleted.
@@ -41,6 +42,38 @@ impl Kept {
         run_dir.join("kept")
     }
 
+    /// Keeps the `copy` of what the ignored file `name` held at the start. Returns where such
+    /// copies are.
+    pub(super) fn keep_earlier_version(
+        &self,
+        copy: &Path,
+        name: &TreePath,
+    ) -> Result<Option<PathBuf>> {
+        let Some(kept) = &self.dir else {
+            return Ok(None);
+        };
+        let is_free = |dir: &PathBuf| {
+            !files::exists(&disguise::stored(&name.under(dir))) && files::is_vacant(dir, name)
+        };
+        let dir = (1..)
+            .map(|number| kept.join(format!("ignored-{number}")))
+            .find(is_free)
+            .unwrap_or_default();
+        files::create_private_dir(&dir)?;
+        disguise::store(copy, &name.under(&dir)).map(|()| Some(dir))
+    }
+
+    /// Moves `file` to where it stays as long as the run's logs, in the place of any earlier one of
+    /// this `name`.
+    pub(super) fn keep_for_a_while(&self, file: &Path, name: &TreePath) -> Result<()> {
+        let Some(kept) = &self.dir else {
+            return files::remove(file);
+        };
+        let place = name.under(&kept.with_file_name("rebuilt"));
+        files::remove(&place)?;
+        disguise::store(file, &place)
+    }
+
     pub fn shelf(&self, commit: &CommitId) -> Shelf {
         Shelf {
             kept: self.clone(),
@@ -66,16 +99,15 @@ impl Shelf {
 
     /// Moves `file`, known in its tree as `name`, onto the shelf.
     pub fn take(&mut self, file: &Path, name: &TreePath) -> Result<()> {
-        if self
-            .dir
-            .as_ref()
-            .is_some_and(|dir| !files::is_vacant(&dir.join("files"), name))
-        {
+        if self.dir.as_ref().is_some_and(|dir| {
+            !files::is_vacant(&dir.join("files"), name)
+                || files::exists(&disguise::stored(&name.under(&dir.join("files"))))
+        }) {
             self.dir = None;
         }
         self.dir()?.map_or_else(
             || files::remove(file),
-            |dir| files::relocate(file, &name.under(&dir.join("files"))),
+            |dir| disguise::store(file, &name.under(&dir.join("files"))),
         )
     }
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::checkout::Checkout;
 use crate::git::{self, Listing};
-use crate::model::{PathSet, TreePath};
+use crate::model::TreePath;
 use crate::sys::files;
 
 /// Enough about a file to notice that it was written.
@@ -53,13 +53,35 @@ impl BuildOutput {
     }
 }
 
+/// What a sweep does with the files that are neither tracked nor ignored.
+#[derive(Clone, Copy)]
+pub enum Untracked {
+    /// They may be build output.
+    Stay,
+    Go,
+}
+
 impl Checkout {
     fn is_exempt(&self, path: &TreePath) -> bool {
         self.initial.outputs.covers(path) || self.initial.ignored.covers(path)
     }
 
-    fn leftovers(&self) -> Result<Listing> {
-        let mut found = self.git.listing(self.initial.pristine)?;
+    pub(super) fn between_probes(&self) -> Untracked {
+        if self.initial.pristine {
+            Untracked::Go
+        } else {
+            Untracked::Stay
+        }
+    }
+
+    fn leftovers(&self, untracked: Untracked) -> Result<Listing> {
+        let mut found = match untracked {
+            Untracked::Stay => Listing {
+                edited: self.git.edited()?,
+                ..Listing::default()
+            },
+            Untracked::Go => self.git.listing(self.initial.pristine)?,
+        };
         found.directories.retain(|dir| !self.is_exempt(dir));
         if !found.directories.is_empty() {
             found.untracked = self.git.untracked_files(self.initial.pristine)?;
@@ -70,25 +92,7 @@ impl Checkout {
                 && !self.initial.submodules.0.contains(path)
                 && !self.submodules.contains_key(path)
         });
-        let ignored_today = self.ignored_today(&found);
-        found.untracked.retain(|path| !ignored_today.covers(path));
-        found.directories.retain(|path| !ignored_today.covers(path));
         Ok(found)
-    }
-
-    /// Build output stays even at a commit that does not ignore it yet.
-    fn ignored_today(&self, found: &Listing) -> PathSet {
-        if found.untracked.is_empty() || self.initial.pristine {
-            return PathSet::default();
-        }
-        // Without the rules, as on a full disk, more files are kept and none is lost.
-        let rules = self
-            .todays_rules
-            .get_or_init(|| self.git.ignore_rules(&self.initial.head.commit.tree()).ok());
-        rules
-            .as_ref()
-            .and_then(|rules| rules.matching(&found.untracked, &found.directories).ok())
-            .unwrap_or_default()
     }
 
     pub fn note_build_output(&self, output: &mut BuildOutput) -> Result<()> {
@@ -96,10 +100,14 @@ impl Checkout {
             edited,
             untracked,
             directories,
-        } = self.leftovers()?;
-        let places = [edited, untracked, directories]
-            .into_iter()
-            .flatten()
+        } = match self.between_probes() {
+            Untracked::Stay => self.git.listing(false)?,
+            // A sweep will ask about each file.
+            Untracked::Go => self.leftovers(Untracked::Go)?,
+        };
+        let paths = [edited, untracked, directories].into_iter().flatten();
+        let places = paths
+            .filter(|path| !self.is_exempt(path))
             .map(|path| path.under(self.root()));
         output
             .0
@@ -109,21 +117,25 @@ impl Checkout {
             .try_for_each(|submodule| submodule.note_build_output(output))
     }
 
-    /// Undoes what a round of the test did, and leaves what the build did.
-    pub fn tidy(&mut self, built: &BuildOutput) -> Result<()> {
-        let missing = self.sweep(built)?;
+    /// Undoes the edits of a round of the test, and leaves what the build did.
+    pub fn tidy(&mut self, built: &BuildOutput, untracked: Untracked) -> Result<()> {
+        let missing = self.sweep(built, untracked)?;
         if !missing.is_empty() {
             self.git.check_out_files(&missing)?;
             self.index = Stamp::of(&self.git.index_file());
         }
         self.submodules
             .values_mut()
-            .try_for_each(|submodule| submodule.tidy(built))
+            .try_for_each(|submodule| submodule.tidy(built, untracked))
     }
 
-    /// Moves away every edit and untracked file but the `spared`. Returns the tracked files that
+    /// Moves away every edit but the `spared`. Returns the tracked files that
     /// are now missing.
-    pub(super) fn sweep(&mut self, spared: &BuildOutput) -> Result<Vec<TreePath>> {
+    pub(super) fn sweep(
+        &mut self,
+        spared: &BuildOutput,
+        untracked: Untracked,
+    ) -> Result<Vec<TreePath>> {
         let mut shelf = self.shelf();
         if Stamp::of(&self.git.index_file()) != self.index {
             let git = &self.git;
@@ -137,7 +149,7 @@ impl Checkout {
             self.index = Stamp::of(&self.git.index_file());
         }
         let root = self.root().to_owned();
-        let mut found = self.leftovers()?;
+        let mut found = self.leftovers(untracked)?;
         for list in [
             &mut found.edited,
             &mut found.untracked,

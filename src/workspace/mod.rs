@@ -2,25 +2,34 @@
 
 mod bytecode;
 mod checkout;
+mod ignored;
 mod initial;
+mod inventory;
+mod isolation;
 mod kept;
 mod leftovers;
 mod originals;
+mod output;
+mod python;
 mod recover;
 mod restore;
 mod submodules;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 pub use checkout::Checkout;
 pub use initial::{InitialState, TreeStatus};
+pub use isolation::Isolation;
 pub use kept::Kept;
+pub use python::Environments;
 
 use crate::git::Git;
-use crate::model::{CommitId, Plan, Position, TreePath, Unprepared};
+use crate::model::{CommitId, Diagnostic, Plan, Position, TreePath, Unprepared};
 use checkout::CheckoutFailed;
 use leftovers::BuildOutput;
 
@@ -33,10 +42,19 @@ pub struct Workspace {
     current: Option<Position>,
     built: Option<BuildOutput>,
     last_build: Option<SystemTime>,
+    /// Only a worktree has it.
+    isolation: Option<Arc<Isolation>>,
+    has_checked_links: bool,
+    is_one_of_several: bool,
 }
 
 impl Workspace {
-    pub fn new(git: Git, checkout: Option<Checkout>, plan: &Plan) -> Self {
+    pub fn new(
+        git: Git,
+        checkout: Option<Checkout>,
+        plan: &Plan,
+        isolation: Option<Arc<Isolation>>,
+    ) -> Self {
         Self {
             git,
             checkout,
@@ -44,6 +62,9 @@ impl Workspace {
             current: None,
             built: None,
             last_build: None,
+            isolation,
+            has_checked_links: false,
+            is_one_of_several: plan.jobs > 1,
         }
     }
 
@@ -62,6 +83,57 @@ impl Workspace {
             .map_or(&self.git, |checkout| &checkout.git)
     }
 
+    /// What the commands get, beyond the driver's own variables.
+    pub fn environment(&self) -> Result<Vec<(OsString, OsString)>> {
+        self.isolation.as_ref().map_or(Ok(Vec::new()), |isolation| {
+            isolation.environment(&self.git().root)
+        })
+    }
+
+    /// After a build: fails if this worktree may have tested the code of another tree.
+    pub fn check_isolation(&mut self) -> Result<()> {
+        let Some(isolation) = &self.isolation else {
+            return Ok(());
+        };
+        if !std::mem::replace(&mut self.has_checked_links, true) {
+            isolation.check_links(self.git(), &self.directory())?;
+        }
+        let name = crate::sys::files::temporary_prefix(&crate::sys::process::INSTANCE);
+        if self.is_one_of_several
+            && let Some(site) = isolation.python.holding(name.as_bytes())
+        {
+            bail!(Diagnostic::SharedEnvironment { site });
+        }
+        Ok(())
+    }
+
+    /// Makes the next build start from nothing. Returns whether it would not have.
+    pub fn set_output_aside(&mut self) -> Result<bool> {
+        let found = self
+            .checkout
+            .as_mut()
+            .map_or(Ok(false), Checkout::set_output_aside)?;
+        self.built.take_if(|_| found);
+        Ok(found)
+    }
+
+    pub fn bring_output_back(&mut self) -> Result<()> {
+        self.built = None;
+        self.checkout
+            .as_mut()
+            .map_or(Ok(()), Checkout::bring_output_back)
+    }
+
+    /// Runs `install`, and notes what it writes.
+    pub fn installing<T>(&self, install: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Some(checkout) = &self.checkout else {
+            return install();
+        };
+        let began = checkout.now()?;
+        let result = install()?;
+        checkout.note_installed(began).map(|()| result)
+    }
+
     pub fn is_built(&self) -> bool {
         self.built.is_some()
     }
@@ -78,7 +150,7 @@ impl Workspace {
             return Ok(());
         };
         if let Some(built) = &self.built {
-            return checkout.tidy(built);
+            return checkout.tidy(built, checkout.between_probes());
         }
         checkout
             .put(&position)

@@ -47,18 +47,23 @@ impl Checkout {
     }
 
     /// Restores the tree, unless the user has moved on.
-    pub fn recover(mut self) -> Result<()> {
+    pub fn recover(mut self, reinstall: &dyn Fn()) -> Result<()> {
         self.recorded_submodules()?
             .into_iter()
-            .try_for_each(Self::recover)?;
+            .try_for_each(|submodule| submodule.recover(&|| ()))?;
         if self.initial.owner == Owner::Borrowed || self.is_away()? {
             self.git.clear_stale_locks(Locks::All)?;
             self.replace_lost_moves()?;
-            return self.restore();
+            return self.restore(reinstall);
         }
         // The crash may have cut off the first move of HEAD.
         self.git.clear_stale_locks(Locks::Brief)?;
         self.hand_back_originals()?;
+        self.hand_back_output()?;
+        if self.root().is_dir() {
+            super::ignored::unpin_rules(&self.git)?;
+            self.report_ignored_changes()?;
+        }
         files::remove_at_once(&self.store)
     }
 

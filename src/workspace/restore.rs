@@ -7,9 +7,10 @@ use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
 use super::checkout::{Checkout, INDEX_COPY, INITIAL_STATE_FILE, MOVES_FILE};
+use super::ignored;
 use super::initial::{InitialState, Owner, TreeStatus};
 use super::kept::Kept;
-use super::leftovers::Stamp;
+use super::leftovers::{Stamp, Untracked};
 use super::originals::Originals;
 use crate::git::{self, Git};
 use crate::model::{CommitId, PathSet, Position, Warning, text};
@@ -71,11 +72,16 @@ impl Checkout {
                 .any(|position| position.commit == *commit)
     }
 
-    pub fn restore(mut self) -> Result<()> {
+    pub(super) fn restore_submodule(self) -> Result<()> {
+        self.restore(&|| ())
+    }
+
+    /// Calls `reinstall` once the files are back, in time to clear up after it.
+    pub fn restore(mut self, reinstall: &dyn Fn()) -> Result<()> {
         self.submodules.clear();
         self.recorded_submodules()?
             .into_iter()
-            .try_for_each(Self::restore)?;
+            .try_for_each(Self::restore_submodule)?;
         if self.initial.owner == Owner::Borrowed {
             return self.discard();
         }
@@ -89,8 +95,9 @@ impl Checkout {
             .filter(|path| !self.initial.ignored.covers(path))
             .for_each(|path| self.originals.freshen(path));
         self.originals.give_back_all(&mut self.shelf())?;
+        ignored::unpin_rules(&self.git)?;
         if self.store.join(RETURNING_FILE).exists() {
-            self.settle()?;
+            self.settle(reinstall)?;
             if !self.return_head()? {
                 return files::remove_at_once(&self.store);
             }
@@ -102,7 +109,7 @@ impl Checkout {
     fn discard(mut self) -> Result<()> {
         if self.store.join(MOVES_FILE).exists() && self.git.git_dir.is_dir() {
             self.index = Stamp::of(&self.git.index_file());
-            self.sweep(&Default::default())?;
+            self.sweep(&Default::default(), Untracked::Go)?;
             files::remove(&self.store.join(MOVES_FILE))?;
         }
         files::remove(self.root())?;
@@ -110,7 +117,7 @@ impl Checkout {
     }
 
     fn clear_own_files(&mut self) -> Result<()> {
-        self.sweep(&Default::default())?;
+        self.sweep(&Default::default(), Untracked::Stay)?;
         let git = &self.git;
         let from = &self.at.tree;
         let to = &self.initial.head.commit.tree();
@@ -119,7 +126,7 @@ impl Checkout {
         for file in tracked? {
             let is_ours = differing.0.contains(&file.path)
                 || self.initial.unsettled.0.contains(&file.path)
-                || files::exists(&self.originals.place_of(&file.path));
+                || self.originals.holds(&file.path);
             if is_ours && !file.entry.is_submodule() && files::is_present(self.root(), &file.path) {
                 files::remove(&file.path.under(self.root()))?;
             }
@@ -133,7 +140,7 @@ impl Checkout {
 
     /// With the originals back: the index, the files that commands removed, and what only old
     /// commits ignored.
-    fn settle(&mut self) -> Result<()> {
+    fn settle(&mut self, reinstall: &dyn Fn()) -> Result<()> {
         let index = self.store.join(INDEX_COPY);
         if index.exists() {
             files::relocate(&index, &self.git.index_file())?;
@@ -141,11 +148,15 @@ impl Checkout {
         self.git.refresh_index()?;
         self.index = Stamp::of(&self.git.index_file());
         self.at = Position::plain(&self.initial.head.commit);
+        self.git.detach(&self.at.commit, None)?;
+        self.return_all_output()?;
+        reinstall();
         self.initial
             .outputs
             .0
             .extend(self.initial.unsettled.0.clone());
-        self.tidy(&Default::default())?;
+        self.tidy(&Default::default(), Untracked::Go)?;
+        self.report_ignored_changes()?;
         Ok(self
             .initial
             .directories
@@ -154,10 +165,20 @@ impl Checkout {
             .try_for_each(|dir| std::fs::create_dir_all(dir.under(self.root())))?)
     }
 
+    pub(super) fn report_ignored_changes(&self) -> Result<()> {
+        ignored::report_changes(
+            &self.initial,
+            &self.store,
+            self.began()?,
+            &self.installed(),
+            &self.kept,
+        )
+    }
+
     /// Returns whether HEAD is at the very commit that it started on.
     fn return_head(&self) -> Result<bool> {
         let start = &self.initial.head;
-        self.git.detach(&start.commit, None)?;
+
         let Some(branch) = &start.branch else {
             return Ok(true);
         };

@@ -38,7 +38,7 @@ impl Checkout {
                 continue;
             }
             if let Some(submodule) = self.submodules.remove(path) {
-                submodule.restore()?;
+                submodule.restore_submodule()?;
             }
             if self.initial.submodules.0.contains(path) && !self.parked.contains(path) {
                 self.originals.take(path)?;

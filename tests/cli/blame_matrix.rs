@@ -89,12 +89,13 @@ impl Scenario {
             FindFix => &["--bad", oldest, "--find-fix"],
             Resumed => &["--good", oldest, "--max-runs", "4"],
         };
-        let run = repo.run(&[&["--json", "--cmd", &command], flags, self.flags].concat());
+        let before = repo.state();
+        let mut run = repo.run(&[&["--json", "--cmd", &command], flags, self.flags].concat());
         if method == Resumed {
-            repo.run(&["--resume", "--max-runs", "999"])
-        } else {
-            run
+            run = repo.run_unchecked(&["--resume", "--max-runs", "999"]);
+            repo.assert_state(&before);
         }
+        run
     }
 
     fn holds_under(&self, methods: &[Method]) {
@@ -218,5 +219,36 @@ fn a_step_that_moves_head() {
     Scenario::new(History::line(12), 7)
         .prelude("test $n -lt 4 || git merge -q --ff-only main")
         .may_stop()
+        .holds();
+}
+
+#[test]
+fn a_build_that_misses_a_change() {
+    // Only every fourth commit makes it build again.
+    let build = &[
+        "--build",
+        r#"n=$(($(cat number) / 4)); test "$(cat built)" = $n || { echo $n > built; cp status program; }"#,
+    ];
+    for culprit in [6, 8] {
+        Scenario::new(
+            History::line(13).with(|_, tree| tree.put(".gitignore", "built\nprogram")),
+            culprit,
+        )
+        .flags(build)
+        .prelude("cp program status")
+        .holds();
+    }
+}
+
+#[test]
+fn output_that_outlives_its_source() {
+    let history = History::line(13).with(|_, tree| tree.put(".gitignore", "out"));
+    let build = &[
+        "--build",
+        "mkdir -p out; grep -q works status || touch out/plugin",
+    ];
+    Scenario::new(history, 9)
+        .flags(build)
+        .prelude("test $n -ge 3 -a -e out/plugin && echo broken > status")
         .holds();
 }

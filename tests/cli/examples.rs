@@ -1,6 +1,6 @@
 //! Each recipe in `examples/`, on a project of the kind that it is for.
 
-use crate::support::{History, Repo, Run, has_tool};
+use crate::support::{History, Repo, Run, Tree, has_tool};
 
 pub fn run_example(repo: &Repo, name: &str) -> Run {
     repo.git(&["tag", "v1.0.0", &repo.commits[0]]);
@@ -112,5 +112,60 @@ fn postgres() {
                 .warnings()
                 .is_empty()
         );
+    }
+}
+
+/// The dependency is a directory in the repository, so that nothing is fetched. Commit 3 moves to
+/// its version 2.
+fn with_dependency(write: impl Fn(u8, &mut Tree)) -> Repo {
+    History::line(6)
+        .with(|number, tree| write(1 + u8::from(number >= 3), tree))
+        .create()
+}
+
+#[test]
+fn npm() {
+    if !has_tool("npm") {
+        return;
+    }
+    let repo = with_dependency(|version, tree| {
+        let package = format!(r#""name": "a", "dependencies": {{"dep": "file:dep{version}"}}"#);
+        tree.put(
+            "package.json",
+            format!(r#"{{{package}, "scripts": {{"test": "node -e \"require('dep')\""}}}}"#),
+        );
+        tree.put("package-lock.json", format!(r#"{{"lockfileVersion": 3, "packages": {{"": {{{package}}}, "dep{version}": {{}}, "node_modules/dep": {{"resolved": "dep{version}", "link": true}}}}}}"#));
+        for (dir, code) in [("dep1", ""), ("dep2", "throw new Error('broken')")] {
+            tree.put(&format!("{dir}/package.json"), r#"{"name": "dep"}"#);
+            tree.put(&format!("{dir}/index.js"), code);
+        }
+        tree.put(".gitignore", "node_modules");
+    });
+    run_example(&repo, "npm").found(3);
+    assert!(repo.read("node_modules/dep/index.js").contains("broken"));
+}
+
+#[test]
+fn every_recipe_loads() {
+    let repo = History::line(2).create();
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples"))
+        .unwrap()
+        .flatten()
+    {
+        if file
+            .path()
+            .extension()
+            .is_some_and(|ending| ending == "toml")
+        {
+            let run = repo.run(&[
+                "--json",
+                "--good",
+                "none",
+                "--recipe",
+                file.path().to_str().unwrap(),
+            ]);
+            assert_eq!(run.status, Some(2));
+            assert_ne!(run.json["error"]["code"], "bad-recipe", "{}", run.stderr);
+        }
     }
 }

@@ -88,7 +88,7 @@ fn a_git_that_dies_while_it_holds_head() {
 #[test]
 fn a_checkout_that_fails_while_an_ignored_file_is_aside() {
     let repo = repo()
-        .with_git_shim(r#"case "$*" in *"read-tree --reset -u"*) test -e env || exit 128; esac"#);
+        .with_git_shim(r#"case "$*" in *read-tree*" -u "*) test -e env || exit 128; esac"#);
     repo.bisect(TEST, &[])
         .ended(2, "bad-endpoint")
         .says("checkout failed");
@@ -208,7 +208,19 @@ fn signals_at_random_moments() {
     let repo = repo();
     let mut rng = fastrand::Rng::with_seed(7);
     let test = format!("{TEST}; s=$?; echo edit >> number; touch junk; exit $s");
-    let args = ["--json", "--good", &repo.commits[0], "--cmd", &test];
+    // The build writes beside a file of the user's, so that the two are set aside together.
+    repo.write(".git/info/exclude", "out\n");
+    repo.write("out/by hand", "an hour's work");
+    let build = "mkdir -p out && cp number out/built";
+    let args = [
+        "--json",
+        "--good",
+        &repo.commits[0],
+        "--build",
+        build,
+        "--cmd",
+        &test,
+    ];
     let before = repo.state();
     let began = Instant::now();
     repo.run_unchecked(&args).found(11);

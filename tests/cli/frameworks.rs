@@ -61,7 +61,11 @@ fn check_search(command: &str, states: &[State], write: impl Fn(State, &mut Tree
         .bisect(command, &["--confirm", "0"])
         .ended(1, "only-untestable");
     assert_eq!(run.candidates(), Vec::from_iter(1..states.len()));
-    assert!(run.warnings().is_empty());
+    assert!(
+        run.warnings()
+            .iter()
+            .all(|code| *code == "ignored-files-changed")
+    );
     assert_names_the_test(&run);
 }
 
@@ -226,8 +230,8 @@ fn jest() {
 #[test]
 fn node() {
     for command in [
-        "node --test --test-name-pattern wanted a.test.js",
-        "node --test --test-name-pattern wanted --test-reporter spec a.test.js",
+        "node --test --test-name-pattern wanted",
+        "node --test --test-name-pattern wanted --test-reporter spec",
     ] {
         check(&["node"], command, EVERY_STATE, |state, tree| {
             javascript(state, tree, "const { it } = require('node:test');")

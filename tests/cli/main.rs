@@ -13,6 +13,7 @@ mod fixups;
 mod frameworks;
 #[cfg(unix)]
 mod launcher;
+mod leftovers;
 mod no_wrong_blame;
 mod noisy;
 mod nothing_lost;

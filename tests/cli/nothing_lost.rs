@@ -7,16 +7,16 @@ fn line() -> History {
 }
 
 #[test]
-fn edits_and_new_files_are_kept_and_reach_no_other_probe() {
+fn edits_reach_no_other_probe_and_are_kept_like_new_files() {
     let repo = line()
         .with(|number, tree| tree.put_if(number > 8, "made", "tracked"))
         .create();
     let test = format!(
-        "grep -q typed status && exit 200; test -e notes && exit 200; {TEST}; s=$?; \
+        "grep -q typed status && exit 200; {TEST}; s=$?; \
                         echo typed >> status; echo mine > notes; echo x > made; exit $s"
     );
     repo.bisect(&test, &[]).found(7).warned("files-kept");
-    assert!(repo.kept("notes").iter().all(|text| text == "mine\n") && repo.kept("notes").len() > 5);
+    assert_eq!(repo.kept("notes"), ["mine\n"]);
     assert!(repo.kept("edits.patch")[0].contains("+typed"));
 }
 
@@ -66,12 +66,10 @@ fn build_output_that_only_today_ignores_stays() {
         .with(|number, tree| tree.put_if(number == 11, ".gitignore", "out/\n*.o\n"))
         .create();
     let build = r#"test -d out -a -f a.o || echo cold >> "$OUTSIDE/cold"; mkdir -p out; touch out/cache a.o"#;
-    assert!(
-        repo.bisect(TEST, &["--build", build])
-            .found(7)
-            .warnings()
-            .is_empty()
-    );
+    let run = repo
+        .bisect(TEST, &["--build", build, "--incremental"])
+        .found(7);
+    assert_eq!(run.warnings(), ["ignored-files-changed"]);
     assert_eq!(repo.tally("cold").len(), 1);
 }
 
@@ -182,11 +180,8 @@ pub fn with_submodule(place: impl Fn(usize) -> Option<&'static str>) -> (Repo, R
 fn a_submodule_follows_and_returns_to_its_branch() {
     let (repo, _lib) = with_submodule(|_| Some("lib"));
     repo.git(&["-C", "lib", "checkout", "-q", "-b", "topic"]);
-    repo.bisect(
-        "cd lib; test -e junk && exit 200; touch junk; grep -q works status",
-        &[],
-    )
-    .found(7);
+    repo.bisect("cd lib; touch junk; grep -q works status", &[])
+        .found(7);
     assert_eq!(
         repo.git(&["-C", "lib", "status", "--porcelain", "--branch"]),
         "## topic"

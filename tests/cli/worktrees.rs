@@ -38,7 +38,11 @@ fn ignored_output_stays_unless_cleaned() {
     let build = r#"test -d out || echo x >> "$OUTSIDE/cold"; mkdir -p out; touch out/cache"#;
     repo.bisect(TEST, &["--worktree", "--build", build])
         .found(6);
-    assert_eq!(repo.tally("cold").len(), 1);
+    assert_eq!(
+        repo.tally("cold").len(),
+        2,
+        "the first build, and the confirmation's"
+    );
     let test = format!("test -e out/junk && exit 200; touch out/junk; {TEST}");
     let run = repo.bisect(&test, &["--clean", "--build", build]).found(6);
     assert_eq!(run.json["builds"], repo.tally("cold").len());

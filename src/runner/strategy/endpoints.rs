@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::posterior::costs;
 use super::{Lead, Next, Strategy, Workers};
-use crate::model::{CommitId, Evidence, Purpose, Reason, Request, Verdict, old_ends, runs_of};
+use crate::model::{CommitId, Evidence, Purpose, Request, Verdict, old_ends, runs_of};
 use crate::search::Side;
 
 /// The checks go first. The search inside gets the slots that they leave.
@@ -42,7 +42,7 @@ impl<S: Strategy<Output = Lead>> Strategy for WithEndpoints<S> {
                     return Ok(Next::Test(due.into_iter().filter(is_bad_end).collect()));
                 }
                 _ if purpose != Purpose::MergeBase => {
-                    return Err(Reason::BadEndpoint(latest.id).into());
+                    return Ok(Next::Done(Lead::WrongEnd(latest.id)));
                 }
                 Some(_) => return Ok(Next::Done(Lead::OlderThan(latest.id))),
                 None => {}

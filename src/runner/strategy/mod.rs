@@ -59,6 +59,8 @@ pub enum Lead {
     Hidden,
     /// The two ends behave alike.
     Unchanged,
+    /// An end is not what the user said.
+    WrongEnd(ObservationId),
     /// This merge base has the change already.
     OlderThan(ObservationId),
 }

@@ -32,6 +32,10 @@ impl Trial {
         }
     }
 
+    pub fn since(since: ObservationId, request: Request) -> Self {
+        Self { request, since }
+    }
+
     /// With whatever runs the journal has of this tree.
     pub fn reusing(request: Request) -> Self {
         Self {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Ruling, contradiction, outage, parents};
+use super::{Ruling, contradiction, fresh, outage, parents};
 use crate::model::{Commit, CommitId, Evidence, ObservationId, Purpose, Reason};
 use crate::runner::strategy::{Next, Strategy, Trial, Workers};
 use crate::runner::{Notice, Repository, Scheduler};
@@ -19,19 +19,39 @@ pub fn check(
         .map(|parent| (parent.clone(), Side::Old));
     let mut boundary: Vec<_> = parents.chain([(suspect.sha.clone(), Side::New)]).collect();
     boundary.retain(|(commit, _)| !evidence.range.skipped.contains(commit));
+    boundary.sort_by_key(|(_, side)| *side == evidence.plan.direction.bad_side());
+    let is_begun = boundary.last().is_none_or(|(commit, _)| {
+        evidence
+            .marks_of(commit)
+            .any(|mark| mark.purpose == Purpose::Confirm)
+    });
+    let next = evidence.next_id();
     if evidence.plan.confirmations > 0 {
         scheduler.notify(Notice::Confirming(suspect));
     }
+    let fresh_since = (!is_begun && fresh::begin(scheduler, &boundary[0].0)?).then_some(next);
     let Some(Surprise {
         observation,
         expected,
         found,
-    }) = scheduler.run(Confirmation(boundary))?
+    }) = scheduler.run(Confirmation {
+        boundary,
+        fresh_since,
+    })?
     else {
         return Ok(None);
     };
     if found.is_some() {
         return contradiction::resolve(scheduler, suspect, observation, expected).map(Some);
+    }
+    let evidence = scheduler.evidence();
+    let seen_before = evidence
+        .marks_of(evidence.get(observation).commit())
+        .any(|mark| evidence.side(mark).is_some());
+    if fresh_since.is_some()
+        && let Some(ruling) = fresh::explain(scheduler, observation, seen_before)?
+    {
+        return Ok(Some(ruling));
     }
     let mut candidates = vec![
         scheduler.evidence().get(observation).commit().clone(),
@@ -53,7 +73,12 @@ struct Surprise {
 }
 
 /// Tests each commit until it is shown to be on its side.
-struct Confirmation(Vec<(CommitId, Side)>);
+struct Confirmation {
+    /// Those that should pass come first.
+    boundary: Vec<(CommitId, Side)>,
+    /// If the output was set aside, only what was seen since then confirms.
+    fresh_since: Option<ObservationId>,
+}
 
 impl Strategy for Confirmation {
     type Output = Option<Surprise>;
@@ -93,7 +118,7 @@ impl Confirmation {
     /// The side that passes must do so between two failures of the other, so that no outage can
     /// frame a commit.
     fn unconfirmed(&self, evidence: &Evidence) -> Result<Vec<&CommitId>, Surprise> {
-        for (commit, side) in &self.0 {
+        for (commit, side) in &self.boundary {
             let surprising = evidence
                 .marks_of(commit)
                 .find(|mark| evidence.side(mark) == Some(side.other()));
@@ -108,7 +133,7 @@ impl Confirmation {
         let wanted = evidence.plan.confirmations + 2 * outage::count(evidence);
         let bad_side = evidence.plan.direction.bad_side();
         let on = |wanted| {
-            self.0
+            self.boundary
                 .iter()
                 .filter(move |(_, side)| *side == wanted)
                 .map(|(commit, _)| commit)
@@ -116,7 +141,7 @@ impl Confirmation {
         let repeats = |commit| {
             evidence
                 .marks_of(commit)
-                .filter(|mark| mark.purpose.is_repeat())
+                .filter(|mark| mark.purpose.is_repeat() && Some(mark.id) >= self.fresh_since)
                 .count()
         };
         let first_after = |commit, after: Option<ObservationId>| {
@@ -145,7 +170,7 @@ impl Confirmation {
                 .filter_map(|commit| first_after(commit, failed))
                 .max();
             due.extend(on(bad_side).filter(|commit| is_due(commit, passed)));
-        } else if evidence.plan.jobs > 1 {
+        } else if evidence.plan.jobs > 1 && self.fresh_since.is_none() {
             due.extend(on(bad_side).filter(|commit| repeats(commit) + 1 < wanted));
         }
         Ok(due)
@@ -155,14 +180,24 @@ impl Confirmation {
     /// presumed good.
     fn unrun(&self, evidence: &Evidence) -> Result<Vec<&CommitId>, Surprise> {
         let mut due = Vec::new();
-        for (commit, side) in self.0.iter().filter(|_| evidence.plan.confirmations > 0) {
-            if evidence
-                .marks_of(commit)
-                .any(|mark| !mark.purpose.is_repeat() && evidence.side(mark).is_some())
+        for (commit, side) in self
+            .boundary
+            .iter()
+            .filter(|_| evidence.plan.confirmations > 0)
+        {
+            if self.fresh_since.is_none()
+                && evidence
+                    .marks_of(commit)
+                    .any(|mark| !mark.purpose.is_repeat() && evidence.side(mark).is_some())
             {
                 continue;
             }
-            match Trial::reusing(evidence.request(commit, Purpose::Confirm)).result(evidence) {
+            match Trial::since(
+                self.fresh_since.unwrap_or_default(),
+                evidence.request(commit, Purpose::Confirm),
+            )
+            .result(evidence)
+            {
                 Some(result) => result
                     .observation
                     .map_or(Ok(()), |last| expect(last, *side, result.side))?,

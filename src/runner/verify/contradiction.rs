@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Ruling, outage};
+use super::{Ruling, fresh, outage};
 use crate::model::{
     Commit, CommitId, Cut, Event, Evidence, Likeness, Observation, ObservationId, Purpose, Reason,
     Verdict, Warning, bad_end_failures, closest, failures_of,
@@ -23,15 +23,40 @@ pub fn resolve(
     let commit = evidence.get(observation).commit().clone();
     let has_failed = evidence.verdict(evidence.get(observation)) == Verdict::Bad;
     let is_exact = evidence.estimate().is_none();
-    if is_exact {
-        if has_failed && let Some(ruling) = outage::check(scheduler)? {
-            return Ok(ruling);
+    let seen_before = evidence
+        .marks_of(&commit)
+        .any(|mark| evidence.side(mark) == Some(expected));
+    // Among stale output, a commit that is known to pass could fail as well.
+    let has_output = scheduler.has_output_aside();
+    let may_be_outage = is_exact && has_failed;
+    if may_be_outage
+        && !has_output
+        && let Some(ruling) = outage::check(scheduler)?
+    {
+        return Ok(ruling);
+    }
+    let is_steady = |evidence: &Evidence| {
+        evidence
+            .latest(&commit)
+            .and_then(|latest| evidence.side(latest))
+            == Some(expected.other())
+            && !varies_in_one_build(evidence, &commit)
+    };
+    for _ in 0..REPEATS {
+        if is_exact && !varies_in_one_build(scheduler.evidence(), &commit) {
+            outage::run_again(scheduler, &commit, Purpose::Verify)?;
         }
-        for _ in 0..REPEATS {
-            if !varies_in_one_build(scheduler.evidence(), &commit) {
-                outage::run_again(scheduler, &commit, Purpose::Verify)?;
-            }
-        }
+    }
+    if (!is_exact || is_steady(scheduler.evidence()))
+        && let Some(ruling) = fresh::explain(scheduler, observation, seen_before)?
+    {
+        return Ok(ruling);
+    }
+    if may_be_outage
+        && has_output
+        && let Some(ruling) = outage::check(scheduler)?
+    {
+        return Ok(ruling);
     }
 
     let evidence = scheduler.evidence();

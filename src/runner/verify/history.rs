@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::{Ruling, fresh};
 use crate::git::Git;
-use crate::model::{Cut, Event, Evidence, Reason, Warning};
+use crate::model::{Cut, Event, Reason, Verdict, Warning};
 use crate::runner::Scheduler;
 use crate::search::Side;
 
@@ -28,14 +29,22 @@ pub fn set_aside_imported(scheduler: &mut Scheduler) -> Result<bool> {
     Ok(true)
 }
 
-pub fn never_good(evidence: &Evidence, git: &Git) -> Reason {
+pub fn never_good(scheduler: &mut Scheduler, git: &Git) -> Result<Ruling> {
+    let evidence = scheduler.evidence();
     let range = &evidence.range;
     let bad = evidence
         .bounds()
         .into_iter()
         .find(|(_, side)| *side == Side::New);
-    Reason::NeverGood {
-        oldest: bad.map_or_else(|| range.ends.new.clone(), |(commit, _)| commit),
-        is_shallow: git.shallow_commits().contains(&range.ids[0]),
+    let oldest = bad.map_or_else(|| range.ends.new.clone(), |(commit, _)| commit);
+    let is_shallow = git.shallow_commits().contains(&range.ids[0]);
+    if let Some(failed) = evidence.latest(&oldest).map(|latest| latest.id)
+        && let Some(ruling) = fresh::retest(scheduler, failed, Verdict::Good)?
+    {
+        return Ok(ruling);
     }
+    Ok(Ruling::no_answer(
+        Reason::NeverGood { oldest, is_shallow },
+        scheduler.evidence(),
+    ))
 }

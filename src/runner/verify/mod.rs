@@ -2,6 +2,8 @@
 
 mod confirm;
 mod contradiction;
+mod dependencies;
+mod fresh;
 mod history;
 mod layers;
 mod look;
@@ -16,7 +18,10 @@ use anyhow::Result;
 use super::strategy::Lead;
 use super::{Repository, Scheduler};
 use crate::git::{self, Extent, Git};
-use crate::model::{Commit, CommitId, Cut, Event, Evidence, Reason, Warning};
+use crate::model::{
+    Commit, CommitId, Cut, Event, Evidence, Finding, ObservationId, Obstacle, Purpose, Reason,
+    Verdict, Warning,
+};
 use crate::search::Side;
 
 /// A suspect that has passed every check.
@@ -95,12 +100,13 @@ impl Ruling {
 /// `None` if it has no objection to the suspect.
 type Check = fn(&mut Scheduler, &Repository, &Commit) -> Result<Option<Ruling>>;
 
-const CHECKS: [Check; 5] = [
+const CHECKS: [Check; 6] = [
     share_of_change,
     undone::check,
     confirm::check,
     layers::check,
     sparse::check,
+    dependencies::check,
 ];
 
 pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) -> Result<Ruling> {
@@ -112,6 +118,7 @@ pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) ->
             });
         }
         Lead::Unchanged => return Ok(Ruling::no_answer(Reason::NoChange, scheduler.evidence())),
+        Lead::WrongEnd(end) => return wrong_end(scheduler, end),
         Lead::Hidden => None,
         Lead::Suspect(node) => Some(scheduler.evidence().range.ids[node].clone()),
     };
@@ -121,12 +128,8 @@ pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) ->
     if let Some(ruling) = symptom::check(scheduler)? {
         return Ok(ruling);
     }
-    let evidence = scheduler.evidence();
-    if evidence.range.seeks_old_end() {
-        return Ok(Ruling::no_answer(
-            history::never_good(evidence, repository.git),
-            evidence,
-        ));
+    if scheduler.evidence().range.seeks_old_end() {
+        return history::never_good(scheduler, repository.git);
     }
     let Some(suspect) = suspect else {
         if repair::find(scheduler, repository)? {
@@ -150,6 +153,30 @@ pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) ->
         })?;
     }
     Ok(Ruling::Guilty(culprit))
+}
+
+fn wrong_end(scheduler: &mut Scheduler, end: ObservationId) -> Result<Ruling> {
+    let evidence = scheduler.evidence();
+    let observation = evidence.get(end);
+    let hoped_for = if observation.purpose == Purpose::GoodEnd {
+        Verdict::Good
+    } else {
+        Verdict::Bad
+    };
+    let may_be_stale = matches!(
+        evidence.finding(observation),
+        Finding::Pass | Finding::Fail(_) | Finding::Untestable(Obstacle::Build)
+    );
+    if may_be_stale
+        && evidence.estimate().is_none()
+        && let Some(ruling) = fresh::retest(scheduler, end, hoped_for)?
+    {
+        return Ok(ruling);
+    }
+    Ok(Ruling::no_answer(
+        Reason::BadEndpoint(end),
+        scheduler.evidence(),
+    ))
 }
 
 /// Makes `commit` the end on its `side`.

@@ -35,13 +35,17 @@ pub fn run_again(
         .observation)
 }
 
+/// A commit that is known to pass.
+pub fn control(evidence: &Evidence) -> Option<CommitId> {
+    evidence
+        .marks()
+        .find(|mark| evidence.verdict(mark) == Verdict::Good)
+        .map(|mark| mark.commit().clone())
+}
+
 /// Tests a commit that is known to pass. `None` if it does so at once.
 pub fn check(scheduler: &mut Scheduler) -> Result<Option<Ruling>> {
-    let evidence = scheduler.evidence();
-    let passed = evidence
-        .marks()
-        .find(|mark| evidence.verdict(mark) == Verdict::Good);
-    let Some(control) = passed.map(|mark| mark.commit().clone()) else {
+    let Some(control) = control(scheduler.evidence()) else {
         return Ok(None);
     };
     let mut failed = None;

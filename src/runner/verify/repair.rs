@@ -70,7 +70,9 @@ pub fn find(scheduler: &mut Scheduler, repository: &Repository) -> Result<bool> 
 
 fn may_be_mended(evidence: &Evidence, observation: &Observation) -> bool {
     match evidence.finding(observation) {
-        Finding::Untestable(Obstacle::Build | Obstacle::Setup | Obstacle::Test) => true,
+        Finding::Untestable(
+            Obstacle::Install | Obstacle::Build | Obstacle::Setup | Obstacle::Test,
+        ) => true,
         Finding::Untestable(Obstacle::Fixup) => !evidence.repairs.is_empty(),
         Finding::Fail(failure) => {
             failure.uncompiled && evidence.verdict(observation) == Verdict::Untestable

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::look::{Look, Looked};
-use super::{Ruling, outage, search_on_from};
+use super::{Ruling, fresh, outage, search_on_from};
 use crate::model::{
-    CommitId, Direction, Evidence, Likeness, ObservationId, Reason, Warning, bad_end_failures,
-    closest, failures_of, symptom,
+    CommitId, Direction, Evidence, Likeness, ObservationId, Reason, Verdict, Warning,
+    bad_end_failures, closest, failures_of, symptom,
 };
 use crate::runner::Scheduler;
 use crate::search::Node;
@@ -97,6 +97,9 @@ pub fn check(scheduler: &mut Scheduler) -> Result<Option<Ruling>> {
     }
     if scheduler.evidence().range.seeks_old_end() {
         return Ok(None);
+    }
+    if let Some(ruling) = fresh::retest(scheduler, odd.observation, Verdict::Good)? {
+        return Ok(Some(ruling));
     }
     if let Some(ruling) = outage::rule_out_for(scheduler, [&odd, &own])? {
         return Ok(Some(ruling));

@@ -186,7 +186,14 @@ impl Repo {
             .into_iter()
             .flatten();
         files
-            .filter(|file| file.file_name() == name)
+            .filter(|file| {
+                file.path()
+                    .components()
+                    .any(|part| part.as_os_str() == "kept")
+                    && [name, &format!("{name}.bisect-driver-kept")]
+                        .iter()
+                        .any(|name| file.file_name() == *name)
+            })
             .map(|file| self.read(file.path()))
             .collect()
     }

@@ -1,0 +1,83 @@
+//! The usual names of dependency files, and of what is installed from them.
+
+use super::TreePath;
+
+/// Nothing reads these but an install step.
+const LOCK_FILES: &[&str] = &[
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "yarn.lock",
+    "pnpm-lock.yaml",
+    "bun.lock",
+    "bun.lockb",
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "Pipfile.lock",
+    "pylock.toml",
+    "Gemfile.lock",
+    "composer.lock",
+    "mix.lock",
+    "Podfile.lock",
+];
+
+const OTHER_FILES: &[&str] = &[
+    "package.json",
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "Pipfile",
+    "environment.yml",
+    "Gemfile",
+    "composer.json",
+    "mix.exs",
+    "Cargo.toml",
+    "Cargo.lock",
+    "go.mod",
+    "go.sum",
+    "conanfile.txt",
+    "conanfile.py",
+    "vcpkg.json",
+];
+
+/// Directories that hold installed dependencies, or caches that notice a change by themselves.
+const SELF_KEEPING: &[&str] = &[
+    "node_modules",
+    "bower_components",
+    "vendor",
+    "Pods",
+    "__pycache__",
+    "__pypackages__",
+    ".venv",
+    ".tox",
+    ".nox",
+    ".eggs",
+    ".gradle",
+    ".yarn",
+    ".pnpm-store",
+    ".bundle",
+    ".hypothesis",
+    ".idea",
+    ".vscode",
+];
+
+pub fn is_lock_file(path: &TreePath) -> bool {
+    let path = path.to_relative();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_in_requirements = path
+        .parent()
+        .is_some_and(|dir| dir.ends_with("requirements"));
+    LOCK_FILES.contains(&&*name)
+        || name.ends_with(".txt") && (name.contains("requirements") || is_in_requirements)
+}
+
+pub fn is_dependency_file(path: &TreePath) -> bool {
+    is_lock_file(path)
+        || OTHER_FILES
+            .iter()
+            .any(|name| path.to_relative().ends_with(name))
+}
+
+pub fn is_self_keeping_name(name: &str) -> bool {
+    SELF_KEEPING.contains(&name) || name.ends_with(".egg-info")
+}

@@ -1,0 +1,106 @@
+//! `--install`: runs when a tree's dependency files differ from those last installed in it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::Feedback;
+use super::steps::Round;
+use crate::git::Git;
+use crate::model::{
+    CommitId, Install, StepOutcome, Steps, Termination, TreeId, Warning, WarningQueue,
+};
+use crate::sys::files::{self, Survives};
+use crate::sys::signals;
+
+pub struct Installer {
+    install: Install,
+    /// `None` while it is not known what the tree has.
+    installed: Option<TreeId>,
+    /// In the user's tree: what that holds at the start, and the note that exists while it has
+    /// other dependencies.
+    start: Option<(TreeId, PathBuf)>,
+}
+
+impl Installer {
+    pub fn new(install: Install, start: Option<(TreeId, PathBuf)>) -> Self {
+        Self {
+            install,
+            installed: None,
+            start,
+        }
+    }
+
+    fn differ(&self, git: &Git, one: &TreeId, other: &TreeId) -> Result<bool> {
+        Ok(git
+            .changes(one, other)?
+            .iter()
+            .any(|change| self.install.depends_on(&change.path)))
+    }
+
+    /// After the tree was emptied.
+    pub fn forget(&mut self) {
+        self.installed = None;
+    }
+
+    /// The round that installs for `tree`, if one is due. It takes the place of `usual`.
+    pub fn begin(&mut self, git: &Git, tree: &TreeId, usual: &Round) -> Result<Option<Round>> {
+        if let Some(installed) = &self.installed
+            && !self.differ(git, installed, tree)?
+        {
+            return Ok(None);
+        }
+        let steps = Steps {
+            timeout: usual.steps.build_timeout,
+            ..Steps::new(self.install.script.clone())
+        };
+        let round = Round {
+            steps,
+            needs_build: false,
+            ..usual.clone()
+        };
+        if let Some((_, note)) = &self.start {
+            files::write_json(note, &round, Survives::PowerLoss)?;
+        }
+        self.installed = None;
+        Ok(Some(round))
+    }
+
+    pub fn succeeded(&mut self, git: &Git, tree: &TreeId) -> Result<()> {
+        self.installed = Some(tree.clone());
+        match &self.start {
+            Some((start, note)) if !self.differ(git, start, tree)? => files::remove(note),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Installs the user's own dependencies again, if `note` says that others are there. A second
+/// signal cuts it short.
+pub fn make_up_install(note: &Path, commit: &CommitId, warnings: &WarningQueue) {
+    let Ok(Some(mut round)) = files::read_json::<Round>(note) else {
+        return;
+    };
+    round.commit = commit.clone();
+    round.log.set_file_name("install.log");
+    let feedback = Feedback {
+        warnings: warnings.clone(),
+        echo: |_| {},
+    };
+    let outcome = round
+        .run(&feedback, &signals::insisted, &mut || Ok(()))
+        .map(|result| result.outcome);
+    if !matches!(
+        outcome,
+        Ok(Some(StepOutcome::Tested {
+            termination: Termination::Exit(0),
+            ..
+        }))
+    ) {
+        warnings.push(Warning::InstallFailed {
+            script: round.steps.test,
+            log: round.log,
+        });
+    }
+    let _ = files::remove(note);
+}
