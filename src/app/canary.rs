@@ -16,7 +16,8 @@ use crate::sys::{files, signals};
 
 const COMMITS: usize = 8;
 const PLANTED: usize = 5;
-const PASSES_BEFORE: &str = "grep -q ok state";
+/// Spelled out, the file's name would be a clue, and git would not drive.
+const PASSES_BEFORE: &str = "grep -q ok st?te";
 
 struct Sandbox {
     repository: PathBuf,

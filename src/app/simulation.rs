@@ -161,6 +161,7 @@ fn plan(git: &Git, flags: &[&str]) -> Result<crate::model::Plan> {
         "--good=good",
         "--bad=bad",
         "--cmd=simulated",
+        "--no-clues",
     ];
     let cli = Cli::try_parse_from(words.iter().chain(flags))?;
     Ok(cli::plan(&cli.options, git, TreePath::default())?)

@@ -41,6 +41,13 @@ pub struct Options {
     #[arg(last = true, value_name = "PATH", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub paths: Vec<String>,
+    /// Look first at the commits whose paths or message have these words (repeatable)
+    #[arg(long, value_name = "TEXT", help_heading = RANGE, hide_short_help = true, allow_hyphen_values = true)]
+    #[serde(deserialize_with = "one_or_more")]
+    pub clue: Vec<String>,
+    /// Follow no words, not even those of the command and its failure
+    #[arg(long, help_heading = RANGE, hide_short_help = true, overrides_with = "clue")]
+    pub no_clues: bool,
     /// Never test this commit, or these (repeatable)
     #[arg(long, value_name = "REV|A..B", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
@@ -206,7 +213,8 @@ pub struct Options {
 }
 
 /// In each group, giving one takes back the others.
-const RIVALS: [&[&str]; 3] = [
+const RIVALS: [&[&str]; 4] = [
+    &["clue", "no-clues"],
     &["verbose", "quiet"],
     &["good", "find-good"],
     &super::method::METHODS,

@@ -36,6 +36,7 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
         trusts_ends: options.trust_endpoints,
         first_parent: options.first_parent,
         pathspecs: options.paths.clone(),
+        clues: (!options.no_clues).then(|| options.clue.clone()),
         skip: options.skip.clone(),
         terms,
         install: install(options)?,

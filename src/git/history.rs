@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{Call, Git};
-use crate::model::{Commit, CommitId};
+use crate::model::{Commit, CommitId, TreeId};
 
 /// The commits that `tip` has and `hidden` lack.
 #[derive(Clone, Copy)]
@@ -19,6 +19,7 @@ pub struct Walked {
     pub parents: Vec<CommitId>,
     /// The committer's date, in seconds since 1970.
     pub time: i64,
+    pub tree: TreeId,
     pub subject: Box<str>,
 }
 
@@ -59,14 +60,15 @@ impl Git {
                     "--topo-order",
                     "--reverse",
                     "--parents",
-                    "--format=%ct %s%x00",
+                    "--format=%ct %T %s%x00",
                 ],
             )
             .bytes()?;
         let parse = |record: &[u8]| {
             let (ids, facts) = record.strip_prefix(b"commit ")?.split_once_str("\n")?;
             let mut ids = ids.split_str(" ").map(CommitId::new);
-            let (time, subject) = facts.split_once_str(" ")?;
+            let (time, facts) = facts.split_once_str(" ")?;
+            let (tree, subject) = facts.split_once_str(" ")?;
             let id = ids.next()?;
             let time = time.to_str().ok()?.parse().unwrap_or(0);
             let parents = ids
@@ -76,6 +78,7 @@ impl Git {
                 id,
                 parents,
                 time,
+                tree: TreeId::new(tree),
                 subject: subject.to_str_lossy().into(),
             })
         };
@@ -84,6 +87,19 @@ impl Git {
             .map(parse)
             .collect::<Option<_>>()
             .context("git rev-list printed an unexpected line")
+    }
+
+    /// The hash of each commit's tree, which is not read.
+    pub fn trees_of(&self, commits: &[CommitId]) -> Result<Vec<TreeId>> {
+        if commits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let output = self
+            .call(&["rev-list", "--no-walk=unsorted", "--format=%T"])
+            .args(commits)
+            .arg("--")
+            .bytes()?;
+        Ok(output.lines().skip(1).step_by(2).map(TreeId::new).collect())
     }
 
     /// The commits that `git bisect` would consider for `pathspecs`.

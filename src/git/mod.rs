@@ -11,6 +11,7 @@ mod linked;
 mod locks;
 mod scratch_index;
 mod submodule;
+mod texts;
 mod trees;
 mod worktree;
 
@@ -29,6 +30,7 @@ pub use entry::{Change, Entry, File};
 pub use head::Head;
 pub use history::{Walk, Walked};
 pub use locks::Locks;
+pub use texts::CommitText;
 pub use worktree::{Files, Listing, Tracked};
 
 use crate::model::{CommitId, TreePath};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{CommitId, Evidence, Finding, Observation, ObservationId, Verdict, Window};
+use super::{Clues, CommitId, Evidence, Finding, Observation, ObservationId, Verdict, Window};
 use crate::search::noisy::{Belief, Inference, Level, Noise, Run, Spot};
 use crate::search::{Node, Nodes, Side};
 
@@ -12,6 +12,8 @@ const OUTSIDE_PATHS: f64 = 0.05;
 pub struct Estimate {
     pub inference: Inference,
     pub belief: Belief,
+    /// The same with the clues as its prior. It chooses the runs, and has no say in the answer.
+    pub guided: Option<(Inference, Belief)>,
     /// The failure rate or the measurement, before the change and after it.
     pub levels: [Level; 2],
     /// The likely commits after each observation of this invocation.
@@ -21,21 +23,24 @@ pub struct Estimate {
 impl Estimate {
     /// `None` if the search is exact.
     pub(super) fn of(evidence: &Evidence) -> Option<Self> {
-        let range = &evidence.range;
-        let mut inference =
-            Inference::new(range.graph.clone(), evidence.plan.noise()?, prior(evidence));
-        inference.excluded = range.nodes_of(&range.skipped);
-        inference.excluded.extend(left_out(evidence).ones());
-        inference.exhaustive = evidence.plan.is_exhaustive;
-        inference.has_old_end = !range.seeks_old_end();
-        evidence
-            .observations()
-            .for_each(|observation| feed(&mut inference, evidence, observation));
-        let belief = inference.belief();
+        let noise = evidence.plan.noise()?;
+        let prior = prior(evidence);
+        let weighed = |clues: &Clues| {
+            prior
+                .iter()
+                .zip(&clues.weights)
+                .map(|(prior, weight)| prior * weight)
+                .collect()
+        };
+        let guided = evidence
+            .clues()
+            .map(|clues| infer(evidence, noise, weighed(clues)));
+        let (inference, belief) = infer(evidence, noise, prior);
         Some(Self {
             levels: belief.levels(),
             inference,
             belief,
+            guided,
             windows: HashMap::new(),
         })
     }
@@ -51,6 +56,10 @@ impl Estimate {
     pub(super) fn update(&mut self, evidence: &Evidence, observation: &Observation) {
         feed(&mut self.inference, evidence, observation);
         self.belief = self.inference.belief();
+        if let Some((inference, belief)) = &mut self.guided {
+            feed(inference, evidence, observation);
+            *belief = inference.belief();
+        }
         self.levels = self.belief.levels();
         self.windows.insert(observation.id, self.window());
     }
@@ -143,6 +152,20 @@ impl Estimate {
             .chain(old.map(|commit| (commit, Side::Old)))
             .collect()
     }
+}
+
+fn infer(evidence: &Evidence, noise: Noise, prior: Vec<f64>) -> (Inference, Belief) {
+    let range = &evidence.range;
+    let mut inference = Inference::new(range.graph.clone(), noise, prior);
+    inference.excluded = range.nodes_of(&range.skipped);
+    inference.excluded.extend(left_out(evidence).ones());
+    inference.exhaustive = evidence.plan.is_exhaustive;
+    inference.has_old_end = !range.seeks_old_end();
+    evidence
+        .observations()
+        .for_each(|observation| feed(&mut inference, evidence, observation));
+    let belief = inference.belief();
+    (inference, belief)
 }
 
 /// The commits whose runs say nothing about the change that is sought.

@@ -1,9 +1,9 @@
 //! What the journal's events add up to, under one plan.
 
 use super::{
-    Baseline, CommitId, Cost, Estimate, Event, Failure, Finding, Layer, Layers, Lifetime, Likeness,
-    Observation, ObservationId, Pick, Plan, Purpose, Range, Request, Scope, StepOutcome, Verdict,
-    Warning, judge, likeness,
+    Baseline, Clues, CommitId, Cost, Estimate, Event, Failure, Finding, Layer, Layers, Lifetime,
+    Likeness, Observation, ObservationId, Pick, Plan, Purpose, Range, Request, Scope, StepOutcome,
+    Verdict, Warning, judge, likeness,
 };
 use crate::search::{Nodes, Search, Side};
 
@@ -25,6 +25,7 @@ pub struct Evidence {
     repaired_at: ObservationId,
     scope: Scope,
     baseline: Baseline,
+    clues: Option<Clues>,
     estimate: Option<Estimate>,
 }
 
@@ -43,6 +44,7 @@ impl Evidence {
             all: Vec::new(),
             repaired_at: ObservationId(0),
             baseline: Baseline::default(),
+            clues: None,
             estimate: None,
         }
     }
@@ -89,7 +91,16 @@ impl Evidence {
 
     pub fn replace_range(&mut self, range: Range) {
         self.range = range;
+        self.follow(None);
+    }
+
+    pub fn follow(&mut self, clues: Option<Clues>) {
+        self.clues = clues;
         self.reconsider();
+    }
+
+    pub fn clues(&self) -> Option<&Clues> {
+        self.clues.as_ref()
     }
 
     fn observe(&mut self, observation: Observation) {

@@ -1,5 +1,6 @@
 //! Plain data, and the rules that judge it. No I/O.
 
+mod clues;
 mod comparison;
 mod dependencies;
 mod diagnostic;
@@ -18,8 +19,10 @@ mod steps;
 mod symptom;
 mod target;
 pub mod text;
+mod twins;
 mod warning;
 
+pub use clues::*;
 pub use comparison::*;
 pub use dependencies::*;
 pub use diagnostic::*;
@@ -37,4 +40,5 @@ pub use scope::*;
 pub use steps::*;
 pub use symptom::*;
 pub use target::*;
+pub use twins::*;
 pub use warning::*;

@@ -17,6 +17,8 @@ pub struct Plan {
     pub first_parent: bool,
     /// Where to look first.
     pub pathspecs: Vec<String>,
+    /// The words of `--clue`. `None` if no words are to be followed.
+    pub clues: Option<Vec<String>>,
     /// Revisions and ranges that are never tested.
     pub skip: Vec<String>,
     pub terms: Terms,

@@ -74,6 +74,8 @@ pub struct Range {
     /// The commits' dates, in seconds since 1970.
     pub times: Vec<i64>,
     pub subjects: Vec<Box<str>>,
+    /// For each commit or base whose tree another has too, a number for that tree.
+    pub twins: HashMap<CommitId, usize>,
     /// The commits that touch the user's paths.
     pub focus: Option<Nodes>,
     /// What `--skip` names, in the range or not.

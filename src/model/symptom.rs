@@ -139,6 +139,16 @@ impl<'a> Symptom<'a> {
         }
     }
 
+    /// The names of the failing tests, and the lines that weigh most.
+    pub fn telling_texts(&self) -> impl Iterator<Item = &'a str> {
+        let wrappers = self.weighing(..=Weight::Wrapper);
+        let lines = self
+            .key()
+            .into_iter()
+            .filter(move |line| !wrappers.contains(line));
+        lines.chain(self.failed_tests.iter().map(String::as_str))
+    }
+
     pub fn likeness(&self, other: &Self) -> Likeness {
         let [own_key, other_key] = [self, other].map(|symptom| shapes(&symptom.key()));
         let are_tests_named = !self.failed_tests.is_empty() && !other.failed_tests.is_empty();
@@ -168,13 +178,8 @@ impl<'a> Symptom<'a> {
     }
 
     fn telling_words(&self) -> HashSet<Vec<u8>> {
-        let wrappers = self.weighing(..=Weight::Wrapper);
-        let lines = self
-            .key()
-            .into_iter()
-            .filter(|line| !wrappers.contains(line));
-        let texts = lines.chain(self.failed_tests.iter().map(String::as_str));
-        let all = texts
+        let all = self
+            .telling_texts()
             .flat_map(|text| words(text.as_bytes()))
             .map(<[u8]>::to_ascii_lowercase);
         all.filter(|word| {

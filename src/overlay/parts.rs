@@ -87,6 +87,29 @@ impl Parts {
         &self.files[part.file]
     }
 
+    /// For each of `parts`, which are in their first order, its path and its patch.
+    pub fn texts(&self, parts: &[Part]) -> Result<Vec<Vec<u8>>> {
+        let mut patches: HashMap<_, Vec<_>> = HashMap::new();
+        for (path, patch) in self.git.patches_by_hunk(&self.base, &self.tree(parts)?)? {
+            patches.entry(path).or_default().push(patch);
+        }
+        let text = |part: &Part| {
+            let file = self.file(part);
+            match (
+                &part.piece,
+                file.new
+                    .as_ref()
+                    .or(file.old.as_ref())
+                    .and_then(|(path, _)| patches.get_mut(path)),
+            ) {
+                (Piece::Whole, Some(hunks)) => hunks.concat(),
+                (Piece::Hunk(_), Some(hunks)) if !hunks.is_empty() => hunks.remove(0),
+                _ => Vec::new(),
+            }
+        };
+        Ok(parts.iter().map(text).collect())
+    }
+
     /// The same change in the finest parts.
     pub fn split(&self, whole_files: &[Part]) -> Result<Vec<Part>> {
         let mut parts = Vec::new();

@@ -54,6 +54,14 @@ impl Progress {
                     text::commit(commit, &observations::label(label)),
                 );
             }
+            Notice::Following => {
+                if let Some(clues) = evidence.clues() {
+                    console::note(&format!(
+                        "Following the words: {}",
+                        clues.words[..clues.words.len().min(12)].join(", ")
+                    ));
+                }
+            }
             Notice::Stopped { slot } => {
                 self.slots[slot].disable_steady_tick();
                 self.slots[slot].set_message("idle");

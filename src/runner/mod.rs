@@ -20,7 +20,7 @@ use crate::model::{CommitId, Diagnostic, Ends, Evidence, Explanation, OldEnd, Re
 use crate::overlay::Overlays;
 use crate::space;
 use crate::sys::signals;
-use strategy::{GitBisect, Lead, LookBack, Planner, Posterior, WithEndpoints};
+use strategy::{GitBisect, Lead, LookBack, Posterior, WithClues, WithEndpoints};
 use verify::Ruling;
 
 /// What the runner reads from git.
@@ -122,13 +122,20 @@ fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
     }
     let evidence = scheduler.evidence();
     let lead = if evidence.plan.noise().is_some() {
-        scheduler.run(WithEndpoints(Posterior))?
+        scheduler.run(WithEndpoints(WithClues::new(
+            Posterior,
+            repository.git,
+            evidence,
+        )))?
     } else if evidence.range.seeks_old_end() {
         scheduler.run(WithEndpoints(LookBack))?
-    } else if GitBisect::suits(evidence) {
-        scheduler.run(WithEndpoints(GitBisect::new(repository.first_tree)))?
     } else {
-        scheduler.run(WithEndpoints(Planner))?
+        let exact = GitBisect::new(repository.first_tree);
+        scheduler.run(WithEndpoints(WithClues::new(
+            exact,
+            repository.git,
+            evidence,
+        )))?
     };
     let evidence = scheduler.evidence();
     let Some(good) = strategy::good_commit_found(evidence, &lead) else {

@@ -6,6 +6,8 @@ use crate::model::{Commit, CommitId, Evidence, Label, Observation, Warning};
 pub enum Notice<'a> {
     /// The range is known, or has been replaced.
     Searching,
+    /// The clues have changed.
+    Following,
     Started {
         slot: usize,
         commit: &'a CommitId,

@@ -173,6 +173,11 @@ impl<'a> Scheduler<'a> {
                 Next::Done(output) if aborted.is_none() => {
                     return self.cancel_all().map(|()| output);
                 }
+                Next::Follow(clues) => {
+                    self.journal.follow(clues);
+                    self.notify(Notice::Following);
+                    continue;
+                }
                 Next::Done(_) => Vec::new(),
                 Next::Test(wanted) => wanted,
             };

@@ -35,12 +35,6 @@ impl Graph {
         self.ends.len()
     }
 
-    pub fn merges(&self) -> usize {
-        (0..self.len())
-            .filter(|&node| self.parents(node).len() > 1)
-            .count()
-    }
-
     pub fn parents(&self, node: Node) -> &[Node] {
         &self.parents[node
             .checked_sub(1)

@@ -7,10 +7,18 @@ use super::Side;
 ///
 /// All the `parts` together are on the new side, and none at all on the old. `test` gives `None` if
 /// it cannot tell.
+/// The `guesses` are tried first.
 pub fn minimise<T: Clone, E>(
     mut parts: Vec<T>,
+    guesses: Vec<Vec<T>>,
     mut test: impl FnMut(&[T]) -> Result<Option<Side>, E>,
 ) -> Result<Vec<T>, E> {
+    for guess in guesses {
+        if test(&guess)? == Some(Side::New) {
+            parts = guess;
+            break;
+        }
+    }
     let mut size = parts.len();
     while parts.len() > 1 {
         size = size.min(parts.len()).div_ceil(2);

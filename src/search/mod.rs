@@ -1,6 +1,7 @@
 //! From a graph and evidence to the next commit to test. No I/O, and nothing from the rest of the
 //! program.
 
+pub mod clues;
 mod graph;
 mod lookback;
 mod minimise;
@@ -45,6 +46,7 @@ pub struct Search<'g> {
     pub steps: Vec<(Node, Side)>,
     /// Where to look first.
     pub focus: Option<&'g Nodes>,
+    pub guide: Option<clues::Guide<'g>>,
     /// Presume no commit broken.
     pub exhaustive: bool,
 }
@@ -60,6 +62,7 @@ impl<'g> Search<'g> {
             excluded: graph.none(),
             steps: Vec::new(),
             focus: None,
+            guide: None,
             exhaustive: false,
         }
     }

@@ -49,10 +49,18 @@ impl Search<'_> {
             .iter()
             .for_each(|&node| self.divide(&mut cells, &mut eligible, node));
         while chosen.len() < count {
-            let Some((cell, probes)) = neediest(&cells, count - chosen.len()) else {
+            let Some((cell, probes)) = neediest(
+                &cells.iter().map(|cell| self.mass(cell)).collect::<Vec<_>>(),
+                count - chosen.len(),
+            ) else {
                 break;
             };
-            match self.best_split(&cells[cell], probes, &eligible, &stretches) {
+            match self.best_split(
+                &cells[cell],
+                probes,
+                &self.affordable(&eligible, count + pending.len()),
+                &stretches,
+            ) {
                 Some(node) => {
                     chosen.push(node);
                     self.divide(&mut cells, &mut eligible, node);
@@ -61,6 +69,35 @@ impl Search<'_> {
             }
         }
         chosen
+    }
+
+    fn mass(&self, nodes: &Nodes) -> f64 {
+        self.guide
+            .map_or_else(|| nodes.count_ones(..) as f64, |guide| guide.mass(nodes))
+    }
+
+    /// Those after which halving could still finish in time, whichever the verdict. If none could,
+    /// all of them.
+    fn affordable(&self, eligible: &Nodes, at_once: usize) -> Nodes {
+        let Some(guide) = self.guide.filter(|_| at_once == 1) else {
+            return eligible.clone();
+        };
+        let ones: Vec<_> = (0..self.graph.len())
+            .map(|node| f64::from(self.candidates[node]))
+            .collect();
+        let counts = self.graph.weigh_ancestors(&ones);
+        let size = self.remaining() as f64;
+        let mut nodes = self.graph.none();
+        nodes.extend(
+            eligible
+                .ones()
+                .filter(|&node| guide.affords(counts[node].max(size - counts[node]))),
+        );
+        if nodes.is_clear() {
+            eligible.clone()
+        } else {
+            nodes
+        }
     }
 
     fn divide(&self, cells: &mut Vec<Nodes>, eligible: &mut Nodes, node: Node) {
@@ -81,13 +118,14 @@ impl Search<'_> {
         stretches: &Stretches,
     ) -> Option<Node> {
         let weights: Vec<_> = (0..self.graph.len())
-            .map(|node| f64::from(cell[node]))
+            .map(|node| f64::from(cell[node]) * self.guide.map_or(1.0, |guide| guide.weights[node]))
             .collect();
         let counts = self.graph.weigh_ancestors(&weights);
-        let size = cell.count_ones(..) as f64;
+        let size = self.mass(cell);
+        let least = if self.guide.is_some() { 0.05 } else { 0.5 };
         let probes = probes as f64;
         let score = |node: Node| {
-            let below = counts[node].clamp(0.5, size - 0.5);
+            let below = counts[node].clamp(least, size - least);
             let part = below.min(size - below);
             // How much the expected number of candidates falls, if the other probes share the
             // larger part.
@@ -103,15 +141,11 @@ impl Search<'_> {
 
 /// Shares `probes` among the cells so that the parts come out even. Returns the cell that gets
 /// most, and how many.
-fn neediest(cells: &[Nodes], probes: usize) -> Option<(usize, usize)> {
-    let sizes: Vec<_> = cells
-        .iter()
-        .map(|cell| cell.count_ones(..) as f64)
-        .collect();
-    let mut shares = vec![0; cells.len()];
+fn neediest(sizes: &[f64], probes: usize) -> Option<(usize, usize)> {
+    let mut shares = vec![0; sizes.len()];
     for _ in 0..probes {
         let part = |cell: &usize| sizes[*cell] / (shares[*cell] + 1) as f64;
-        let largest = (0..cells.len()).max_by(|a, b| part(a).total_cmp(&part(b)))?;
+        let largest = (0..sizes.len()).max_by(|a, b| part(a).total_cmp(&part(b)))?;
         shares[largest] += 1;
     }
     shares

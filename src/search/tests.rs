@@ -160,7 +160,7 @@ fn the_smallest_change_fails_and_no_part_of_it_can_be_dropped() {
             })
         };
         let mut tests = 0;
-        let Ok(smallest) = minimise((0..count).collect(), |parts| {
+        let Ok(smallest) = minimise((0..count).collect(), Vec::new(), |parts| {
             tests += 1;
             Ok::<_, std::convert::Infallible>(side(parts))
         });

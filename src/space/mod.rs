@@ -1,11 +1,15 @@
 //! What is searched: reads the commits between the endpoints.
 
+mod texts;
+
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 
-use crate::git::{Git, Walk, Walked};
-use crate::model::{CommitId, Diagnostic, Ends, OldEnd, Plan, Range};
+pub use texts::{MOST_WEIGHED, Texts};
+
+use crate::git::{self, Git, Walk, Walked};
+use crate::model::{CommitId, Diagnostic, Ends, OldEnd, Plan, Range, TreeId};
 use crate::search::Graph;
 
 pub fn resolve(git: &Git, revision: &str) -> Result<CommitId> {
@@ -100,11 +104,24 @@ pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
 
 /// `None` if there is no such commit.
 pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range>> {
-    let walked = git.walk(Walk {
-        tip: &ends.new,
-        hidden: ends.old.known(),
-        first_parent,
-    })?;
+    let old = ends.old.known();
+    let (walked, old_trees) = git::both(
+        || {
+            git.walk(Walk {
+                tip: &ends.new,
+                hidden: old,
+                first_parent,
+            })
+        },
+        || git.trees_of(old),
+    );
+    let walked = walked?;
+    let twins = twins(
+        old_trees?
+            .iter()
+            .zip(old)
+            .chain(walked.iter().map(|commit| (&commit.tree, &commit.id))),
+    );
     if walked.is_empty() {
         return Ok(None);
     }
@@ -117,6 +134,7 @@ pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range
         nodes: HashMap::new(),
         times: Vec::new(),
         subjects: Vec::new(),
+        twins,
         focus: None,
         skipped: HashSet::new(),
     };
@@ -126,6 +144,7 @@ pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range
         parents,
         time,
         subject,
+        ..
     } in walked
     {
         let (inside, outside): (Vec<_>, Vec<_>) = parents
@@ -155,4 +174,22 @@ pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range
         range.bases = git.merge_bases(&range.ends.new, &range.bases)?;
     }
     Ok(Some(range))
+}
+
+fn twins<'a>(
+    commits: impl Iterator<Item = (&'a TreeId, &'a CommitId)>,
+) -> HashMap<CommitId, usize> {
+    let mut commits: Vec<_> = commits.collect();
+    commits.sort_unstable();
+    let groups = commits
+        .chunk_by(|a, b| a.0 == b.0)
+        .filter(|group| group.len() > 1);
+    groups
+        .zip(0..)
+        .flat_map(|(group, number)| {
+            group
+                .iter()
+                .map(move |(_, commit)| ((*commit).clone(), number))
+        })
+        .collect()
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Fingerprint, runs};
-use crate::model::{CommitId, Ends, Event, Evidence, Range, TreePath, Warning};
+use crate::model::{Clues, CommitId, Ends, Event, Evidence, Range, TreePath, Warning};
 use crate::sys::files::{self, Survives};
 
 pub(super) const VERSION: u64 = 2;
@@ -93,6 +93,11 @@ impl Journal {
     /// Nothing is written, because the same observations lead to the same range again.
     pub fn replace_range(&mut self, range: Range) {
         self.evidence.replace_range(range);
+    }
+
+    /// Nothing is written, because the same words give the same clues again.
+    pub fn follow(&mut self, clues: Option<Clues>) {
+        self.evidence.follow(clues);
     }
 
     pub fn next_log(&mut self, commit: &CommitId) -> PathBuf {

@@ -2,6 +2,7 @@
 
 mod blame_matrix;
 mod canary;
+mod clues;
 #[cfg(unix)]
 mod compatibility;
 mod examples;

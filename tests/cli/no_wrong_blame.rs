@@ -73,7 +73,7 @@ fn a_missing_directory_is_untestable() {
         .with(|number, tree| tree.put_if(!(4..10).contains(&number), "a/b", ""))
         .create();
     repo.standing_in("a")
-        .bisect("grep -q works ../status", &[])
+        .bisect("grep -q works ../st?tus", &[])
         .found(12)
         .says("has no directory a");
 }

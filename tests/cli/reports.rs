@@ -16,7 +16,14 @@ fn a_report_in_the_tree_grows_with_every_probe() {
         r#"cat out/r.md .git/bisect-driver/runs/*/status.md | grep -c '^| [0-9]' >> "$OUTSIDE/rows"; {TEST}"#
     );
     let args = [
-        "--json", "--good", "HEAD~16", "--cmd", &test, "--report", "out/r.md",
+        "--json",
+        "--good",
+        "HEAD~16",
+        "--cmd",
+        &test,
+        "--report",
+        "out/r.md",
+        "--no-clues",
     ];
     assert!(
         repo.run_unchecked(&args)

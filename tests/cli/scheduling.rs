@@ -112,6 +112,7 @@ fn explaining_and_looking_back_use_every_job() {
             "--jobs",
             "3",
             "--explain",
+            "--no-clues",
             "--cmd",
             &test,
         ])

@@ -143,8 +143,17 @@ fn new_patterns_judge_the_saved_output() {
     let repo = History::line(65).broken_at(20).create();
     let test = format!("{TALLY}; echo state $(cat status); test $(cat number) -lt 40");
     // The build prints the words too, and has no say.
-    repo.bisect(&test, &["--confirm", "0", "--build", "echo state broken"])
-        .found(40);
+    repo.bisect(
+        &test,
+        &[
+            "--confirm",
+            "0",
+            "--no-clues",
+            "--build",
+            "echo state broken",
+        ],
+    )
+    .found(40);
     repo.tally("runs");
     let run = repo
         .run(&["--resume", "--bad-if", "state broken"])

@@ -16,11 +16,18 @@ pub struct Minimise<'a> {
     unit: Unit,
     /// For each choice among `all`.
     trees: HashMap<Vec<usize>, TreeId>,
+    guesses: Vec<Vec<usize>>,
     smallest: Vec<usize>,
 }
 
 impl<'a> Minimise<'a> {
-    pub fn new(base: &'a CommitId, parts: &'a Parts, all: Vec<Part>, unit: Unit) -> Self {
+    pub fn new(
+        base: &'a CommitId,
+        parts: &'a Parts,
+        all: Vec<Part>,
+        unit: Unit,
+        scores: &[f64],
+    ) -> Self {
         let smallest = (0..all.len()).collect();
         Self {
             base,
@@ -28,6 +35,7 @@ impl<'a> Minimise<'a> {
             all,
             unit,
             trees: HashMap::new(),
+            guesses: guesses(scores),
             smallest,
         }
     }
@@ -73,29 +81,47 @@ impl Strategy for &mut Minimise<'_> {
     /// the other slots.
     fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<()>> {
         let mut wanted: Vec<Request> = Vec::new();
-        let replayed = minimise((0..self.all.len()).collect(), |chosen| {
-            let trial = Trial::reusing(self.request(evidence, chosen).map_err(Halt::Failed)?);
-            if let Some(result) = trial.result(evidence) {
-                if result.side == Some(Side::New) && wanted.is_empty() {
-                    self.smallest = chosen.to_vec();
+        let replayed = minimise(
+            (0..self.all.len()).collect(),
+            self.guesses.clone(),
+            |chosen| {
+                let trial = Trial::reusing(self.request(evidence, chosen).map_err(Halt::Failed)?);
+                if let Some(result) = trial.result(evidence) {
+                    if result.side == Some(Side::New) && wanted.is_empty() {
+                        self.smallest = chosen.to_vec();
+                    }
+                    return Ok(result.side);
                 }
-                return Ok(result.side);
-            }
-            if !wanted
-                .iter()
-                .any(|request| request.target == trial.request.target)
-            {
-                wanted.push(trial.request);
-            }
-            if wanted.len() < workers.slots {
-                Ok(Some(Side::Old))
-            } else {
-                Err(Halt::SlotsAreFull)
-            }
-        });
+                if !wanted
+                    .iter()
+                    .any(|request| request.target == trial.request.target)
+                {
+                    wanted.push(trial.request);
+                }
+                if wanted.len() < workers.slots {
+                    Ok(Some(Side::Old))
+                } else {
+                    Err(Halt::SlotsAreFull)
+                }
+            },
+        );
         match replayed {
             Err(Halt::Failed(error)) => Err(error),
             Ok(_) | Err(Halt::SlotsAreFull) => Ok(Next::test_or(wanted, || ())),
         }
     }
+}
+
+/// The parts that match the clues best, and then all that match at all, where those are few.
+fn guesses(scores: &[f64]) -> Vec<Vec<usize>> {
+    let best = scores.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let reaching = |least: f64| {
+        (0..scores.len())
+            .filter(|&part| scores[part] >= least)
+            .collect::<Vec<_>>()
+    };
+    let mut guesses = vec![reaching(best), reaching(f64::MIN_POSITIVE)];
+    guesses.retain(|guess| (1..=scores.len() / 2).contains(&guess.len()));
+    guesses.dedup();
+    guesses
 }

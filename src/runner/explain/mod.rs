@@ -11,10 +11,10 @@ use super::{Culprit, Notice, Repository, Scheduler, reason_for};
 use crate::git::{Favour, Git};
 use crate::model::{
     Commit, CommitId, Diagnostic, Explanation, Label, Pick, Purpose, Reason, Request, Revert,
-    Smallest, TreeId, Unit, Warning,
+    Smallest, TreeId, Unit, Warning, clue_words,
 };
 use crate::overlay::{self, Laid, Part, Parts};
-use crate::search::Side;
+use crate::search::{Side, clues};
 use crate::sys::files::{self, Survives};
 use minimise::Minimise;
 
@@ -71,7 +71,12 @@ fn find_cause(
     };
     let parts = Parts::between(git, &base.tree(), &guilty.sha.tree())?;
     let mut cut_down = |all: Vec<Part>, unit| {
-        let mut strategy = Minimise::new(base, &parts, all, unit);
+        let texts = parts.texts(&all)?;
+        let matches = clues::matches(
+            &clue_words(scheduler.evidence()),
+            texts.iter().map(Vec::as_slice),
+        );
+        let mut strategy = Minimise::new(base, &parts, all, unit, &matches.scores);
         let finished = scheduler.run(&mut strategy);
         let needed = strategy.smallest();
         explanation.smallest = Some(save_smallest(scheduler, git, base, &parts.tree(&needed)?)?);

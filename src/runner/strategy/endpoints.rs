@@ -63,6 +63,7 @@ impl<S: Strategy<Output = Lead>> Strategy for WithEndpoints<S> {
         };
         Ok(match self.0.next(evidence, &others)? {
             Next::Test(wanted) => Next::Test([due, wanted].concat()),
+            Next::Follow(clues) => Next::Follow(clues),
             Next::Done(lead) => Next::test_or(due, || lead),
         })
     }

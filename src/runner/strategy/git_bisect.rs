@@ -1,12 +1,15 @@
-//! The ordinary search: `git bisect run` chooses the commits, and the planner goes on where git is
-//! weak.
+//! The ordinary search: `git bisect run` chooses the commits, and the planner does where git is
+//! weak or clues lead.
+
+use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
-use super::{Lead, Next, Planner, Strategy, Workers};
+use super::planner::Planner;
+use super::{Lead, Next, Strategy, Workers};
 use crate::git::Git;
 use crate::git::bisect::{Answer, BisectRun, Start};
-use crate::model::{CommitId, Evidence, Purpose};
+use crate::model::{CommitId, Evidence, Purpose, guided, search_with_twins};
 use crate::search::Side;
 
 /// Git walks the ancestry anew for each merge. At this many commits times merges, a step takes it
@@ -32,27 +35,50 @@ impl<'a> GitBisect<'a> {
         }
     }
 
-    pub fn suits(evidence: &Evidence) -> bool {
+    fn suits(evidence: &Evidence) -> bool {
         let graph = &evidence.range.graph;
-        // Git cannot take a verdict back, so it only gets a search that has none yet.
-        let is_fresh = evidence
-            .observations()
-            .all(|seen| seen.purpose.is_endpoint() || seen.purpose == Purpose::FindGood);
-        is_fresh
-            && evidence.scope().cuts.is_empty()
-            && evidence.plan.jobs == 1
-            && graph.len() * graph.merges() <= GITS_LIMIT
-            && evidence.search().has_open_focus()
+        let search = guided(evidence, search_with_twins(evidence));
+        let merges = search
+            .candidates
+            .ones()
+            .filter(|&node| graph.parents(node).len() > 1)
+            .count();
+        evidence.plan.jobs == 1
+            && search.guide.is_none()
+// Git needs an old commit among the ancestors.
+&& graph.native()[search.tip]
+            && search.candidates == evidence.search().candidates
+            && search.untestable.is_disjoint(&search.candidates)
+            && evidence.scope().set_aside.is_clear()
+            && search.remaining() * merges <= GITS_LIMIT
+            && search.has_open_focus()
     }
 
     fn start(&self, evidence: &Evidence) -> Result<BisectRun> {
         let plan = &evidence.plan;
+        let range = &evidence.range;
+        let search = evidence.search();
+        // With the candidates' own parents as the old commits, git has no need to stop and ask
+        // about a merge base.
+        let inside = search
+            .candidates
+            .ones()
+            .flat_map(|node| range.graph.parents(node))
+            .filter(|&&parent| !search.candidates[parent]);
+        let outside = range
+            .children
+            .iter()
+            .filter(|(_, children)| children.iter().any(|&child| search.candidates[child]));
+        let old: BTreeSet<_> = inside
+            .map(|&node| &range.ids[node])
+            .chain(outside.map(|(parent, _)| parent))
+            .cloned()
+            .collect();
         // A search that starts again finds git's state from the last time.
         self.git.end_bisect()?;
-        // With merge bases in place of the old ends, git has no need to stop and ask about them.
         self.git.start_bisect(&Start {
-            new: &evidence.range.ids[evidence.search().tip],
-            old: &evidence.range.bases,
+            new: &range.ids[search.tip],
+            old: &Vec::from_iter(old),
             term_old: &plan.terms.old,
             term_new: &plan.terms.new,
             first_parent: plan.first_parent,
@@ -68,7 +94,7 @@ impl<'a> GitBisect<'a> {
             let is_open = evidence
                 .range
                 .node(&commit)
-                .is_some_and(|node| search.is_open(node));
+                .is_some_and(|node| search_with_twins(evidence).is_open(node));
             return Ok(if is_open {
                 State::Asked(Box::new(run), commit)
             } else {
@@ -115,7 +141,10 @@ impl Strategy for GitBisect<'_> {
 
     fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Lead>> {
         self.state = match std::mem::replace(&mut self.state, State::Ended) {
-            State::NotStarted => self.ask(evidence, self.start(evidence)?)?,
+            State::NotStarted if Self::suits(evidence) => {
+                self.ask(evidence, self.start(evidence)?)?
+            }
+            State::NotStarted => State::NotStarted,
             State::Asked(run, commit) => self.answer(evidence, run, commit)?,
             State::Ended => State::Ended,
         };

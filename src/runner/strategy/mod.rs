@@ -1,6 +1,7 @@
 //! What to test next. A strategy reads the evidence and asks only for what is missing, so any of
 //! them can be resumed.
 
+mod clues;
 mod endpoints;
 mod git_bisect;
 mod look_back;
@@ -10,14 +11,14 @@ mod trial;
 
 use anyhow::Result;
 
+pub use clues::WithClues;
 pub use endpoints::WithEndpoints;
 pub use git_bisect::GitBisect;
 pub use look_back::{LookBack, good_commit_found};
-pub use planner::Planner;
 pub use posterior::Posterior;
 pub use trial::Trial;
 
-use crate::model::{CommitId, Evidence, ObservationId, Request};
+use crate::model::{Clues, CommitId, Evidence, ObservationId, Request};
 use crate::search::Node;
 
 pub trait Strategy {
@@ -30,6 +31,8 @@ pub trait Strategy {
 pub enum Next<T> {
     /// Every probe that should be running now, the most urgent first. Any other is cancelled.
     Test(Vec<Request>),
+    /// The strategy is asked again once the evidence has these.
+    Follow(Option<Clues>),
     Done(T),
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Lead, Next, Strategy, Workers};
 use crate::model::{CommitId, Evidence, Purpose, old_ends, spot_of};
-use crate::search::noisy::{self, Conclusion, Costs, Spot, Step, median};
+use crate::search::noisy::{self, Conclusion, Costs, Inference, Spot, Step, median};
 
 pub struct Posterior;
 
@@ -25,12 +25,22 @@ impl Strategy for Posterior {
                     .filter_map(|request| spot(request.commit()))
                     .collect(),
             };
-            let commit = match estimate.inference.step(
-                &estimate.belief,
-                evidence.plan.confidence,
-                costs,
-                &spots,
-            ) {
+            let step = |inference: &Inference, belief| {
+                inference.step(belief, evidence.plan.confidence, costs, &spots)
+            };
+            let guided = || {
+                estimate
+                    .guided
+                    .as_ref()
+                    .map(|(inference, belief)| step(inference, belief))
+            };
+            let step = match step(&estimate.inference, &estimate.belief) {
+                plain @ Step::Run(_) => guided()
+                    .filter(|guided| matches!(guided, Step::Run(_)))
+                    .unwrap_or(plain),
+                other => other,
+            };
+            let commit = match step {
                 Step::Stop(Conclusion::Culprit(node)) => {
                     return Ok(Next::Done(Lead::Suspect(node)));
                 }

@@ -10,8 +10,8 @@ pub use run::Run;
 #[cfg(unix)]
 pub use run::{eventually, is_alive};
 
-/// The usual test: it passes until the planted change.
-pub const TEST: &str = "grep -q works status";
+/// The usual test: it passes until the planted change. It gives no clue to where that is.
+pub const TEST: &str = "grep -q works st?tus";
 /// Notes the commit's number in the `runs` tally.
 pub const TALLY: &str = r#"cat number >> "$OUTSIDE/runs""#;
 

@@ -1,0 +1,161 @@
+//! Weighs commits by how well their words match those of the failure.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Node, Nodes, Search};
+
+const K1: f64 = 1.2;
+const B: f64 = 0.75;
+/// How fast the weight falls with the rank.
+const FALL: f64 = 1.35;
+/// The share of the weight that is spread evenly.
+const EVEN: f64 = 0.1;
+/// Clues that promise to spare less than this many probes are not followed.
+const LEAST_SAVING: f64 = 0.2;
+/// What they may cost, beyond halving.
+pub const SPARE_PROBES: f64 = 2.0;
+
+/// Calls `found` with each identifier of `text` and with its parts, lowered, without digits or a
+/// plural s.
+pub fn words(text: &[u8], mut found: impl FnMut(&[u8])) {
+    let mut word = Vec::new();
+    let mut emit = |letters: &[u8]| {
+        word.clear();
+        word.extend(
+            letters
+                .iter()
+                .filter(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
+                .map(u8::to_ascii_lowercase),
+        );
+        if word.len() > 3 && matches!(word[..], [.., last, b's'] if !b"siu".contains(&last)) {
+            word.pop();
+        }
+        if word.len() > 1 {
+            found(&word);
+        }
+    };
+    let is_break = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric();
+    for identifier in text
+        .split(|byte| is_break(byte) && !b"_-".contains(byte))
+        .filter(|identifier| !identifier.is_empty())
+    {
+        let pieces = identifier.split(is_break);
+        let parts: Vec<_> = pieces
+            .flat_map(|piece| {
+                piece.chunk_by(|a, b| a.is_ascii_uppercase() || !b.is_ascii_uppercase())
+            })
+            .collect();
+        parts.iter().for_each(|part| emit(part));
+        if parts.len() > 1 {
+            emit(identifier);
+        }
+    }
+}
+
+pub struct Matches {
+    /// For each text, by BM25.
+    pub scores: Vec<f64>,
+    /// The words that tell the texts apart, rarest first.
+    pub telling: Vec<String>,
+}
+
+pub fn matches<'a>(wanted: &BTreeSet<Vec<u8>>, texts: impl Iterator<Item = &'a [u8]>) -> Matches {
+    let index: HashMap<&[u8], usize> = wanted.iter().map(Vec::as_slice).zip(0..).collect();
+    let mut lengths = Vec::new();
+    // For each word, the texts that have it, and how often.
+    let mut counts: Vec<Vec<(usize, f64)>> = vec![Vec::new(); wanted.len()];
+    for (number, text) in texts.enumerate() {
+        let mut length = 0.0;
+        words(text, |word| {
+            length += 1.0;
+            let Some(&place) = index.get(word) else {
+                return;
+            };
+            match counts[place].last_mut() {
+                Some((last, count)) if *last == number => *count += 1.0,
+                _ => counts[place].push((number, 1.0)),
+            }
+        });
+        lengths.push(length);
+    }
+    let total = lengths.len() as f64;
+    let usual_length = lengths.iter().sum::<f64>() / total;
+    // What most of them have says nothing.
+    let mut telling: Vec<_> = wanted
+        .iter()
+        .zip(&counts)
+        .filter(|(_, found)| (1..=lengths.len() / 2).contains(&found.len()))
+        .collect();
+    telling.sort_by_key(|(_, found)| found.len());
+    let mut scores = vec![0.0; lengths.len()];
+    for (_, found) in &telling {
+        let rarity = (1.0 + (total - found.len() as f64 + 0.5) / (found.len() as f64 + 0.5)).ln();
+        for &(text, count) in *found {
+            scores[text] += rarity * count * (K1 + 1.0)
+                / (count + K1 * (1.0 - B + B * lengths[text] / usual_length));
+        }
+    }
+    Matches {
+        scores,
+        telling: telling
+            .iter()
+            .map(|(word, _)| String::from_utf8_lossy(word).into_owned())
+            .collect(),
+    }
+}
+
+/// Their mean is 1. Commits with equal `scores` share their mean rank.
+pub fn weights(scores: &[f64], source_files: impl Iterator<Item = usize>) -> Vec<f64> {
+    let mut ranked: Vec<_> = (0..scores.len()).collect();
+    ranked.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
+    let mut weights: Vec<_> = source_files.map(|count| 1.0 + count as f64).collect();
+    let mut ahead = 0;
+    for tied in ranked.chunk_by(|a, b| scores[*a] == scores[*b]) {
+        let rank = ahead as f64 + (tied.len() as f64 + 1.0) / 2.0;
+        tied.iter()
+            .for_each(|&commit| weights[commit] /= rank.powf(FALL));
+        ahead += tied.len();
+    }
+    let mean = weights.iter().sum::<f64>() / weights.len() as f64;
+    weights
+        .iter()
+        .map(|weight| (1.0 - EVEN) * weight / mean + EVEN)
+        .collect()
+}
+
+/// What steers a search away from the middle.
+#[derive(Clone, Copy)]
+pub struct Guide<'a> {
+    pub weights: &'a [f64],
+    /// How many halvings the search can still afford.
+    pub probes_left: f64,
+}
+
+impl Guide<'_> {
+    pub(super) fn mass(&self, nodes: &Nodes) -> f64 {
+        nodes.ones().map(|node| self.weights[node]).sum()
+    }
+
+    /// Whether halving could finish with `count` commits after one more probe.
+    pub(super) fn affords(&self, count: f64) -> bool {
+        count <= (self.probes_left - 1.0).exp2() + 1e-6
+    }
+}
+
+impl<'a> Search<'a> {
+    /// Follows `guide` if it promises a saving among the candidates, and the search can afford
+    /// that.
+    pub fn guided_by(mut self, guide: Guide<'a>) -> Self {
+        let mass = guide.mass(&self.candidates);
+        let share = |node: Node| guide.weights[node] / mass;
+        let expected: f64 = self
+            .candidates
+            .ones()
+            .map(|node| -share(node) * share(node).log2())
+            .sum();
+        let halvings = (self.remaining() as f64).log2();
+        self.guide = Some(guide)
+            .filter(|_| halvings - expected >= LEAST_SAVING && halvings < guide.probes_left);
+        self
+    }
+}
