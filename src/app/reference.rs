@@ -31,9 +31,23 @@ fn flags() -> String {
             .get_short()
             .map(|letter| format!("-{letter}, "))
             .unwrap_or_default();
-        let name =
-            format!("{short}--{}{value}", flag.get_long().unwrap_or_default()).replace('|', "\\|");
-        rows += &format!("| {group} | `{name}` | {} |\n", flag.get_help().unwrap());
+        let name = flag
+            .get_long()
+            .map_or_else(
+                || {
+                    format!(
+                        "{}{}",
+                        if flag.is_last_set() { "-- " } else { "" },
+                        value.trim()
+                    )
+                },
+                |long| format!("{short}--{long}{value}"),
+            )
+            .replace('|', "\\|");
+        rows += &format!(
+            "| {group} | `{name}` | {} |\n",
+            flag.get_long_help().or(flag.get_help()).unwrap()
+        );
     }
     rows
 }

@@ -161,7 +161,7 @@ impl Session {
             start_dir = last_start.start_dir.clone();
         }
         ensure!(
-            !resume || flags.cmd.is_some() || flags.recipe.is_some(),
+            !resume || flags.cmd.is_some() || flags.ask || flags.recipe.is_some(),
             Diagnostic::NothingToResume
         );
 
@@ -279,11 +279,13 @@ impl Session {
             attempts: plan.method.attempts(),
             steps: plan.steps.clone(),
             is_verbose: plan.is_verbose,
+            reports: plan.reports.clone(),
             is_pristine: matches!(plan.place, Place::Worktrees { pristine: true, .. }),
             launcher: launcher.transpose()?.map(Arc::new),
             feedback: Feedback {
                 warnings: self.warnings.clone(),
                 echo: report::console::echo,
+                ask: plan.steps.asks.then_some(report::ask),
             },
         };
         let make_worker = |number| {

@@ -144,7 +144,7 @@ impl History {
             },
         ) {
             Conclusion::Found { culprit, .. } => Some(self.number(&culprit.commit().sha)),
-            Conclusion::NoAnswer { .. } => None,
+            Conclusion::NoAnswer { .. } | Conclusion::Suite { .. } => None,
         };
         let Cost { runs, builds, .. } = journal.evidence().cost;
         Ok(Searched {

@@ -14,13 +14,32 @@ pub fn method(options: &Options) -> Result<Method, Diagnostic> {
             "leave out one of them",
         )
     };
+    // A report or a person gives the verdict, which leaves these nothing to do.
+    const OF_THE_STATUS: [&str; 4] = ["bad-if", "good-if", "on-timeout", "on-crash"];
+    for (judge, rivals) in [
+        ("junit", &[][..]),
+        ("ask", &["junit", "jobs", "launcher", "skip-if"]),
+    ] {
+        let mut rivals = rivals.iter().chain(&METHODS).chain(&OF_THE_STATUS);
+        if let Some(rival) =
+            rivals.find(|name| given.contains_key(judge) && given.contains_key(**name))
+        {
+            return Err(clash(judge, rival));
+        }
+    }
     let mut methods = METHODS.into_iter().filter(|name| given.contains_key(*name));
     match (methods.next(), methods.next()) {
         (Some(one), Some(other)) => Err(clash(one, other)),
         (Some("flaky"), _) => Ok(Method::Flaky),
         (Some(metric @ ("metric" | "metric-time")), _) => {
             // A number is neither good nor bad until it is compared with both ends.
-            let needing_verdicts = ["bad-if", "good-if", "find-good"]
+            if options.good.is_empty() && !options.find_fix {
+                return Err(usage(
+                    format!("--{metric} needs a good commit"),
+                    "add --good REV",
+                ));
+            }
+            let needing_verdicts = ["bad-if", "good-if"]
                 .into_iter()
                 .find(|name| given.contains_key(*name));
             needing_verdicts.map_or(Ok(Method::Metric), |other| Err(clash(metric, other)))
@@ -43,12 +62,12 @@ fn attempts(options: &Options) -> Result<Attempts, Diagnostic> {
 }
 
 pub fn confidence(options: &Options) -> Result<f64, Diagnostic> {
-    let confidence =
-        Some(options.confidence.unwrap_or(0.99)).filter(|&chance| chance > 0.5 && chance < 1.0);
+    let confidence = Some(options.confidence.map_or(0.99, |chance| chance.0))
+        .filter(|&chance| chance > 0.5 && chance < 1.0);
     confidence.ok_or_else(|| {
         usage(
             "--confidence must lie between 0.5 and 1",
-            "for 95%, type --confidence 0.95",
+            "for 95%, type --confidence 95%",
         )
     })
 }

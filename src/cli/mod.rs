@@ -1,5 +1,6 @@
 //! Turns what the user typed into one validated `Plan`.
 
+mod chance;
 mod method;
 mod options;
 mod paths;
@@ -7,6 +8,7 @@ mod plan;
 pub mod recipe;
 mod steps;
 mod time;
+mod words;
 
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 
@@ -19,12 +21,17 @@ use crate::model::{Diagnostic, ErrorCode};
 
 const EXAMPLES: &str = "\
 Examples:
-  Find what broke a script, skipping commits that do not build:
-    bisect-driver --good v1.2.0 --build make --cmd ./repro.sh
-  Look first at the commits that touch src/parser:
-    bisect-driver --good v1.2.0 --cmd 'cargo test parser' -- src/parser
-  The test is new, and nobody knows a good commit:
-    bisect-driver --find-good --carry tests/test_new.py --cmd 'pytest tests/test_new.py'
+  Find what broke a test, with no good commit known:
+    bisect-driver --cmd 'pytest tests/test_cookies.py'
+  Search since a release or a date, skipping commits that do not build:
+    bisect-driver v1.2.0 --build make --cmd ./repro.sh
+    bisect-driver --good '2 weeks ago' --cmd 'cargo test parser' -- src/parser
+  The test is new, or came with the fix:
+    bisect-driver --carry main:tests/test_new.py --cmd 'pytest tests/test_new.py'
+  Find a culprit for each failing test:
+    bisect-driver v1.2.0 --cmd 'pytest --junitxml=report.xml' --junit report.xml
+  Only a person can tell:
+    bisect-driver v1.2.0 --build make --cmd ./show.sh --ask
   It fails only sometimes, or it got slower:
     bisect-driver --good v1.2.0 --flaky --cmd ./repro.sh
     bisect-driver --good v1.2.0 --metric 'took ([0-9.]+) ms' --cmd ./bench.sh
@@ -42,13 +49,16 @@ Exit status: 0 found, 1 no answer, 2 refused, 130 interrupted.";
     disable_help_flag = true,
     disable_version_flag = true,
     max_term_width = 100,
-    override_usage = "bisect-driver --good REV --cmd CMD [OPTIONS] [-- PATH...]",
-    after_help = "Example: bisect-driver --good v1.2.0 --build make --cmd ./repro.sh",
+    override_usage = "bisect-driver [GOOD[..BAD]] --cmd CMD [OPTIONS] [-- PATH...]",
+    after_help = "Example: bisect-driver v1.2.0 --build make --cmd ./repro.sh",
     after_long_help = EXAMPLES
 )]
 pub struct Cli {
     #[command(flatten)]
     pub options: Options,
+    /// The ends [default: HEAD is bad, and a good one is sought]
+    #[arg(value_name = "GOOD[..BAD]", index = 1)]
+    range: Option<String>,
     /// Continue the last run; new flags override its own
     #[arg(long, help_heading = OTHER)]
     pub resume: bool,
@@ -77,7 +87,21 @@ impl Cli {
         if std::env::args_os().len() == 1 || std::env::args_os().any(|word| word == "-h") {
             command = command.mut_args(|flag| flag.help_heading(None));
         }
-        Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+        let mut typed: Vec<_> = std::env::args_os().collect();
+        let off = words::take_switches_off(&command, &mut typed);
+        let parsed = command
+            .try_get_matches_from(typed)
+            .and_then(|matches| Self::from_arg_matches(&matches));
+        let mut cli = parsed.unwrap_or_else(|error| words::with_suggestion(error).exit());
+        if !off.is_empty() {
+            cli.options.off = off;
+            // A path that is not UTF-8 is refused later.
+            cli.options = cli.options.over(&Options::default()).unwrap_or(cli.options);
+        }
+        if let Some(range) = &cli.range {
+            words::add_ends(&mut cli.options, range);
+        }
+        cli
     }
 }
 

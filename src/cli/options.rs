@@ -7,6 +7,7 @@ use clap::Args;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::chance::Chance;
 use super::recipe::one_or_more;
 use super::time::Time;
 use crate::model::{FixupSpec, OnBuildFail, Treatment};
@@ -24,12 +25,12 @@ pub(super) const OTHER: &str = "Other jobs";
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Options {
-    /// A commit where the test passes (repeatable)
+    /// A commit or date where the test passes (repeatable)
     #[arg(long, value_name = "REV", help_heading = RANGE)]
     #[serde(deserialize_with = "one_or_more")]
     pub good: Vec<String>,
-    /// A commit where the test fails [default: HEAD]
-    #[arg(long, value_name = "REV", help_heading = RANGE)]
+    /// A commit or date where the test fails [default: HEAD]
+    #[arg(long, value_name = "REV", help_heading = RANGE, hide_short_help = true)]
     pub bad: Option<String>,
     /// Work as if started in this directory
     #[arg(long, value_name = "DIR", help_heading = RANGE, hide_short_help = true)]
@@ -38,7 +39,7 @@ pub struct Options {
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub first_parent: bool,
     /// Look first at the commits that touch these paths
-    #[arg(last = true, value_name = "PATH", help_heading = RANGE, hide_short_help = true)]
+    #[arg(last = true, index = 2, value_name = "PATH", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub paths: Vec<String>,
     /// Look first at the commits whose paths or message have these words (repeatable)
@@ -52,8 +53,8 @@ pub struct Options {
     #[arg(long, value_name = "REV|A..B", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub skip: Vec<String>,
-    /// Instead of --good: step back until a commit passes
-    #[arg(long, help_heading = RANGE, overrides_with = "good")]
+    /// Step back until a commit passes [default: if no good commit is given]
+    #[arg(long, help_heading = RANGE, overrides_with = "good", hide_short_help = true)]
     pub find_good: bool,
     /// Find the first commit that passes; --good is then the newer end, by default HEAD
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
@@ -86,8 +87,16 @@ pub struct Options {
     #[arg(long, value_name = "CMD", help_heading = STEPS, hide_short_help = true)]
     pub teardown: Option<String>,
 
+    /// Find a culprit for each failing test of this JUnit report
+    #[arg(long, value_name = "PATH", help_heading = VERDICT, long_help = "Find a culprit for each \
+        failing test of this JUnit report, which may be a glob (repeatable)")]
+    #[serde(deserialize_with = "one_or_more")]
+    pub junit: Vec<PathBuf>,
+    /// Let a person say whether each commit is good or bad
+    #[arg(long, help_heading = VERDICT)]
+    pub ask: bool,
     /// Bad if a line of the test's output matches
-    #[arg(long, value_name = "REGEX", help_heading = VERDICT, allow_hyphen_values = true)]
+    #[arg(long, value_name = "REGEX", help_heading = VERDICT, allow_hyphen_values = true, hide_short_help = true)]
     pub bad_if: Option<String>,
     /// Good if a line of the test's output matches
     #[arg(long, value_name = "REGEX", help_heading = VERDICT, allow_hyphen_values = true, hide_short_help = true)]
@@ -115,7 +124,7 @@ pub struct Options {
     #[arg(long, help_heading = VERDICT, hide_short_help = true)]
     pub any_failure: bool,
 
-    /// Lay today's copy over every commit (repeatable)
+    /// Lay today's copy, or REV:PATH, over every commit
     #[arg(long, value_name = "PATH", help_heading = OLD)]
     #[serde(deserialize_with = "one_or_more")]
     pub carry: Vec<PathBuf>,
@@ -146,7 +155,7 @@ pub struct Options {
     #[arg(long, help_heading = WHERE, hide_short_help = true)]
     pub no_checkout: bool,
     /// Test this many commits at once, each in a worktree
-    #[arg(long, value_name = "N", help_heading = WHERE)]
+    #[arg(short, long, value_name = "N", help_heading = WHERE)]
     pub jobs: Option<NonZeroUsize>,
     /// Run each probe behind this prefix, such as 'srun -c16'
     #[arg(long, value_name = "CMD", help_heading = WHERE, hide_short_help = true)]
@@ -161,9 +170,9 @@ pub struct Options {
     /// Find where the test's running time changed
     #[arg(long, help_heading = NOISE, hide_short_help = true)]
     pub metric_time: bool,
-    /// How sure a noisy search must be [default: 0.99]
+    /// How sure a noisy search must be [default: 99%]
     #[arg(long, value_name = "P", help_heading = NOISE, hide_short_help = true)]
-    pub confidence: Option<f64>,
+    pub confidence: Option<Chance>,
     /// Run the test up to this many times on each commit
     #[arg(long, value_name = "N", help_heading = NOISE, hide_short_help = true)]
     pub attempts: Option<NonZeroUsize>,
@@ -210,6 +219,10 @@ pub struct Options {
     /// Read options from this TOML file; flags replace its keys
     #[arg(long, value_name = "FILE", help_heading = OTHER, hide_short_help = true)]
     pub recipe: Option<PathBuf>,
+    /// The switches that were given as `--SWITCH=false`.
+    #[arg(skip)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub off: Vec<String>,
 }
 
 /// In each group, giving one takes back the others.
@@ -243,7 +256,14 @@ impl Options {
             .filter(|group| group.iter().any(|name| given.contains_key(*name)))
             .flatten();
         replaced.for_each(|name| drop(merged.remove(*name)));
+        let still_off = base
+            .off
+            .iter()
+            .filter(|name| !given.contains_key(*name) && !self.off.contains(name));
+        let off: Vec<_> = self.off.iter().chain(still_off).cloned().collect();
         merged.extend(given);
+        merged.retain(|name, _| !off.contains(name));
+        merged.insert("off".into(), off.into());
         serde_json::from_value(Value::Object(merged))
     }
 }

@@ -53,11 +53,23 @@ impl Origin<'_> {
         }
         for path in in_tree
             .into_iter()
-            .chain(&mut options.carry)
             .chain(&mut options.install_when)
             .chain(&mut options.dir)
         {
             *path = self.in_tree(path)?.to_relative();
+        }
+        for carried in &mut options.carry {
+            let (revision, path) = split_revision(carried, self.start_dir);
+            let path = self.in_tree(path)?;
+            *carried = revision.map_or(path.to_relative(), |revision| {
+                format!("{revision}:{path}").into()
+            });
+        }
+        for report in &mut options.junit {
+            *report = self.in_tree(report).map_or_else(
+                |_| path_clean::clean(self.start_dir.join(&report)),
+                |path| path.to_relative(),
+            );
         }
         files.extend(&mut options.report);
         for file in files
@@ -113,5 +125,17 @@ impl Origin<'_> {
         } else {
             format!("{magic}{path}")
         })
+    }
+}
+
+/// The two halves of `REV:PATH`, unless a file in `dir` has that very name.
+pub fn split_revision<'a>(typed: &'a Path, dir: &Path) -> (Option<&'a str>, &'a Path) {
+    match typed.to_str().and_then(|text| text.split_once(':')) {
+        Some((revision, path))
+            if !typed.is_absolute() && !crate::sys::files::exists(&dir.join(typed)) =>
+        {
+            (Some(revision), Path::new(path))
+        }
+        _ => (None, typed),
     }
 }

@@ -1,11 +1,14 @@
 //! Checks the options against each other, and fills in every default.
 
+use std::path::{Path, PathBuf};
+
 use super::{Options, method, steps, usage};
 use crate::git::Git;
 use crate::model::{
-    Diagnostic, Direction, Edit, Ends, FixupSpec, Install, OldEnd, PathSet, Place, Plan, Terms,
-    TreePath,
+    Carry, Diagnostic, Direction, Edit, Ends, FixupSpec, Install, OldEnd, PathSet, Place, Plan,
+    Terms, TreePath,
 };
+use crate::probe;
 use crate::sys::files;
 
 const MOST_JOBS: usize = 256;
@@ -26,6 +29,7 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
     let place = place(options, git, jobs)?;
     let method = method::method(options)?;
     let fixups = fixups(options);
+    let carried: Vec<_> = options.carry.iter().map(|path| carry(path, git)).collect();
     Ok(Plan {
         direction: if options.find_fix {
             Direction::Fix
@@ -33,10 +37,11 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
             Direction::Breakage
         },
         ends,
-        trusts_ends: options.trust_endpoints,
+        trusts_ends: options.trust_endpoints || options.ask,
         first_parent: options.first_parent,
         pathspecs: options.paths.clone(),
-        clues: (!options.no_clues).then(|| options.clue.clone()),
+        clues: (!options.no_clues && (!options.ask || !options.clue.is_empty()))
+            .then(|| options.clue.clone()),
         skip: options.skip.clone(),
         terms,
         install: install(options)?,
@@ -45,21 +50,19 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
             .dir
             .as_deref()
             .map_or(start_dir, TreePath::from_relative),
-        carried: options
-            .carry
-            .iter()
-            .map(|path| TreePath::from_relative(path))
-            .collect(),
+        reports: reports(options, jobs)?,
+        inputs: inputs(options, &fixups, &carried, git),
+        carried,
         tries_repairs: !options.no_repair,
         place,
         jobs,
         launcher: options.launcher.clone(),
-        inputs: inputs(options, &fixups, git),
+
         outputs: outputs(options, git),
         fixups,
         method,
         confidence: method::confidence(options)?,
-        confirmations: options.confirm.unwrap_or(2),
+        confirmations: options.confirm.unwrap_or(if options.ask { 0 } else { 2 }),
         is_incremental: options.incremental,
         is_exhaustive: options.exhaustive,
         max_runs: options
@@ -105,7 +108,31 @@ fn fixups(options: &Options) -> Vec<FixupSpec> {
     options.fixup.iter().cloned().chain(flags).collect()
 }
 
-fn inputs(options: &Options, fixups: &[FixupSpec], git: &Git) -> PathSet {
+fn carry(typed: &Path, git: &Git) -> Carry {
+    let (revision, path) = super::paths::split_revision(typed, &git.root);
+    Carry {
+        revision: revision.map(str::to_owned),
+        path: TreePath::from_relative(path),
+    }
+}
+
+fn reports(options: &Options, jobs: usize) -> Result<Vec<PathBuf>, Diagnostic> {
+    match options
+        .junit
+        .iter()
+        .find(|report| jobs > 1 && report.is_absolute())
+    {
+        Some(shared) => Err(usage(
+            format!("all the jobs would write {}", shared.display()),
+            "have the report written inside the repository's tree",
+        )),
+        None => Ok(options.junit.clone()),
+    }
+}
+
+fn inputs(options: &Options, fixups: &[FixupSpec], carried: &[Carry], git: &Git) -> PathSet {
+    // The last run's reports are no reason to refuse.
+    let reports = probe::find_reports(&git.root, &options.junit);
     let patches = fixups.iter().filter_map(|fixup| {
         if let Edit::Patch(file) = &fixup.edit {
             Some(file)
@@ -115,11 +142,12 @@ fn inputs(options: &Options, fixups: &[FixupSpec], git: &Git) -> PathSet {
     });
     let read = patches
         .chain(&options.recipe)
+        .chain(&reports)
         .filter_map(|file| TreePath::within(&git.root, &files::real_path(file)));
-    options
-        .carry
+    carried
         .iter()
-        .map(|path| TreePath::from_relative(path))
+        .filter(|carry| carry.revision.is_none())
+        .map(|carry| carry.path.clone())
         .chain(read)
         .collect()
 }
@@ -135,17 +163,13 @@ fn outputs(options: &Options, git: &Git) -> PathSet {
 fn ends(options: &Options) -> Result<Ends<String>, Diagnostic> {
     let or_head = |revision: Option<&String>| revision.map_or("HEAD", String::as_str).to_owned();
     match (options.find_fix, &options.good[..], &options.bad) {
-        (false, _, bad) if options.find_good => Ok(Ends {
+        (false, good, bad) if options.find_good || good.is_empty() => Ok(Ends {
             old: OldEnd::Sought,
             new: or_head(bad.as_ref()),
         }),
         (true, ..) if options.find_good => Err(usage(
             "--find-fix starts from a commit that passes, so there is none to find",
             "leave out --find-good",
-        )),
-        (false, [], _) => Err(usage(
-            "no good commit was given",
-            "add --good REV, naming a commit where the test passes, or --find-good",
         )),
         (false, good, bad) => Ok(Ends {
             old: OldEnd::Known(good.to_vec()),

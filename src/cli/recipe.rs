@@ -39,7 +39,9 @@ pub fn read(file: &Path, root: &Path) -> Result<Options, Diagnostic> {
     }
     let text = text.replace("\r\n", "\n");
     let options: Options = toml::from_str(&text).map_err(|error| misread(file, &text, &error))?;
-    if options.recipe.is_some() {
+    if !options.off.is_empty() {
+        return Err(refuse("unknown key `off`", "set the switch to false"));
+    } else if options.recipe.is_some() {
         return Err(refuse(
             "a recipe cannot name another recipe",
             "remove the key `recipe`",

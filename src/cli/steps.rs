@@ -4,7 +4,8 @@ use super::{Options, usage};
 use crate::model::{Diagnostic, Pattern, Patterns, Steps};
 
 pub fn steps(options: &Options) -> Result<Steps, Diagnostic> {
-    let Some(test) = options.cmd.clone().filter(|test| !test.trim().is_empty()) else {
+    let test = options.cmd.clone().filter(|test| !test.trim().is_empty());
+    let Some(test) = test.or(options.ask.then(String::new)) else {
         return Err(usage(
             "no test was given",
             "add --cmd CMD, a command that exits 0 where the code is good",
@@ -22,6 +23,7 @@ pub fn steps(options: &Options) -> Result<Steps, Diagnostic> {
             metric: pattern("--metric", &options.metric)?,
         },
         any_failure: options.any_failure,
+        asks: options.ask,
         is_timed: options.metric_time,
         timeout: options.timeout.map(|time| time.0),
         build_timeout: options.build_timeout.map(|time| time.0),

@@ -107,6 +107,38 @@ impl Git {
         self.rev_list(walk, &[]).args(pathspecs).commits()
     }
 
+    /// The line of first parents with their dates, newest first.
+    pub fn first_parent_times(&self, tip: &CommitId) -> Result<Vec<(CommitId, i64)>> {
+        let text = self
+            .call(&["rev-list", "--first-parent", "--timestamp"])
+            .arg(tip)
+            .arg("--")
+            .text()?;
+        let parse = |line: &str| {
+            let (time, commit) = line.split_once(' ')?;
+            Some((CommitId::new(commit), time.parse().ok()?))
+        };
+        Ok(text.lines().filter_map(parse).collect())
+    }
+
+    /// A remote's branch of this `name`, as in `origin/name`.
+    pub fn remote_branch(&self, name: &str) -> Option<String> {
+        let all = self
+            .call(&[
+                "for-each-ref",
+                "--format=%(refname:lstrip=2)",
+                "refs/remotes",
+            ])
+            .text()
+            .ok()?;
+        all.lines()
+            .find(|own| {
+                own.split_once('/')
+                    .is_some_and(|(_, branch)| branch == name)
+            })
+            .map(str::to_owned)
+    }
+
     /// The commits of a range such as `A..B`, if git can read it.
     pub fn expand(&self, range: &str) -> Option<Vec<CommitId>> {
         self.call(&["rev-list", "--end-of-options", range, "--"])

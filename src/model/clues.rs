@@ -7,9 +7,9 @@ use crate::search::Search;
 use crate::search::clues::{self, Guide, SPARE_PROBES};
 
 /// Commands and failures have these whatever they are about.
-const FILLER: &str = "and assert assertion bash bin cat dev echo error exit expected fail failed \
-    for grep is line not null \
-    of python sh test the tmp to";
+const FILLER: &str = "and assert assertion at bash be bin build by cargo cat check command ctest \
+    dev do echo error exit expected fail failed false for grep has in is it js lib line make no \
+    node not npm null of on py pytest python run sh src test the tmp to true txt was with";
 
 /// What the words make of the commits.
 #[derive(Clone)]
@@ -29,7 +29,9 @@ pub fn clue_words(evidence: &Evidence) -> BTreeSet<Vec<u8>> {
     };
     let mut add = |text: &[u8]| clues::words(text, |word| words.extend([word.to_vec()]));
     add(plan.steps.test.as_bytes());
-    plan.carried.iter().for_each(|path| add(path.as_bytes()));
+    plan.carried
+        .iter()
+        .for_each(|carry| add(carry.path.as_bytes()));
     let ends = evidence
         .ends(Verdict::Bad)
         .iter()
@@ -55,13 +57,11 @@ pub fn guided<'a>(evidence: &'a Evidence, search: Search<'a>) -> Search<'a> {
     let Some(clues) = evidence.clues() else {
         return search;
     };
-    let before = evidence
-        .search_among(|mark| mark.purpose != Purpose::Search)
-        .remaining();
-    let made = evidence
-        .marks()
-        .filter(|mark| mark.purpose == Purpose::Search)
-        .count();
+    let is_own = |mark: &super::Observation| {
+        mark.purpose == Purpose::Search && mark.id >= evidence.turned_at()
+    };
+    let before = evidence.search_among(|mark| !is_own(mark)).remaining();
+    let made = evidence.marks().filter(|mark| is_own(mark)).count();
     // Probes that run side by side tell less than one halving each.
     let jobs = evidence.plan.jobs as f64;
     let spent = made as f64 * (jobs + 1.0).log2() / jobs;

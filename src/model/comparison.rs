@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Evidence, Failure, Finding, Likeness, Observation, StepOutcome, Symptom};
+use super::{Evidence, Failure, Finding, Likeness, Observation, StepOutcome, Symptom, TestResult};
 
 /// What the comparisons are made against.
 #[derive(Default)]
@@ -37,8 +37,10 @@ impl Baseline {
 
 /// `None` if no test ran, or if an older release did not keep its output.
 pub fn symptom<'a>(evidence: &Evidence, observation: &'a Observation) -> Option<Symptom<'a>> {
-    match &observation.outcome {
-        StepOutcome::Tested { output, .. } => {
+    let result = || observation.report()?.results()?.get(evidence.question()?);
+    match (&observation.outcome, result()) {
+        (_, Some(TestResult::Failed(digest))) => Some(Symptom::of(digest, &HashSet::new())),
+        (StepOutcome::Tested { output, .. }, _) => {
             Some(Symptom::of(&output.digest, &evidence.baseline().passing))
         }
         _ => None,

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, CommitId, Direction, Layer, ObservationId, Termination, TreePath, Verdict};
+use super::{
+    Carry, Commit, CommitId, Direction, Layer, ObservationId, Termination, TreePath, Verdict,
+};
 
 /// A refusal or a failure, which can be told without the evidence.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -46,6 +48,11 @@ pub enum Diagnostic {
     },
     BadRevision {
         revision: String,
+        cause: Option<MissingRevision>,
+    },
+    DateTooEarly {
+        date: String,
+        first: String,
         is_shallow: bool,
     },
     ShallowHistory {
@@ -55,7 +62,7 @@ pub enum Diagnostic {
     SwappedEnds(Direction),
     UnrelatedEnds,
     NoMatchingPaths(Vec<String>),
-    NothingToCarry(TreePath),
+    NothingToCarry(Carry),
     UnknownInstallFile(TreePath),
     EditableInstall {
         file: PathBuf,
@@ -93,6 +100,16 @@ pub enum Diagnostic {
         dir: PathBuf,
     },
     Interrupted,
+    /// The person who was asked has quit.
+    Quit,
+}
+
+/// The likeliest reason why a name is no commit.
+#[derive(Debug, Clone)]
+pub enum MissingRevision {
+    IsPath,
+    OnRemote(String),
+    Shallow,
 }
 
 impl Diagnostic {
@@ -107,7 +124,7 @@ impl Diagnostic {
             Self::DirtyTree { .. } => ErrorCode::DirtyTree,
             Self::NothingToResume => ErrorCode::NothingToResume,
             Self::DamagedJournal { .. } | Self::NewerJournal { .. } => ErrorCode::BadJournal,
-            Self::BadRevision { .. } => ErrorCode::BadRevision,
+            Self::BadRevision { .. } | Self::DateTooEarly { .. } => ErrorCode::BadRevision,
             Self::ShallowHistory { .. } => ErrorCode::ShallowHistory,
             Self::SameEnds(_) | Self::SwappedEnds(_) | Self::UnrelatedEnds => ErrorCode::BadRange,
             Self::NoMatchingPaths(_) => ErrorCode::NoMatchingPaths,
@@ -122,7 +139,7 @@ impl Diagnostic {
             Self::LauncherFailed { .. } => ErrorCode::LauncherFailed,
             Self::Failed { .. } => ErrorCode::Failed,
             Self::NotRestored { .. } => ErrorCode::NotRestored,
-            Self::Interrupted => ErrorCode::Interrupted,
+            Self::Interrupted | Self::Quit => ErrorCode::Interrupted,
         }
     }
 
@@ -281,7 +298,7 @@ error_codes! {
     NothingToResume => Refused, "`--resume` found no earlier run.";
     BadJournal => Refused, "The journal is damaged, or from a newer release.";
     ShallowHistory => Refused, "Part of the range is missing from a shallow clone.";
-    BadRevision => Refused, "A revision does not name a commit.";
+    BadRevision => Refused, "A revision or a date does not name a commit.";
     BadRange => Refused, "The endpoints are equal, swapped or unrelated.";
     NoMatchingPaths => Refused, "No commit in the range touches the paths.";
     BadEndpoint => Refused, "The good endpoint does not pass, or the bad one does not fail.";
@@ -304,7 +321,7 @@ error_codes! {
         row.";
     Failed => Aborted, "git, the file system or the driver itself failed.";
     NotRestored => Aborted, "The repository could not be put back.";
-    Interrupted => Interrupted, "SIGINT, SIGTERM or SIGHUP arrived.";
+    Interrupted => Interrupted, "SIGINT, SIGTERM or SIGHUP arrived, or `--ask` was told to quit.";
 }
 
 impl ErrorCode {

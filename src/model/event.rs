@@ -12,6 +12,11 @@ pub enum Event {
     Reread(Box<Observation>),
     /// What a probe had cost when it was stopped.
     Cancelled(Cost),
+    /// From here on the search is about this test of the suite, and so are its retractions and
+    /// cuts.
+    Question {
+        test: Option<String>,
+    },
     /// These no longer count.
     Retract {
         ids: Vec<ObservationId>,

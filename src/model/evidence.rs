@@ -1,5 +1,6 @@
 //! What the journal's events add up to, under one plan.
 
+use super::suite::Questions;
 use super::{
     Baseline, Clues, CommitId, Cost, Estimate, Event, Failure, Finding, Layer, Layers, Lifetime,
     Likeness, Observation, ObservationId, Pick, Plan, Purpose, Range, Request, Scope, StepOutcome,
@@ -23,6 +24,7 @@ pub struct Evidence {
     all: Vec<(Observation, bool)>,
     /// The first observation after the last repair.
     repaired_at: ObservationId,
+    questions: Questions,
     scope: Scope,
     baseline: Baseline,
     clues: Option<Clues>,
@@ -45,6 +47,7 @@ impl Evidence {
             repaired_at: ObservationId(0),
             baseline: Baseline::default(),
             clues: None,
+            questions: Questions::default(),
             estimate: None,
         }
     }
@@ -66,11 +69,19 @@ impl Evidence {
             Event::Reread(observation) => return self.observe(*observation),
             Event::Cancelled(cost) => return self.cost += cost,
             Event::Warning { warning } => return self.warnings.push(warning),
-            Event::Retract { ids } => {
-                for (observation, counts) in &mut self.all {
-                    *counts &= !ids.contains(&observation.id);
-                }
-            }
+            Event::Question { test } => self.turn_to(test),
+            Event::Retract { ids } => match &self.questions.current {
+                Some(test) => self
+                    .questions
+                    .retracted
+                    .entry(test.clone())
+                    .or_default()
+                    .extend(ids),
+                None => self
+                    .all
+                    .iter_mut()
+                    .for_each(|(observation, counts)| *counts &= !ids.contains(&observation.id)),
+            },
             Event::StartOver | Event::BuildAfresh => {
                 self.builds_afresh =
                     matches!(event, Event::BuildAfresh) && !self.plan.is_incremental;
@@ -79,6 +90,7 @@ impl Evidence {
                     .retain(|warning| warning.lifetime() != Lifetime::Search);
                 self.repairs.clear();
                 self.scope.cuts.clear();
+                self.questions.cuts.clear();
             }
             Event::LeaveOut { cut } => self.scope.cuts.push(cut),
             Event::Repairs { repairs } => {
@@ -87,6 +99,34 @@ impl Evidence {
             }
         }
         self.reconsider();
+    }
+
+    fn turn_to(&mut self, test: Option<String>) {
+        let cuts = std::mem::take(&mut self.scope.cuts);
+        self.questions.since = self.next_id();
+        let Questions {
+            current,
+            cuts: stored,
+            ..
+        } = &mut self.questions;
+        stored.extend(current.take().map(|earlier| (earlier, cuts)));
+        self.scope.cuts = test
+            .as_ref()
+            .and_then(|test| stored.remove(test))
+            .unwrap_or_default();
+        *current = test;
+        self.clues = None;
+    }
+
+    /// The test of a suite that the verdicts are about. Without one they are about all that were in
+    /// question.
+    pub fn question(&self) -> Option<&str> {
+        self.questions.current.as_deref()
+    }
+
+    /// The first observation that was made for this question.
+    pub fn turned_at(&self) -> ObservationId {
+        self.questions.since
     }
 
     pub fn replace_range(&mut self, range: Range) {
@@ -148,12 +188,27 @@ impl Evidence {
         &self.all[id.0].0
     }
 
-    /// Those that have not been retracted, oldest first.
-    pub fn observations(&self) -> impl DoubleEndedIterator<Item = &Observation> {
+    /// Those that have not been retracted for every question, oldest first.
+    pub fn every_observation(&self) -> impl DoubleEndedIterator<Item = &Observation> {
         self.all
             .iter()
             .filter(|(_, counts)| *counts)
             .map(|(observation, _)| observation)
+    }
+
+    /// Those that count for this question, oldest first.
+    pub fn observations(&self) -> impl DoubleEndedIterator<Item = &Observation> {
+        let retracted = self
+            .question()
+            .and_then(|test| self.questions.retracted.get(test));
+        let was_asked = |seen: &Observation| {
+            self.question()
+                .zip(seen.report().and_then(|report| report.results()))
+                .is_none_or(|(test, results)| results.contains_key(test))
+        };
+        self.every_observation().filter(move |seen| {
+            was_asked(seen) && retracted.is_none_or(|ids| !ids.contains(&seen.id))
+        })
     }
 
     /// Those that have a say in the search.
@@ -214,7 +269,10 @@ impl Evidence {
     }
 
     pub fn finding(&self, observation: &Observation) -> Finding {
-        judge(&self.plan.steps, &observation.outcome)
+        match observation.report() {
+            Some(report) => report.finding(self.question()),
+            None => judge(&self.plan.steps, &observation.outcome),
+        }
     }
 
     /// How many of its runs passed.

@@ -56,6 +56,9 @@ pub enum Obstacle {
     /// Exit 125, 126 or 127.
     Test,
     NoTests,
+    NoReport,
+    /// A person said so.
+    Skipped,
     NoNumber,
     /// The patterns gave no verdict.
     Unmatched,
@@ -67,6 +70,7 @@ pub enum Obstacle {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Rule {
     Status,
+    Report,
     SkipIf,
     BadIf,
     GoodIf,
@@ -106,6 +110,16 @@ pub fn judge(steps: &Steps, outcome: &StepOutcome) -> Finding {
             output,
             seconds,
         } => judge_test(steps, *termination, output, *seconds).0,
+        StepOutcome::Answered {
+            is_good: Some(true),
+        } => Finding::Pass,
+        StepOutcome::Answered {
+            is_good: Some(false),
+        } => Finding::Fail(Failure {
+            termination: Termination::Exit(1),
+            uncompiled: false,
+        }),
+        StepOutcome::Answered { is_good: None } => Finding::Untestable(Obstacle::Skipped),
         StepOutcome::HeadMoved { .. } => Finding::Untestable(Obstacle::HeadMoved),
         StepOutcome::Judged { finding, .. } => *finding,
     }
@@ -117,6 +131,9 @@ pub fn judge_test(
     output: &OutputSummary,
     seconds: f64,
 ) -> (Finding, Rule) {
+    if let Some(report) = output.deciding_report(termination) {
+        return (report.finding(None), Rule::Report);
+    }
     let (finding, rule) = pass_or_fail(steps, termination, output);
     let is_measuring = steps.is_timed || steps.patterns.metric.is_some();
     if !is_measuring || !matches!(finding, Finding::Pass | Finding::Fail(_)) {

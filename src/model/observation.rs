@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Digest, Finding, Label, Layer, Position, Purpose, TreePath};
+use super::{CommitId, Digest, Finding, Label, Layer, Position, Purpose, SuiteReport, TreePath};
 
 /// An observation's place in its journal, counted from 0.
 #[derive(
@@ -38,6 +38,17 @@ impl Observation {
         &self.position.commit
     }
 
+    pub fn report(&self) -> Option<&SuiteReport> {
+        match &self.outcome {
+            StepOutcome::Tested {
+                termination,
+                output,
+                ..
+            } => output.deciding_report(*termination),
+            _ => None,
+        }
+    }
+
     pub fn rounds(&self) -> impl Iterator<Item = &StepOutcome> {
         self.earlier.iter().chain([&self.outcome])
     }
@@ -57,6 +68,10 @@ pub enum StepOutcome {
         termination: Termination,
         output: Box<OutputSummary>,
         seconds: f64,
+    },
+    /// By a person. `None` is a skip.
+    Answered {
+        is_good: Option<bool>,
     },
     /// The steps did not test the commit that they were given.
     HeadMoved {
@@ -152,6 +167,8 @@ pub struct OutputSummary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub number: Option<String>,
     pub framework: FrameworkReport,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<SuiteReport>,
     #[serde(flatten)]
     pub digest: Digest,
     /// Where the log has this output, if that is whole and mixed with no other.
@@ -160,6 +177,13 @@ pub struct OutputSummary {
 }
 
 impl OutputSummary {
+    /// The JUnit report, unless the command has said that it cannot test this commit.
+    pub fn deciding_report(&self, termination: Termination) -> Option<&SuiteReport> {
+        self.report
+            .as_ref()
+            .filter(|_| termination != Termination::Exit(125) && self.skip.is_none())
+    }
+
     /// The line that best says why the command failed.
     pub fn headline(&self) -> Option<String> {
         super::Symptom::of(&self.digest, &Default::default())

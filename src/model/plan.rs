@@ -28,7 +28,9 @@ pub struct Plan {
     /// Where the commands run.
     pub directory: TreePath,
     pub fixups: Vec<FixupSpec>,
-    pub carried: Vec<TreePath>,
+    pub carried: Vec<Carry>,
+    /// Globs for the JUnit reports, from the root of the tree.
+    pub reports: Vec<PathBuf>,
     pub tries_repairs: bool,
 
     pub place: Place,
@@ -102,6 +104,13 @@ impl Install {
             self.when.covers(path)
         }
     }
+}
+
+#[derive(Debug, Clone)]
+pub struct Carry {
+    /// `None` for the working tree.
+    pub revision: Option<String>,
+    pub path: TreePath,
 }
 
 /// Which way the test's result changes with time.

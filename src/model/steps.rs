@@ -22,6 +22,9 @@ pub struct Steps {
     /// A fault such as SIGSEGV is a failure, if the bad end dies of the same.
     #[serde(default)]
     pub crash_may_be_bug: bool,
+    /// A person gives the verdict, and the test may be empty.
+    #[serde(default)]
+    pub asks: bool,
 }
 
 impl Steps {
@@ -41,6 +44,7 @@ impl Steps {
             on_timeout: Treatment::Bad,
             on_crash: Treatment::Abort,
             crash_may_be_bug: false,
+            asks: false,
         }
     }
 

@@ -27,6 +27,8 @@ pub enum Warning {
     Outage {
         observation: ObservationId,
         dropped: usize,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        test: Option<String>,
     },
     BranchSetAside {
         first: CommitId,

@@ -1,9 +1,10 @@
-//! Today's copy of some paths, for every commit.
+//! One copy of some paths, for every commit.
 
 use anyhow::{Result, ensure};
 
 use crate::git::{Entry, Git};
-use crate::model::{Diagnostic, TreeId, TreePath};
+use crate::model::{Carry, Diagnostic, TreeId, TreePath};
+use crate::space;
 use crate::sys::files;
 
 pub struct Carried {
@@ -14,15 +15,18 @@ pub struct Carried {
 }
 
 impl Carried {
-    pub fn read(git: &Git, paths: &[TreePath]) -> Result<Self> {
+    pub fn read(git: &Git, carried: &[Carry]) -> Result<Self> {
         let mut files = Vec::new();
-        for path in paths {
-            let found = if path.is_root() {
-                Vec::new()
-            } else {
-                todays(git, path)?
+        for carry @ Carry { revision, path } in carried {
+            let found = match revision {
+                _ if path.is_root() => Vec::new(),
+                Some(revision) => Vec::from_iter(git.entries_at(
+                    &space::resolve(git, revision)?.tree(),
+                    std::slice::from_ref(path),
+                )?),
+                None => todays(git, path)?,
             };
-            ensure!(!found.is_empty(), Diagnostic::NothingToCarry(path.clone()));
+            ensure!(!found.is_empty(), Diagnostic::NothingToCarry(carry.clone()));
             files.extend(found.into_iter().map(|(path, entry)| (path, Some(entry))));
         }
         let tree = if files.is_empty() {
@@ -31,7 +35,7 @@ impl Carried {
             Some(git.edit_tree(&git.empty_tree()?, &files)?)
         };
         Ok(Self {
-            paths: paths.to_vec(),
+            paths: carried.iter().map(|carry| carry.path.clone()).collect(),
             files,
             tree,
         })

@@ -57,6 +57,7 @@ impl Installer {
         let round = Round {
             steps,
             needs_build: false,
+            reports: None,
             ..usual.clone()
         };
         if let Some((_, note)) = &self.start {
@@ -86,6 +87,7 @@ pub fn make_up_install(note: &Path, commit: &CommitId, warnings: &WarningQueue) 
     let feedback = Feedback {
         warnings: warnings.clone(),
         echo: |_| {},
+        ask: None,
     };
     let outcome = round
         .run(&feedback, &signals::insisted, &mut || Ok(()))

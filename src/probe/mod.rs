@@ -3,6 +3,7 @@
 mod digest;
 mod frameworks;
 mod install;
+mod junit;
 pub mod launcher;
 mod output;
 mod scan;
@@ -10,12 +11,13 @@ mod steps;
 mod worker;
 
 pub use install::{Installer, make_up_install};
+pub use junit::find_reports;
 pub use output::excerpt;
 pub use scan::match_again;
 pub use steps::make_up_teardown;
 pub use worker::{Finished, Job, Worker, WorkerSetup};
 
-use crate::model::WarningQueue;
+use crate::model::{CommitId, Termination, WarningQueue};
 
 /// Where a probe's news go while it runs.
 #[derive(Clone)]
@@ -23,4 +25,25 @@ pub struct Feedback {
     pub warnings: WarningQueue,
     /// Shows a command's output, under `--verbose`.
     pub echo: fn(&[u8]),
+    /// Only the machine at which the user sits has it.
+    pub ask: Option<Ask>,
 }
+
+/// Asks a person about a commit, given how the command ended. `None` once the last argument says to
+/// give up.
+pub type Ask = fn(&CommitId, Option<Termination>, &dyn Fn() -> bool) -> Option<Reply>;
+
+#[derive(Clone, Copy)]
+pub enum Reply {
+    Good,
+    Bad,
+    Skip,
+    Retry,
+    Undo,
+    Quit,
+}
+
+/// Ends a probe when the person takes back the answer before it.
+#[derive(Debug, thiserror::Error)]
+#[error("the last answer was taken back")]
+pub struct Undo;

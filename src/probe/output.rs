@@ -52,6 +52,14 @@ impl Log {
         })
     }
 
+    /// The same log, which also gives `echo` what is written.
+    pub fn echoing(&self, echo: Option<fn(&[u8])>) -> Self {
+        Self {
+            file: Arc::clone(&self.file),
+            echo: echo.or(self.echo),
+        }
+    }
+
     /// Returns the number of bytes.
     pub fn write(&self, bytes: &[u8]) -> usize {
         if let Some(echo) = self.echo.filter(|_| !bytes.is_empty()) {

@@ -63,6 +63,7 @@ impl Scan {
             framework,
             digest: Digester::finish([stdout.digester, stderr.digester], has_passed),
             logged: None,
+            report: None,
         }
     }
 }

@@ -6,15 +6,16 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::Feedback;
+use super::junit::Reports;
 use super::output::{Listener, Log};
+use super::{Feedback, Reply, Undo};
 use crate::git;
 use crate::model::{
-    CommitId, Cost, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination, Warning,
-    WarningQueue,
+    CommitId, Cost, Diagnostic, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination,
+    Warning, WarningQueue,
 };
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, Daemons, Group, INSTANCE};
@@ -34,6 +35,8 @@ pub struct Round {
     pub verbose: bool,
     /// Exists while a teardown is owed, so that a restore can make up for it.
     pub teardown_note: PathBuf,
+    #[serde(default)]
+    pub reports: Option<Reports>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -42,6 +45,10 @@ pub struct RoundResult {
     pub outcome: Option<StepOutcome>,
     pub cost: Cost,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("the person wants another look")]
+struct Retry;
 
 struct Ran {
     termination: Termination,
@@ -67,6 +74,9 @@ struct Shell<'a> {
     log: Log,
     tmp: PathBuf,
     warnings: &'a WarningQueue,
+    /// The file for `BISECT_TESTS`.
+    tests: Option<PathBuf>,
+    person: Option<&'a Feedback>,
 }
 
 impl Round {
@@ -79,11 +89,14 @@ impl Round {
     ) -> Result<RoundResult> {
         let tmp = files::temporary_dir(&INSTANCE)?;
         let log = Log::open(&self.log, self.verbose.then_some(feedback.echo))?;
+        let list = self.reports.as_ref().map(Reports::list_tests).transpose()?;
         let shell = Shell {
             round: self,
             log,
             tmp: tmp.path().to_owned(),
             warnings: &feedback.warnings,
+            tests: list.as_ref().map(|list| list.to_path_buf()),
+            person: Some(feedback).filter(|_| self.steps.asks),
         };
         let mut cost = Cost::default();
         let outcome = shell.build_and_test(cancelled, built, &mut cost);
@@ -105,6 +118,8 @@ pub fn make_up_teardown(note: &Path, warnings: &WarningQueue) {
             log,
             tmp,
             warnings,
+            tests: None,
+            person: None,
         }
         .tear_down();
     }
@@ -138,20 +153,22 @@ impl Shell<'_> {
             }
             built()?;
         }
-        if cancelled() {
-            return Ok(None);
+        while !cancelled() {
+            if steps.teardown.is_some() {
+                files::write_json(
+                    &self.round.teardown_note,
+                    &(self.round, &self.tmp),
+                    Survives::Readers,
+                )?;
+            }
+            let mut running = Vec::new();
+            let outcome = self.set_up_and_test(cancelled, cost, &mut running);
+            self.tear_down();
+            if !outcome.as_ref().is_err_and(|error| error.is::<Retry>()) {
+                return outcome;
+            }
         }
-        if steps.teardown.is_some() {
-            files::write_json(
-                &self.round.teardown_note,
-                &(self.round, &self.tmp),
-                Survives::Readers,
-            )?;
-        }
-        let mut running = Vec::new();
-        let outcome = self.set_up_and_test(cancelled, cost, &mut running);
-        self.tear_down();
-        outcome
+        Ok(None)
     }
 
     /// What the commands leave `running` is the teardown's to stop first.
@@ -177,21 +194,49 @@ impl Shell<'_> {
                 return Ok(failure);
             }
         }
-        cost.runs = 1;
-        let ran = self.run(
-            &steps.test,
-            steps.timeout,
-            Daemons::StopWithGroup,
-            steps.patterns.clone().into(),
-            cancelled,
-        )?;
-        let outcome = ran.as_ref().map(|ran| StepOutcome::Tested {
-            termination: ran.termination,
-            output: Box::new(ran.output.clone()),
-            seconds: ran.seconds,
-        });
-        running.extend(ran);
-        Ok(outcome)
+        cost.runs += 1;
+        let reports = self.round.reports.as_ref();
+        reports.map(Reports::remove).transpose()?;
+        let mut outcome = None;
+        let mut ended = None;
+        if !steps.test.is_empty() {
+            let ran = self.run(
+                &steps.test,
+                steps.timeout,
+                Daemons::StopWithGroup,
+                steps.patterns.clone().into(),
+                cancelled,
+            )?;
+            let Some(ran) = ran else { return Ok(None) };
+            let output = Box::new(OutputSummary {
+                report: reports.map(Reports::read),
+                ..ran.output.clone()
+            });
+            // Otherwise the reports would pass for files that the user may want kept.
+            reports.map(Reports::remove).transpose()?;
+            outcome = Some(StepOutcome::Tested {
+                termination: ran.termination,
+                output,
+                seconds: ran.seconds,
+            });
+            ended = Some(ran.termination);
+            running.push(ran);
+        }
+        let ask = self
+            .person
+            .and_then(|feedback| feedback.ask)
+            .filter(|_| ended != Some(Termination::Exit(125)));
+        let Some(ask) = ask else { return Ok(outcome) };
+        let is_good = match ask(&self.round.commit, ended, cancelled) {
+            None => return Ok(None),
+            Some(Reply::Good) => Some(true),
+            Some(Reply::Bad) => Some(false),
+            Some(Reply::Skip) => None,
+            Some(Reply::Retry) => bail!(Retry),
+            Some(Reply::Undo) => bail!(Undo),
+            Some(Reply::Quit) => bail!(Diagnostic::Quit),
+        };
+        Ok(Some(StepOutcome::Answered { is_good }))
     }
 
     /// Only a second signal cuts it short.
@@ -251,8 +296,14 @@ impl Shell<'_> {
             .env("BISECT_COMMIT", &self.round.commit)
             .env("BISECT_TMP", &self.tmp);
         command.envs(self.round.environment.iter().cloned());
+        command.envs(self.tests.iter().map(|file| ("BISECT_TESTS", file)));
         command.env("BISECT_JOB", self.round.job.to_string());
-        let listener = Listener::attach(&mut command, &self.log, &patterns)?;
+        // A person may need to read what the test prints.
+        let echo = self
+            .person
+            .filter(|_| script == self.round.steps.test)
+            .map(|feedback| feedback.echo);
+        let listener = Listener::attach(&mut command, &self.log.echoing(echo), &patterns)?;
         let mut group = Group::spawn(command, daemons).context("cannot start sh")?;
         let termination = group.wait(limit, cancelled)?;
         let seconds = group.elapsed().as_secs_f64();

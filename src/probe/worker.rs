@@ -29,6 +29,8 @@ pub struct Job {
     pub runs: usize,
     /// Its build starts from nothing.
     pub afresh: bool,
+    /// Those of a suite that are in question.
+    pub tests: Vec<String>,
 }
 
 pub struct Finished {
@@ -45,6 +47,7 @@ pub struct WorkerSetup {
     pub attempts: Attempts,
     pub steps: Steps,
     pub is_verbose: bool,
+    pub reports: Vec<PathBuf>,
     /// Nothing stays in the tree from one commit to the next.
     pub is_pristine: bool,
     pub launcher: Option<Arc<Launcher>>,
@@ -246,6 +249,11 @@ impl Worker {
             log: job.log.clone(),
             verbose: self.setup.is_verbose,
             teardown_note: self.teardown_note.clone(),
+            reports: (!self.setup.reports.is_empty()).then(|| super::junit::Reports {
+                root: self.git().root.clone(),
+                patterns: self.setup.reports.clone(),
+                tests: job.tests.clone(),
+            }),
         };
         if round.needs_build
             && let Some(stopped) = self.install(&round, cancelled)?

@@ -22,6 +22,10 @@ static QUIET: AtomicBool = AtomicBool::new(false);
 
 pub fn be_quiet() {
     QUIET.store(true, Ordering::Relaxed);
+    hide_bars();
+}
+
+pub fn hide_bars() {
     BARS.set_draw_target(indicatif::ProgressDrawTarget::hidden());
 }
 
@@ -34,6 +38,11 @@ fn stderr(text: &str) {
     BARS.suspend(|| {
         let _ = writeln!(anstream::stderr(), "{text}");
     });
+}
+
+/// Leaves the line open for the reply.
+pub fn prompt(text: &str) {
+    let _ = write!(anstream::stderr(), "{BOLD}{text}{BOLD:#}");
 }
 
 /// Prints progress that the caller has made inert.
@@ -49,7 +58,10 @@ pub fn note(text: &str) {
 
 /// Shows a command's output.
 pub fn echo(output: &[u8]) {
-    styled(&format::quoted_output(&text::visible(output)));
+    let quoted = format::quoted_output(&text::visible(output));
+    if !quoted.is_empty() {
+        styled(&quoted);
+    }
 }
 
 pub fn warning(message: &str) {

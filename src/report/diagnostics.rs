@@ -1,7 +1,7 @@
 //! Words for each refusal and failure: what happened, and what to type next.
 
 use super::format;
-use crate::model::{Diagnostic, Direction, Message, text};
+use crate::model::{Carry, Diagnostic, Direction, Message, MissingRevision, text};
 use crate::probe;
 
 pub const UNSHALLOW: &str = "type `git fetch --unshallow --tags`";
@@ -63,7 +63,7 @@ pub fn describe(diagnostic: &Diagnostic) -> Message {
         ),
         Diagnostic::NothingToResume => say(
             "there is no run to resume here",
-            "start a search with --good REV --cmd CMD",
+            "start a search with --cmd CMD",
         ),
         Diagnostic::DamagedJournal { file, line, cause } => say(
             &format!("{}, line {line}: {cause}", file.display()),
@@ -80,19 +80,21 @@ pub fn describe(diagnostic: &Diagnostic) -> Message {
             ),
             "leave out --resume to start afresh",
         ),
-        Diagnostic::BadRevision {
-            revision,
-            is_shallow,
-        } => {
-            let shallow = format!("this clone is shallow; {UNSHALLOW}");
-            let unknown = "check the name with `git log --oneline --all`; `git fetch --tags` \
-                brings missing tags";
-            say(
-                &format!("{revision:?} does not name a commit"),
-                if *is_shallow { &shallow } else { unknown },
-            )
-        }
-        Diagnostic::ShallowHistory { oldest } => say(
+        Diagnostic::BadRevision { revision, cause } => say(
+&format!("{revision:?} does not name a commit"),
+&match cause {
+Some(MissingRevision::IsPath) => format!("to look first at that path, end the line with: -- \
+    {}", format::shell_word(revision)),
+Some(MissingRevision::OnRemote(name)) => format!("only a remote has that branch; name it \
+    {}", format::shell_word(name)),
+Some(MissingRevision::Shallow) => format!("this clone is shallow; {UNSHALLOW}"),
+None => "check the name with `git log --oneline --all`; `git fetch --tags` brings missing tags, \
+    and a date is written 2026-03-01 or '2 weeks ago'".into(),
+}),
+Diagnostic::DateTooEarly { date, first, is_shallow } => say(
+&format!("there is no commit by {date}; the first is of {first}"),
+if *is_shallow { UNSHALLOW } else { "give a later date" }),
+Diagnostic::ShallowHistory { oldest } => say(
             &format!(
                 "this clone is shallow: the history before {} is missing",
                 oldest.short()
@@ -126,11 +128,15 @@ pub fn describe(diagnostic: &Diagnostic) -> Message {
             ),
             "check the paths after --, or leave them out",
         ),
-        Diagnostic::NothingToCarry(path) => say(
-            &format!("--carry finds nothing to carry at ./{path}"),
-            "name a file or directory that is in the working tree now, below its root",
-        ),
-        Diagnostic::UnknownInstallFile(path) => say(
+        Diagnostic::NothingToCarry(Carry { revision: None, path }) => say(
+&format!("--carry finds nothing to carry at ./{path}"),
+"name a file or directory that is in the working tree now, below its root, or another commit's as \
+ REV:PATH"),
+Diagnostic::NothingToCarry(Carry { revision: Some(revision), path }) => say(
+&format!("--carry finds nothing to carry at ./{path} in {revision}"),
+&format!("`git ls-tree -r {}` lists its files", format::shell_word(revision))),
+Diagnostic::Quit => say("stopped with no answer given", "`bisect-driver --resume` goes on from here"),
+Diagnostic::UnknownInstallFile(path) => say(
             &format!("neither end of the range has ./{path}"),
             "check the path after --install-when",
         ),

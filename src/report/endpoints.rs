@@ -47,6 +47,9 @@ pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
                 Some("give --good a commit where the test passes, or mend --cmd"),
             ]
         }
+        (Finding::Pass, _) if !plan.reports.is_empty() => {
+            vec![Some("no test in its report fails; check --cmd and --junit")]
+        }
         (Finding::Pass, _) => vec![
             Some(
                 "make --cmd exit 1 when it sees the bug (a pipeline has the status of its last \
@@ -112,6 +115,10 @@ fn cure(plan: &Plan, obstacle: Obstacle) -> Vec<Option<&'static str>> {
         Obstacle::Install => only("mend --install, or choose another commit"),
         Obstacle::Setup => only("mend --setup, or choose another commit"),
         Obstacle::NoDirectory => only("start in a directory that this commit has"),
+        Obstacle::NoReport => {
+            only("make --cmd write a JUnit XML report there, as `pytest --junitxml=PATH` does")
+        }
+        Obstacle::Skipped => only("choose another commit"),
         Obstacle::Checkout => only("fetch what is missing, or choose another commit"),
         Obstacle::HeadMoved => only("take the git command that moves HEAD out of the steps"),
         Obstacle::NoTests => vec![

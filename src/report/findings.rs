@@ -3,6 +3,7 @@
 use super::format;
 use super::summary::SearchSummary;
 use crate::model::{CommitId, Direction, Estimate, Explanation, MergeFault, Revert, Verdict, text};
+use crate::runner::Culprit;
 use crate::search::Stretches;
 use crate::search::noisy::{Level, Noise};
 
@@ -128,7 +129,11 @@ pub fn levels(search: &SearchSummary, estimate: &Estimate) -> Vec<String> {
     lines
 }
 
-pub fn explanation(search: &SearchSummary, explanation: &Explanation) -> Vec<String> {
+pub fn explanation(
+    search: &SearchSummary,
+    culprit: &Culprit,
+    explanation: &Explanation,
+) -> Vec<String> {
     let newest = match search.evidence.plan.ends.new.as_str() {
         "HEAD" => "HEAD",
         _ => search.evidence.range.ends.new.short(),
@@ -138,9 +143,7 @@ pub fn explanation(search: &SearchSummary, explanation: &Explanation) -> Vec<Str
     } else {
         ("fixes", "--good")
     };
-    let culprit = search
-        .culprit
-        .map_or("", |culprit| culprit.commit().sha.short());
+    let culprit = culprit.commit().sha.short();
     let revert = explanation
         .revert
         .iter()

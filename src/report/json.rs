@@ -13,6 +13,7 @@ use crate::model::{
     Commit, CommitId, Estimate, Evidence, Explanation, MergeFault, Message, Observation, Outcome,
     Purpose, Revert, Verdict, text,
 };
+use crate::runner::{Answer, FailureGroup};
 use crate::search::noisy::Level;
 
 #[derive(Serialize)]
@@ -40,6 +41,16 @@ struct Search<'a> {
     repairs: Vec<&'a CommitId>,
     confidence: Option<f64>,
     noise: Option<Noise<'a>>,
+    explanation: Option<Cause<'a>>,
+    failures: Vec<Failure<'a>>,
+}
+
+#[derive(Serialize)]
+struct Failure<'a> {
+    tests: &'a [String],
+    outcome: &'static str,
+    culprit: Option<Culprit<'a>>,
+    candidates: &'a [CommitId],
     explanation: Option<Cause<'a>>,
 }
 
@@ -164,6 +175,25 @@ fn search<'a>(search: &'a SearchSummary) -> Search<'a> {
             .estimate()
             .map(|estimate| noise(evidence, estimate)),
         explanation: search.explanation.map(cause),
+        failures: search.failures.iter().map(failure).collect(),
+    }
+}
+
+fn failure(group: &FailureGroup) -> Failure<'_> {
+    let (found, explanation) = match &group.answer {
+        Answer::Found {
+            culprit,
+            explanation,
+            ..
+        } => (Some(culprit.commit()), explanation.as_deref()),
+        _ => (None, None),
+    };
+    Failure {
+        tests: &group.tests,
+        outcome: super::failures::outcome(&group.answer),
+        culprit: found.map(culprit),
+        candidates: &group.candidates,
+        explanation: explanation.map(cause),
     }
 }
 

@@ -5,6 +5,7 @@ mod charts;
 pub mod console;
 mod diagnostics;
 mod endpoints;
+mod failures;
 mod findings;
 pub mod format;
 mod html;
@@ -13,6 +14,7 @@ mod markdown;
 mod observations;
 mod page;
 mod progress;
+mod question;
 mod reasons;
 mod replay;
 mod reporter;
@@ -23,6 +25,7 @@ mod warnings;
 mod written;
 
 pub use diagnostics::describe;
+pub use question::ask;
 pub use reporter::Reporter;
 pub use written::Destination;
 

@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use super::format;
 use crate::model::{
-    CommitId, Evidence, Label, Layer, Method, Observation, OutputSummary, Rule, StepOutcome, Steps,
-    Symptom, Termination, Unprepared, judge_test, symptom, text,
+    CommitId, Evidence, Label, Layer, Method, Observation, OutputSummary, Rule, StepOutcome,
+    SuiteReport, Symptom, Termination, TestResult, Unprepared, judge_test, symptom, text,
 };
 use crate::probe;
 
@@ -112,6 +112,7 @@ fn headline(symptom: &Symptom) -> Option<String> {
 
 fn outcome(evidence: &Evidence, observation: &Observation) -> String {
     match &observation.outcome {
+        StepOutcome::Answered { .. } => "you said so".to_owned(),
         StepOutcome::HeadMoved { to } => format!("a step moved HEAD to {}", to.short()),
         StepOutcome::Unprepared(why) => unprepared(why)
             .split_whitespace()
@@ -134,7 +135,7 @@ fn outcome(evidence: &Evidence, observation: &Observation) -> String {
                 .as_ref()
                 .and_then(headline)
                 .or_else(|| output.headline());
-            test(&evidence.plan.steps, *termination, output, *seconds, &line)
+            test(evidence, *termination, output, *seconds, &line)
         }
         StepOutcome::Judged { reason, .. } => reason.clone(),
     }
@@ -151,7 +152,7 @@ fn unprepared(why: &Unprepared) -> String {
 }
 
 fn test(
-    steps: &Steps,
+    evidence: &Evidence,
     termination: Termination,
     output: &OutputSummary,
     seconds: f64,
@@ -160,7 +161,12 @@ fn test(
     let noting = |note: &str| explained(format!("{termination}, {note}"), line);
     let matched = |flag: &str, line| explained(format!("{termination}, {flag} matched"), line);
     let number = output.number.as_deref().unwrap_or_default();
-    match judge_test(steps, termination, output, seconds).1 {
+    match judge_test(&evidence.plan.steps, termination, output, seconds).1 {
+        Rule::Report => output
+            .report
+            .iter()
+            .map(|report| reported(evidence, report, termination, line))
+            .collect(),
         Rule::Status if termination == Termination::Exit(0) => termination.to_string(),
         Rule::Status => explained(termination, line),
         Rule::SkipIf => matched("--skip-if", &output.skip),
@@ -177,5 +183,48 @@ fn test(
             format!("{termination}, but --metric captured {number:?}, which is no number")
         }
         Rule::NumberMissing => noting("but --metric did not match"),
+    }
+}
+
+fn reported(
+    evidence: &Evidence,
+    report: &SuiteReport,
+    termination: Termination,
+    line: &Option<String>,
+) -> String {
+    let results = match report {
+        SuiteReport::Missing => {
+            let paths: Vec<_> = evidence
+                .plan
+                .reports
+                .iter()
+                .map(|path| path.to_string_lossy())
+                .collect();
+            return explained(
+                format!("{termination}, but no JUnit report at {}", paths.join(", ")),
+                line,
+            );
+        }
+        SuiteReport::Unreadable { file, cause } => {
+            return format!("{termination}, but {file} cannot be read: {cause}");
+        }
+        SuiteReport::Whole { failed, passed } => {
+            return format!("{} failed, {passed} passed", failed.len());
+        }
+        SuiteReport::Asked(results) => results,
+    };
+    let count =
+        |wanted: fn(&TestResult) -> bool| results.values().filter(|result| wanted(result)).count();
+    let failed = count(|result| matches!(result, TestResult::Failed(_)));
+    let mut counts = format!("{failed} of {} failed", results.len());
+    match count(|result| matches!(result, TestResult::NotRun)) {
+        0 => {}
+        idle => counts += &format!(", {idle} did not run"),
+    }
+    match evidence.question().and_then(|test| results.get(test)) {
+        Some(TestResult::Failed(digest)) => {
+            explained(counts, &digest.lines.first().map(|(_, line)| line.clone()))
+        }
+        _ => counts,
     }
 }

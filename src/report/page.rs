@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::summary::{SearchSummary, Summary};
-use super::{findings, format, observations};
+use super::{failures, findings, format, observations};
 use crate::model::{CommitId, Direction, Evidence, Observation, Outcome, Verdict, Window, text};
 use crate::search::Side;
 
@@ -53,7 +53,12 @@ impl<'a> Page<'a> {
             .search
             .as_ref()
             .and_then(|search| Some((search, search.culprit?)));
+        let groups = summary
+            .search
+            .as_ref()
+            .map_or(&[][..], |search| search.failures);
         let title = match (summary.is_running, summary.outcome(), culprit) {
+            _ if !groups.is_empty() => failures::title(groups),
             (false, Outcome::Found, Some((search, culprit))) => {
                 format!(
                     "First {} commit: {}",
@@ -104,7 +109,19 @@ impl<'a> Page<'a> {
 
 fn result(search: &SearchSummary) -> Vec<Block> {
     let mut blocks = Vec::new();
-    if let Some(culprit) = &search.culprit {
+    if !search.failures.is_empty() {
+        let rows = search.failures.iter().flat_map(|group| {
+            let headings = std::iter::once(failures::heading(group))
+                .chain(std::iter::repeat(Default::default()));
+            headings
+                .zip(failures::tests(group))
+                .map(|([name, words], test)| vec![name, words, test])
+        });
+        blocks.extend([
+            Block::Heading("Culprits"),
+            Block::Table(&["Culprit", "About it", "Test"], rows.collect()),
+        ]);
+    } else if let Some(culprit) = &search.culprit {
         let commit = culprit.commit().clone();
         let facts = vec![
             ("Commit", commit.sha.to_string()),
@@ -126,10 +143,13 @@ fn result(search: &SearchSummary) -> Vec<Block> {
             .flat_map(|estimate| findings::levels(search, estimate))
             .map(Block::Sentence),
     );
-    if let Some(explanation) = &search.explanation {
+    for (culprit, explanation) in search.explanations() {
         blocks.push(Block::Heading("Explanation"));
+        if !search.failures.is_empty() {
+            blocks.push(Block::Sentence(format!("In {}:", culprit.commit())));
+        }
         blocks.extend(
-            findings::explanation(search, explanation)
+            findings::explanation(search, culprit, explanation)
                 .into_iter()
                 .map(Block::Sentence),
         );
@@ -148,7 +168,7 @@ fn result(search: &SearchSummary) -> Vec<Block> {
 
 fn commits(search: &SearchSummary) -> Vec<Block> {
     let mut blocks = Vec::new();
-    if search.culprit.is_none() && !search.candidates.is_empty() {
+    if search.culprit.is_none() && search.failures.is_empty() && !search.candidates.is_empty() {
         let (count, listed) = findings::candidates(search, LISTED);
         blocks.extend([
             Block::Heading("Candidates"),
@@ -199,7 +219,10 @@ fn settings(search: &SearchSummary, seconds: f64) -> Vec<Block> {
     facts.extend(steps.build.iter().map(|script| ("Build", script.clone())));
     let others = [
         ("Setup", steps.setup.clone()),
-        ("Test", Some(steps.test.clone())),
+        (
+            "Test",
+            Some(steps.test.clone()).filter(|test| !test.is_empty()),
+        ),
         ("Teardown", steps.teardown.clone()),
     ];
     facts.extend(
@@ -223,9 +246,15 @@ fn command_line(search: &SearchSummary) -> String {
     flags.good = good.iter().map(CommitId::to_string).collect();
     flags.bad = bad.first().map(CommitId::to_string);
     flags.find_good = good.is_empty();
+    if !search.failures.is_empty() && search.evidence.plan.ends.old.known().is_empty() {
+        // Each test has a good commit of its own.
+        flags.good.clear();
+        flags.find_good = true;
+    }
     flags.dir = Some(search.evidence.plan.directory.to_relative())
         .filter(|_| !search.evidence.plan.directory.is_root());
     let paths = std::mem::take(&mut flags.paths);
+    let off = std::mem::take(&mut flags.off);
     let mut words = vec!["bisect-driver".to_owned()];
     for (name, value) in flags.given() {
         for value in value.as_array().cloned().unwrap_or(vec![value]) {
@@ -236,6 +265,7 @@ fn command_line(search: &SearchSummary) -> String {
             });
         }
     }
+    words.extend(off.iter().map(|name| format!("--{name}=false")));
     words.extend(
         (!paths.is_empty())
             .then(|| "--".to_owned())
@@ -262,6 +292,8 @@ fn rows(evidence: &Evidence, is_brief: bool) -> Vec<Row<'_>> {
             window = estimate.windows.get(&probe.id).copied().unwrap_or(window);
         } else if let Some((node, side)) = range.node(probe.commit()).zip(evidence.side(probe))
             && evidence.is_mark(probe)
+// The runs of a suite narrow several ranges at once.
+&& evidence.plan.reports.is_empty()
         {
             let steps = search.steps.len();
             search.mark(node, side);

@@ -1,6 +1,6 @@
 //! What a person sees while the search runs: a line for each probe, and on a terminal a bar.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use terminal_size::Width;
@@ -13,12 +13,19 @@ use crate::model::{CommitId, Estimate, Evidence, Observation, Verdict};
 use crate::runner::Notice;
 
 const STEPS: u64 = 1000;
+/// A log gets a line after this long without one. The wait then doubles, up to a minute.
+const SILENCE: Duration = Duration::from_secs(10);
 const COLUMNS_BEFORE_REASON: usize = 59;
 
 pub struct Progress {
     bar: ProgressBar,
     slots: Vec<ProgressBar>,
     is_explaining: bool,
+    /// What each slot is testing, and since when.
+    running: Vec<Option<(String, Instant)>>,
+    /// When the log last got a line, and how long it may go without another.
+    last_line: Instant,
+    silence: Duration,
 }
 
 fn bar(template: &str) -> ProgressBar {
@@ -30,6 +37,7 @@ fn bar(template: &str) -> ProgressBar {
 
 impl Progress {
     pub fn new(slots: usize) -> Self {
+        let running = vec![None; slots];
         let slots = (0..slots)
             .map(|_| bar("{spinner} {elapsed:>3} {wide_msg}"))
             .collect();
@@ -37,6 +45,9 @@ impl Progress {
             slots,
             bar: bar("[{bar:20}] {wide_msg}"),
             is_explaining: false,
+            running,
+            last_line: Instant::now(),
+            silence: SILENCE,
         }
     }
 
@@ -62,12 +73,29 @@ impl Progress {
                     ));
                 }
             }
+            Notice::Waiting => self.break_silence(evidence),
+            Notice::Turning(open) => {
+                self.is_explaining = false;
+                console::note(&format!(
+                    "{} in question; searching for {}",
+                    format::count(open.len(), "test"),
+                    open[0]
+                ));
+            }
+            Notice::Undone(Some(answer)) => console::note(&format!(
+                "Taking back the answer on {}.",
+                observations::name(answer)
+            )),
+            Notice::Undone(None) => console::note("There is no answer to take back."),
             Notice::Stopped { slot } => {
+                self.running[slot] = None;
                 self.slots[slot].disable_steady_tick();
                 self.slots[slot].set_message("idle");
             }
             Notice::Observed(observation) => {
                 console::styled(&line(evidence, observation));
+                self.last_line = Instant::now();
+                self.silence = SILENCE;
                 if let Some(estimate) = evidence.estimate().filter(|_| !self.is_explaining) {
                     self.estimated(evidence, estimate);
                 }
@@ -95,7 +123,67 @@ impl Progress {
         }
     }
 
-    fn started(&self, evidence: &Evidence, slot: usize, label: String) {
+    fn break_silence(&mut self, evidence: &Evidence) {
+        if self.last_line.elapsed() < self.silence
+            || !self.bar.is_hidden()
+            || evidence.plan.steps.asks
+        {
+            return;
+        }
+        self.last_line = Instant::now();
+        self.silence = (self.silence * 2).min(Duration::from_secs(60));
+        let Some((label, since)) = self
+            .running
+            .iter()
+            .flatten()
+            .min_by_key(|(_, since)| *since)
+        else {
+            return;
+        };
+        let left = self
+            .left(evidence)
+            .map(|(_, left)| format!("; {left}"))
+            .unwrap_or_default();
+        console::note(&format!(
+            "Still on {label} after {}{left}",
+            format::duration(since.elapsed().as_secs_f64())
+        ));
+    }
+
+    /// The share of an exact search that is done, and words for the rest.
+    fn left(&self, evidence: &Evidence) -> Option<(f64, String)> {
+        if self.is_explaining || evidence.estimate().is_some() || evidence.range.seeks_old_end() {
+            return None;
+        }
+        let left = evidence.search().remaining();
+        let bits_left = (left as f64).log2();
+        let bits = (evidence.range.ids.len() as f64).log2().max(1.0);
+        let confirming = 2.0 * evidence.plan.confirmations.min(1) as f64;
+        let rounds = (bits_left / (self.slots.len() as f64 + 1.0).log2()).ceil() + confirming;
+        let mut words = format!(
+            "{} left, about {}",
+            format::count(left, "commit"),
+            format::count(rounds as usize, "step")
+        );
+        let probes = evidence.observations().count();
+        if probes > 0 && !evidence.plan.steps.asks {
+            words += &format!(
+                " and {}",
+                format::duration(rounds * evidence.cost.seconds / probes as f64)
+            );
+        }
+        Some((1.0 - bits_left / bits, words))
+    }
+
+    fn started(&mut self, evidence: &Evidence, slot: usize, label: String) {
+        self.running[slot] = Some((label.clone(), Instant::now()));
+        if evidence.plan.steps.asks {
+            let left = self
+                .left(evidence)
+                .map(|(_, left)| format!("; {left}"))
+                .unwrap_or_default();
+            console::note(&format!("Preparing {label}{left}"));
+        }
         if self.bar.is_hidden() {
             return;
         }
@@ -103,25 +191,10 @@ impl Progress {
         line.reset_elapsed();
         line.set_message(label);
         line.enable_steady_tick(Duration::from_millis(120));
-        if self.is_explaining || evidence.estimate().is_some() {
-            return;
+        if let Some((done, words)) = self.left(evidence) {
+            self.bar.set_position((done * STEPS as f64) as u64);
+            self.bar.set_message(words);
         }
-        let left = evidence.search().remaining();
-        let bits_left = (left as f64).log2();
-        let bits = (evidence.range.ids.len() as f64).log2().max(1.0);
-        self.bar
-            .set_position(((1.0 - bits_left / bits) * STEPS as f64) as u64);
-        let mut message = format!("{} left", format::count(left, "commit"));
-        let probes = evidence.observations().count();
-        if probes > 0 {
-            let confirming = 2.0 * evidence.plan.confirmations.min(1) as f64;
-            let rounds = (bits_left / (self.slots.len() as f64 + 1.0).log2()).ceil() + confirming;
-            message += &format!(
-                ", about {}",
-                format::duration(rounds * evidence.cost.seconds / probes as f64)
-            );
-        }
-        self.bar.set_message(message);
     }
 
     /// Names the leading suspects of a noisy search now and then.

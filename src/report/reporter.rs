@@ -13,8 +13,10 @@ use super::{
     Destination, console, diagnostics, format, json, reasons, replay, terminal, warnings, written,
 };
 use crate::cli::Options;
-use crate::model::{Diagnostic, Evidence, Message, Outcome, Staleness, Warning, WarningQueue};
-use crate::runner::{Conclusion, Culprit, Notice, Observer};
+use crate::model::{
+    Diagnostic, Evidence, Message, Outcome, Reason, Staleness, Warning, WarningQueue,
+};
+use crate::runner::{Answer, Conclusion, Culprit, Notice, Observer};
 use crate::store::Journal;
 
 pub struct Reporter {
@@ -48,6 +50,8 @@ impl Reporter {
         self.as_json = options.json;
         if options.quiet {
             console::be_quiet();
+        } else if options.ask {
+            console::hide_bars();
         }
     }
 
@@ -67,6 +71,7 @@ impl Reporter {
                 format::count(*count, "probe")
             ));
         }
+        dates(evidence).for_each(|line| console::note(&line));
         self.refresh(evidence);
         console::note(&format!(
             "Status: {}",
@@ -84,6 +89,7 @@ impl Reporter {
         self.progress = None;
         let is_restored = unrestored.is_none();
         let mut error = error_in(conclusion, journal.evidence());
+        self.or_warn(journal.leave_question());
         if let Some(diagnostic) = unrestored {
             error
                 .replace(diagnostics::describe(&diagnostic))
@@ -108,6 +114,23 @@ impl Reporter {
                 search.explanation = explanation.as_deref();
             }
             Conclusion::NoAnswer { candidates, .. } => search.candidates = candidates.clone(),
+            Conclusion::Suite { groups, .. } => {
+                search.failures = groups;
+                search.candidates = groups
+                    .first()
+                    .map(|first| first.candidates.clone())
+                    .unwrap_or_default();
+                search.culprit = None;
+                if let Some(Answer::Found {
+                    culprit,
+                    explanation,
+                    ..
+                }) = groups.first().map(|first| &first.answer)
+                {
+                    search.culprit = Some(culprit);
+                    search.explanation = explanation.as_deref();
+                }
+            }
         }
         self.publish(Summary {
             error,
@@ -135,6 +158,7 @@ impl Reporter {
             run_dir: &self.run_dir,
             culprit: self.culprit.as_ref(),
             explanation: None,
+            failures: &[],
             // While an exact search runs, its reports list none.
             candidates: if evidence.estimate().is_some() {
                 evidence.candidates()
@@ -200,6 +224,7 @@ impl Reporter {
         let log = summary
             .search
             .as_ref()
+            .filter(|search| search.evidence.plan.reports.is_empty())
             .and_then(|search| self.or_warn(replay::save(search)));
         self.add_late_warnings(&mut summary);
         self.write(&summary);
@@ -232,11 +257,35 @@ impl Reporter {
     }
 }
 
+/// Says which commit each date became.
+fn dates(evidence: &Evidence) -> impl Iterator<Item = String> {
+    let (named, ends) = (&evidence.plan.ends, &evidence.range.ends);
+    let pairs = named
+        .old
+        .known()
+        .iter()
+        .zip(ends.old.known())
+        .chain([(&named.new, &ends.new)]);
+    pairs
+        .filter(|(name, _)| crate::space::end_of_day(name).is_some())
+        .map(|(name, commit)| format!("The last commit by {name} is {}.", commit.short()))
+}
+
 fn error_in(conclusion: &Conclusion, evidence: &Evidence) -> Option<Message> {
     match conclusion {
         Conclusion::NoAnswer { reason, candidates } => {
             Some(reasons::describe(reason, candidates, evidence))
         }
+        Conclusion::Suite { reason, .. } => reason.as_ref().map(|reason| {
+            let mut error = reasons::describe(reason, &evidence.candidates(), evidence);
+            if let Some(test) = evidence
+                .question()
+                .filter(|_| !matches!(reason, Reason::Error(_) | Reason::LimitReached(_)))
+            {
+                error.message = format!("{test}: {}", error.message);
+            }
+            error
+        }),
         Conclusion::Found { explanation, .. } => {
             let was_interrupted = explanation
                 .as_ref()

@@ -9,7 +9,7 @@ use crate::model::{
     CommitId, Evidence, Explanation, Layer, Message, Observation, Outcome, Pick, Verdict,
     WarningCode,
 };
-use crate::runner::Culprit;
+use crate::runner::{Answer, Culprit, FailureGroup};
 
 /// How a run stands, or how it ended.
 pub struct Summary<'a> {
@@ -36,6 +36,8 @@ pub struct SearchSummary<'a> {
     pub run_dir: &'a Path,
     pub culprit: Option<&'a Culprit>,
     pub explanation: Option<&'a Explanation>,
+    /// Of a suite.
+    pub failures: &'a [FailureGroup],
     /// Oldest first.
     pub candidates: Vec<CommitId>,
 }
@@ -61,6 +63,25 @@ impl SearchSummary<'_> {
     pub fn confidence(&self) -> Option<f64> {
         let node = self.evidence.range.node(&self.culprit?.commit().sha)?;
         Some(self.evidence.estimate()?.chance(node))
+    }
+
+    /// Each culprit that was explained.
+    pub fn explanations(&self) -> Vec<(&Culprit, &Explanation)> {
+        if self.failures.is_empty() {
+            return Vec::from_iter(self.culprit.zip(self.explanation));
+        }
+        let explained = self
+            .failures
+            .iter()
+            .filter_map(|group| match &group.answer {
+                Answer::Found {
+                    culprit,
+                    explanation,
+                    ..
+                } => Some((culprit, explanation.as_deref()?)),
+                _ => None,
+            });
+        explained.collect()
     }
 
     /// The repairs that made some commit testable, oldest first.

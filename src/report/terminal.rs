@@ -5,7 +5,7 @@ use std::path::Path;
 use super::console::BOLD;
 use super::summary::{SearchSummary, Summary};
 use super::tallies::{Tally, tallies};
-use super::{findings, format};
+use super::{failures, findings, format};
 use crate::model::text::{self, inert, shortened};
 use crate::model::{Explanation, Outcome};
 use crate::runner::Culprit;
@@ -14,9 +14,11 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
     let search = summary
         .search
         .as_ref()
-        .filter(|_| summary.outcome() != Outcome::Refused)?;
+        .filter(|search| summary.outcome() != Outcome::Refused || !search.failures.is_empty())?;
     let mut parts = Vec::new();
-    if let Some(culprit) = search.culprit {
+    if !search.failures.is_empty() {
+        parts.push(failure_table(search));
+    } else if let Some(culprit) = search.culprit {
         parts.push(culprit_block(search, culprit));
     } else if summary.outcome() == Outcome::Inconclusive {
         parts.extend(candidates(search));
@@ -30,13 +32,27 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
     );
     parts.extend(
         search
-            .explanation
-            .iter()
-            .map(|found| explanation(search, found)),
+            .explanations()
+            .into_iter()
+            .map(|(culprit, found)| explanation(search, culprit, found)),
     );
     parts.extend(repairs(search));
     parts.push(totals(search, summary.seconds, bisect_log));
     Some(parts.join("\n\n"))
+}
+
+fn failure_table(search: &SearchSummary) -> String {
+    let mut table = format!("{BOLD}{}{BOLD:#}", failures::title(search.failures));
+    for group in search.failures {
+        let [name, words] = failures::heading(group);
+        table += &format!("\n\n{BOLD}{name}{BOLD:#} {}", inert(words));
+        table.extend(
+            failures::tests(group)
+                .iter()
+                .map(|test| format!("\n  {}", inert(test))),
+        );
+    }
+    table
 }
 
 fn culprit_block(search: &SearchSummary, culprit: &Culprit) -> String {
@@ -107,8 +123,11 @@ fn runs(search: &SearchSummary) -> String {
     )
 }
 
-fn explanation(search: &SearchSummary, explanation: &Explanation) -> String {
-    let mut parts = findings::explanation(search, explanation);
+fn explanation(search: &SearchSummary, culprit: &Culprit, explanation: &Explanation) -> String {
+    let mut parts = findings::explanation(search, culprit, explanation);
+    if !search.failures.is_empty() {
+        parts.insert(0, format!("In {}:", culprit.commit()));
+    }
     parts.extend(findings::short_patch(explanation).map(|patch| format!("\n{patch}")));
     text::inert_lines(&parts.join("\n"))
 }

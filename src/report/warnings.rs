@@ -38,7 +38,7 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         }
         Warning::MoreFailures { tests } => format!(
             "the culprit does not explain these failures of the \
-    bad endpoint:{}\nsearch for each by itself",
+    bad endpoint:{}\n--junit REPORT finds a culprit for each",
             text::listing(tests)
         ),
         Warning::ChangeUndone { suspect, later } => format!(
@@ -50,6 +50,16 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         Warning::Outage {
             observation,
             dropped,
+            test: Some(test),
+        } => format!(
+            "{test} failed on {}, but not for what that holds; taking back {}",
+            name(evidence?.get(*observation)),
+            format::count(*dropped, "verdict")
+        ),
+        Warning::Outage {
+            observation,
+            dropped,
+            test: None,
         } => {
             let failed = evidence?.get(*observation);
             format!(

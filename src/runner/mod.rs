@@ -6,6 +6,7 @@ mod pool;
 mod recheck;
 mod scheduler;
 mod strategy;
+mod suite;
 mod verify;
 
 use anyhow::Result;
@@ -13,11 +14,15 @@ use anyhow::Result;
 pub use observer::{Notice, Observer};
 pub use pool::WorkerPool;
 pub use scheduler::{Executor, Scheduler};
+pub use suite::{Answer, FailureGroup};
 pub use verify::Culprit;
 
 use crate::git::Git;
-use crate::model::{CommitId, Diagnostic, Ends, Evidence, Explanation, OldEnd, Reason, Warning};
+use crate::model::{
+    CommitId, Diagnostic, Ends, Event, Evidence, Explanation, OldEnd, Reason, StepOutcome, Warning,
+};
 use crate::overlay::Overlays;
+use crate::probe::Undo;
 use crate::space;
 use crate::sys::signals;
 use strategy::{GitBisect, Lead, LookBack, Posterior, WithClues, WithEndpoints};
@@ -42,6 +47,12 @@ pub enum Conclusion {
         reason: Reason,
         candidates: Vec<CommitId>,
     },
+    Suite {
+        /// Oldest culprit first.
+        groups: Vec<FailureGroup>,
+        /// Why some test has no answer. The evidence is left at that test.
+        reason: Option<Reason>,
+    },
 }
 
 impl Conclusion {
@@ -55,7 +66,14 @@ impl Conclusion {
 }
 
 pub fn run(mut scheduler: Scheduler, repository: &Repository) -> Conclusion {
-    let concluded = investigate(&mut scheduler, repository);
+    let concluded = begin(&mut scheduler).and_then(|()| {
+        loop {
+            match investigate(&mut scheduler, repository) {
+                Err(error) if error.is::<Undo>() => take_back_answer(&mut scheduler)?,
+                concluded => break concluded,
+            }
+        }
+    });
     let stopped = scheduler.cancel_all();
     let warned = warn_of_gaps(&mut scheduler, repository);
     let conclusion = concluded.and_then(|conclusion| stopped.and(warned).map(|()| conclusion));
@@ -76,24 +94,35 @@ fn reason_for(error: anyhow::Error) -> Reason {
     error.downcast().unwrap_or_else(failed)
 }
 
-fn investigate(scheduler: &mut Scheduler, repository: &Repository) -> Result<Conclusion> {
+fn begin(scheduler: &mut Scheduler) -> Result<()> {
     scheduler.notify(Notice::Searching);
     let plan = &scheduler.evidence().plan;
     if plan.steps.is_timed && plan.jobs > 1 {
         scheduler.warn(Warning::TimedInParallel)?;
     }
+    Ok(())
+}
+
+fn take_back_answer(scheduler: &mut Scheduler) -> Result<()> {
+    let last = scheduler
+        .evidence()
+        .observations()
+        .rfind(|seen| matches!(seen.outcome, StepOutcome::Answered { .. }))
+        .cloned();
+    scheduler.notify(Notice::Undone(last.as_ref()));
+    scheduler.record(Event::Retract {
+        ids: last.iter().map(|last| last.id).collect(),
+    })
+}
+
+fn investigate(scheduler: &mut Scheduler, repository: &Repository) -> Result<Conclusion> {
+    if !scheduler.evidence().plan.reports.is_empty() {
+        return suite::investigate(scheduler, repository);
+    }
     recheck::saved_bounds(scheduler)?;
-    let culprit = loop {
-        let lead = search(scheduler, repository)?;
-        let ruling = verify::verify(scheduler, repository, lead)?;
-        scheduler.use_every_slot();
-        match ruling {
-            Ruling::Guilty(culprit) => break culprit,
-            Ruling::SearchOn => {}
-            Ruling::NoAnswer { reason, candidates } => {
-                return Ok(Conclusion::NoAnswer { reason, candidates });
-            }
-        }
+    let culprit = match find_culprit(scheduler, repository)? {
+        Ok(culprit) => culprit,
+        Err((reason, candidates)) => return Ok(Conclusion::NoAnswer { reason, candidates }),
     };
     let explains = scheduler.evidence().plan.explains;
     let explanation = explains
@@ -103,6 +132,23 @@ fn investigate(scheduler: &mut Scheduler, repository: &Repository) -> Result<Con
         culprit,
         explanation: explanation.map(Box::new),
     })
+}
+
+/// Or else why there is none, and the candidates.
+fn find_culprit(
+    scheduler: &mut Scheduler,
+    repository: &Repository,
+) -> Result<Result<Culprit, (Reason, Vec<CommitId>)>> {
+    loop {
+        let lead = search(scheduler, repository)?;
+        let ruling = verify::verify(scheduler, repository, lead)?;
+        scheduler.use_every_slot();
+        match ruling {
+            Ruling::Guilty(culprit) => return Ok(Ok(culprit)),
+            Ruling::SearchOn => {}
+            Ruling::NoAnswer { reason, candidates } => return Ok(Err((reason, candidates))),
+        }
+    }
 }
 
 /// Runs the strategy that suits the evidence. Once it has found a good commit, the next one

@@ -13,6 +13,12 @@ pub enum Notice<'a> {
         commit: &'a CommitId,
         label: &'a Label,
     },
+    /// Comes many times a second while probes run.
+    Waiting,
+    /// The search turns to the first of these open tests.
+    Turning(&'a [String]),
+    /// A person has taken back this answer, or found none to take back.
+    Undone(Option<&'a Observation>),
     Stopped {
         slot: usize,
     },

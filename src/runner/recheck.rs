@@ -8,7 +8,12 @@ use super::strategy::Trial;
 use crate::model::{Event, Evidence, Purpose, Staleness, Verdict, Warning};
 
 pub fn saved_bounds(scheduler: &mut Scheduler) -> Result<()> {
-    if let Some(because) = staleness(scheduler)? {
+    // A person is asked nothing twice.
+    let evidence = scheduler.evidence();
+    if evidence.resumed_at.0 > 0
+        && !evidence.plan.steps.asks
+        && let Some(because) = staleness(scheduler)?
+    {
         scheduler.record(Event::StartOver)?;
         scheduler.warn(Warning::VerdictsDropped { because })?;
     }

@@ -60,6 +60,8 @@ pub struct Scheduler<'a> {
     /// The slot whose output is set aside, which is then the only one in use, and the first
     /// observation since.
     fresh: Option<(usize, ObservationId)>,
+    /// Those of a suite that each run is asked about.
+    tests: Vec<String>,
     began: Instant,
     /// What the journal held at the start, which does not count toward `--max-runs`.
     earlier_runs: usize,
@@ -86,6 +88,7 @@ impl<'a> Scheduler<'a> {
             warnings,
             slots,
             fresh: None,
+            tests: Vec::new(),
             began,
             earlier_runs,
         }
@@ -118,6 +121,19 @@ impl<'a> Scheduler<'a> {
     pub(super) fn replace_range(&mut self, range: Range) {
         self.journal.replace_range(range);
         self.notify(Notice::Searching);
+    }
+
+    /// Goes back to a range that has been announced before.
+    pub(super) fn restore_range(&mut self, range: Range) {
+        self.journal.replace_range(range);
+    }
+
+    /// Makes the search be about the first of the `open` tests, and each run about all of them.
+    pub(super) fn turn_to(&mut self, open: &[String]) -> Result<()> {
+        self.tests = open.to_vec();
+        self.record(Event::Question {
+            test: open.first().cloned(),
+        })
     }
 
     /// Makes the next build, which is of `commit`, start from nothing, and later ones build on top
@@ -320,6 +336,7 @@ impl<'a> Scheduler<'a> {
                 log: log.clone(),
                 runs,
                 afresh: self.journal.evidence().builds_afresh,
+                tests: self.tests.clone(),
             },
         )?;
         self.notify(Notice::Started {
@@ -362,6 +379,7 @@ impl<'a> Scheduler<'a> {
                 Some(seconds) => break seconds,
                 None => self.check_time()?,
             }
+            self.notify(Notice::Waiting);
         };
         let deadline =
             Instant::now() + Duration::from_secs_f64(seconds / 8.0).min(LONGEST_SETTLING);

@@ -154,8 +154,11 @@ impl<'a> Search<'a> {
             .map(|node| -share(node) * share(node).log2())
             .sum();
         let halvings = (self.remaining() as f64).log2();
-        self.guide = Some(guide)
-            .filter(|_| halvings - expected >= LEAST_SAVING && halvings < guide.probes_left);
+        // Weight draws probes into a broken stretch, where they tell nothing.
+        let is_testable = self.untestable.is_disjoint(&self.candidates);
+        self.guide = Some(guide).filter(|_| {
+            is_testable && halvings - expected >= LEAST_SAVING && halvings < guide.probes_left
+        });
         self
     }
 }

@@ -1,15 +1,17 @@
 //! What is searched: reads the commits between the endpoints.
 
+mod dates;
 mod texts;
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 
+pub use dates::end_of_day;
 pub use texts::{MOST_WEIGHED, Texts};
 
 use crate::git::{self, Git, Walk, Walked};
-use crate::model::{CommitId, Diagnostic, Ends, OldEnd, Plan, Range, TreeId};
+use crate::model::{CommitId, Diagnostic, Ends, MissingRevision, OldEnd, Plan, Range, TreeId};
 use crate::search::Graph;
 
 pub fn resolve(git: &Git, revision: &str) -> Result<CommitId> {
@@ -29,12 +31,24 @@ pub fn expand(git: &Git, revisions: &str) -> Result<Vec<CommitId>> {
 }
 
 fn unknown(git: &Git, revision: &str) -> anyhow::Error {
-    let is_shallow = !git.shallow_commits().is_empty();
+    let cause = match git.remote_branch(revision) {
+        Some(name) => Some(MissingRevision::OnRemote(name)),
+        None if std::path::Path::new(revision).exists() => Some(MissingRevision::IsPath),
+        None => (!git.shallow_commits().is_empty()).then_some(MissingRevision::Shallow),
+    };
     Diagnostic::BadRevision {
         revision: revision.to_owned(),
-        is_shallow,
+        cause,
     }
     .into()
+}
+
+/// A date is looked up in the history of `newest`. A revision of the same name wins.
+fn resolve_end(git: &Git, name: &str, newest: &str) -> Result<CommitId> {
+    resolve(git, name).or_else(|error| match end_of_day(name) {
+        Some(time) => dates::commit_by(git, &resolve(git, newest)?, time, name),
+        None => Err(error),
+    })
 }
 
 /// A name that the `saved` run had too keeps its meaning, wherever HEAD and the branches are now.
@@ -43,6 +57,10 @@ pub fn resolve_ends(
     named: &Ends<String>,
     saved: Option<(&Ends<String>, &Ends)>,
 ) -> Result<Ends> {
+    let new = match saved {
+        Some((names, ends)) if names.new == named.new => ends.new.clone(),
+        _ => resolve_end(git, &named.new, "HEAD")?,
+    };
     let old = match saved {
         Some((names, ends)) if names.old == named.old => ends.old.clone(),
         _ => {
@@ -50,16 +68,12 @@ pub fn resolve_ends(
                 .old
                 .known()
                 .iter()
-                .map(|name| resolve(git, name))
+                .map(|name| resolve_end(git, name, new.as_str()))
                 .collect::<Result<Vec<_>>>()?;
             let mut seen = HashSet::new();
             old.retain(|id| seen.insert(id.clone()));
             OldEnd::from(old)
         }
-    };
-    let new = match saved {
-        Some((names, ends)) if names.new == named.new => ends.new.clone(),
-        _ => resolve(git, &named.new)?,
     };
     Ok(Ends { old, new })
 }

@@ -53,6 +53,12 @@ impl Fingerprint {
                 Method::Flaky | Method::Metric => Value::Null,
             },
         };
+        if !plan.reports.is_empty() {
+            fingerprint.test["junit"] = json!(plan.reports);
+        }
+        if steps.asks {
+            fingerprint.test["ask"] = json!(true);
+        }
         if let Some(install) = &plan.install {
             fingerprint.build["install"] = json!(install);
         }
@@ -68,9 +74,17 @@ impl Fingerprint {
             .iter()
             .any(|key| self.build[key] != saved.build[key]);
         let mut revision = Revision::default();
-        let is_same_command = ["cmd", "dir", "carry", "metric-time", "no-checkout"]
-            .iter()
-            .all(|key| self.test[key] == saved.test[key]);
+        let is_same_command = [
+            "cmd",
+            "dir",
+            "carry",
+            "metric-time",
+            "no-checkout",
+            "junit",
+            "ask",
+        ]
+        .iter()
+        .all(|key| self.test[key] == saved.test[key]);
         if is_same_command && self.test != saved.test {
             let (events, lost) = reread::events(journal.evidence());
             events

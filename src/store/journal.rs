@@ -81,6 +81,14 @@ impl Journal {
         written
     }
 
+    /// Makes the evidence be about a suite as a whole again.
+    pub fn leave_question(&mut self) -> Result<()> {
+        match self.evidence.question() {
+            Some(_) => self.record(Event::Question { test: None }),
+            None => Ok(()),
+        }
+    }
+
     /// Each warning is kept once.
     pub fn warn(&mut self, warning: Warning) -> Result<()> {
         if self.evidence.warnings.contains(&warning) {

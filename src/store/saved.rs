@@ -61,6 +61,7 @@ impl SavedRun {
             }
         }
         let mut journal = Journal::in_dir(self.dir, evidence)?;
+        journal.leave_question()?;
         // A crash before the retractions are written must find the old start, and make them again.
         let Revision { dropped, retried } = start
             .fingerprint

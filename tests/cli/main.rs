@@ -1,5 +1,6 @@
 //! The binary, tested against real git in throwaway repositories.
 
+mod asking;
 mod blame_matrix;
 mod canary;
 mod clues;
@@ -27,10 +28,12 @@ mod scheduling;
 mod searching;
 #[cfg(unix)]
 mod shells;
+mod short_forms;
 #[cfg(unix)]
 mod signals;
 #[cfg(unix)]
 mod snapshots;
+mod suites;
 mod support;
 mod symptoms;
 #[cfg(unix)]

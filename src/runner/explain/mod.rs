@@ -26,10 +26,15 @@ pub fn explain(
 ) -> Result<Explanation> {
     scheduler.notify(Notice::Explaining(culprit));
     let mut explanation = Explanation::default();
-    match find_cause(scheduler, repository, culprit.commit(), &mut explanation).map_err(reason_for)
-    {
+    let found = match find_cause(scheduler, repository, culprit.commit(), &mut explanation) {
+        Err(error) if error.is::<crate::probe::Undo>() => return Err(error),
+        found => found,
+    };
+    match found.map_err(reason_for) {
         Ok(()) => {}
-        Err(Reason::Error(Diagnostic::Interrupted)) => explanation.was_interrupted = true,
+        Err(Reason::Error(Diagnostic::Interrupted | Diagnostic::Quit)) => {
+            explanation.was_interrupted = true
+        }
         Err(Reason::LimitReached(limit)) => {
             scheduler.warn(Warning::ExplanationLimited { limit })?
         }

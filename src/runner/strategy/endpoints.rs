@@ -4,7 +4,9 @@ use anyhow::Result;
 
 use super::posterior::costs;
 use super::{Lead, Next, Strategy, Workers};
-use crate::model::{CommitId, Evidence, Purpose, Request, Verdict, old_ends, runs_of};
+use crate::model::{
+    CommitId, Evidence, Finding, Obstacle, Purpose, Request, Verdict, old_ends, runs_of,
+};
 use crate::search::Side;
 
 /// The checks go first. The search inside gets the slots that they leave.
@@ -37,6 +39,10 @@ impl<S: Strategy<Output = Lead>> Strategy for WithEndpoints<S> {
                 Some(found) if holds(found) => {
                     due.extend(another_run(evidence, workers, commit, side))
                 }
+                // The other tests of a suite may be older than this one.
+                None if purpose == Purpose::GoodEnd
+                    && evidence.question().is_some()
+                    && evidence.finding(latest) == Finding::Untestable(Obstacle::NoTests) => {}
                 // A failure of the good end is compared with the bad end's.
                 _ if purpose == Purpose::GoodEnd && due.iter().any(is_bad_end) => {
                     return Ok(Next::Test(due.into_iter().filter(is_bad_end).collect()));

@@ -60,6 +60,11 @@ fn works_from_nothing(scheduler: &mut Scheduler) -> Result<Option<bool>> {
     let good = evidence
         .ends(Verdict::Good)
         .first()
+        .filter(|end| {
+            evidence
+                .latest(end)
+                .is_none_or(|latest| evidence.side(latest).is_some())
+        })
         .cloned()
         .or_else(|| outage::control(evidence));
     let Some(good) = good.filter(|_| is_wanted(evidence)) else {

@@ -19,7 +19,7 @@ pub fn count(evidence: &Evidence) -> usize {
     evidence
         .warnings
         .iter()
-        .filter(|warning| matches!(warning, Warning::Outage { .. }))
+        .filter(|warning| matches!(warning, Warning::Outage { test, .. } if test.as_deref() == evidence.question()))
         .count()
 }
 
@@ -109,6 +109,7 @@ pub fn take_back(scheduler: &mut Scheduler, failures: &[ObservationId]) -> Resul
     scheduler.warn(Warning::Outage {
         observation: first,
         dropped: ids.len(),
+        test: evidence.question().map(str::to_owned),
     })?;
     scheduler.record(Event::Retract { ids })?;
     Ok(Some(Ruling::SearchOn))

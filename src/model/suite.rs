@@ -1,0 +1,94 @@
+//! What a JUnit report says of each test, and which test a search is about.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cut, Digest, Failure, Finding, ObservationId, Obstacle, Termination};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TestResult {
+    Passed,
+    Failed(Digest),
+    /// Skipped, or not in the report.
+    NotRun,
+}
+
+impl TestResult {
+    pub fn finding(&self) -> Finding {
+        match self {
+            Self::Passed => Finding::Pass,
+            Self::Failed(_) => Finding::Fail(Failure {
+                termination: Termination::Exit(1),
+                uncompiled: false,
+            }),
+            Self::NotRun => Finding::Untestable(Obstacle::NoTests),
+        }
+    }
+}
+
+/// As much of one round's reports as the search can use.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SuiteReport {
+    /// No test was in question yet, so every failure is here.
+    Whole {
+        failed: BTreeMap<String, TestResult>,
+        passed: usize,
+    },
+    /// Each test that was in question.
+    Asked(BTreeMap<String, TestResult>),
+    Missing,
+    Unreadable {
+        file: String,
+        cause: String,
+    },
+}
+
+impl SuiteReport {
+    /// `None` if there was no report to read.
+    pub fn results(&self) -> Option<&BTreeMap<String, TestResult>> {
+        match self {
+            Self::Whole {
+                failed: results, ..
+            }
+            | Self::Asked(results) => Some(results),
+            Self::Missing | Self::Unreadable { .. } => None,
+        }
+    }
+
+    /// Of one `test`, or else the worst of all.
+    pub fn finding(&self, test: Option<&str>) -> Finding {
+        let Some(results) = self.results() else {
+            return Finding::Untestable(Obstacle::NoReport);
+        };
+        let worst = || {
+            let failed = results
+                .values()
+                .find(|result| matches!(result, TestResult::Failed(_)));
+            failed.or_else(|| {
+                results
+                    .values()
+                    .find(|result| matches!(result, TestResult::NotRun))
+            })
+        };
+        match (test.map_or_else(worst, |test| results.get(test)), self) {
+            (Some(result), _) => result.finding(),
+            (None, Self::Whole { passed: 0, .. }) => TestResult::NotRun.finding(),
+            (None, _) => Finding::Pass,
+        }
+    }
+}
+
+/// The tests of a suite share their observations. What the verifier concludes from those holds for
+/// one test alone.
+#[derive(Default)]
+pub(super) struct Questions {
+    pub current: Option<String>,
+    /// The first observation since the search turned to it.
+    pub since: ObservationId,
+    pub retracted: HashMap<String, HashSet<ObservationId>>,
+    /// Of the other tests.
+    pub cuts: HashMap<String, Vec<Cut>>,
+}
