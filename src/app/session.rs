@@ -5,19 +5,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::cli::{self, Options, Origin, recipe};
 use crate::git::{self, Git};
-use crate::guard::{self, Guard, Lock};
+use crate::guard::{self, Guard, Lock, Site};
 use crate::model::{
-    Diagnostic, ErrorCode, Evidence, Outcome, Place, Reason, TreePath, WarningQueue,
+    Diagnostic, ErrorCode, Evidence, Outcome, Place, Plan, Range, Reason, TreePath, WarningQueue,
 };
 use crate::overlay::Overlays;
 use crate::probe::launcher::Launcher;
 use crate::probe::{Feedback, Installer, Worker, WorkerSetup};
 use crate::report::{Destination, Reporter};
-use crate::runner::{self, Conclusion, Repository, Scheduler, WorkerPool};
+use crate::runner::{self, Conclusion, Repository, Scheduler, Space, WorkerPool};
 use crate::store::{Fingerprint, Journal, SavedRun, Start};
 use crate::sys::signals;
 use crate::workspace::{Isolation, TreeStatus, Workspace};
@@ -34,14 +34,49 @@ pub struct Session {
 
 /// A search that passed preflight.
 struct Ready {
-    git: Git,
+    site: Site,
     journal: Journal,
+    guard: Guard,
+    /// `None` if values are searched.
+    commits: Option<Commits>,
+}
+
+/// What a search of commits needs.
+struct Commits {
+    git: Git,
     overlays: Arc<Overlays>,
     /// Of the user's tree, if commits are to be put there.
     status: Option<TreeStatus>,
     /// If commits are to be put in worktrees.
     isolation: Option<Arc<Isolation>>,
-    guard: Guard,
+}
+
+impl Commits {
+    /// Also reads the range, with the ends of the `last_start` where they are named alike.
+    fn read(git: &Git, plan: &Plan, last_start: Option<&Start>) -> Result<(Self, Range)> {
+        let overlays = Arc::new(Overlays::read(git, plan)?);
+        let saved_ends = last_start.map(|start| (&start.named, &start.ends));
+        let (status, range) = git::both(
+            || preflight::working_tree(git, plan),
+            || space::read(git, plan, space::resolve_ends(git, &plan.ends, saved_ends)?),
+        );
+        let status = status?;
+        let range = range?;
+        preflight::install_files(git, plan, &range)?;
+        let is_elsewhere = matches!(plan.place, Place::Worktrees { .. });
+        let isolation = is_elsewhere
+            .then(|| Isolation::new(git, plan).map(Arc::new))
+            .transpose()?;
+        Ok((
+            Self {
+                git: git.clone(),
+                overlays,
+                status,
+                isolation,
+            },
+            range,
+        ))
+    }
 }
 
 impl Session {
@@ -86,7 +121,7 @@ impl Session {
 
     pub fn restore(mut self, flags: &Options) -> Outcome {
         let mut restore = || {
-            let guard = Guard::left_behind(&self.enter(flags)?.0, &self.warnings)?;
+            let guard = Guard::left_behind(&self.enter(flags, true)?.0, &self.warnings)?;
             let was_needed = guard.is_some();
             guard.map(Guard::restore).transpose()?;
             report::restored(was_needed);
@@ -110,14 +145,39 @@ impl Session {
     }
 
     /// Finds the repository and locks it. Also returns the directory in which it was found.
-    fn enter(&mut self, flags: &Options) -> Result<(Git, PathBuf)> {
+    ///
+    /// Values are searched without one, and an invocation that `goes_back` may find such a run.
+    fn enter(&mut self, flags: &Options, goes_back: bool) -> Result<(Site, PathBuf)> {
         signals::install()?;
         let (tools, repository) = git::both(preflight::tools, || {
             preflight::repository(flags.dir.as_deref())
         });
-        let (git, start) = tools.and(repository)?;
-        self.lock = Some(Lock::acquire(&git)?);
-        Ok((git, start))
+        let (site, start) = match tools.and(repository) {
+            Ok((git, start)) => (Site::Repository(git), start),
+            Err(error) => {
+                let outside = dunce::canonicalize(flags.dir.as_deref().unwrap_or(".".as_ref()))
+                    .ok()
+                    .and_then(|dir| Site::outside(dir).ok());
+                let names_values = |site: &Site| {
+                    flags
+                        .recipe
+                        .iter()
+                        .flat_map(|file| recipe::read(file, site.root()))
+                        .any(|recipe| !recipe.values.is_empty())
+                };
+                let site = outside
+                    .filter(|site| {
+                        !flags.values.is_empty()
+                            || names_values(site)
+                            || goes_back && site.state_dir().exists()
+                    })
+                    .ok_or(error)?;
+                let start = site.root().clone();
+                (site, start)
+            }
+        };
+        self.lock = Some(Lock::acquire(&site)?);
+        Ok((site, start))
     }
 
     fn choose_output(&mut self, options: &Options) -> Result<()> {
@@ -131,31 +191,31 @@ impl Session {
     }
 
     /// The command line over the recipe.
-    fn add_recipe(&mut self, flags: &Options, git: &Git) -> Result<Options> {
+    fn add_recipe(&mut self, flags: &Options, site: &Site) -> Result<Options> {
         self.choose_output(flags)?;
         let Some(file) = &flags.recipe else {
             return Ok(flags.clone());
         };
-        let options = flags.over(&recipe::read(file, &git.root)?)?;
+        let options = flags.over(&recipe::read(file, site.root())?)?;
         self.choose_output(&options)?;
         Ok(options)
     }
 
     fn prepare(&mut self, typed: Options, resume: bool) -> Result<Ready> {
-        let (git, start) = self.enter(&typed)?;
+        let (site, start) = self.enter(&typed, resume)?;
         self.is_restored = false;
-        guard::clear_earlier_run(&git, resume, &self.warnings)?;
+        guard::clear_earlier_run(&site, resume, &self.warnings)?;
         self.is_restored = true;
 
-        let state_dir = guard::state_dir(&git);
+        let state_dir = site.state_dir();
         let saved = if resume {
             SavedRun::read(&state_dir)?
         } else {
             None
         };
         let last_start = saved.as_ref().map(|saved| saved.start.clone());
-        let mut flags = Origin::anchor_command_line(typed, &git.root, &start)?;
-        let mut start_dir = TreePath::within(&git.root, &start).unwrap_or_default();
+        let mut flags = Origin::anchor_command_line(typed, site.root(), &start)?;
+        let mut start_dir = TreePath::within(site.root(), &start).unwrap_or_default();
         if let Some(last_start) = &last_start {
             flags = flags.over(&serde_json::from_value(last_start.flags.clone())?)?;
             start_dir = last_start.start_dir.clone();
@@ -165,26 +225,16 @@ impl Session {
             Diagnostic::NothingToResume
         );
 
-        let plan = cli::plan(&self.add_recipe(&flags, &git)?, &git, start_dir.clone())?;
-        let overlays = Arc::new(Overlays::read(&git, &plan)?);
-        let saved_ends = last_start.as_ref().map(|start| (&start.named, &start.ends));
-        let (status, range) = git::both(
-            || preflight::working_tree(&git, &plan),
-            || {
-                space::read(
-                    &git,
-                    &plan,
-                    space::resolve_ends(&git, &plan.ends, saved_ends)?,
-                )
-            },
-        );
-        let mut status = status?;
-        let range = range?;
-        preflight::install_files(&git, &plan, &range)?;
-        let is_elsewhere = matches!(plan.place, Place::Worktrees { .. });
-        let isolation = is_elsewhere
-            .then(|| Isolation::new(&git, &plan).map(Arc::new))
-            .transpose()?;
+        let plan = cli::plan(&self.add_recipe(&flags, &site)?, &site, start_dir.clone())?;
+        let (mut commits, range) = match &site {
+            _ if plan.searches_values() => (None, space::values::range(&plan.values)),
+            Site::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
+                .map(|(commits, range)| (Some(commits), range))?,
+            Site::Outside { dir, .. } => bail!(Diagnostic::NotARepository {
+                dir: dir.clone(),
+                cause: "only --values can do without".into()
+            }),
+        };
         signals::check()?;
 
         let start = Start {
@@ -192,82 +242,85 @@ impl Session {
             start_dir,
             named: plan.ends.clone(),
             ends: range.ends.clone(),
-            fingerprint: Fingerprint::of(&plan, &overlays),
+            fingerprint: Fingerprint::of(&plan, commits.as_ref().map(|commits| &*commits.overlays)),
         };
         let evidence = Evidence::new(plan, range);
         let (journal, retried) = match saved {
             Some(saved) => saved.resume(evidence, &start)?,
             None => (Journal::create(&state_dir, evidence, &start)?, Vec::new()),
         };
-        if let Some(status) = &mut status {
+        if let Some(Commits {
+            status: Some(status),
+            ..
+        }) = &mut commits
+        {
             status.initial.earlier_output = journal.evidence().earlier_output();
         }
-        let python = isolation
+        let python = commits
             .as_ref()
-            .map(|isolation| isolation.python.clone())
-            .unwrap_or_default();
+            .and_then(|commits| Some(commits.isolation.as_ref()?.python.clone()));
         let guard = Guard::arm(
-            &git,
+            &site,
             journal.dir(),
-            &journal.evidence().plan.place,
-            python,
+            &journal.evidence().plan,
+            python.unwrap_or_default(),
             &self.warnings,
         )?;
         self.reporter.begin(&journal, flags, &retried);
         Ok(Ready {
-            git,
+            site,
             journal,
-            overlays,
-            status,
-            isolation,
             guard,
+            commits,
         })
     }
 
     fn work(&mut self, ready: &mut Ready) -> Result<Conclusion> {
-        let start = match &ready.status {
-            Some(status) => Some(status.initial.head.commit.clone()),
-            None => ready.git.resolve("HEAD")?,
+        let start = match &ready.commits {
+            Some(Commits {
+                status: Some(status),
+                ..
+            }) => Some(status.initial.head.commit.clone()),
+            Some(Commits { git, .. }) => git.resolve("HEAD")?,
+            None => None,
         };
-        if let Some(isolation) = &ready.isolation {
+        if let Some(Commits {
+            isolation: Some(isolation),
+            ..
+        }) = &ready.commits
+        {
             report::missing_in_worktrees(&isolation.missing(&ready.journal.evidence().plan)?);
         }
         let workers = self.make_workers(ready)?;
-        let first_tree = workers[0].git().clone();
+        let first_tree = workers[0].git().cloned();
         let mut pool = WorkerPool::new(workers);
-        let Ready {
-            git,
-            journal,
-            overlays,
-            ..
-        } = ready;
+        let space = match &ready.commits {
+            Some(Commits { git, overlays, .. }) => Space::Commits(Repository {
+                git,
+                first_tree: first_tree.as_ref().unwrap_or(git),
+                overlays,
+                start: start.as_ref(),
+            }),
+            None => Space::Values,
+        };
+        let git = ready.commits.as_ref().map(|commits| &commits.git);
         let scheduler = Scheduler::new(
-            journal,
+            &mut ready.journal,
             &mut pool,
             &mut self.reporter,
             git,
             self.warnings.clone(),
             self.began,
         );
-        Ok(runner::run(
-            scheduler,
-            &Repository {
-                git,
-                first_tree: &first_tree,
-                overlays,
-                start: start.as_ref(),
-            },
-        ))
+        Ok(runner::run(scheduler, &space))
     }
 
     fn make_workers(&self, ready: &mut Ready) -> Result<Vec<Worker>> {
         let Ready {
-            git,
+            site,
             journal,
-            overlays,
-            status,
-            isolation,
             guard,
+            commits,
         } = ready;
         let Evidence { plan, range, .. } = journal.evidence();
         let launcher = plan
@@ -275,7 +328,7 @@ impl Session {
             .as_ref()
             .map(|prefix| Launcher::new(prefix, &guard.shared_dir()));
         let setup = WorkerSetup {
-            overlays: overlays.clone(),
+            overlays: commits.as_ref().map(|commits| commits.overlays.clone()),
             attempts: plan.method.attempts(),
             steps: plan.steps.clone(),
             is_verbose: plan.is_verbose,
@@ -288,6 +341,10 @@ impl Session {
                 ask: plan.steps.asks.then_some(report::ask),
             },
         };
+        let mut status = commits.as_mut().and_then(|commits| commits.status.take());
+        let isolation = commits
+            .as_ref()
+            .and_then(|commits| commits.isolation.clone());
         let make_worker = |number| {
             signals::check()?;
             let start = status
@@ -298,7 +355,7 @@ impl Session {
                 .clone()
                 .map(|install| Installer::new(install, start));
             let checkout = guard.provide(&plan.place, number, status.take(), &range.ends.new)?;
-            let workspace = Workspace::new(git.clone(), checkout, plan, isolation.clone());
+            let workspace = Workspace::new(site.root(), checkout, plan, isolation.clone());
             Ok(Worker::new(
                 setup.clone(),
                 number,

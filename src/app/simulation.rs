@@ -110,7 +110,7 @@ impl History {
             start_dir: TreePath::default(),
             named: plan.ends.clone(),
             ends: self.range.ends.clone(),
-            fingerprint: Fingerprint::of(&plan, &overlays),
+            fingerprint: Fingerprint::of(&plan, Some(&overlays)),
         };
         let is_measured = plan.steps.patterns.metric.is_some();
         let dir = TempDir::new()?;
@@ -130,18 +130,18 @@ impl History {
             &mut journal,
             &mut executor,
             &mut observer,
-            git,
+            Some(git),
             warnings,
             Instant::now(),
         );
         let culprit = match runner::run(
             scheduler,
-            &Repository {
+            &runner::Space::Commits(Repository {
                 git,
                 first_tree: git,
                 overlays: &overlays,
                 start: None,
-            },
+            }),
         ) {
             Conclusion::Found { culprit, .. } => Some(self.number(&culprit.commit().sha)),
             Conclusion::NoAnswer { .. } | Conclusion::Suite { .. } => None,
@@ -164,7 +164,11 @@ fn plan(git: &Git, flags: &[&str]) -> Result<crate::model::Plan> {
         "--no-clues",
     ];
     let cli = Cli::try_parse_from(words.iter().chain(flags))?;
-    Ok(cli::plan(&cli.options, git, TreePath::default())?)
+    Ok(cli::plan(
+        &cli.options,
+        &crate::guard::Site::Repository(git.clone()),
+        TreePath::default(),
+    )?)
 }
 
 /// One slot, whose probes end as they start.

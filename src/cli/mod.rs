@@ -8,6 +8,7 @@ mod plan;
 pub mod recipe;
 mod steps;
 mod time;
+mod values;
 mod words;
 
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
@@ -30,6 +31,8 @@ Examples:
     bisect-driver --carry main:tests/test_new.py --cmd 'pytest tests/test_new.py'
   Find a culprit for each failing test:
     bisect-driver v1.2.0 --cmd 'pytest --junitxml=report.xml' --junit report.xml
+  No commit is at fault, but some release of a dependency:
+    bisect-driver --values 9.0.2,9.1.0,9.2.0 --build 'pip install pytest==$BISECT_VALUE' --cmd pytest
   Only a person can tell:
     bisect-driver v1.2.0 --build make --cmd ./show.sh --ask
   It fails only sometimes, or it got slower:

@@ -32,6 +32,10 @@ pub struct Options {
     /// A commit or date where the test fails [default: HEAD]
     #[arg(long, value_name = "REV", help_heading = RANGE, hide_short_help = true)]
     pub bad: Option<String>,
+    /// Search these values instead of commits: a,b,c or @FILE or 1..500 or DATE..DATE (repeatable)
+    #[arg(long, value_name = "LIST", help_heading = RANGE, hide_short_help = true, allow_hyphen_values = true)]
+    #[serde(deserialize_with = "one_or_more")]
+    pub values: Vec<String>,
     /// Work as if started in this directory
     #[arg(long, value_name = "DIR", help_heading = RANGE, hide_short_help = true)]
     pub dir: Option<PathBuf>,
@@ -198,7 +202,7 @@ pub struct Options {
     /// Stop after this long, even in the middle of a probe
     #[arg(long, value_name = "TIME", help_heading = EFFORT, hide_short_help = true)]
     pub max_time: Option<Time>,
-    /// Go on from the culprit to the hunks at fault
+    /// Go on from the culprit to the lines or package at fault
     #[arg(long, help_heading = EFFORT)]
     pub explain: bool,
 

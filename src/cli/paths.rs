@@ -71,6 +71,11 @@ impl Origin<'_> {
                 |path| path.to_relative(),
             );
         }
+        for list in &mut options.values {
+            if let Some(file) = list.strip_prefix('@') {
+                *list = format!("@{}", self.files.join(file).display());
+            }
+        }
         files.extend(&mut options.report);
         for file in files
             .into_iter()

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Options, method, steps, usage};
 use crate::git::Git;
+use crate::guard::Site;
 use crate::model::{
     Carry, Diagnostic, Direction, Edit, Ends, FixupSpec, Install, OldEnd, PathSet, Place, Plan,
     Terms, TreePath,
@@ -15,8 +16,16 @@ const MOST_JOBS: usize = 256;
 
 /// The paths in `options` are anchored. The commands run in `start_dir`, unless the options name a
 /// directory.
-pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, Diagnostic> {
-    let ends = ends(options)?;
+pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan, Diagnostic> {
+    let root = site.root();
+    let values = super::values::values(options)?;
+    let ends = match &values[..] {
+        [first, .., last] => Ends {
+            old: OldEnd::Known(vec![first.to_string()]),
+            new: last.to_string(),
+        },
+        _ => ends(options)?,
+    };
     let terms = terms(options)?;
     let jobs = options.jobs.map_or(1, usize::from);
     if jobs > MOST_JOBS {
@@ -26,16 +35,20 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
         ));
     }
     let steps = steps::steps(options)?;
-    let place = place(options, git, jobs)?;
+    let place = match site.git().filter(|_| values.is_empty()) {
+        Some(git) => place(options, git, jobs)?,
+        None => Place::NoCheckout { is_implied: true },
+    };
     let method = method::method(options)?;
     let fixups = fixups(options);
-    let carried: Vec<_> = options.carry.iter().map(|path| carry(path, git)).collect();
+    let carried: Vec<_> = options.carry.iter().map(|path| carry(path, root)).collect();
     Ok(Plan {
         direction: if options.find_fix {
             Direction::Fix
         } else {
             Direction::Breakage
         },
+        values,
         ends,
         trusts_ends: options.trust_endpoints || options.ask,
         first_parent: options.first_parent,
@@ -51,14 +64,14 @@ pub fn plan(options: &Options, git: &Git, start_dir: TreePath) -> Result<Plan, D
             .as_deref()
             .map_or(start_dir, TreePath::from_relative),
         reports: reports(options, jobs)?,
-        inputs: inputs(options, &fixups, &carried, git),
+        inputs: inputs(options, &fixups, &carried, root),
         carried,
         tries_repairs: !options.no_repair,
         place,
         jobs,
         launcher: options.launcher.clone(),
 
-        outputs: outputs(options, git),
+        outputs: outputs(options, root),
         fixups,
         method,
         confidence: method::confidence(options)?,
@@ -108,8 +121,8 @@ fn fixups(options: &Options) -> Vec<FixupSpec> {
     options.fixup.iter().cloned().chain(flags).collect()
 }
 
-fn carry(typed: &Path, git: &Git) -> Carry {
-    let (revision, path) = super::paths::split_revision(typed, &git.root);
+fn carry(typed: &Path, root: &Path) -> Carry {
+    let (revision, path) = super::paths::split_revision(typed, root);
     Carry {
         revision: revision.map(str::to_owned),
         path: TreePath::from_relative(path),
@@ -130,9 +143,9 @@ fn reports(options: &Options, jobs: usize) -> Result<Vec<PathBuf>, Diagnostic> {
     }
 }
 
-fn inputs(options: &Options, fixups: &[FixupSpec], carried: &[Carry], git: &Git) -> PathSet {
+fn inputs(options: &Options, fixups: &[FixupSpec], carried: &[Carry], root: &Path) -> PathSet {
     // The last run's reports are no reason to refuse.
-    let reports = probe::find_reports(&git.root, &options.junit);
+    let reports = probe::find_reports(root, &options.junit);
     let patches = fixups.iter().filter_map(|fixup| {
         if let Edit::Patch(file) = &fixup.edit {
             Some(file)
@@ -143,7 +156,7 @@ fn inputs(options: &Options, fixups: &[FixupSpec], carried: &[Carry], git: &Git)
     let read = patches
         .chain(&options.recipe)
         .chain(&reports)
-        .filter_map(|file| TreePath::within(&git.root, &files::real_path(file)));
+        .filter_map(|file| TreePath::within(root, &files::real_path(file)));
     carried
         .iter()
         .filter(|carry| carry.revision.is_none())
@@ -152,11 +165,11 @@ fn inputs(options: &Options, fixups: &[FixupSpec], carried: &[Carry], git: &Git)
         .collect()
 }
 
-fn outputs(options: &Options, git: &Git) -> PathSet {
+fn outputs(options: &Options, root: &Path) -> PathSet {
     let reports = options.report.iter().map(|file| files::real_path(file));
     let written = reports.flat_map(|file| [files::temporary_twin(&file), file]);
     written
-        .filter_map(|file| TreePath::within(&git.root, &file))
+        .filter_map(|file| TreePath::within(root, &file))
         .collect()
 }
 

@@ -111,13 +111,13 @@ impl Git {
     }
 
     /// The hunks between two blobs; none if they are binary.
-    pub fn hunks(&self, old: &BlobId, new: &BlobId) -> Result<Vec<Hunk>> {
+    pub fn hunks(&self, old: &BlobId, new: &BlobId, context: usize) -> Result<Vec<Hunk>> {
         let call = self.call(&[
             "diff",
             "--no-ext-diff",
             "--no-textconv",
             "--no-color",
-            "--unified=3",
+            &format!("--unified={context}"),
             "--inter-hunk-context=0",
         ]);
         Ok(call

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::state_dir;
-use crate::git::Git;
+use super::Site;
 use crate::model::Diagnostic;
 use crate::sys::process::watchdog::Watchdog;
 
@@ -17,8 +16,8 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub fn acquire(git: &Git) -> Result<Self> {
-        let dir = state_dir(git);
+    pub fn acquire(site: &Site) -> Result<Self> {
+        let dir = site.state_dir();
         let open = |name| {
             fs::create_dir_all(&dir)
                 .and_then(|()| File::create(dir.join(name)))
@@ -39,7 +38,7 @@ impl Lock {
                 }
                 Err(TryLockError::WouldBlock) => {
                     return Err(Diagnostic::Locked {
-                        root: git.root.clone(),
+                        root: site.root().clone(),
                     }
                     .into());
                 }

@@ -1,6 +1,7 @@
 //! Records the starting state on disk, and restores and verifies it on every path out.
 
 mod lock;
+mod site;
 mod worktrees;
 
 use std::fs;
@@ -10,10 +11,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use lock::Lock;
+pub use site::Site;
 use worktrees::Worktrees;
 
 use crate::git::{Git, Locks};
-use crate::model::{CommitId, Diagnostic, Place, WarningQueue};
+use crate::model::{CommitId, Diagnostic, Place, Plan, WarningQueue};
 use crate::probe;
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, INSTANCE};
@@ -23,14 +25,9 @@ use crate::workspace::{Checkout, Environments, Kept, TreeStatus};
 /// Freed before the restore, which must work on a full disk.
 const BALLAST_BYTES: usize = 256 * 1024;
 
-/// The driver's directory for this working tree.
-pub fn state_dir(git: &Git) -> PathBuf {
-    git.git_dir.join("bisect-driver")
-}
-
 /// Clears what a killed run left, unless the user has yet to choose between restoring and resuming.
-pub fn clear_earlier_run(git: &Git, resume: bool, warnings: &WarningQueue) -> Result<()> {
-    let Some(guard) = Guard::left_behind(git, warnings)? else {
+pub fn clear_earlier_run(site: &Site, resume: bool, warnings: &WarningQueue) -> Result<()> {
+    let Some(guard) = Guard::left_behind(site, warnings)? else {
         return Ok(());
     };
     ensure!(resume || !guard.is_unrestored()?, Diagnostic::Unrestored);
@@ -43,11 +40,15 @@ struct Record {
     run_dir: PathBuf,
     temp_dir: PathBuf,
     worktrees: Option<Worktrees>,
+    /// A search of values leaves any repository alone.
+    #[serde(default)]
+    is_of_values: bool,
 }
 
 /// Its directory exists for as long as there is something to put back.
 pub struct Guard {
-    git: Git,
+    /// `None` if the run does not touch a repository.
+    git: Option<Git>,
     dir: PathBuf,
     record: Record,
     /// The run that armed it is dead, and the user may have moved on since.
@@ -57,30 +58,31 @@ pub struct Guard {
 
 impl Guard {
     pub fn arm(
-        git: &Git,
+        site: &Site,
         run_dir: &Path,
-        place: &Place,
+        plan: &Plan,
         python: Environments,
         warnings: &WarningQueue,
     ) -> Result<Self> {
-        let worktrees = if let Place::Worktrees { parent, .. } = place {
+        let worktrees = if let Place::Worktrees { parent, .. } = &plan.place {
             Some(Worktrees::new(parent, &INSTANCE, python))
         } else {
             None
         };
-        let dir = state_dir(git).join("guard");
+        let dir = site.state_dir().join("guard");
         let record = Record {
             instance: INSTANCE.clone(),
             run_dir: run_dir.to_owned(),
             temp_dir: std::env::temp_dir(),
             worktrees,
+            is_of_values: plan.searches_values(),
         };
         fs::create_dir_all(dir.join("teardowns"))?;
         fs::write(dir.join("ballast"), vec![1; BALLAST_BYTES])
             .context("cannot write in the git directory")?;
         files::write_json(&dir.join("record.json"), &record, Survives::PowerLoss)?;
         Ok(Self {
-            git: git.clone(),
+            git: site.git().filter(|_| !record.is_of_values).cloned(),
             dir,
             record,
             is_orphan: false,
@@ -89,8 +91,8 @@ impl Guard {
     }
 
     /// The guard of a run that did not get to restore.
-    pub fn left_behind(git: &Git, warnings: &WarningQueue) -> Result<Option<Self>> {
-        let dir = state_dir(git).join("guard");
+    pub fn left_behind(site: &Site, warnings: &WarningQueue) -> Result<Option<Self>> {
+        let dir = site.state_dir().join("guard");
         let record = match files::read_json::<Record>(&dir.join("record.json")) {
             Ok(Some(record)) => record,
             Ok(None) if !dir.join("tree").exists() => return Ok(None),
@@ -100,11 +102,12 @@ impl Guard {
             Err(error) => return Err(not_restored(&error, None, &dir).into()),
         };
         // The repository may have been moved or copied since.
-        let run_dir = state_dir(git)
+        let run_dir = site
+            .state_dir()
             .join("runs")
             .join(record.run_dir.file_name().unwrap_or_default());
         Ok(Some(Self {
-            git: git.clone(),
+            git: site.git().filter(|_| !record.is_of_values).cloned(),
             dir,
             record: Record { run_dir, ..record },
             is_orphan: true,
@@ -113,15 +116,18 @@ impl Guard {
     }
 
     fn is_unrestored(&self) -> Result<bool> {
-        match (self.users_tree()?, &self.record.worktrees) {
+        let Some(git) = &self.git else {
+            return Ok(false);
+        };
+        match (self.users_tree(git)?, &self.record.worktrees) {
             (Some(checkout), _) => checkout.is_unrestored(),
             (_, Some(worktrees)) => Ok(worktrees.exist()),
-            _ => Ok(self.git.is_bisecting() && !self.git.is_users_bisect()),
+            _ => Ok(git.is_bisecting() && !git.is_users_bisect()),
         }
     }
 
-    fn users_tree(&self) -> Result<Option<Checkout>> {
-        Checkout::reopen(&self.dir.join("tree"), self.kept(), &self.git)
+    fn users_tree(&self, git: &Git) -> Result<Option<Checkout>> {
+        Checkout::reopen(&self.dir.join("tree"), self.kept(), git)
     }
 
     /// For what a launcher's two sides exchange.
@@ -151,6 +157,9 @@ impl Guard {
         status: Option<TreeStatus>,
         newest: &CommitId,
     ) -> Result<Option<Checkout>> {
+        let Some(git) = &self.git else {
+            return Ok(None);
+        };
         match (status, &self.record.worktrees) {
             (Some(status), _) => {
                 Checkout::occupy(status, &self.dir.join("tree"), self.kept()).map(Some)
@@ -159,7 +168,7 @@ impl Guard {
                 let pristine = matches!(place, Place::Worktrees { pristine: true, .. });
                 worktrees
                     .add(
-                        &self.git,
+                        git,
                         job,
                         newest,
                         pristine,
@@ -184,9 +193,10 @@ impl Guard {
         files::children(&self.dir.join("teardowns"))
             .iter()
             .for_each(|note| probe::make_up_teardown(note, &self.warnings));
-        let left = match &self.record.worktrees {
-            Some(worktrees) => worktrees.remove(&self.git, &self.warnings),
-            None => self.leave_users_tree(start),
+        let left = match (&self.git, &self.record.worktrees) {
+            (Some(git), Some(worktrees)) => worktrees.remove(git, &self.warnings),
+            (Some(git), None) => self.leave_users_tree(git, start),
+            (None, _) => Ok(()),
         };
         let prefix = files::temporary_prefix(&self.record.instance);
         for dir in files::children(&self.record.temp_dir) {
@@ -201,25 +211,25 @@ impl Guard {
         files::remove(&self.dir)
     }
 
-    fn leave_users_tree(&self, start: &mut Option<String>) -> Result<()> {
+    fn leave_users_tree(&self, git: &Git, start: &mut Option<String>) -> Result<()> {
         if self.is_orphan {
-            self.git.clear_stale_locks(if self.is_unrestored()? {
+            git.clear_stale_locks(if self.is_unrestored()? {
                 Locks::All
             } else {
                 Locks::Brief
             })?;
         } else if process::any_was_killed() {
-            match self.users_tree()? {
+            match self.users_tree(git)? {
                 Some(checkout) => checkout.clear_stale_locks()?,
-                None => self.git.clear_stale_locks(Locks::Brief)?,
+                None => git.clear_stale_locks(Locks::Brief)?,
             }
         }
-        let ended = if self.git.is_users_bisect() {
+        let ended = if git.is_users_bisect() {
             Ok(())
         } else {
-            self.git.end_bisect()
+            git.end_bisect()
         };
-        if let Some(checkout) = self.users_tree()? {
+        if let Some(checkout) = self.users_tree(git)? {
             *start = Some(checkout.initial().head.name().to_owned());
             let commit = checkout.initial().head.commit.clone();
             let reinstall =

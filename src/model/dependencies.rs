@@ -1,5 +1,9 @@
 //! The usual names of dependency files, and of what is installed from them.
 
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
 use super::TreePath;
 
 /// Nothing reads these but an install step.
@@ -80,4 +84,12 @@ pub fn is_dependency_file(path: &TreePath) -> bool {
 
 pub fn is_self_keeping_name(name: &str) -> bool {
     SELF_KEEPING.contains(&name) || name.ends_with(".egg-info")
+}
+
+pub fn is_install_command(script: &str) -> bool {
+    static INSTALLS: LazyLock<Regex> = LazyLock::new(|| {
+        let installers = r"(npm|pnpm|yarn|bun|pip3?|poetry|pdm|pipenv|bundle|composer|uv) (ci|i|install|sync)|deps\.get";
+        Regex::new(&format!(r"(?-u)\b({installers})\b")).expect("a valid pattern")
+    });
+    INSTALLS.is_match(script.as_bytes())
 }

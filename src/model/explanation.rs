@@ -15,6 +15,34 @@ pub enum Revert {
     Untestable,
 }
 
+pub struct RevertCheck {
+    pub outcome: Revert,
+    /// It holds the revert.
+    pub file: PathBuf,
+    pub conflicts: Vec<TreePath>,
+}
+
+/// What installs a package.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PackageTool {
+    Pip,
+    Uv,
+    Npm,
+    Cargo,
+    Go,
+}
+
+/// A version is `None` on the side that lacks the package.
+#[derive(Serialize)]
+pub struct PackageChange {
+    pub name: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub file: TreePath,
+    #[serde(skip)]
+    pub tool: PackageTool,
+}
+
 /// A step down into a merge or a submodule.
 pub struct Inner {
     pub commit: Commit,
@@ -27,21 +55,21 @@ pub enum MergeFault {
     Resolution,
 }
 
-/// The least of the change that is known to show the failure.
+/// The least of the change without which the culprit is known to be on the old side.
 pub struct Smallest {
     /// The commit that it applies to.
     pub base: CommitId,
     pub file: PathBuf,
     pub patch: String,
     pub hunks: Vec<(TreePath, String)>,
+    pub packages: Vec<PackageChange>,
     /// Nothing more can be dropped.
     pub is_minimal: bool,
 }
 
 #[derive(Default)]
 pub struct Explanation {
-    /// With the file that holds the revert.
-    pub revert: Option<(Revert, PathBuf)>,
+    pub revert: Option<RevertCheck>,
     pub inner: Vec<Inner>,
     pub merge_fault: Option<MergeFault>,
     pub smallest: Option<Smallest>,

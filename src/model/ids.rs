@@ -35,7 +35,9 @@ macro_rules! object_id {
     };
 }
 
-object_id!(CommitId);
+object_id!(
+/// With `--values`, the value itself.
+CommitId);
 object_id!(BlobId);
 object_id!(
     /// A tree, named by its own hash or by that of a commit that has it.
@@ -48,7 +50,8 @@ impl CommitId {
     }
 
     pub fn short(&self) -> &str {
-        self.0.get(..8).unwrap_or(&self.0)
+        let is_hash = self.0.len() >= 40 && self.0.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_hash { &self.0[..8] } else { &self.0 }
     }
 
     pub fn tree(&self) -> TreeId {

@@ -11,6 +11,8 @@ use crate::search::noisy::Noise;
 
 pub struct Plan {
     pub direction: Direction,
+    /// Searched in the place of commits, if there are any.
+    pub values: Vec<super::CommitId>,
     /// As typed.
     pub ends: Ends<String>,
     pub trusts_ends: bool,
@@ -55,6 +57,19 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn searches_values(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    /// What is searched.
+    pub fn noun(&self) -> &'static str {
+        if self.searches_values() {
+            "value"
+        } else {
+            "commit"
+        }
+    }
+
     /// `None` if every verdict can be believed.
     pub fn noise(&self) -> Option<Noise> {
         match self.method {

@@ -53,15 +53,19 @@ fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// A hash of the line's words, if it has any. Journals keep it, so it is FNV-1a, which never
-/// changes.
+/// A hash of the line's words, if it has any.
 pub fn shape(line: &[u8]) -> Option<u32> {
     let mut words = words(line).peekable();
     words.peek()?;
     let bytes = words.flat_map(|word| word.iter().chain(b" "));
-    Some(bytes.fold(0x811c_9dc5, |hash, &byte| {
+    Some(fnv(bytes))
+}
+
+/// FNV-1a, for hashes that are stored and so must never change.
+pub fn fnv<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> u32 {
+    bytes.into_iter().fold(0x811c_9dc5, |hash, &byte| {
         (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-    }))
+    })
 }
 
 /// Least alike first.

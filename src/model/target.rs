@@ -81,6 +81,12 @@ pub enum Label {
         path: TreePath,
         commit: CommitId,
     },
+    Without {
+        removed: usize,
+        total: usize,
+        unit: Unit,
+    },
+    /// Only in older journals.
     Parts {
         kept: usize,
         total: usize,
@@ -93,6 +99,10 @@ pub enum Label {
 pub enum Unit {
     Files,
     Hunks,
+    #[serde(rename = "groups")]
+    PackageGroups,
+    Packages,
+    Lines,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -69,7 +69,11 @@ pub fn shortened(text: &str, width: usize) -> String {
 
 /// How a commit is named in a sentence.
 pub fn commit(id: &CommitId, subject: &str) -> String {
-    format!("{} ({})", id.short(), inert(shortened(subject, 60)))
+    if subject.is_empty() {
+        inert(id.short())
+    } else {
+        format!("{} ({})", id.short(), inert(shortened(subject, 60)))
+    }
 }
 
 /// The first few items, one on a line.

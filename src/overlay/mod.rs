@@ -2,6 +2,7 @@
 
 mod carry;
 mod fixup;
+mod lockfile;
 mod parts;
 mod patch;
 mod pick;
@@ -10,7 +11,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 pub use parts::{FileChange, Part, Parts};
-pub use pick::merge;
+pub use pick::{merge, merge_around_conflicts};
 
 use crate::git::Git;
 use crate::model::{Layer, Layers, Plan, Position, Target, TreeId, Unprepared};

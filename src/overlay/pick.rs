@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Laid;
 use crate::git::{Change, Entry, Favour, File, Git};
-use crate::model::{CommitId, Pick, TreeId};
+use crate::model::{CommitId, Pick, TreeId, TreePath};
 
 /// `tree` is that of `onto`, with the layers so far.
 pub fn lay(git: &Git, pick: &Pick, onto: &CommitId, tree: &TreeId) -> Result<Laid> {
@@ -16,6 +16,22 @@ pub fn lay(git: &Git, pick: &Pick, onto: &CommitId, tree: &TreeId) -> Result<Lai
 }
 
 pub fn merge(git: &Git, pick: &Pick, tree: &TreeId, favour: Favour) -> Result<Laid> {
+    let (laid, conflicts) = merge_around_conflicts(git, pick, tree, favour)?;
+    Ok(if conflicts.is_empty() {
+        laid
+    } else {
+        Laid::Conflict
+    })
+}
+
+/// Leaves each file that conflicts as it is, and names it.
+pub fn merge_around_conflicts(
+    git: &Git,
+    pick: &Pick,
+    tree: &TreeId,
+    favour: Favour,
+) -> Result<(Laid, Vec<TreePath>)> {
+    let mut conflicts = Vec::new();
     let changes = git.changes(&pick.base, &pick.commit.tree())?;
     let entries = git.entries(tree)?;
     let is_missing = |change: &Change| change.old.is_some() && !entries.contains_key(&change.path);
@@ -44,7 +60,10 @@ pub fn merge(git: &Git, pick: &Pick, tree: &TreeId, favour: Favour) -> Result<La
         };
         let merged = match (merged, favour) {
             (Some(merged), _) => merged,
-            (None, Favour::Neither) => return Ok(Laid::Conflict),
+            (None, Favour::Neither) => {
+                conflicts.push(path);
+                continue;
+            }
             (None, Favour::Ours) => continue,
             (None, Favour::Theirs) => new,
         };
@@ -52,9 +71,10 @@ pub fn merge(git: &Git, pick: &Pick, tree: &TreeId, favour: Favour) -> Result<La
             edits.push((path, merged));
         }
     }
-    if edits.is_empty() {
-        Ok(Laid::AlreadyThere)
+    let laid = if edits.is_empty() {
+        Laid::AlreadyThere
     } else {
-        git.edit_tree(tree, &edits).map(Laid::Changed)
-    }
+        Laid::Changed(git.edit_tree(tree, &edits)?)
+    };
+    Ok((laid, conflicts))
 }

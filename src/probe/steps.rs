@@ -27,6 +27,8 @@ pub struct Round {
     pub steps: Steps,
     pub needs_build: bool,
     pub commit: CommitId,
+    #[serde(default)]
+    pub is_value: bool,
     pub job: usize,
     pub directory: PathBuf,
     #[serde(default)]
@@ -293,7 +295,14 @@ impl Shell<'_> {
             .current_dir(&self.round.directory)
             .env("PWD", &self.round.directory);
         command
-            .env("BISECT_COMMIT", &self.round.commit)
+            .env(
+                if self.round.is_value {
+                    "BISECT_VALUE"
+                } else {
+                    "BISECT_COMMIT"
+                },
+                &self.round.commit,
+            )
             .env("BISECT_TMP", &self.tmp);
         command.envs(self.round.environment.iter().cloned());
         command.envs(self.tests.iter().map(|file| ("BISECT_TESTS", file)));

@@ -43,7 +43,8 @@ pub struct Finished {
 /// What all the workers of a run have in common.
 #[derive(Clone)]
 pub struct WorkerSetup {
-    pub overlays: Arc<Overlays>,
+    /// `None` if values are searched.
+    pub overlays: Option<Arc<Overlays>>,
     pub attempts: Attempts,
     pub steps: Steps,
     pub is_verbose: bool,
@@ -90,7 +91,7 @@ impl Worker {
         &mut self.workspace
     }
 
-    pub fn git(&self) -> &Git {
+    pub fn git(&self) -> Option<&Git> {
         self.workspace.git()
     }
 
@@ -173,7 +174,10 @@ impl Worker {
     fn prepare(&mut self, target: &Target) -> Result<()> {
         let (position, layers) = match self.laid.take().filter(|(last, ..)| last == target) {
             Some((_, position, layers)) => (position, layers),
-            None => self.setup.overlays.lay(target)?,
+            None => match &self.setup.overlays {
+                Some(overlays) => overlays.lay(target)?,
+                None => (target.position.clone(), Vec::new()),
+            },
         };
         self.laid = Some((target.clone(), position.clone(), layers));
         self.workspace.prepare(position)
@@ -185,7 +189,9 @@ impl Worker {
         usual: &Round,
         cancelled: &dyn Fn() -> bool,
     ) -> Result<Option<RoundResult>> {
-        let (Some(installer), Some((_, position, _))) = (&mut self.installer, &self.laid) else {
+        let (Some(installer), Some((_, position, _)), Some(git)) =
+            (&mut self.installer, &self.laid, self.workspace.git())
+        else {
             return Ok(None);
         };
         let WorkerSetup {
@@ -197,7 +203,7 @@ impl Worker {
         if *is_pristine {
             installer.forget();
         }
-        let git = self.workspace.git();
+
         let Some(round) = installer.begin(git, &position.tree, usual)? else {
             return Ok(None);
         };
@@ -243,6 +249,7 @@ impl Worker {
             steps: self.setup.steps.clone(),
             needs_build: !self.workspace.is_built(),
             commit: job.target.position.commit.clone(),
+            is_value: self.setup.overlays.is_none(),
             job: self.number,
             directory: self.workspace.directory(),
             environment: self.workspace.environment()?,
@@ -250,7 +257,7 @@ impl Worker {
             verbose: self.setup.is_verbose,
             teardown_note: self.teardown_note.clone(),
             reports: (!self.setup.reports.is_empty()).then(|| super::junit::Reports {
-                root: self.git().root.clone(),
+                root: self.workspace.root().to_owned(),
                 patterns: self.setup.reports.clone(),
                 tests: job.tests.clone(),
             }),

@@ -82,7 +82,7 @@ impl Chart {
                 "middle",
                 &format!(
                     "{}, oldest first",
-                    format::count(evidence.range.ids.len(), "commit")
+                    format::count(evidence.range.ids.len(), evidence.plan.noun())
                 ),
             ),
             label(LEFT + PLOT, bottom + 22.0, "end", ends.new.short()),

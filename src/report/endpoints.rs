@@ -6,6 +6,9 @@ use crate::model::{
     bad_end_failures, closest,
 };
 
+pub const BY_VALUES: &str = "--values searches the releases or dates of one, as in --values \
+    2026-01-01..2026-06-30 --build 'uv sync -U --exclude-newer $BISECT_VALUE'";
+
 /// The message and the hint.
 pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
     let which = if end.purpose == Purpose::GoodEnd {
@@ -22,8 +25,9 @@ pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
         (Verdict::Bad, _) => "fails the test",
         (Verdict::Untestable | Verdict::Abort, _) => "cannot be tested",
     };
+    let noun = evidence.plan.noun();
     let mut message = format!(
-        "the {which} commit {} {did}: \
+        "the {which} {noun} {} {did}: \
         {}{}",
         name(end),
         reason(evidence, end),
@@ -31,12 +35,23 @@ pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
     );
     let plan = &evidence.plan;
     let hints = match (evidence.finding(end), own.last()) {
+        (Finding::Fail(_), _) if plan.searches_values() && verdict == Verdict::Bad => vec![Some(
+            "begin the list with a value that passes, and check that the commands use \
+             $BISECT_VALUE",
+        )],
+        (Finding::Pass, _) if plan.searches_values() => vec![
+            Some(
+                "end the list with a value that fails, and check that the commands use \
+                 $BISECT_VALUE",
+            ),
+            flaky(plan),
+        ],
         _ if likeness == Some(Likeness::Same) => older_or_outside(plan),
         (Finding::Fail(_), _) if verdict == Verdict::Abort => cure(plan, Obstacle::Crash),
         (Finding::Fail(_), bad) => {
             if let Some(bad) = bad.filter(|_| likeness.is_some()) {
                 message += &format!(
-                    "\nThe bad commit fails otherwise: \
+                    "\nThe bad {noun} fails otherwise: \
                     {}{}",
                     reason(evidence, bad),
                     last_words(bad)
@@ -63,7 +78,7 @@ pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
             }),
             flaky(plan),
         ],
-        (Finding::Measured(_), _) => vec![Some("choose another commit")],
+        (Finding::Measured(_), _) => vec![Some("choose another end")],
         (Finding::Untestable(obstacle) | Finding::Abort(obstacle), _) => cure(plan, obstacle),
     };
     (message, join(hints))
@@ -75,7 +90,7 @@ pub fn join<'a>(hints: impl IntoIterator<Item = Option<&'a str>>) -> String {
 }
 
 pub fn carry(plan: &Plan) -> Option<&'static str> {
-    plan.carried.is_empty().then_some(
+    (plan.carried.is_empty() && !plan.searches_values()).then_some(
         "if the test is newer than this commit, lay today's copy \
         over it with --carry PATH",
     )
@@ -97,9 +112,9 @@ fn older_or_outside(plan: &Plan) -> Vec<Option<&'static str>> {
     vec![
         Some(older),
         Some(
-            "or the cause is outside git: the command, a tool, a service or an \
-        unpinned dependency",
+            "or the cause is outside git: the command, a tool, a service or an unpinned dependency",
         ),
+        Some(BY_VALUES),
     ]
 }
 
@@ -110,16 +125,16 @@ fn cure(plan: &Plan, obstacle: Obstacle) -> Vec<Option<&'static str>> {
         Obstacle::Build if plan.fixups.is_empty() => {
             only("mend --build, mend the commit with --pick REV or --patch FILE, or choose another")
         }
-        Obstacle::Build => only("mend --build or the fixups, or choose another commit"),
-        Obstacle::Fixup => only("narrow the fixup's `when`, or choose another commit"),
-        Obstacle::Install => only("mend --install, or choose another commit"),
-        Obstacle::Setup => only("mend --setup, or choose another commit"),
+        Obstacle::Build => only("mend --build or the fixups, or choose another end"),
+        Obstacle::Fixup => only("narrow the fixup's `when`, or choose another end"),
+        Obstacle::Install => only("mend --install, or choose another end"),
+        Obstacle::Setup => only("mend --setup, or choose another end"),
         Obstacle::NoDirectory => only("start in a directory that this commit has"),
         Obstacle::NoReport => {
             only("make --cmd write a JUnit XML report there, as `pytest --junitxml=PATH` does")
         }
-        Obstacle::Skipped => only("choose another commit"),
-        Obstacle::Checkout => only("fetch what is missing, or choose another commit"),
+        Obstacle::Skipped => only("choose another end"),
+        Obstacle::Checkout => only("fetch what is missing, or choose another end"),
         Obstacle::HeadMoved => only("take the git command that moves HEAD out of the steps"),
         Obstacle::NoTests => vec![
             Some("check the test's name, and that it is not skipped"),

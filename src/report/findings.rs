@@ -2,8 +2,7 @@
 
 use super::format;
 use super::summary::SearchSummary;
-use crate::model::{CommitId, Direction, Estimate, Explanation, MergeFault, Revert, Verdict, text};
-use crate::runner::Culprit;
+use crate::model::{CommitId, Estimate, Verdict, text};
 use crate::search::Stretches;
 use crate::search::noisy::{Level, Noise};
 
@@ -22,7 +21,7 @@ pub fn range(search: &SearchSummary) -> String {
         .unwrap_or("unknown".into());
     format!(
         "{}, good {good}, bad {}",
-        format::count(search.evidence.range.ids.len(), "commit"),
+        format::count(search.evidence.range.ids.len(), search.evidence.plan.noun()),
         shorts(Verdict::Bad)
     )
 }
@@ -74,15 +73,6 @@ pub fn candidates(search: &SearchSummary, most: usize) -> (usize, Vec<[String; 3
     (ids.len(), nodes.iter().take(most).map(row).collect())
 }
 
-/// A longer one is left to its file.
-pub fn short_patch(explanation: &Explanation) -> Option<&str> {
-    explanation
-        .smallest
-        .as_ref()
-        .map(|smallest| smallest.patch.as_str())
-        .filter(|patch| patch.len() <= 100_000)
-}
-
 pub fn quantity(estimate: &Estimate) -> &'static str {
     if estimate.noise() == Noise::Metric {
         "Measurement"
@@ -127,67 +117,6 @@ pub fn levels(search: &SearchSummary, estimate: &Estimate) -> Vec<String> {
         ));
     }
     lines
-}
-
-pub fn explanation(
-    search: &SearchSummary,
-    culprit: &Culprit,
-    explanation: &Explanation,
-) -> Vec<String> {
-    let newest = match search.evidence.plan.ends.new.as_str() {
-        "HEAD" => "HEAD",
-        _ => search.evidence.range.ends.new.short(),
-    };
-    let (undone, older_end) = if search.evidence.plan.direction == Direction::Fix {
-        ("breaks", "--bad")
-    } else {
-        ("fixes", "--good")
-    };
-    let culprit = culprit.commit().sha.short();
-    let revert = explanation
-        .revert
-        .iter()
-        .map(|(revert, file)| match revert {
-            Revert::Fixes => format!("Reverting this {undone} {newest}."),
-            Revert::Conflicts => {
-                format!("Reverting this on {newest} conflicts with later changes.")
-            }
-            Revert::Untestable => format!("With this reverted, {newest} cannot be tested."),
-            Revert::StillBad => format!(
-                "With this reverted, {newest} is still {}, so there is a second cause. To find it, \
-             search again with: \
-             {older_end} {culprit} --patch {}",
-                search.evidence.plan.terms.new,
-                format::shell_word(file.display())
-            ),
-        });
-    let inner = explanation
-        .inner
-        .iter()
-        .map(|inner| match &inner.submodule {
-            Some(path) => format!("In the submodule {path}, the cause is {}.", inner.commit),
-            None => format!("In the merged branch, the cause is {}.", inner.commit),
-        });
-    let merge = explanation.merge_fault.iter().map(|fault| match fault {
-        MergeFault::Interaction(pair) => {
-            format!("{} and {} show it only together.", pair[0], pair[1])
-        }
-        MergeFault::Resolution => {
-            "The merge's own conflict resolution is at fault: merging the parents mechanically \
-             does not show it."
-                .into()
-        }
-    });
-    let smallest = explanation.smallest.iter().map(|smallest| {
-        let hunks = format::count(smallest.hunks.len(), "hunk");
-        let so_far = if smallest.is_minimal { "" } else { " so far" };
-        format!(
-            "The smallest change{so_far} is {hunks} on {}, saved in {}",
-            smallest.base.short(),
-            smallest.file.display()
-        )
-    });
-    revert.chain(inner).chain(merge).chain(smallest).collect()
 }
 
 /// Lines for a recipe.

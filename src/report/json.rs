@@ -11,7 +11,7 @@ use super::summary::{SearchSummary, Summary, WordedWarning};
 use super::tallies::tallies;
 use crate::model::{
     Commit, CommitId, Estimate, Evidence, Explanation, MergeFault, Message, Observation, Outcome,
-    Purpose, Revert, Verdict, text,
+    PackageChange, Purpose, Revert, TreePath, Verdict, text,
 };
 use crate::runner::{Answer, FailureGroup};
 use crate::search::noisy::Level;
@@ -32,6 +32,7 @@ struct Document<'a> {
 #[derive(Default, Serialize)]
 struct Search<'a> {
     culprit: Option<Culprit<'a>>,
+    value: Option<Value<'a>>,
     candidates: &'a [CommitId],
     untried: Vec<&'a CommitId>,
     range: Option<Range<'a>>,
@@ -60,6 +61,12 @@ struct Culprit<'a> {
     subject: &'a str,
     author: &'a str,
     author_date: &'a str,
+}
+
+#[derive(Serialize)]
+struct Value<'a> {
+    first_bad: &'a CommitId,
+    last_good: Option<&'a CommitId>,
 }
 
 #[derive(Serialize)]
@@ -107,6 +114,8 @@ struct Runs<'a> {
 #[derive(Serialize)]
 struct Cause<'a> {
     revert: Option<Revert>,
+    conflicts: &'a [TreePath],
+    packages: &'a [PackageChange],
     hunks: Vec<Hunk<'a>>,
     base: Option<&'a CommitId>,
     patch_file: Option<Cow<'a, str>>,
@@ -145,9 +154,15 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> String {
 
 fn search<'a>(search: &'a SearchSummary) -> Search<'a> {
     let evidence = search.evidence;
+    let found = search.culprit.map(|found| found.commit());
+    let is_of_values = evidence.plan.searches_values();
     let tried: HashSet<_> = evidence.observations().map(Observation::commit).collect();
     Search {
-        culprit: search.culprit.map(|found| culprit(found.commit())),
+        culprit: found.filter(|_| !is_of_values).map(culprit),
+        value: found.filter(|_| is_of_values).map(|value| Value {
+            first_bad: &value.sha,
+            last_good: value.parents.first(),
+        }),
         candidates: &search.candidates,
         untried: search
             .candidates
@@ -250,7 +265,12 @@ fn cause(explanation: &Explanation) -> Cause<'_> {
         submodule: inner.submodule.as_ref().map(ToString::to_string),
     });
     Cause {
-        revert: explanation.revert.as_ref().map(|(revert, _)| *revert),
+        revert: explanation.revert.as_ref().map(|check| check.outcome),
+        conflicts: explanation
+            .revert
+            .as_ref()
+            .map_or(&[], |check| &check.conflicts),
+        packages: smallest.map_or(&[], |smallest| &smallest.packages),
         hunks: hunks
             .map(|(path, patch)| Hunk {
                 path: path.to_string(),

@@ -5,6 +5,7 @@ mod charts;
 pub mod console;
 mod diagnostics;
 mod endpoints;
+mod explanation;
 mod failures;
 mod findings;
 pub mod format;

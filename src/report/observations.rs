@@ -15,6 +15,11 @@ pub fn label(label: &Label) -> String {
         Label::CulpritReverted => "with the culprit reverted".to_owned(),
         Label::MergedWith(commit) => format!("merged with {}", commit.short()),
         Label::SubmoduleAt { path, commit } => format!("with {path} at {}", commit.short()),
+        Label::Without {
+            removed,
+            total,
+            unit,
+        } => format!("without {removed} of {total} {}", format::name_of(unit)),
         Label::Parts { kept, total, unit } => {
             format!("with {kept} of {total} {}", format::name_of(unit))
         }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::summary::{SearchSummary, Summary};
-use super::{failures, findings, format, observations};
+use super::{explanation, failures, findings, format, observations};
 use crate::model::{CommitId, Direction, Evidence, Observation, Outcome, Verdict, Window, text};
 use crate::search::Side;
 
@@ -26,7 +26,7 @@ pub const PROBE_COLUMNS: [&str; 10] = [
     "Bad end",
     "Probe",
     "Subject",
-    "Commits left",
+    "Left",
     "Days left",
     "Verdict",
     "Reason",
@@ -61,8 +61,9 @@ impl<'a> Page<'a> {
             _ if !groups.is_empty() => failures::title(groups),
             (false, Outcome::Found, Some((search, culprit))) => {
                 format!(
-                    "First {} commit: {}",
+                    "First {} {}: {}",
                     search.evidence.plan.terms.new,
+                    search.evidence.plan.noun(),
                     culprit.commit()
                 )
             }
@@ -121,6 +122,20 @@ fn result(search: &SearchSummary) -> Vec<Block> {
             Block::Heading("Culprits"),
             Block::Table(&["Culprit", "About it", "Test"], rows.collect()),
         ]);
+    } else if let Some(value) = search
+        .culprit
+        .filter(|_| search.evidence.plan.searches_values())
+    {
+        let before = value
+            .commit()
+            .parents
+            .iter()
+            .map(|before| ("Last good", before.to_string()));
+        blocks.push(Block::Facts(
+            before
+                .chain([("First bad", value.commit().sha.to_string())])
+                .collect(),
+        ));
     } else if let Some(culprit) = &search.culprit {
         let commit = culprit.commit().clone();
         let facts = vec![
@@ -143,19 +158,20 @@ fn result(search: &SearchSummary) -> Vec<Block> {
             .flat_map(|estimate| findings::levels(search, estimate))
             .map(Block::Sentence),
     );
-    for (culprit, explanation) in search.explanations() {
+    for (culprit, found) in search.explanations() {
         blocks.push(Block::Heading("Explanation"));
         if !search.failures.is_empty() {
             blocks.push(Block::Sentence(format!("In {}:", culprit.commit())));
         }
         blocks.extend(
-            findings::explanation(search, culprit, explanation)
+            explanation::sentences(search, culprit, found)
                 .into_iter()
                 .map(Block::Sentence),
         );
-        blocks.extend(
-            findings::short_patch(explanation).map(|patch| Block::Verbatim(patch.to_owned())),
-        );
+        if let Some([sentence, command]) = explanation::next_search(&search.evidence.plan, found) {
+            blocks.extend([Block::Sentence(sentence), Block::Verbatim(command)]);
+        }
+        blocks.extend(explanation::patch(found, LISTED).map(Block::Verbatim));
     }
     if !search.repairs().is_empty() {
         blocks.extend([
@@ -174,7 +190,7 @@ fn commits(search: &SearchSummary) -> Vec<Block> {
             Block::Heading("Candidates"),
             Block::Sentence(format!(
                 "{} may be the culprit.",
-                format::count(count, "commit")
+                format::count(count, search.evidence.plan.noun())
             )),
         ]);
         blocks.push(Block::Table(
@@ -230,7 +246,14 @@ fn settings(search: &SearchSummary, seconds: f64) -> Vec<Block> {
             .into_iter()
             .filter_map(|(name, script)| Some((name, script?))),
     );
-    let again = Block::Sentence("To repeat it, at the root of the repository:".to_owned());
+    let again = Block::Sentence(
+        if search.evidence.plan.searches_values() {
+            "To repeat it:"
+        } else {
+            "To repeat it, at the root of the repository:"
+        }
+        .to_owned(),
+    );
     vec![
         Block::Heading("Search"),
         Block::Facts(facts),
@@ -250,6 +273,10 @@ fn command_line(search: &SearchSummary) -> String {
         // Each test has a good commit of its own.
         flags.good.clear();
         flags.find_good = true;
+    }
+    if search.evidence.plan.searches_values() {
+        flags.good.clear();
+        flags.bad = None;
     }
     flags.dir = Some(search.evidence.plan.directory.to_relative())
         .filter(|_| !search.evidence.plan.directory.is_root());

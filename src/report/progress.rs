@@ -162,7 +162,7 @@ impl Progress {
         let rounds = (bits_left / (self.slots.len() as f64 + 1.0).log2()).ceil() + confirming;
         let mut words = format!(
             "{} left, about {}",
-            format::count(left, "commit"),
+            format::count(left, evidence.plan.noun()),
             format::count(rounds as usize, "step")
         );
         let probes = evidence.observations().count();
@@ -241,7 +241,7 @@ fn searching(evidence: &Evidence) -> String {
         return format!("Looking for a good commit before {}", ends.new.short());
     }
     let old: Vec<_> = ends.old.known().iter().map(CommitId::short).collect();
-    let size = format::count(evidence.range.ids.len(), "commit");
+    let size = format::count(evidence.range.ids.len(), evidence.plan.noun());
     format!(
         "Searching {size} in {}..{}",
         old.join(","),
@@ -269,9 +269,12 @@ fn line(evidence: &Evidence, observation: &Observation) -> String {
     {
         reason = format!("\n         {reason}");
     }
-    let commit = observation.commit().short();
-    let subject = shortened(&inert(observations::label(&observation.label)), 30);
+    let subject = observations::label(&observation.label);
+    let name = shortened(
+        inert(format!("{} {subject}", observation.commit().short())).trim_end(),
+        39,
+    );
     let word = format::name_of(verdict);
     let time = format::duration(observation.cost.seconds);
-    format!("{commit} {subject:<30} {colour}{word:<10}{colour:#} {DIM}{time:>6}{DIM:#}  {reason}")
+    format!("{name:<39} {colour}{word:<10}{colour:#} {DIM}{time:>6}{DIM:#}  {reason}")
 }

@@ -213,6 +213,7 @@ fn never_good(evidence: &Evidence, oldest: &CommitId, is_shallow: bool) -> (Stri
             git",
             ),
             endpoints::carry(&evidence.plan),
+            Some(endpoints::BY_VALUES),
         ])
     };
     (
@@ -223,7 +224,8 @@ fn never_good(evidence: &Evidence, oldest: &CommitId, is_shallow: bool) -> (Stri
 
 fn hidden(evidence: &Evidence, candidates: &[CommitId]) -> (String, String) {
     let message = format!(
-        "untestable commits leave {}",
+        "untestable {}s leave {}",
+        evidence.plan.noun(),
         format::count(candidates.len(), "candidate")
     );
     let search = evidence.search();
@@ -233,7 +235,11 @@ fn hidden(evidence: &Evidence, candidates: &[CommitId]) -> (String, String) {
             .node(commit)
             .is_some_and(|node| search.is_open(node))
     };
-    let hint = "read their logs, then --resume with a --build, --pick or --patch that mends them";
+    let hint = if evidence.plan.searches_values() {
+        "read their logs, then --resume with a --build that mends them"
+    } else {
+        "read their logs, then --resume with a --build, --pick or --patch that mends them"
+    };
     match candidates
         .iter()
         .filter(|commit| evidence.latest(commit).is_none() && is_open(commit))

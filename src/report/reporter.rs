@@ -224,7 +224,9 @@ impl Reporter {
         let log = summary
             .search
             .as_ref()
-            .filter(|search| search.evidence.plan.reports.is_empty())
+            .filter(|search| {
+                search.evidence.plan.reports.is_empty() && !search.evidence.plan.searches_values()
+            })
             .and_then(|search| self.or_warn(replay::save(search)));
         self.add_late_warnings(&mut summary);
         self.write(&summary);
@@ -267,7 +269,9 @@ fn dates(evidence: &Evidence) -> impl Iterator<Item = String> {
         .zip(ends.old.known())
         .chain([(&named.new, &ends.new)]);
     pairs
-        .filter(|(name, _)| crate::space::end_of_day(name).is_some())
+        .filter(|(name, _)| {
+            !evidence.plan.searches_values() && crate::space::end_of_day(name).is_some()
+        })
         .map(|(name, commit)| format!("The last commit by {name} is {}.", commit.short()))
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::console::BOLD;
 use super::summary::{SearchSummary, Summary};
 use super::tallies::{Tally, tallies};
-use super::{failures, findings, format};
+use super::{explanation, failures, findings, format};
 use crate::model::text::{self, inert, shortened};
 use crate::model::{Explanation, Outcome};
 use crate::runner::Culprit;
@@ -34,7 +34,7 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
         search
             .explanations()
             .into_iter()
-            .map(|(culprit, found)| explanation(search, culprit, found)),
+            .map(|(culprit, found)| explained(search, culprit, found)),
     );
     parts.extend(repairs(search));
     parts.push(totals(search, summary.seconds, bisect_log));
@@ -57,6 +57,13 @@ fn failure_table(search: &SearchSummary) -> String {
 
 fn culprit_block(search: &SearchSummary, culprit: &Culprit) -> String {
     let commit = culprit.commit();
+    if let ([before], true) = (&commit.parents[..], search.evidence.plan.searches_values()) {
+        return format!(
+            "{BOLD}First bad value: {}{BOLD:#}\nLast good value: {}",
+            inert(&commit.sha),
+            inert(before)
+        );
+    }
     let block = format!(
         "{BOLD}First {} commit: {}{BOLD:#}\n  Subject: {}\n  Author:  {}\n  Date:    {}\n\n{}",
         search.evidence.plan.terms.new,
@@ -80,8 +87,8 @@ fn candidates(search: &SearchSummary) -> Option<String> {
     );
     let line = |[commit, state, subject]: &[String; 3]| {
         format!(
-            "\n  {commit}  {state:<15}  {}",
-            inert(shortened(subject, 50))
+            "\n  {}",
+            inert(format!("{commit}  {state:<15}  {}", shortened(subject, 50)))
         )
     };
     let mut lines: String = listed.iter().map(line).collect();
@@ -91,8 +98,9 @@ fn candidates(search: &SearchSummary) -> Option<String> {
     let heading = match search.evidence.plan.noise() {
         Some(_) => "The best suspects:".to_owned(),
         None => format!(
-            "The first {} commit is one of {count}:",
-            search.evidence.plan.terms.new
+            "The first {} {} is one of {count}:",
+            search.evidence.plan.terms.new,
+            search.evidence.plan.noun()
         ),
     };
     (count > 0).then(|| format!("{BOLD}{heading}{BOLD:#}{lines}"))
@@ -112,23 +120,26 @@ fn runs(search: &SearchSummary) -> String {
     let line = |tally: &Tally| {
         format!(
             "\n  {}  {:<24}  {}",
-            tally.commit.short(),
+            inert(tally.commit.short()),
             tally.to_string(),
             inert(shortened(&tally.subject, 40))
         )
     };
     format!(
-        "Runs, oldest commit first{more}:{}",
+        "Runs, oldest first{more}:{}",
         tallies.iter().map(line).collect::<String>()
     )
 }
 
-fn explanation(search: &SearchSummary, culprit: &Culprit, explanation: &Explanation) -> String {
-    let mut parts = findings::explanation(search, culprit, explanation);
-    if !search.failures.is_empty() {
-        parts.insert(0, format!("In {}:", culprit.commit()));
-    }
-    parts.extend(findings::short_patch(explanation).map(|patch| format!("\n{patch}")));
+fn explained(search: &SearchSummary, culprit: &Culprit, found: &Explanation) -> String {
+    const PATCH_LINES: usize = 20;
+    let mut parts =
+        Vec::from_iter((!search.failures.is_empty()).then(|| format!("In {}:", culprit.commit())));
+    parts.extend(explanation::sentences(search, culprit, found));
+    parts.extend(
+        explanation::next_search(&search.evidence.plan, found).map(|lines| lines.join("\n  ")),
+    );
+    parts.extend(explanation::patch(found, PATCH_LINES).map(|patch| format!("\n{patch}")));
     text::inert_lines(&parts.join("\n"))
 }
 
@@ -166,5 +177,5 @@ fn totals(search: &SearchSummary, seconds: f64, bisect_log: Option<&Path>) -> St
             inert(format::shell_word(log.display()))
         )
     }));
-    lines.join("\n")
+    text::inert_lines(&lines.join("\n"))
 }

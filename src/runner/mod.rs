@@ -25,10 +25,17 @@ use crate::overlay::Overlays;
 use crate::probe::Undo;
 use crate::space;
 use crate::sys::signals;
-use strategy::{GitBisect, Lead, LookBack, Posterior, WithClues, WithEndpoints};
+use strategy::{GitBisect, Lead, LookBack, Planner, Posterior, WithClues, WithEndpoints};
 use verify::Ruling;
 
+/// What is searched.
+pub enum Space<'a> {
+    Commits(Repository<'a>),
+    Values,
+}
+
 /// What the runner reads from git.
+#[derive(Clone, Copy)]
 pub struct Repository<'a> {
     pub git: &'a Git,
     /// Where git bisects. If that is a worktree, the state is out of the user's way.
@@ -65,17 +72,20 @@ impl Conclusion {
     }
 }
 
-pub fn run(mut scheduler: Scheduler, repository: &Repository) -> Conclusion {
+pub fn run(mut scheduler: Scheduler, space: &Space) -> Conclusion {
     let concluded = begin(&mut scheduler).and_then(|()| {
         loop {
-            match investigate(&mut scheduler, repository) {
+            match investigate(&mut scheduler, space) {
                 Err(error) if error.is::<Undo>() => take_back_answer(&mut scheduler)?,
                 concluded => break concluded,
             }
         }
     });
     let stopped = scheduler.cancel_all();
-    let warned = warn_of_gaps(&mut scheduler, repository);
+    let warned = match space {
+        Space::Commits(repository) => warn_of_gaps(&mut scheduler, repository),
+        Space::Values => Ok(()),
+    };
     let conclusion = concluded.and_then(|conclusion| stopped.and(warned).map(|()| conclusion));
     conclusion
         .unwrap_or_else(|error| Conclusion::no_answer(reason_for(error), scheduler.evidence()))
@@ -115,19 +125,23 @@ fn take_back_answer(scheduler: &mut Scheduler) -> Result<()> {
     })
 }
 
-fn investigate(scheduler: &mut Scheduler, repository: &Repository) -> Result<Conclusion> {
-    if !scheduler.evidence().plan.reports.is_empty() {
+fn investigate(scheduler: &mut Scheduler, space: &Space) -> Result<Conclusion> {
+    if let Space::Commits(repository) = space
+        && !scheduler.evidence().plan.reports.is_empty()
+    {
         return suite::investigate(scheduler, repository);
     }
     recheck::saved_bounds(scheduler)?;
-    let culprit = match find_culprit(scheduler, repository)? {
+    let culprit = match find_culprit(scheduler, space)? {
         Ok(culprit) => culprit,
         Err((reason, candidates)) => return Ok(Conclusion::NoAnswer { reason, candidates }),
     };
-    let explains = scheduler.evidence().plan.explains;
-    let explanation = explains
-        .then(|| explain::explain(scheduler, repository, &culprit))
-        .transpose()?;
+    let explanation = match space {
+        Space::Commits(repository) if scheduler.evidence().plan.explains => {
+            Some(explain::explain(scheduler, repository, &culprit)?)
+        }
+        _ => None,
+    };
     Ok(Conclusion::Found {
         culprit,
         explanation: explanation.map(Box::new),
@@ -137,11 +151,17 @@ fn investigate(scheduler: &mut Scheduler, repository: &Repository) -> Result<Con
 /// Or else why there is none, and the candidates.
 fn find_culprit(
     scheduler: &mut Scheduler,
-    repository: &Repository,
+    space: &Space,
 ) -> Result<Result<Culprit, (Reason, Vec<CommitId>)>> {
     loop {
-        let lead = search(scheduler, repository)?;
-        let ruling = verify::verify(scheduler, repository, lead)?;
+        let lead = match space {
+            Space::Commits(repository) => search(scheduler, repository)?,
+            Space::Values if scheduler.evidence().plan.noise().is_some() => {
+                scheduler.run(WithEndpoints(Posterior))?
+            }
+            Space::Values => scheduler.run(WithEndpoints(Planner))?,
+        };
+        let ruling = verify::verify(scheduler, space, lead)?;
         scheduler.use_every_slot();
         match ruling {
             Ruling::Guilty(culprit) => return Ok(Ok(culprit)),

@@ -54,7 +54,7 @@ pub struct Scheduler<'a> {
     journal: &'a mut Journal,
     executor: &'a mut dyn Executor,
     observer: &'a mut dyn Observer,
-    git: &'a Git,
+    git: Option<&'a Git>,
     warnings: WarningQueue,
     slots: Vec<Slot>,
     /// The slot whose output is set aside, which is then the only one in use, and the first
@@ -72,7 +72,7 @@ impl<'a> Scheduler<'a> {
         journal: &'a mut Journal,
         executor: &'a mut dyn Executor,
         observer: &'a mut dyn Observer,
-        git: &'a Git,
+        git: Option<&'a Git>,
         warnings: WarningQueue,
         began: Instant,
     ) -> Self {
@@ -325,7 +325,13 @@ impl<'a> Scheduler<'a> {
             (None, Some(node)) => Label::Subject(range.subjects[node].to_string()),
             (None, None) => match self.evidence().latest(&commit) {
                 Some(earlier) => earlier.label.clone(),
-                None => Label::Subject(self.git.describe(&commit)?.subject),
+                None => Label::Subject(
+                    self.git
+                        .map(|git| git.describe(&commit))
+                        .transpose()?
+                        .map(|commit| commit.subject)
+                        .unwrap_or_default(),
+                ),
             },
         };
         let log = self.journal.next_log(&commit);

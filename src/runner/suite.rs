@@ -5,7 +5,8 @@ use anyhow::{Context, Result};
 use super::strategy::{Lead, Trial};
 use super::verify::{self, Ruling};
 use super::{
-    Conclusion, Culprit, Notice, Repository, Scheduler, explain, find_culprit, reason_for, recheck,
+    Conclusion, Culprit, Notice, Repository, Scheduler, Space, explain, find_culprit, reason_for,
+    recheck,
 };
 use crate::model::{
     CommitId, Event, Evidence, Explanation, Finding, Outcome, Purpose, Reason, SuiteReport,
@@ -137,7 +138,7 @@ fn failing_tests(scheduler: &mut Scheduler, repository: &Repository) -> Result<V
         let evidence = scheduler.evidence();
         if evidence.verdict(evidence.get(id)) != Verdict::Bad
             && let Ruling::NoAnswer { reason, .. } =
-                verify::verify(scheduler, repository, Lead::WrongEnd(id))?
+                verify::verify(scheduler, &Space::Commits(*repository), Lead::WrongEnd(id))?
         {
             return Err(reason.into());
         }
@@ -159,7 +160,8 @@ impl Suite {
                     first_ends.clone(),
                 )?);
             }
-            let (answer, candidates) = match find_culprit(scheduler, repository)? {
+            let (answer, candidates) = match find_culprit(scheduler, &Space::Commits(*repository))?
+            {
                 Ok(culprit) => {
                     let range = &scheduler.evidence().range;
                     let commit = culprit.commit().sha.clone();

@@ -1,42 +1,83 @@
-//! Drops parts of a change for as long as what is left still shows it.
+//! Narrows a set of parts for as long as what is left is still enough.
 
-use super::Side;
+use super::{Graph, Search, Side};
 
-/// No single part can be dropped from the result. One guilty part among n costs at most 2 log2(n)
+/// No single part can be dropped from the result. One part that is enough among n costs log2(n) + 1
 /// tests.
 ///
-/// All the `parts` together are on the new side, and none at all on the old. `test` gives `None` if
-/// it cannot tell.
-/// The `guesses` are tried first.
+/// All the `parts` together are enough, and none at all is not. `is_enough` gives `None` if it
+/// cannot tell. The `guesses` are tried first.
 pub fn minimise<T: Clone, E>(
     mut parts: Vec<T>,
     guesses: Vec<Vec<T>>,
-    mut test: impl FnMut(&[T]) -> Result<Option<Side>, E>,
+    mut is_enough: impl FnMut(&[T]) -> Result<Option<bool>, E>,
 ) -> Result<Vec<T>, E> {
+    if parts.len() < 2 {
+        return Ok(parts);
+    }
     for guess in guesses {
-        if test(&guess)? == Some(Side::New) {
+        if is_enough(&guess)? == Some(true) {
             parts = guess;
             break;
         }
     }
+    let (first, end) = shortest_start(&parts, &mut is_enough)?;
+    parts.truncate(end);
+    if first > 0 && is_enough(&parts[first..])? == Some(true) {
+        parts.drain(..first);
+    }
+    drop_chunks(parts, is_enough)
+}
+
+/// Bisects the starts of the list, which can mostly be tested if parts come before those that they
+/// need. Returns the length of the longest that is not enough, and of the shortest that is.
+fn shortest_start<T, E>(
+    parts: &[T],
+    is_enough: &mut impl FnMut(&[T]) -> Result<Option<bool>, E>,
+) -> Result<(usize, usize), E> {
+    let mut graph = Graph::default();
+    (0..parts.len()).for_each(|last| graph.push(last.checked_sub(1), last == 0));
+    let mut search = Search::new(&graph);
+    // It is given up once most of them cannot be tested.
+    let mut patience = 1 + parts.len().ilog2() / 2;
+    while patience > 0
+        && let Some(last) = search.next()
+    {
+        match is_enough(&parts[..=last])? {
+            Some(is_enough) => {
+                search.mark(last, if is_enough { Side::New } else { Side::Old });
+                patience += 1;
+            }
+            None => {
+                search.untestable.insert(last);
+                patience -= 1;
+            }
+        }
+    }
+    Ok((search.candidates.minimum().unwrap_or(0), search.tip + 1))
+}
+
+fn drop_chunks<T: Clone, E>(
+    mut parts: Vec<T>,
+    mut is_enough: impl FnMut(&[T]) -> Result<Option<bool>, E>,
+) -> Result<Vec<T>, E> {
     let mut size = parts.len();
     while parts.len() > 1 {
         size = size.min(parts.len()).div_ceil(2);
         let before = parts.len();
         let mut start = 0;
-        let mut is_entangled = false;
         while start < parts.len() && (start > 0 || size < parts.len()) {
             let rest = [&parts[..start], &parts[parts.len().min(start + size)..]].concat();
-            match test(&rest)? {
-                Some(Side::New) => parts = rest,
-                side => (start, is_entangled) = (start + size, is_entangled || side.is_none()),
+            match is_enough(&rest)? {
+                Some(true) => parts = rest,
+                _ => start += size,
             }
         }
-        // Parts that need each other to build cannot be dropped one at a time, but the guilty may
-        // stand alone.
-        if is_entangled && parts.len() > 2 * size {
+        // Parts that need each other cannot be dropped one at a time, but the guilty may stand
+        // alone.
+        if parts.len() == before && parts.len() > 2 * size {
             for chunk in parts.clone().chunks(size) {
-                if test(chunk)? == Some(Side::New) {
+                if is_enough(chunk)? == Some(true) {
                     parts = chunk.to_vec();
                     break;
                 }

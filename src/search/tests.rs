@@ -139,7 +139,7 @@ fn a_long_stretch_is_sampled_and_a_short_one_is_tried_in_full() {
 }
 
 #[test]
-fn the_smallest_change_fails_and_no_part_of_it_can_be_dropped() {
+fn the_smallest_change_is_enough_and_no_part_of_it_can_be_dropped() {
     let mut rng = Rng::with_seed(5);
     for _ in 0..500 {
         let count = rng.usize(1..40);
@@ -151,25 +151,21 @@ fn the_smallest_change_fails_and_no_part_of_it_can_be_dropped() {
             let builds = needs
                 .iter()
                 .all(|(part, needed)| !parts.contains(part) || parts.contains(needed));
-            builds.then(|| {
-                if guilty.iter().all(|part| parts.contains(part)) {
-                    Side::New
-                } else {
-                    Side::Old
-                }
-            })
+            builds.then(|| guilty.iter().all(|part| parts.contains(part)))
         };
         let mut tests = 0;
         let Ok(smallest) = minimise((0..count).collect(), Vec::new(), |parts| {
             tests += 1;
             Ok::<_, std::convert::Infallible>(side(parts))
         });
-        assert_eq!(side(&smallest), Some(Side::New));
-        assert!((0..smallest.len()).all(|drop| side(
-            &[&smallest[..drop], &smallest[drop + 1..]].concat()
-        ) != Some(Side::New)));
+        assert_eq!(side(&smallest), Some(true));
         assert!(
-            guilty.len() > 1 || !needs.is_empty() || tests <= 2 * count.next_power_of_two().ilog2()
+            (0..smallest.len()).all(|drop| side(
+                &[&smallest[..drop], &smallest[drop + 1..]].concat()
+            ) != Some(true))
+        );
+        assert!(
+            guilty.len() > 1 || !needs.is_empty() || tests <= 1 + count.next_power_of_two().ilog2()
         );
     }
 }

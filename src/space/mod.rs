@@ -2,6 +2,7 @@
 
 mod dates;
 mod texts;
+pub mod values;
 
 use std::collections::{HashMap, HashSet};
 

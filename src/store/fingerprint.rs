@@ -25,13 +25,13 @@ pub struct Fingerprint {
 }
 
 impl Fingerprint {
-    pub fn of(plan: &Plan, overlays: &Overlays) -> Self {
+    pub fn of(plan: &Plan, overlays: Option<&Overlays>) -> Self {
         let steps = &plan.steps;
         let mut fingerprint = Self {
             test: json!({
                 "cmd": steps.test,
                 "dir": plan.directory,
-                "carry": overlays.carried_fingerprint(),
+                "carry": overlays.map(Overlays::carried_fingerprint),
                 "patterns": steps.patterns,
                 "any-failure": steps.any_failure,
                 "metric-time": steps.is_timed,
@@ -39,7 +39,7 @@ impl Fingerprint {
             }),
             build: json!({
                 "build": steps.build,
-                "fixups": overlays.fixups_fingerprint(),
+                "fixups": overlays.map(Overlays::fixups_fingerprint),
                 "worktree": plan.place != Place::UsersTree,
                 "clean": matches!(plan.place, Place::Worktrees { pristine: true, .. }),
                 "no-repair": !plan.tries_repairs,

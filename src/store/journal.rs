@@ -110,9 +110,16 @@ impl Journal {
 
     pub fn next_log(&mut self, commit: &CommitId) -> PathBuf {
         self.logs += 1;
+        // A value may be any text.
+        let name: String = commit
+            .short()
+            .chars()
+            .filter(|&c| c.is_ascii_alphanumeric() || ".-".contains(c))
+            .take(40)
+            .collect();
         self.dir
             .join("logs")
-            .join(format!("{:03}-{}.log", self.logs, commit.short()))
+            .join(format!("{:03}-{name}.log", self.logs))
     }
 
     fn append(&self, line: &impl Serialize) -> Result<()> {

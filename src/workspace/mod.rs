@@ -34,7 +34,7 @@ use checkout::CheckoutFailed;
 use leftovers::BuildOutput;
 
 pub struct Workspace {
-    git: Git,
+    root: PathBuf,
     /// `None` when the commands fetch what they need by themselves.
     checkout: Option<Checkout>,
     /// Where the commands run.
@@ -49,14 +49,15 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// `root` counts only without a `checkout`.
     pub fn new(
-        git: Git,
+        root: &std::path::Path,
         checkout: Option<Checkout>,
         plan: &Plan,
         isolation: Option<Arc<Isolation>>,
     ) -> Self {
         Self {
-            git,
+            root: checkout.as_ref().map_or(root, Checkout::root).to_owned(),
             checkout,
             directory: plan.directory.clone(),
             current: None,
@@ -68,35 +69,33 @@ impl Workspace {
         }
     }
 
-    pub fn directory(&self) -> PathBuf {
-        self.directory.under(
-            self.checkout
-                .as_ref()
-                .map_or(&self.git.root, Checkout::root),
-        )
+    pub fn root(&self) -> &std::path::Path {
+        &self.root
     }
 
-    /// The repository as seen from this workspace.
-    pub fn git(&self) -> &Git {
-        self.checkout
-            .as_ref()
-            .map_or(&self.git, |checkout| &checkout.git)
+    pub fn directory(&self) -> PathBuf {
+        self.directory.under(&self.root)
+    }
+
+    /// The repository as seen from this workspace, if that has a checkout.
+    pub fn git(&self) -> Option<&Git> {
+        self.checkout.as_ref().map(|checkout| &checkout.git)
     }
 
     /// What the commands get, beyond the driver's own variables.
     pub fn environment(&self) -> Result<Vec<(OsString, OsString)>> {
         self.isolation.as_ref().map_or(Ok(Vec::new()), |isolation| {
-            isolation.environment(&self.git().root)
+            isolation.environment(&self.root)
         })
     }
 
     /// After a build: fails if this worktree may have tested the code of another tree.
     pub fn check_isolation(&mut self) -> Result<()> {
-        let Some(isolation) = &self.isolation else {
+        let (Some(isolation), Some(checkout)) = (&self.isolation, &self.checkout) else {
             return Ok(());
         };
         if !std::mem::replace(&mut self.has_checked_links, true) {
-            isolation.check_links(self.git(), &self.directory())?;
+            isolation.check_links(&checkout.git, &self.directory())?;
         }
         let name = crate::sys::files::temporary_prefix(&crate::sys::process::INSTANCE);
         if self.is_one_of_several
@@ -166,7 +165,9 @@ impl Workspace {
         }
         if !self.directory.is_root() {
             // Ignored files can keep a directory on disk that the commit does not have.
-            let is_there = self.git.has_directory(&position.tree, &self.directory)?
+            let is_there = checkout
+                .git
+                .has_directory(&position.tree, &self.directory)?
                 || checkout.initial().ignored.covers(&self.directory);
             if !is_there || !self.directory().is_dir() {
                 return Err(Unprepared::NoDirectory {

@@ -46,7 +46,7 @@ fn the_saved_patch_holds_exactly_the_guilty_hunks() {
             .iter()
             .map(|line| format!("! grep -q '{line}' ?"))
             .collect::<Vec<_>>()
-            .join(" || ");
+            .join(" && ");
         let run = repo.bisect(&test, &["--explain"]).found(2);
         assert_eq!(
             (paths(&run).len(), &run.json["explanation"]["revert"]),
@@ -69,7 +69,7 @@ fn the_saved_patch_holds_exactly_the_guilty_hunks() {
 
 #[test]
 fn a_subset_that_does_not_build_or_fails_otherwise_has_no_say() {
-    let needs_a = "! grep -q 'c1 new' c || grep -q 'a3 new' a";
+    let needs_a = "grep -q 'c1 new' c || ! grep -q 'a3 new' a";
     let test = "! grep -q 'c1 new' c";
     assert_eq!(
         paths(
@@ -126,6 +126,7 @@ fn every_kind_of_change_is_a_part() {
 fn the_revert_may_conflict_or_reveal_a_second_cause() {
     let conflicting = History::line(6)
         .broken_at(3)
+        .since(5, |tree| tree.put("status", "still broken"))
         .create()
         .bisect(TEST, &["--explain"])
         .found(3);
@@ -240,4 +241,91 @@ fn a_noisy_verdict_is_repeated() {
         )
         .found(2);
     assert_eq!(paths(&run), ["status"]);
+}
+
+/// Commit 1 changes each of these files from its first text to its second.
+fn change(files: &[(&str, &str, &str)]) -> Repo {
+    History::line(2)
+        .with(|number, tree| {
+            tree.put("number", "");
+            files
+                .iter()
+                .for_each(|(path, old, new)| tree.put(path, [old, new][number]))
+        })
+        .create()
+}
+
+#[test]
+fn one_line_is_found_among_replaced_added_and_removed_ones() {
+    let rows = |word: &str, count| {
+        (0..count)
+            .map(|row| format!("row{row} {word}\n"))
+            .collect::<String>()
+    };
+    let repo = change(&[(
+        "table",
+        &rows("old", 60),
+        &(rows("new", 50) + "extra\nlines\n"),
+    )]);
+    for (test, changed) in [
+        ("! grep -q 'row37 new' table", "-row37 old +row37 new"),
+        ("grep -q row55 table", "-row55 old"),
+        ("! grep -q extra table", "+extra"),
+    ] {
+        let run = repo.bisect(test, &["--explain"]).found(1);
+        let patch = run.json["explanation"]["hunks"][0]["patch"]
+            .as_str()
+            .unwrap();
+        assert_eq!(
+            Vec::from_iter(
+                patch
+                    .lines()
+                    .skip(4)
+                    .filter(|line| line.starts_with(['+', '-']))
+            )
+            .join(" "),
+            changed
+        );
+    }
+}
+
+#[test]
+fn half_of_a_harmless_pair_is_not_the_cause() {
+    for [unit, size, bug] in [["a", "b", "c"], ["c", "b", "a"], ["a", "c", "b"]] {
+        let repo = change(&[(unit, "1", "1000"), (size, "5", "5000"), (bug, "0", "1")]);
+        let test = format!("test $(($(cat {size}) / $(cat {unit}) + $(cat {bug}))) = 5");
+        assert_eq!(paths(&repo.bisect(&test, &["--explain"]).found(1)), [bug]);
+    }
+}
+
+#[test]
+fn lines_that_only_build_together_are_given_up_and_shown_on_one_screen() {
+    let repo = change(&[("code", "", &"line\n".repeat(99))]);
+    let run = repo.run(&[
+        "HEAD~",
+        "--explain",
+        "--build",
+        "test ! -s code || test $(wc -l < code) -eq 99",
+        "--cmd",
+        "test ! -s code",
+    ]);
+    assert!(
+        run.stdout.contains("No smaller part could be shown") && run.stdout.lines().count() < 40,
+        "{}",
+        run.stdout
+    );
+    assert_eq!(run.stderr.matches(" of 99 lines").count(), 4);
+}
+
+#[test]
+fn the_revert_gets_past_a_changelog() {
+    let repo = History::line(6).broken_at(3).create();
+    let run = repo.bisect(TEST, &["--explain"]).found(3);
+    assert_eq!(
+        [
+            &run.json["explanation"]["revert"],
+            &run.json["explanation"]["conflicts"]
+        ],
+        [&json!("fixes"), &json!(["number"])]
+    );
 }

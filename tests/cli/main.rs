@@ -20,6 +20,7 @@ mod no_wrong_blame;
 mod noisy;
 mod nothing_lost;
 mod output;
+mod packages;
 mod planner;
 mod refusals;
 mod reports;
@@ -36,6 +37,7 @@ mod snapshots;
 mod suites;
 mod support;
 mod symptoms;
+mod values;
 #[cfg(unix)]
 mod verdicts;
 mod worktrees;

@@ -139,10 +139,6 @@ fn endpoints_that_are_not_what_they_should_be() {
 #[test]
 fn missing_flags_and_impossible_terms() {
     repo()
-        .run(&["--json", "--cmd", TEST])
-        .ended(2, "usage")
-        .says("--good");
-    repo()
         .run(&["--json", "--good", "HEAD~"])
         .ended(2, "usage")
         .says("--cmd");

@@ -1,4 +1,4 @@
-//! The strategy that drops parts of a change.
+//! The strategy that seeks the fewest parts whose removal takes the change away.
 
 use std::collections::HashMap;
 
@@ -9,21 +9,35 @@ use crate::overlay::{Part, Parts};
 use crate::runner::strategy::{Next, Strategy, Trial, Workers};
 use crate::search::{Side, minimise};
 
+/// A search is given up after so many trials, or so many that cannot be tested. Most choices of
+/// lines do not build.
+fn limits(unit: Unit) -> (usize, usize) {
+    if unit == Unit::Lines {
+        (20, 4)
+    } else {
+        (100, 24)
+    }
+}
+
 pub struct Minimise<'a> {
     base: &'a CommitId,
     parts: &'a Parts,
+    /// These are in every trial.
+    cleared: &'a [Part],
     all: Vec<Part>,
     unit: Unit,
-    /// For each choice among `all`.
+    /// For each choice among `all` that is removed.
     trees: HashMap<Vec<usize>, TreeId>,
     guesses: Vec<Vec<usize>>,
     smallest: Vec<usize>,
 }
 
 impl<'a> Minimise<'a> {
+    /// `scores` say how well each of `all` matches the clues.
     pub fn new(
         base: &'a CommitId,
         parts: &'a Parts,
+        cleared: &'a [Part],
         all: Vec<Part>,
         unit: Unit,
         scores: &[f64],
@@ -32,6 +46,7 @@ impl<'a> Minimise<'a> {
         Self {
             base,
             parts,
+            cleared,
             all,
             unit,
             trees: HashMap::new(),
@@ -40,57 +55,79 @@ impl<'a> Minimise<'a> {
         }
     }
 
-    /// The fewest parts that are known to show the change.
-    pub fn smallest(&self) -> Vec<Part> {
-        self.select(&self.smallest)
+    /// The fewest parts whose removal is known to be enough, and the others.
+    pub fn smallest(&self) -> [Vec<Part>; 2] {
+        self.divide(&self.smallest)
     }
 
-    fn select(&self, chosen: &[usize]) -> Vec<Part> {
-        chosen
-            .iter()
-            .map(|&index| self.all[index].clone())
-            .collect()
-    }
-
-    fn request(&mut self, evidence: &Evidence, chosen: &[usize]) -> Result<Request> {
-        if !self.trees.contains_key(chosen) {
-            self.trees
-                .insert(chosen.to_vec(), self.parts.tree(&self.select(chosen))?);
+    fn divide(&self, chosen: &[usize]) -> [Vec<Part>; 2] {
+        let mut halves = [Vec::new(), Vec::new()];
+        for (index, part) in self.all.iter().enumerate() {
+            halves[usize::from(chosen.binary_search(&index).is_err())].push(part.clone());
         }
-        let label = Label::Parts {
-            kept: chosen.len(),
+        halves
+    }
+
+    fn request(&mut self, evidence: &Evidence, removed: &[usize]) -> Result<Request> {
+        if !self.trees.contains_key(removed) {
+            let [_, kept] = self.divide(removed);
+            self.trees.insert(
+                removed.to_vec(),
+                self.parts.tree(&[self.cleared, &kept].concat())?,
+            );
+        }
+        let label = Label::Without {
+            removed: removed.len(),
             total: self.all.len(),
-            unit: self.unit,
+            unit: match self.unit {
+                Unit::Hunks if Parts::are_packages(&self.all) => Unit::PackageGroups,
+                Unit::Lines if Parts::are_packages(&self.all) => Unit::Packages,
+                unit => unit,
+            },
         };
         Ok(evidence
             .request(self.base, Purpose::Explain)
-            .with_tree(self.trees[chosen].clone(), label))
+            .with_tree(self.trees[removed].clone(), label))
     }
 }
 
 /// Why a replay ends early.
 enum Halt {
     SlotsAreFull,
+    GivenUp,
     Failed(anyhow::Error),
 }
 
 impl Strategy for &mut Minimise<'_> {
-    type Output = ();
+    /// Whether it went to the end.
+    type Output = bool;
 
     /// Replays the search on the verdicts so far. Past a missing one it guesses, to find work for
     /// the other slots.
-    fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<()>> {
+    fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<bool>> {
         let mut wanted: Vec<Request> = Vec::new();
+        let mut sides = HashMap::new();
         let replayed = minimise(
             (0..self.all.len()).collect(),
             self.guesses.clone(),
-            |chosen| {
-                let trial = Trial::reusing(self.request(evidence, chosen).map_err(Halt::Failed)?);
+            |removed| {
+                let untestable = sides
+                    .values()
+                    .filter(|side: &&Option<Side>| side.is_none())
+                    .count();
+                let (most, most_untestable) = limits(self.unit);
+                if !sides.contains_key(removed)
+                    && (sides.len() >= most || untestable >= most_untestable)
+                {
+                    return Err(Halt::GivenUp);
+                }
+                let trial = Trial::reusing(self.request(evidence, removed).map_err(Halt::Failed)?);
                 if let Some(result) = trial.result(evidence) {
-                    if result.side == Some(Side::New) && wanted.is_empty() {
-                        self.smallest = chosen.to_vec();
+                    if result.side == Some(Side::Old) && wanted.is_empty() {
+                        self.smallest = removed.to_vec();
                     }
-                    return Ok(result.side);
+                    sides.insert(removed.to_vec(), result.side);
+                    return Ok(result.side.map(|side| side == Side::Old));
                 }
                 if !wanted
                     .iter()
@@ -99,7 +136,7 @@ impl Strategy for &mut Minimise<'_> {
                     wanted.push(trial.request);
                 }
                 if wanted.len() < workers.slots {
-                    Ok(Some(Side::Old))
+                    Ok(Some(false))
                 } else {
                     Err(Halt::SlotsAreFull)
                 }
@@ -107,7 +144,7 @@ impl Strategy for &mut Minimise<'_> {
         );
         match replayed {
             Err(Halt::Failed(error)) => Err(error),
-            Ok(_) | Err(Halt::SlotsAreFull) => Ok(Next::test_or(wanted, || ())),
+            replayed => Ok(Next::test_or(wanted, || replayed.is_ok())),
         }
     }
 }

@@ -10,8 +10,8 @@ use super::strategy::Trial;
 use super::{Culprit, Notice, Repository, Scheduler, reason_for};
 use crate::git::{Favour, Git};
 use crate::model::{
-    Commit, CommitId, Diagnostic, Explanation, Label, Pick, Purpose, Reason, Request, Revert,
-    Smallest, TreeId, Unit, Warning, clue_words,
+    Commit, CommitId, Diagnostic, Evidence, Explanation, Label, Pick, Purpose, Reason, Request,
+    Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
 };
 use crate::overlay::{self, Laid, Part, Parts};
 use crate::search::{Side, clues};
@@ -62,39 +62,52 @@ fn find_cause(
         base: culprit.sha.tree(),
         commit: parent.clone(),
     };
-    let file = scheduler.run_dir().join("revert.patch");
-    files::replace(
-        &file,
-        &git.patch(&revert.base, &parent.tree())?,
-        Survives::Readers,
-    )?;
-    explanation.revert = Some((check_revert(scheduler, git, &revert)?, file));
-
+    explanation.revert = Some(check_revert(scheduler, git, &revert)?);
     let guilty = descent::into_merge(scheduler, git, culprit, explanation)?;
     let Some(base) = guilty.parents.first() else {
         return Ok(());
     };
     let parts = Parts::between(git, &base.tree(), &guilty.sha.tree())?;
-    let mut cut_down = |all: Vec<Part>, unit| {
+    let mut needed = parts.whole_files();
+    let mut cleared = Vec::new();
+    let mut is_minimal = false;
+    for unit in [Unit::Files, Unit::Hunks, Unit::Lines] {
+        let all = parts.split(&needed, unit)?;
+        if unit == Unit::Lines && all.len() == needed.len() {
+            break;
+        }
+        // The lines of hunks that need each other are sure to do so too.
+        if unit == Unit::Lines && needed.len() > 2 && is_entangled(scheduler.evidence()) {
+            is_minimal = false;
+            break;
+        }
         let texts = parts.texts(&all)?;
-        let matches = clues::matches(
+        let mut scores = clues::matches(
             &clue_words(scheduler.evidence()),
             texts.iter().map(Vec::as_slice),
-        );
-        let mut strategy = Minimise::new(base, &parts, all, unit, &matches.scores);
+        )
+        .scores;
+        // An upgrade changes far more code than shows here.
+        scores
+            .iter_mut()
+            .zip(&all)
+            .filter(|(_, part)| parts.is_upgrade(part))
+            .for_each(|(score, _)| *score = f64::MAX);
+
+        let mut strategy = Minimise::new(base, &parts, &cleared, all, unit, &scores);
         let finished = scheduler.run(&mut strategy);
-        let needed = strategy.smallest();
-        explanation.smallest = Some(save_smallest(scheduler, git, base, &parts.tree(&needed)?)?);
-        finished.map(|()| needed)
-    };
-    let files = cut_down(parts.whole_files(), Unit::Files)?;
-    let needed = cut_down(parts.split(&files)?, Unit::Hunks)?;
+        let [smallest, others] = strategy.smallest();
+        explanation.smallest = Some(save_smallest(scheduler, git, base, &parts, &smallest)?);
+        is_minimal = finished? && (is_minimal || unit == Unit::Files);
+        needed = smallest;
+        cleared.extend(others);
+    }
     explanation
         .smallest
         .iter_mut()
-        .for_each(|smallest| smallest.is_minimal = true);
+        .for_each(|smallest| smallest.is_minimal = is_minimal);
 
-    let tree = parts.tree(&needed)?;
+    let tree = parts.tree(&[&cleared[..], &needed].concat())?;
     for part in &needed {
         explanation.inner.extend(descent::into_submodule(
             scheduler,
@@ -107,25 +120,53 @@ fn find_cause(
     Ok(())
 }
 
+/// Whether some choice of hunks could not be tested.
+fn is_entangled(evidence: &Evidence) -> bool {
+    evidence.observations().any(|seen| {
+        matches!(
+            seen.label,
+            Label::Without {
+                unit: Unit::Hunks,
+                ..
+            }
+        ) && evidence.side(seen).is_none()
+    })
+}
+
 fn side_of(scheduler: &mut Scheduler, request: Request) -> Result<Option<Side>> {
     Ok(scheduler.run(Trial::reusing(request))?.side)
 }
 
-fn check_revert(scheduler: &mut Scheduler, git: &Git, revert: &Pick) -> Result<Revert> {
+fn check_revert(scheduler: &mut Scheduler, git: &Git, revert: &Pick) -> Result<RevertCheck> {
+    let file = scheduler.run_dir().join("revert.patch");
+    files::replace(
+        &file,
+        &git.patch(&revert.base, &revert.commit.tree())?,
+        Survives::Readers,
+    )?;
     let evidence = scheduler.evidence();
     let newest = &evidence.range.ends.new;
-    let tree = match overlay::merge(git, revert, &newest.tree(), Favour::Neither)? {
-        Laid::Conflict => return Ok(Revert::Conflicts),
-        Laid::AlreadyThere => return Ok(Revert::StillBad),
-        Laid::Changed(tree) => tree,
+    let (laid, conflicts) =
+        overlay::merge_around_conflicts(git, revert, &newest.tree(), Favour::Neither)?;
+    let side = match laid {
+        Laid::Changed(tree) => {
+            let request = evidence
+                .request(newest, Purpose::Explain)
+                .with_tree(tree, Label::CulpritReverted);
+            side_of(scheduler, request)?
+        }
+        Laid::AlreadyThere | Laid::Conflict => Some(Side::New),
     };
-    let request = evidence
-        .request(newest, Purpose::Explain)
-        .with_tree(tree, Label::CulpritReverted);
-    Ok(match side_of(scheduler, request)? {
+    let outcome = match side {
         Some(Side::Old) => Revert::Fixes,
+        _ if !conflicts.is_empty() => Revert::Conflicts,
         Some(Side::New) => Revert::StillBad,
         None => Revert::Untestable,
+    };
+    Ok(RevertCheck {
+        outcome,
+        file,
+        conflicts,
     })
 }
 
@@ -133,8 +174,10 @@ fn save_smallest(
     scheduler: &Scheduler,
     git: &Git,
     base: &CommitId,
-    tree: &TreeId,
+    parts: &Parts,
+    needed: &[Part],
 ) -> Result<Smallest> {
+    let tree = &parts.tree(needed)?;
     let lossy = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let file = scheduler.run_dir().join("smallest.patch");
     let patch = git.patch(&base.tree(), tree)?;
@@ -149,6 +192,10 @@ fn save_smallest(
         file,
         patch: lossy(&patch),
         hunks,
+        packages: needed
+            .iter()
+            .flat_map(|part| parts.packages(part))
+            .collect(),
         is_minimal: false,
     })
 }

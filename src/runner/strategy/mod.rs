@@ -15,6 +15,7 @@ pub use clues::WithClues;
 pub use endpoints::WithEndpoints;
 pub use git_bisect::GitBisect;
 pub use look_back::{LookBack, good_commit_found};
+pub use planner::Planner;
 pub use posterior::Posterior;
 pub use trial::Trial;
 

@@ -5,14 +5,10 @@ use anyhow::Result;
 use super::{Ruling, contradiction, fresh, outage, parents};
 use crate::model::{Commit, CommitId, Evidence, ObservationId, Purpose, Reason};
 use crate::runner::strategy::{Next, Strategy, Trial, Workers};
-use crate::runner::{Notice, Repository, Scheduler};
+use crate::runner::{Notice, Scheduler};
 use crate::search::Side;
 
-pub fn check(
-    scheduler: &mut Scheduler,
-    _: &Repository,
-    suspect: &Commit,
-) -> Result<Option<Ruling>> {
+pub fn check(scheduler: &mut Scheduler, suspect: &Commit) -> Result<Option<Ruling>> {
     let evidence = scheduler.evidence();
     let parents = parents(evidence, suspect)
         .into_iter()

@@ -1,12 +1,9 @@
 //! Warns when the culprit was tested with another commit's dependencies.
 
-use std::sync::LazyLock;
-
 use anyhow::Result;
-use regex::Regex;
 
 use super::Ruling;
-use crate::model::{Commit, Place, Plan, TreePath, Warning, is_lock_file};
+use crate::model::{Commit, Place, Plan, TreePath, Warning, is_install_command, is_lock_file};
 use crate::runner::{Repository, Scheduler};
 
 pub fn check(
@@ -54,9 +51,13 @@ fn is_used(plan: &Plan, file: &TreePath) -> bool {
 }
 
 fn installs_by_itself(plan: &Plan) -> bool {
-    static INSTALLS: LazyLock<Regex> = LazyLock::new(|| {
-        let installers = r"(npm|pnpm|yarn|bun|pip3?|poetry|pdm|pipenv|bundle|composer) (ci|i|install|sync)|uv (run|sync)|deps\.get|tox|nox";
-        Regex::new(&format!(r"(?-u)\b({installers})\b")).expect("a valid pattern")
-    });
-    plan.steps.scripts().any(|script| INSTALLS.is_match(script))
+    let runs_in_its_own = |script: &str| {
+        script.contains("uv run")
+            || script
+                .split([' ', '/'])
+                .any(|word| ["tox", "nox"].contains(&word))
+    };
+    plan.steps
+        .scripts()
+        .any(|script| is_install_command(script) || runs_in_its_own(script))
 }

@@ -16,7 +16,7 @@ mod undone;
 use anyhow::Result;
 
 use super::strategy::Lead;
-use super::{Repository, Scheduler};
+use super::{Repository, Scheduler, Space};
 use crate::git::{self, Extent, Git};
 use crate::model::{
     Commit, CommitId, Cut, Event, Evidence, Finding, ObservationId, Obstacle, Purpose, Reason,
@@ -98,18 +98,25 @@ impl Ruling {
 }
 
 /// `None` if it has no objection to the suspect.
-type Check = fn(&mut Scheduler, &Repository, &Commit) -> Result<Option<Ruling>>;
+enum Check {
+    OfAnything(fn(&mut Scheduler, &Commit) -> Result<Option<Ruling>>),
+    OfCommits(fn(&mut Scheduler, &Repository, &Commit) -> Result<Option<Ruling>>),
+}
 
 const CHECKS: [Check; 6] = [
-    share_of_change,
-    undone::check,
-    confirm::check,
-    layers::check,
-    sparse::check,
-    dependencies::check,
+    Check::OfAnything(share_of_change),
+    Check::OfCommits(undone::check),
+    Check::OfAnything(confirm::check),
+    Check::OfCommits(layers::check),
+    Check::OfCommits(sparse::check),
+    Check::OfCommits(dependencies::check),
 ];
 
-pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) -> Result<Ruling> {
+pub fn verify(scheduler: &mut Scheduler, space: &Space, lead: Lead) -> Result<Ruling> {
+    let repository = match space {
+        Space::Commits(repository) => Some(repository),
+        Space::Values => None,
+    };
     let suspect = match lead {
         Lead::OlderThan(base) => {
             return Ok(Ruling::NoAnswer {
@@ -128,11 +135,13 @@ pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) ->
     if let Some(ruling) = symptom::check(scheduler)? {
         return Ok(ruling);
     }
-    if scheduler.evidence().range.seeks_old_end() {
+    if let Some(repository) = repository.filter(|_| scheduler.evidence().range.seeks_old_end()) {
         return history::never_good(scheduler, repository.git);
     }
     let Some(suspect) = suspect else {
-        if repair::find(scheduler, repository)? {
+        if let Some(repository) = repository
+            && repair::find(scheduler, repository)?
+        {
             return Ok(Ruling::SearchOn);
         }
         return Ok(Ruling::no_answer(
@@ -140,13 +149,29 @@ pub fn verify(scheduler: &mut Scheduler, repository: &Repository, lead: Lead) ->
             scheduler.evidence(),
         ));
     };
-    let suspect = repository.git.describe(&suspect)?;
+    let suspect = match repository {
+        Some(repository) => repository.git.describe(&suspect)?,
+        None => crate::space::values::describe(&scheduler.evidence().plan.values, &suspect),
+    };
     for check in CHECKS {
-        if let Some(ruling) = check(scheduler, repository, &suspect)? {
+        let objection = match (check, repository) {
+            (Check::OfAnything(check), _) => check(scheduler, &suspect)?,
+            (Check::OfCommits(check), Some(repository)) => check(scheduler, repository, &suspect)?,
+            (Check::OfCommits(_), None) => None,
+        };
+        if let Some(ruling) = objection {
             return Ok(ruling);
         }
     }
-    let culprit = Culprit::new(repository.git, suspect);
+    let culprit = match repository {
+        Some(repository) => Culprit::new(repository.git, suspect),
+        None => Culprit {
+            commit: suspect,
+            diffstat: String::new(),
+            invites_explanation: false,
+            changes_nothing: false,
+        },
+    };
     if culprit.changes_nothing {
         scheduler.warn(Warning::SameTree {
             culprit: culprit.commit.sha.clone(),
@@ -204,11 +229,7 @@ fn parents<'a>(evidence: &Evidence, suspect: &'a Commit) -> Vec<&'a CommitId> {
 }
 
 /// A measurement can change in several steps, or in none.
-fn share_of_change(
-    scheduler: &mut Scheduler,
-    _: &Repository,
-    suspect: &Commit,
-) -> Result<Option<Ruling>> {
+fn share_of_change(scheduler: &mut Scheduler, suspect: &Commit) -> Result<Option<Ruling>> {
     let evidence = scheduler.evidence();
     let share = evidence.estimate().and_then(|estimate| estimate.share());
     let Some(share) = share.filter(|share| share.high < 0.8) else {

@@ -1,0 +1,136 @@
+//! `--values`: reads the list, and refuses the flags that are about commits.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use jiff::{ToSpan, civil::Date};
+
+use super::{Options, usage};
+use crate::model::{CommitId, Diagnostic, text};
+use crate::sys::files;
+
+const MOST_VALUES: usize = 200_000;
+const LARGEST_MIB: u64 = 16;
+const FORMS: &str = "write a,b,c or 1..500 or 2026-01-01..2026-06-30, or @FILE with one on each \
+    line; the good one comes first";
+
+const ABOUT_COMMITS: [&str; 24] = [
+    "good",
+    "bad",
+    "find-good",
+    "find-fix",
+    "first-parent",
+    "paths",
+    "clue",
+    "skip",
+    "term-old",
+    "term-new",
+    "install",
+    "install-when",
+    "junit",
+    "carry",
+    "pick",
+    "patch",
+    "fixup",
+    "no-repair",
+    "worktree",
+    "worktree-dir",
+    "clean",
+    "no-checkout",
+    "incremental",
+    "explain",
+];
+
+/// Empty if commits are to be searched.
+pub fn values(options: &Options) -> Result<Vec<CommitId>, Diagnostic> {
+    if options.values.is_empty() {
+        return Ok(Vec::new());
+    }
+    let given = options.given();
+    if let Some(name) = ABOUT_COMMITS.iter().find(|name| given.contains_key(**name)) {
+        return Err(usage(
+            format!("{name} is about commits, and --values searches none"),
+            "leave it out",
+        ));
+    }
+    let is_apart = |script: &String| script.contains("BISECT_JOB");
+    if options.jobs.is_some_and(|jobs| jobs.get() > 1)
+        && !options.build.is_empty()
+        && !options.build.iter().any(is_apart)
+    {
+        return Err(usage(
+            "all the jobs would build in this one directory",
+            "give each a place of its own with $BISECT_JOB, or leave out --jobs",
+        ));
+    }
+    let mut values = Vec::new();
+    for list in &options.values {
+        values.extend(expand(list)?);
+    }
+    check(&values)?;
+    Ok(values.iter().map(CommitId::new).collect())
+}
+
+/// Stops just past the limit.
+fn expand(list: &str) -> Result<Vec<String>, Diagnostic> {
+    if let Some(file) = list.strip_prefix('@') {
+        let bytes = files::read_at_most(Path::new(file), LARGEST_MIB)
+            .map_err(|error| usage(format!("cannot read {file}: {error}"), FORMS))?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        return Ok(limited(text.lines().filter(|line| !line.trim().is_empty())));
+    }
+    let Some((first, last)) = list.split_once("..").filter(|_| !list.contains(',')) else {
+        return Ok(limited(list.split(',')));
+    };
+    if let (Ok(first), Ok(last)) = (first.parse::<i128>(), last.parse::<i128>()) {
+        return Ok(if first <= last {
+            limited(first..=last)
+        } else {
+            limited((last..=first).rev())
+        });
+    }
+    let [Ok(first), Ok(last)] = [first, last].map(|date| Date::strptime("%Y-%m-%d", date)) else {
+        return Err(usage(
+            format!("only whole numbers and dates make a range, and {list} is neither"),
+            FORMS,
+        ));
+    };
+    let days = first.series(if first <= last { 1.day() } else { (-1).day() });
+    Ok(limited(days.take_while(|day| {
+        (first.min(last)..=first.max(last)).contains(day)
+    })))
+}
+
+fn limited(values: impl Iterator<Item = impl ToString>) -> Vec<String> {
+    values
+        .take(MOST_VALUES + 1)
+        .map(|value| value.to_string().trim().to_owned())
+        .collect()
+}
+
+fn check(values: &[String]) -> Result<(), Diagnostic> {
+    if values.len() > MOST_VALUES {
+        return Err(usage(
+            format!("--values takes at most {MOST_VALUES}"),
+            "search in larger steps first, as in --values 1..1000 with $((BISECT_VALUE * 1000000))",
+        ));
+    }
+    let mut seen = HashSet::new();
+    for value in values {
+        if value.is_empty() || value.contains(text::is_unsafe) {
+            return Err(usage(
+                format!("the value {value:?} is empty, or has a control character"),
+                FORMS,
+            ));
+        } else if !seen.insert(value) {
+            return Err(usage(
+                format!("the value {value:?} is given twice"),
+                "give each once",
+            ));
+        }
+    }
+    if values.len() < 2 {
+        return Err(usage("--values needs a good value and a bad one", FORMS));
+    }
+    Ok(())
+}

@@ -1,0 +1,214 @@
+//! Sentences for what `--explain` has found.
+
+use super::format::{self, shell_word};
+use super::summary::SearchSummary;
+use crate::model::{
+    Direction, Explanation, MergeFault, PackageChange, PackageTool, Plan, Revert, RevertCheck,
+    Smallest,
+};
+use crate::runner::Culprit;
+
+pub fn sentences(
+    search: &SearchSummary,
+    culprit: &Culprit,
+    explanation: &Explanation,
+) -> Vec<String> {
+    let revert = explanation
+        .revert
+        .iter()
+        .map(|check| revert(search, culprit, check));
+    let inner = explanation
+        .inner
+        .iter()
+        .map(|inner| match &inner.submodule {
+            Some(path) => format!("In the submodule {path}, the cause is {}.", inner.commit),
+            None => format!("In the merged branch, the cause is {}.", inner.commit),
+        });
+    let merge = explanation.merge_fault.iter().map(|fault| match fault {
+        MergeFault::Interaction(pair) => {
+            format!("{} and {} show it only together.", pair[0], pair[1])
+        }
+        MergeFault::Resolution => "The merge's own conflict resolution is at fault: merging the \
+            parents mechanically does not show it."
+            .into(),
+    });
+    let plan = &search.evidence.plan;
+    revert
+        .chain(inner)
+        .chain(merge)
+        .chain(
+            explanation
+                .smallest
+                .iter()
+                .flat_map(|found| smallest(plan, found)),
+        )
+        .collect()
+}
+
+fn revert(
+    search: &SearchSummary,
+    culprit: &Culprit,
+    RevertCheck {
+        outcome,
+        file,
+        conflicts,
+    }: &RevertCheck,
+) -> String {
+    let plan = &search.evidence.plan;
+    let newest = match plan.ends.new.as_str() {
+        "HEAD" => "HEAD",
+        _ => search.evidence.range.ends.new.short(),
+    };
+    let (undone, older_end) = if plan.direction == Direction::Fix {
+        ("breaks", "--bad")
+    } else {
+        ("fixes", "--good")
+    };
+    let mut files = Vec::from_iter(conflicts.iter().take(5).map(ToString::to_string)).join(", ");
+    if conflicts.len() > 5 {
+        files += &format!(" and {} more", conflicts.len() - 5);
+    }
+    match outcome {
+        Revert::Fixes if conflicts.is_empty() => format!("Reverting this {undone} {newest}."),
+        Revert::Fixes => format!(
+            "Reverting this {undone} {newest}, but for a conflict in {files}, which can stay as \
+             it is."
+        ),
+        Revert::Conflicts => {
+            format!("Reverting this on {newest} conflicts with later changes in {files}.")
+        }
+        Revert::Untestable => format!("With this reverted, {newest} cannot be tested."),
+        Revert::StillBad => format!(
+            "With this reverted, {newest} is still {}, so there is a second cause. To find it, \
+             search again with: {older_end} {} --patch {}",
+            plan.terms.new,
+            culprit.commit().sha.short(),
+            shell_word(file.display())
+        ),
+    }
+}
+
+fn smallest(plan: &Plan, smallest: &Smallest) -> Vec<String> {
+    let mut lines: Vec<_> = smallest
+        .packages
+        .iter()
+        .take(10)
+        .map(|package| format!("The cause is in {}: {}", package.file, upgrade(package)))
+        .collect();
+    lines.push(format!(
+        "Without {}, the culprit is {}. That part applies to {}, and is saved in {}",
+        match smallest.packages.len() {
+            0 => format::count(smallest.hunks.len(), "hunk"),
+            count => format::count(count, "changed package"),
+        },
+        plan.terms.old,
+        smallest.base.short(),
+        smallest.file.display()
+    ));
+    if !smallest.is_minimal {
+        lines.push("No smaller part could be shown to be the cause so far.".to_owned());
+    }
+    lines
+}
+
+fn upgrade(package: &PackageChange) -> String {
+    let [from, to] =
+        [&package.from, &package.to].map(|version| version.as_deref().unwrap_or("none"));
+    format!("{} {from} → {to}", package.name)
+}
+
+/// A sentence, and the command that goes on from one package to the release.
+pub fn next_search(plan: &Plan, explanation: &Explanation) -> Option<[String; 2]> {
+    let [
+        PackageChange {
+            name,
+            from: Some(from),
+            to: Some(to),
+            tool,
+            ..
+        },
+    ] = &explanation.smallest.as_ref()?.packages[..]
+    else {
+        return None;
+    };
+    let [from, to] = [from, to].map(|versions| versions.rsplit(", ").next().unwrap_or_default());
+    let name = shell_word(name);
+    let value = r#""$BISECT_VALUE""#;
+    let (list, install) = match tool {
+        PackageTool::Pip => (
+            format!("pip index versions {name}"),
+            format!("pip install {name}=={value}"),
+        ),
+        PackageTool::Uv => (
+            format!("uvx pip index versions {name}"),
+            format!("uv pip install {name}=={value}"),
+        ),
+        PackageTool::Npm => (
+            format!("npm view {name} versions"),
+            format!("npm install --no-save {name}@{value}"),
+        ),
+        PackageTool::Cargo => (
+            format!("crates.io/crates/{name}/versions"),
+            format!("cargo update {name} --precise {value}"),
+        ),
+        PackageTool::Go => (
+            format!("go list -m -versions {name}"),
+            format!("go get {name}@{value}"),
+        ),
+    };
+    // Otherwise `uv run` would put the locked version back.
+    let prefix = if *tool == PackageTool::Uv {
+        "UV_NO_SYNC=1 "
+    } else {
+        ""
+    };
+    let steps = &plan.steps;
+    let builds = steps
+        .build
+        .iter()
+        .filter(|script| !crate::model::is_install_command(script));
+    let builds = std::iter::once(&install)
+        .chain(builds)
+        .map(|script| ("build", script));
+    let others = [
+        ("setup", steps.setup.as_ref()),
+        ("cmd", Some(&steps.test)),
+        ("teardown", steps.teardown.as_ref()),
+    ];
+    let scripts = builds.chain(
+        others
+            .into_iter()
+            .filter_map(|(flag, script)| Some((flag, script?))),
+    );
+    let flags: String = scripts
+        .map(|(flag, script)| format!(" --{flag} {}", shell_word(script)))
+        .collect();
+    let sentence = format!(
+        "To find the release, add those in between to this list (see `{list}`). It leaves one of \
+         them installed."
+    );
+    (from != to).then(|| {
+        [
+            sentence,
+            format!(
+                "{prefix}bisect-driver --values {}{flags}",
+                shell_word(format!("{from},{to}"))
+            ),
+        ]
+    })
+}
+
+/// The first lines of the patch, unless packages say it better.
+pub fn patch(explanation: &Explanation, most: usize) -> Option<String> {
+    let smallest = explanation
+        .smallest
+        .as_ref()
+        .filter(|smallest| smallest.packages.is_empty())?;
+    let lines: Vec<_> = smallest
+        .patch
+        .lines()
+        .map(|line| crate::model::text::shortened(line, 300))
+        .collect();
+    let more = (lines.len() > most).then(|| format!("… and {} more lines", lines.len() - most));
+    Some(Vec::from_iter(lines.into_iter().take(most).chain(more)).join("\n"))
+}
