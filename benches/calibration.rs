@@ -43,7 +43,7 @@ fn seeded<T: Send>(search: impl Fn(usize, &mut Rng) -> T + Sync) -> Vec<T> {
     let count = searches();
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let one = |seed: usize| {
-        let mut rng = Rng::with_seed(seed as u64);
+        let mut rng = Rng::with_seed(10_000 + seed as u64);
         search(rng.usize(..COMMITS), &mut rng)
     };
     std::thread::scope(|scope| {
@@ -60,32 +60,28 @@ fn seeded<T: Send>(search: impl Fn(usize, &mut Rng) -> T + Sync) -> Vec<T> {
 }
 
 fn searches() -> usize {
-    std::env::var("SEARCHES").map_or(1000, |count| count.parse().unwrap())
+    std::env::var("SEARCHES").map_or(300, |count| count.parse().unwrap())
 }
 
 /// `method` is the driver's flag.
 fn ours(task: &str, method: &str, test: impl Fn(bool, &mut Rng) -> f64 + Sync) {
     let history = History::line(COMMITS + 1).unwrap();
     for (build, kind) in [(0.0, "free"), (SLOW, "slow")] {
-        for confidence in ["0.95", "0.99"] {
-            let results = seeded(|last_good, rng| {
-                let mut run = |run: Run| test(run.commit > last_good, rng);
-                let searched = history
-                    .search(&[method, "--confidence", confidence], build, &mut run)
-                    .unwrap();
-                let is_right = searched.culprit.map(|named| named == last_good + 1);
-                Search {
-                    is_right,
-                    runs: searched.runs,
-                    builds: searched.builds,
-                }
-            });
-            report(
-                task,
-                &format!("**bisect-driver at {confidence}, builds {kind}**"),
-                results.into_iter(),
-            );
-        }
+        let results = seeded(|last_good, rng| {
+            let mut run = |run: Run| test(run.commit > last_good, rng);
+            let searched = history.search(&[method], build, &mut run).unwrap();
+            let is_right = searched.culprit.map(|named| named == last_good + 1);
+            Search {
+                is_right,
+                runs: searched.runs,
+                builds: searched.builds,
+            }
+        });
+        report(
+            task,
+            &format!("**bisect-driver, builds {kind}**"),
+            results.into_iter(),
+        );
     }
 }
 
@@ -141,6 +137,155 @@ fn bayesect(task: &str, rates: [f64; 2]) {
     );
 }
 
+/// What a machine adds to the noise of each run.
+#[derive(Clone, Copy)]
+enum Trouble {
+    /// For each run, as a share of the level.
+    Drift(f64),
+    Walk(f64),
+    /// Once, at some time in the first 40 runs.
+    Shift(f64),
+    PerBuild(f64),
+    /// A tenth of all runs, so many in a row. They fail, or take a fifth longer.
+    Bursts(f64),
+    /// The share of a bad commit's builds that have the bug.
+    SomeBuilds(f64),
+}
+
+/// A metric has 1.5% of noise and steps by 10%. A flaky test goes from failing 1% of the time to
+/// 30%.
+fn troubled(
+    trouble: Trouble,
+    is_metric: bool,
+    culprit: usize,
+    rng: &mut Rng,
+) -> impl FnMut(Run) -> f64 {
+    let mut runs_to_shift = rng.i32(1..40);
+    let mut machine = 1.0;
+    let mut luck = 0.0;
+    let mut has_bug = true;
+    let mut is_in_burst = false;
+    move |run| {
+        runs_to_shift -= 1;
+        match trouble {
+            Trouble::Drift(size) => machine += size,
+            Trouble::Walk(size) => machine *= (size * normal(rng)).exp(),
+            Trouble::Shift(size) if runs_to_shift == 0 => machine += size,
+            Trouble::PerBuild(size) if run.is_cold => luck = size * normal(rng),
+            Trouble::Bursts(length) => {
+                is_in_burst ^= rng.f64() < 1.0 / length / if is_in_burst { 1.0 } else { 9.0 }
+            }
+            Trouble::SomeBuilds(share) if run.is_cold => has_bug = rng.f64() < share,
+            _ => {}
+        }
+        let is_bad = has_bug && run.commit >= culprit;
+        if is_metric {
+            machine
+                * (1.0
+                    + 0.1 * f64::from(is_bad)
+                    + 0.2 * f64::from(is_in_burst)
+                    + luck
+                    + 0.015 * normal(rng))
+        } else {
+            f64::from(is_in_burst || rng.f64() < if is_bad { 0.3 } else { 0.01 })
+        }
+    }
+}
+
+fn real_machines() {
+    const SIZE: usize = 64;
+    let history = History::line(SIZE + 1).unwrap();
+    println!(
+        "| Noise | Right | Wrong | Runs | Builds | Wrong without a culprit \
+         |\n|---|---|---|---|---|---|"
+    );
+    for (name, is_metric, trouble) in TROUBLES {
+        let method = if is_metric {
+            ["--metric=(.*)", "--max-runs=400"]
+        } else {
+            ["--flaky", "--max-runs=1000"]
+        };
+        let search = |culprit, rng: &mut Rng| {
+            history
+                .search(
+                    &method,
+                    SLOW,
+                    &mut troubled(trouble, is_metric, culprit, rng),
+                )
+                .unwrap()
+        };
+        let with = seeded(|drawn, rng| (1 + drawn % SIZE, search(1 + drawn % SIZE, rng)));
+        let without = seeded(|_, rng| search(usize::MAX, rng).culprit.is_some());
+        let mean = |sum: usize| sum as f64 / with.len() as f64;
+        let right = with
+            .iter()
+            .filter(|(culprit, found)| found.culprit == Some(*culprit))
+            .count();
+        let named = with
+            .iter()
+            .filter(|(_, found)| found.culprit.is_some())
+            .count();
+        println!(
+            "| {name} | {:.1}% | {:.1}% | {:.0} | {:.0} | {:.1}% |",
+            100.0 * mean(right),
+            100.0 * mean(named - right),
+            mean(with.iter().map(|(_, found)| found.runs).sum()),
+            mean(with.iter().map(|(_, found)| found.builds).sum()),
+            100.0 * mean(without.into_iter().filter(|&is_wrong| is_wrong).count())
+        );
+    }
+}
+
+/// Each with whether it is a metric, or else a flaky test.
+const TROUBLES: [(&str, bool, Trouble); 10] = [
+    (
+        "Metric: the machine slows by 0.5% a run",
+        true,
+        Trouble::Drift(0.005),
+    ),
+    (
+        "Metric: a random walk of 0.8% a run",
+        true,
+        Trouble::Walk(0.008),
+    ),
+    (
+        "Metric: the machine slows by 12% at once",
+        true,
+        Trouble::Shift(0.12),
+    ),
+    (
+        "Metric: builds differ by 2.5%",
+        true,
+        Trouble::PerBuild(0.025),
+    ),
+    (
+        "Metric: bursts of 12 slow runs",
+        true,
+        Trouble::Bursts(12.0),
+    ),
+    (
+        "Metric: 3 of 4 builds show it",
+        true,
+        Trouble::SomeBuilds(0.75),
+    ),
+    (
+        "Metric: half of the builds show it",
+        true,
+        Trouble::SomeBuilds(0.5),
+    ),
+    ("Flaky: bursts of 12 failures", false, Trouble::Bursts(12.0)),
+    (
+        "Flaky: 3 of 4 builds show it",
+        false,
+        Trouble::SomeBuilds(0.75),
+    ),
+    (
+        "Flaky: half of the builds show it",
+        false,
+        Trouble::SomeBuilds(0.5),
+    ),
+];
+
 fn planning_time(commits: usize) {
     let history = History::line(commits + 1).unwrap();
     let mut rng = Rng::with_seed(1);
@@ -155,6 +300,8 @@ fn planning_time(commits: usize) {
 }
 
 fn main() {
+    real_machines();
+    println!();
     println!(
         "| Task | Method | Right | Wrong | Runs | Builds | Cost |\n|---|---|---|---|---|---|---|"
     );

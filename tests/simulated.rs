@@ -97,3 +97,75 @@ fn slow_builds_are_seldom_spent_on_the_ends_again() {
 fn pure_noise_has_no_culprit() {
     assert!(errors(10, METRIC, |_, _, rng| normal(rng)).1 >= 9);
 }
+
+/// How many of 20 searches name the culprit, and how many another commit. `test` is told the run,
+/// and if its commit has the change.
+fn on_a_real_machine<T: FnMut(&Run, bool, &mut Rng) -> f64>(
+    method: &str,
+    has_culprit: bool,
+    machine: impl Fn() -> T,
+) -> (usize, usize) {
+    let history = History::line(33).unwrap();
+    let mut rng = Rng::with_seed(8);
+    let (mut right, mut wrong) = (0, 0);
+    for _ in 0..20 {
+        let culprit = if has_culprit {
+            rng.usize(1..33)
+        } else {
+            usize::MAX
+        };
+        let mut test = machine();
+        let limit = if method == "--flaky" {
+            "--max-runs=600"
+        } else {
+            "--max-runs=80"
+        };
+        let named = history
+            .search(&[method, limit], 20.0, &mut |run| {
+                test(&run, run.commit >= culprit, &mut rng)
+            })
+            .unwrap()
+            .culprit;
+        right += usize::from(named == Some(culprit));
+        wrong += usize::from(named.is_some_and(|named| named != culprit));
+    }
+    (right, wrong)
+}
+
+#[test]
+fn drift_and_builds_that_differ_frame_no_commit() {
+    for (drift, per_build) in [(0.3, 0.0), (0.0, 3.0)] {
+        let machine = || {
+            let (mut level, mut luck) = (100.0, 0.0);
+            move |run: &Run, is_new: bool, rng: &mut Rng| {
+                level += drift;
+                luck = if run.is_cold {
+                    per_build * normal(rng)
+                } else {
+                    luck
+                };
+                level + luck + 1.5 * normal(rng) + 10.0 * f64::from(is_new)
+            }
+        };
+        assert!(matches!(
+            on_a_real_machine(METRIC[0], true, machine),
+            (17.., 0)
+        ));
+        assert_eq!(on_a_real_machine(METRIC[0], false, machine), (0, 0));
+    }
+}
+
+#[test]
+fn bursts_of_failures_frame_no_commit() {
+    let machine = || {
+        let mut is_down = false;
+        move |_: &Run, is_new: bool, rng: &mut Rng| {
+            is_down = rng.f64() < if is_down { 0.875 } else { 0.014 };
+            f64::from(is_down || is_new && rng.f64() < 0.3)
+        }
+    };
+    assert!(matches!(
+        on_a_real_machine("--flaky", true, machine),
+        (17.., 0)
+    ));
+}

@@ -33,12 +33,6 @@ pub fn method(options: &Options) -> Result<Method, Diagnostic> {
         (Some("flaky"), _) => Ok(Method::Flaky),
         (Some(metric @ ("metric" | "metric-time")), _) => {
             // A number is neither good nor bad until it is compared with both ends.
-            if options.good.is_empty() && !options.find_fix && options.values.is_empty() {
-                return Err(usage(
-                    format!("--{metric} needs a good commit"),
-                    "add --good REV",
-                ));
-            }
             let needing_verdicts = ["bad-if", "good-if"]
                 .into_iter()
                 .find(|name| given.contains_key(*name));

@@ -77,7 +77,7 @@ impl Estimate {
             .filter(|site| !site.runs.is_empty())
             .count()
             > 1;
-        is_measured.then(|| self.levels.map(|level| level.value))
+        Some(self.levels.map(|level| level.value)).filter(|[old, new]| is_measured && old != new)
     }
 
     pub fn chance(&self, node: Node) -> f64 {
@@ -112,8 +112,9 @@ impl Estimate {
         Window::of(self.suspects(0.95).ones())
     }
 
-    /// How much of the measured change between the ends the leading suspect makes.
-    pub fn share(&self) -> Option<Level> {
+    /// How much of the measured change between the ends the leading suspect makes, and on which
+    /// side of it the rest lies.
+    pub fn share(&self) -> Option<(Level, Side)> {
         self.inference.share(&self.belief, self.belief.leader())
     }
 
@@ -252,7 +253,11 @@ pub fn old_ends(evidence: &Evidence) -> Vec<CommitId> {
 /// A failed run has the value 1, and a passed one 0.
 pub fn runs_of(evidence: &Evidence, observation: &Observation) -> Vec<Run> {
     let is_cold = observation.cost.build_seconds > 0.0;
-    let run = |value| Run { value, is_cold };
+    let run = |value| Run {
+        value,
+        is_cold,
+        time: observation.id.0,
+    };
     if let Finding::Measured(value) = evidence.finding(observation) {
         return vec![run(value)];
     } else if evidence.side(observation).is_none() {
@@ -260,6 +265,9 @@ pub fn runs_of(evidence: &Evidence, observation: &Observation) -> Vec<Run> {
     }
     let passes = evidence.passes(observation);
     (0..observation.cost.runs)
-        .map(|number| run(f64::from(number >= passes)))
+        .map(|number| Run {
+            is_cold: is_cold && number == 0,
+            ..run(f64::from(number >= passes))
+        })
         .collect()
 }

@@ -328,6 +328,7 @@ impl Evidence {
 
     fn side_of_value(&self, observation: &Observation, value: f64) -> Side {
         let is_new = match self.estimate().and_then(Estimate::measured_levels) {
+            Some([_, new]) if value.is_infinite() => new.is_infinite(),
             Some([old, new]) => (value - new).abs() < (value - old).abs(),
             None => *observation.commit() == self.range.ends.new,
         };

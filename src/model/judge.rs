@@ -80,6 +80,7 @@ pub enum Rule {
     GoodIfMissing,
     BadIfMissing,
     Timed,
+    TooSlow,
     Measured,
     NotANumber,
     NumberMissing,
@@ -147,6 +148,9 @@ pub fn judge_test(
             }
             _ => (no_number, rule),
         };
+    }
+    if termination == Termination::Timeout && output.number.is_none() {
+        return (Finding::Measured(f64::INFINITY), Rule::TooSlow);
     }
     let captured = output.number.as_ref().filter(|_| rule != Rule::Uncompiled);
     match captured.map(|text| text.parse::<f64>()) {

@@ -71,6 +71,9 @@ pub enum Warning {
     PartialChange {
         culprit: CommitId,
         share: f64,
+        /// Its parent, if more of the rest lies before it than after.
+        #[serde(default)]
+        older: Option<CommitId>,
     },
     TimedInParallel,
     ExplanationLimited {
@@ -218,7 +221,7 @@ warning_codes! {
     SharedEnvironment => Always, "A command installed a worktree into a Python environment \
         outside it.";
     LauncherRetried => Always, "`--launcher` failed, and the probe was launched again.";
-    PartialChange => Invocation, "The culprit makes less than 80% of the measured change.";
+    PartialChange => Invocation, "The culprit makes less than three quarters of the measured change.";
     TimedInParallel => Search, "`--metric-time` was given with `--jobs`.";
     ExplanationIncomplete => Invocation, "`--explain` met a limit, or could not narrow one of its steps.";
     VerdictsDropped => Invocation, "A resumed run started over.";

@@ -138,7 +138,7 @@ fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
             class: "left",
         });
         let x = x_of(evidence, evidence.range.node(row.probe.commit()));
-        let class = format::name_of(row.verdict);
+        let class = row.result.clone();
         chart.dots.push(Dot {
             x,
             y: y + step / 2.0,
@@ -163,8 +163,11 @@ fn levels(evidence: &Evidence, estimate: &Estimate) -> Chart {
     let mut scale = ["100%", "0%"].map(String::from);
     if estimate.noise() == Noise::Metric {
         // An outlier is drawn at the edge, so that it does not flatten the step.
-        low = old.low.min(new.low);
-        high = old.high.max(new.high);
+        let bounds = [old.low, old.high, new.low, new.high]
+            .into_iter()
+            .filter(|bound| bound.is_finite());
+        low = bounds.clone().reduce(f64::min).unwrap_or(0.0);
+        high = bounds.reduce(f64::max).unwrap_or(1.0);
         let room = (high - low).max(high.abs() / 1000.0).max(f64::MIN_POSITIVE);
         low -= room;
         high += room;

@@ -4,7 +4,7 @@ use super::format;
 use super::summary::SearchSummary;
 use crate::model::{CommitId, Estimate, Verdict, text};
 use crate::search::Stretches;
-use crate::search::noisy::{Level, Noise};
+use crate::search::noisy::{Disturbance, Level, Noise};
 
 pub fn range(search: &SearchSummary) -> String {
     let shorts = |verdict| {
@@ -89,6 +89,24 @@ fn with_interval(Level { value, low, high }: Level, number: fn(f64) -> String) -
     }
 }
 
+/// What was seen, and what helps against it.
+pub fn disturbance(kind: Disturbance) -> [&'static str; 2] {
+    match kind {
+        Disturbance::Drift => [
+            "a machine whose speed drifts",
+            "let the machine warm up, fix its clock rate, or measure instructions or CPU time",
+        ],
+        Disturbance::Bursts => [
+            "bursts that have nothing to do with the commit",
+            "stop other work on the machine, and give the test services of its own",
+        ],
+        Disturbance::Builds => [
+            "that builds differ by more than runs do",
+            "make the build reproducible, or make the test's difference larger",
+        ],
+    }
+}
+
 pub fn levels(search: &SearchSummary, estimate: &Estimate) -> Vec<String> {
     let number = if estimate.noise() == Noise::Metric {
         format::number
@@ -97,12 +115,22 @@ pub fn levels(search: &SearchSummary, estimate: &Estimate) -> Vec<String> {
     };
     let quantity = quantity(estimate);
     let [before, after] = estimate.levels.map(|level| with_interval(level, number));
-    let mut lines = vec![
-        format!("{quantity} before: {before}"),
-        format!("{quantity} after:  {after}"),
-    ];
+    let mut lines = if before == after {
+        vec![format!("{quantity}: {after}")]
+    } else {
+        vec![
+            format!("{quantity} before: {before}"),
+            format!("{quantity} after:  {after}"),
+        ]
+    };
+    lines.extend(
+        estimate
+            .belief
+            .disturbance()
+            .map(|kind| format!("The runs show {}.", disturbance(kind)[0])),
+    );
     if let Some(confidence) = search.confidence() {
-        let explains = |share| {
+        let explains = |(share, _)| {
             format!(
                 "Its share of the whole change: {}",
                 with_interval(share, format::percent)

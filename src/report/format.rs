@@ -28,6 +28,9 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// Four digits, or all that stand before the point.
 pub fn number(value: f64) -> String {
+    if value.is_infinite() {
+        return "timeout".to_owned();
+    }
     let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 15.0) as usize;
     let digits = format!("{value:.decimals$}");
     if decimals == 0 {

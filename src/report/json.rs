@@ -92,6 +92,7 @@ struct Noise<'a> {
     before: Level,
     after: Level,
     share: Option<Level>,
+    disturbance: Option<crate::search::noisy::Disturbance>,
     unchanged: f64,
     suspects: Vec<Suspect<'a>>,
     commits: Vec<Runs<'a>>,
@@ -242,7 +243,8 @@ fn noise<'a>(evidence: &'a Evidence, estimate: &Estimate) -> Noise<'a> {
     Noise {
         before: estimate.levels[0],
         after: estimate.levels[1],
-        share: estimate.share(),
+        share: estimate.share().map(|(share, _)| share),
+        disturbance: estimate.belief.disturbance(),
         unchanged: estimate.belief.unchanged,
         suspects: estimate.leaders(10).into_iter().map(suspect).collect(),
         commits: tallies

@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use super::format;
 use crate::model::{
-    CommitId, Evidence, Label, Layer, Method, Observation, OutputSummary, Rule, StepOutcome,
-    SuiteReport, Symptom, Termination, TestResult, Unprepared, judge_test, symptom, text,
+    CommitId, Evidence, Finding, Label, Layer, Method, Observation, OutputSummary, Rule,
+    StepOutcome, SuiteReport, Symptom, Termination, TestResult, Unprepared, judge_test, symptom,
+    text,
 };
 use crate::probe;
 
@@ -65,6 +66,16 @@ pub fn last_words(observation: &Observation) -> String {
         format::quoted_output(&excerpt),
         observation.log.display()
     )
+}
+
+/// Its verdict, unless that cannot be told from one run.
+pub fn result(evidence: &Evidence, observation: &Observation) -> String {
+    match evidence.estimate().map(|_| evidence.finding(observation)) {
+        Some(Finding::Measured(_)) => "measured".to_owned(),
+        Some(Finding::Pass) => "passed".to_owned(),
+        Some(Finding::Fail(_)) if evidence.side(observation).is_some() => "failed".to_owned(),
+        _ => format::name_of(evidence.verdict(observation)),
+    }
 }
 
 /// Why it got its verdict.
@@ -183,6 +194,7 @@ fn test(
         Rule::GoodIfMissing => noting("--good-if did not match"),
         Rule::BadIfMissing => noting("but --bad-if did not match"),
         Rule::Timed => format!("{termination}, took {} s", format::number(seconds)),
+        Rule::TooSlow => "timeout, which counts as slow".to_owned(),
         Rule::Measured => format!("{termination}, measured {number}"),
         Rule::NotANumber => {
             format!("{termination}, but --metric captured {number:?}, which is no number")

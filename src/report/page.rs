@@ -28,14 +28,14 @@ pub const PROBE_COLUMNS: [&str; 10] = [
     "Subject",
     "Left",
     "Days left",
-    "Verdict",
+    "Result",
     "Reason",
     "Time",
 ];
 
 pub struct Row<'a> {
     pub probe: &'a Observation,
-    pub verdict: Verdict,
+    pub result: String,
     /// What was left after it.
     pub window: Window,
     pub cells: Vec<String>,
@@ -339,7 +339,7 @@ fn rows(evidence: &Evidence, is_brief: bool) -> Vec<Row<'_>> {
         let days = range.times[window.last]
             .abs_diff(range.times[window.first])
             .div_ceil(86_400);
-        let verdict = evidence.verdict(probe);
+        let result = observations::result(evidence, probe);
         let cells = vec![
             (index + 1).to_string(),
             good,
@@ -348,13 +348,13 @@ fn rows(evidence: &Evidence, is_brief: bool) -> Vec<Row<'_>> {
             text::shortened(&observations::label(&probe.label), 60),
             window.count.to_string(),
             days.to_string(),
-            format::name_of(verdict),
+            result.clone(),
             observations::short_reason(evidence, probe),
             format::duration(probe.cost.seconds),
         ];
         rows.push(Row {
             probe,
-            verdict,
+            result,
             window,
             cells,
         });

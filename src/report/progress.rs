@@ -252,6 +252,7 @@ fn searching(evidence: &Evidence) -> String {
 fn line(evidence: &Evidence, observation: &Observation) -> String {
     let verdict = evidence.verdict(observation);
     let colour = match verdict {
+        Verdict::Good | Verdict::Bad if evidence.estimate().is_some() => anstyle::Style::new(),
         Verdict::Good => console::GREEN,
         Verdict::Bad | Verdict::Abort => console::RED,
         Verdict::Untestable => console::YELLOW,
@@ -274,7 +275,7 @@ fn line(evidence: &Evidence, observation: &Observation) -> String {
         inert(format!("{} {subject}", observation.commit().short())).trim_end(),
         39,
     );
-    let word = format::name_of(verdict);
+    let word = observations::result(evidence, observation);
     let time = format::duration(observation.cost.seconds);
     format!("{name:<39} {colour}{word:<10}{colour:#} {DIM}{time:>6}{DIM:#}  {reason}")
 }

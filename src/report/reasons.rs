@@ -130,7 +130,13 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
         ),
         Reason::LimitReached(limit) => {
             let mut hint = "`bisect-driver --resume` goes on for as long again".to_owned();
-            if evidence.plan.noise().is_some() {
+            if let Some(kind) = evidence
+                .estimate()
+                .and_then(|estimate| estimate.belief.disturbance())
+            {
+                let [seen, cure] = super::findings::disturbance(kind);
+                hint += &format!("; the runs show {seen}, so {cure}");
+            } else if evidence.plan.noise().is_some() {
                 hint += &format!("; if no suspect stands out, {OUTSIDE_CAUSES}");
             }
             (stopped_at(*limit), hint)

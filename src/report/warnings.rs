@@ -4,6 +4,7 @@ use super::observations::{commit_name, explained, layers, name, reason};
 use super::summary::WordedWarning;
 use super::{format, reasons};
 use crate::model::{Evidence, Staleness, Warning, text};
+use crate::search::Side;
 use crate::sys::disguise::SUFFIX;
 
 /// Without the `evidence`, those about a search are left to their code.
@@ -153,9 +154,23 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
             site.display()
         ),
         Warning::LauncherRetried => "the launcher failed; trying again".to_owned(),
-        Warning::PartialChange { culprit, share } => {
+        Warning::PartialChange {
+            culprit,
+            share,
+            older,
+        } => {
             let partial = reasons::partial_change(&commit_name(evidence?, culprit), *share);
-            format!("{partial}; search before and after it for the rest")
+            let (side, end) = older
+                .as_ref()
+                .map_or((Side::Old, culprit), |parent| (Side::New, parent));
+            let flag = format::name_of(evidence?.plan.direction.verdict(side));
+            match evidence?.plan.searches_values() {
+                true => format!("{partial}; search before and after it for the rest"),
+                false => format!(
+                    "{partial}; to find the rest, type\n  bisect-driver --resume --{flag} {}",
+                    end.short()
+                ),
+            }
         }
         Warning::TimedInParallel => {
             "runs that are timed side by side disturb each other; leave out --jobs".to_owned()

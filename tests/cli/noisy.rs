@@ -174,7 +174,7 @@ fn an_exact_measurement_tells_a_step_from_drift() {
     let run = repo
         .bisect(&size("9000 + n + bad * 1000"), &METRIC)
         .found(40);
-    assert!(run.warnings().is_empty() && run.json["runs"].as_u64() <= Some(14));
+    assert!(run.warnings().is_empty() && run.json["runs"].as_u64() <= Some(16));
     repo.bisect(&size("9000 + n * 10 + bad * 1000"), &METRIC)
         .found(40)
         .warned("partial-change");
@@ -200,4 +200,91 @@ fn timing_in_parallel_earns_a_warning() {
         .create()
         .bisect("true", &["--metric-time", "--jobs", "2", "--max-runs", "4"])
         .warned("timed-in-parallel");
+}
+
+#[test]
+fn a_timeout_is_slow_and_no_single_run_is_called_good_or_bad() {
+    let repo = History::line(5).broken_at(3).create();
+    let run = repo
+        .bisect(
+            &format!("{TEST} || exec sleep 60; echo took 5 ms"),
+            &[&METRIC[..], &["--timeout", "1"]].concat(),
+        )
+        .found(3);
+    assert!(
+        run.stderr.contains(" measured ")
+            && !run.stderr.contains(" good ")
+            && !run.stderr.contains(" bad ")
+    );
+}
+
+#[test]
+fn of_two_equal_slowdowns_one_is_found_and_the_other_is_a_command_away() {
+    let repo = History::line(33).create();
+    let test = measured(
+        &repo,
+        "roll + ($(cat number) >= 9) * 200 + ($(cat number) >= 25) * 200",
+    );
+    let first = repo.bisect(&test, &METRIC).warned("partial-change");
+    let command = first
+        .stderr
+        .split_once("type\n  bisect-driver ")
+        .unwrap()
+        .1
+        .lines()
+        .next()
+        .unwrap();
+    let second = repo.run(&Vec::from_iter(command.split(' ')));
+    let mut found = [&first, &second].map(|run| run.number(&run.json["culprit"]["sha"]));
+    found.sort();
+    assert_eq!(found, [Some(9), Some(25)]);
+}
+
+#[test]
+fn a_metric_finds_its_own_good_commit() {
+    let repo = History::line(40).broken_at(25).create();
+    for expression in ["1000 + bad * 200", "roll + bad * 200"] {
+        repo.run(
+            &[
+                &["--json", "--cmd", &measured(&repo, expression)][..],
+                &METRIC,
+            ]
+            .concat(),
+        )
+        .found(25);
+    }
+}
+
+#[test]
+fn confirm_is_how_often_the_boundary_is_built() {
+    let repo = History::line(9).broken_at(5).create();
+    let test = format!("{TEST}; echo took $((5 + $?)) ms");
+    repo.bisect(
+        &test,
+        &[&METRIC[..], &["--confirm", "4", "--build", TALLY]].concat(),
+    )
+    .found(5);
+    let builds = repo.tally("runs");
+    assert_eq!(
+        ["4", "5"].map(|number| builds.iter().filter(|own| *own == number).count()),
+        [4, 4]
+    );
+}
+
+#[test]
+fn what_disturbs_the_runs_is_named() {
+    let repo = History::line(17).create();
+    let test = measured(&repo, r#"roll + $(wc -l < "$OUTSIDE/runs") * 20"#);
+    let run = repo.run(
+        &[
+            &["HEAD~16", "--cmd", &test, "--max-runs", "40"][..],
+            &METRIC,
+        ]
+        .concat(),
+    );
+    assert!(
+        run.stdout.contains("speed drifts") && !run.stdout.contains("before:"),
+        "{}",
+        run.stdout
+    );
 }

@@ -15,6 +15,16 @@ impl Strategy for Posterior {
         let estimate = evidence.estimate().expect("a noisy search has an estimate");
         let spot = |commit: &CommitId| spot_of(evidence, commit);
         let costs = costs(evidence);
+        // The search for a good commit is not the one that names a culprit.
+        let builds = if evidence.range.seeks_old_end() {
+            0
+        } else {
+            evidence.plan.confirmations
+        };
+        let demands = noisy::Demands {
+            confidence: evidence.plan.confidence,
+            builds,
+        };
         let mut wanted = workers.running.clone();
         let mut built = workers.built.clone();
         while wanted.len() < workers.slots {
@@ -25,9 +35,8 @@ impl Strategy for Posterior {
                     .filter_map(|request| spot(request.commit()))
                     .collect(),
             };
-            let step = |inference: &Inference, belief| {
-                inference.step(belief, evidence.plan.confidence, costs, &spots)
-            };
+            let step =
+                |inference: &Inference, belief| inference.step(belief, demands, costs, &spots);
             let guided = || {
                 estimate
                     .guided

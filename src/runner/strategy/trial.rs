@@ -79,16 +79,13 @@ impl Trial {
                 .and_then(|last| result(evidence.side(last), last));
         };
         let confidence = evidence.plan.confidence;
-        let mut log_odds = 0.0;
+        let mut runs = Vec::new();
         for (count, observation) in observations.enumerate() {
             if evidence.side(observation).is_none() || count + 1 >= MOST_RUNS {
                 return result(None, observation);
             }
-            let runs = runs_of(evidence, observation);
-            log_odds += runs
-                .into_iter()
-                .map(|run| estimate.belief.log_odds_of_new(run))
-                .sum::<f64>();
+            runs.extend(runs_of(evidence, observation));
+            let log_odds = estimate.belief.log_odds_of_new(&runs);
             if log_odds.abs() >= (confidence / (1.0 - confidence)).ln() {
                 return result(
                     Some(if log_odds > 0.0 { Side::New } else { Side::Old }),

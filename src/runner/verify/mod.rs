@@ -232,7 +232,8 @@ fn parents<'a>(evidence: &Evidence, suspect: &'a Commit) -> Vec<&'a CommitId> {
 fn share_of_change(scheduler: &mut Scheduler, suspect: &Commit) -> Result<Option<Ruling>> {
     let evidence = scheduler.evidence();
     let share = evidence.estimate().and_then(|estimate| estimate.share());
-    let Some(share) = share.filter(|share| share.high < 0.8) else {
+    let Some((share, rest)) = share.filter(|(share, _)| share.value < 0.75 && share.high < 1.0)
+    else {
         return Ok(None);
     };
     if share.value < 0.25 && share.high < 0.6 {
@@ -245,6 +246,11 @@ fn share_of_change(scheduler: &mut Scheduler, suspect: &Commit) -> Result<Option
     scheduler.warn(Warning::PartialChange {
         culprit: suspect.sha.clone(),
         share: share.value,
+        older: suspect
+            .parents
+            .first()
+            .filter(|_| rest == Side::Old)
+            .cloned(),
     })?;
     Ok(None)
 }

@@ -40,6 +40,30 @@ struct Offer {
     information: f64,
 }
 
+#[derive(Default)]
+struct Best {
+    spot: Option<Spot>,
+    rate: f64,
+}
+
+impl Best {
+    fn consider(&mut self, spot: Spot, rate: f64) {
+        if rate >= self.rate {
+            *self = Self {
+                spot: Some(spot),
+                rate,
+            };
+        }
+    }
+}
+
+impl Belief {
+    /// How many runs after each build tell nothing.
+    fn wasted_runs(&self) -> usize {
+        usize::from(matches!(&self.model, Fitted::Levels(levels) if levels.data.skips_cold_runs))
+    }
+}
+
 impl Inference {
     fn tried(&self) -> Nodes {
         let mut tried = self.graph.none();
@@ -66,25 +90,29 @@ impl Inference {
     }
 
     pub fn choose(&self, belief: &Belief, mut costs: Costs, workers: &Workers) -> Option<Spot> {
-        if matches!(&belief.model, Fitted::Levels(levels) if levels.skips_cold_runs) {
-            costs.build += costs.run;
-        }
+        // Where builds are free, the search still should not move for nothing.
+        costs.build = costs.build.max(costs.run / 30.0) + belief.wasted_runs() as f64 * costs.run;
         let stretches = self.stretches();
         let masses = self.graph.weigh_ancestors(&belief.posterior);
         let mass_at = |spot: Spot| spot.node().map_or(0.0, |node| masses[node]);
-        let entropies: Vec<_> = belief
+        let chances: Vec<_> = belief
             .classes
             .iter()
-            .map(|(_, fit)| fit.chances.map(entropy))
+            .map(|(_, fit)| belief.model.chances(fit))
             .collect();
+        let entropies: Vec<_> = chances.iter().map(|chances| chances.map(entropy)).collect();
         let offer = |spot, new_shares: Vec<f64>| {
-            let unchanged = belief.unchanged_fit.chances[0];
+            let unchanged = belief.model.chances(&belief.unchanged_fit)[0];
             let mut chance = belief.unchanged * unchanged;
             let mut noise = belief.unchanged * entropy(unchanged);
-            for (((weight, fit), entropies), new) in
-                belief.classes.iter().zip(&entropies).zip(new_shares)
+            for ((((weight, _), chances), entropies), new) in belief
+                .classes
+                .iter()
+                .zip(&chances)
+                .zip(&entropies)
+                .zip(new_shares)
             {
-                chance += (weight - new) * fit.chances[0] + new * fit.chances[1];
+                chance += (weight - new) * chances[0] + new * chances[1];
                 noise += (weight - new) * entropies[0] + new * entropies[1];
             }
             Offer {
@@ -126,27 +154,74 @@ impl Inference {
                         stretches.chance_testable(node),
                     )
                 });
-        let worth = |(offer, chance_testable): (Offer, f64)| {
+        let mut best = Best::default();
+        let mut best_move = Best::default();
+        let mut rebuilding = 0.0;
+        for (mut offer, chance_testable) in known.chain(untried) {
             let overlap =
                 |&other: &Spot| (1.0 - (mass_at(other) - offer.mass).abs() * 4.0).max(0.0);
-            let moving = if workers.built.contains(&offer.spot) {
-                0.0
+            let pending = workers.pending.iter().map(overlap).sum();
+            let moving = costs.build * MOVING_PENALTY;
+            let mut rate =
+                offer.best_rate(pending, moving, costs.run, belief.unchanged) * chance_testable;
+            if workers.built.contains(&offer.spot) {
+                rebuilding = offer
+                    .best_rate(
+                        pending,
+                        moving + costs.build + costs.run,
+                        costs.run,
+                        belief.unchanged,
+                    )
+                    .max(rebuilding);
+                offer.information = offer
+                    .information
+                    .min(offer.doubt(belief.unchanged))
+                    .max(1e-12)
+                    * self.worth_of_staying(belief, &offer);
+                rate = offer.best_rate(pending, 0.0, costs.run, belief.unchanged);
             } else {
-                costs.build * MOVING_PENALTY
-            };
-            let rate = offer.best_rate(
-                workers.pending.iter().map(overlap).sum(),
-                moving,
-                costs.run,
-                belief.unchanged,
-            );
-            (offer.spot, rate * chance_testable)
+                best_move.consider(offer.spot, rate);
+            }
+            best.consider(offer.spot, rate);
+        }
+        // A commit is only built anew after another has been.
+        let leader = Some(Spot::Commit(belief.leader()))
+            .filter(|&spot| self.can_try(spot, &stretches) && !workers.built.contains(&spot));
+        if rebuilding > best.rate {
+            leader.or(best_move.spot).or(best.spot)
+        } else {
+            best.spot
+        }
+    }
+
+    /// What one more run on a build is worth, beside one on a new build. It is little if the
+    /// hypotheses on either side of its commit can put its runs down to the build.
+    fn worth_of_staying(&self, belief: &Belief, offer: &Offer) -> f64 {
+        let Some(site) = self.site_of(offer.spot) else {
+            return 1.0;
         };
-        known
-            .chain(untried)
-            .map(worth)
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-            .map(|(spot, _)| spot)
+        let runs = self.sites[site]
+            .builds()
+            .last()
+            .map_or(0, |runs| runs.len() - belief.wasted_runs());
+        // While "nothing changed" leads, it is one side and every commit is on the other.
+        let is_unchanged = belief.unchanged > 0.5;
+        let sides = self
+            .classes
+            .iter()
+            .map(|class| !is_unchanged && class.new.contains(site));
+        let sides = sides.chain([is_unchanged || offer.mass < 0.5]);
+        let mut sums = [[0.0; 2]; 2];
+        for ((chance, fit), side) in belief.hypotheses().zip(sides) {
+            let [total, worth] = &mut sums[usize::from(side)];
+            *total += chance;
+            *worth += chance * fit.worth_after(runs);
+        }
+        sums.iter()
+            .filter(|[total, _]| *total > 0.0)
+            .map(|[total, worth]| worth / total)
+            .fold(1.0, f64::min)
+            .max(1e-6)
     }
 
     fn shortlist(&self, masses: &[f64], total: f64, stretches: &Stretches) -> Vec<Node> {
@@ -169,12 +244,15 @@ impl Inference {
 }
 
 impl Offer {
+    /// All that there is to learn at this spot.
+    fn doubt(&self, unchanged: f64) -> f64 {
+        entropy(self.mass).max(entropy(unchanged))
+    }
+
     /// Information per second, for the best length of a visit. Runs at one spot can only ever tell
     /// which side it is on.
     fn best_rate(&self, pending_runs: f64, moving: f64, run: f64, unchanged: f64) -> f64 {
-        let most = entropy(self.mass)
-            .max(entropy(unchanged))
-            .max(self.information);
+        let most = self.doubt(unchanged).max(self.information);
         let left_after = |runs: f64| most * (-runs * self.information / most).exp();
         let rate = |runs: f64| {
             (left_after(pending_runs) - left_after(pending_runs + runs)) / (moving + runs * run)

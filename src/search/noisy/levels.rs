@@ -1,347 +1,311 @@
-//! A measurement: each side has its own unknown level, under the same unknown noise and a few wild
-//! outliers.
+//! A measurement: each side has its own unknown level, on a machine that may or may not be steady.
 
-use std::f64::consts::PI;
-
-use super::{Fit, Level, Model, Run, Site, log_sum};
+use super::filter::{STEP, State};
+use super::measurements::Measurements;
+use super::{Disturbance, Fit, Level, Model, Run, Site, log_sum};
 use crate::search::Nodes;
 
-const OUTLIERS: f64 = 0.05;
-/// How much wider than the noise the outliers are spread, with Cauchy tails.
-const OUTLIER_SPREAD: f64 = 5.0;
-/// Likely sizes of the step in standard deviations, with their weights.
-const STEPS: [(f64, f64); 5] = [
-    (1.3, 0.45),
-    (4.0, 0.25),
-    (15.0, 0.15),
-    (100.0, 0.1),
-    (2000.0, 0.05),
-];
 /// How far an exact measurement is trusted. It is repeated at the boundary before any answer.
 const EXACT_LOG_ODDS: f64 = 20.0;
 
-pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_unstable_by(f64::total_cmp);
-    Some((values.get(values.len() / 2)? + values[(values.len() - 1) / 2]) / 2.0)
+/// What may move a measurement besides the commit. Sizes are in standard deviations of one run.
+#[derive(Clone, Copy)]
+struct Machine {
+    prior: f64,
+    kind: Option<Disturbance>,
+    per_build: f64,
+    /// For each run.
+    slope: f64,
+    walk: f64,
+    /// The chance of a sudden shift, for each run.
+    shifts: f64,
+    /// The chance that a build of a new commit is like an old one.
+    hides: f64,
+    /// How fast further runs on one build lose their worth.
+    correlation: f64,
 }
 
-/// From the differences between runs on the same commit, so that neither a step nor an outlier
-/// inflates it.
-fn noise_of(sites: &[Vec<f64>]) -> Option<f64> {
-    let differences = sites
-        .iter()
-        .flat_map(|values| values.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
-    median(differences).map(|typical| typical * 1.05)
-}
+const STEADY: Machine = Machine {
+    prior: 0.55,
+    kind: None,
+    per_build: 0.0,
+    slope: 0.0,
+    walk: 0.0,
+    shifts: 0.0,
+    hides: 0.0,
+    correlation: 0.0,
+};
+const BUILDS: Machine = Machine {
+    kind: Some(Disturbance::Builds),
+    ..STEADY
+};
+const DRIFT: Machine = Machine {
+    kind: Some(Disturbance::Drift),
+    ..STEADY
+};
 
-#[derive(Clone, Copy, Default)]
-struct Sums {
-    count: f64,
-    sum: f64,
-    squares: f64,
-}
-
-impl Sums {
-    fn add(&mut self, value: f64) {
-        *self = Self {
-            count: self.count + 1.0,
-            sum: self.sum + value,
-            squares: self.squares + value * value,
-        };
-    }
-
-    fn mean(self) -> f64 {
-        self.sum / self.count.max(1.0)
-    }
-
-    fn scatter(self) -> f64 {
-        (self.squares - self.sum * self.mean()).max(0.0)
-    }
-}
-
-/// What one division into old and new makes of the values.
-#[derive(Clone, Copy, Default)]
-struct Shape {
-    log_evidence: f64,
-    means: [f64; 2],
-    counts: [f64; 2],
-    deviation: f64,
-}
+const MACHINES: [Machine; 9] = [
+    STEADY,
+    Machine {
+        prior: 0.04,
+        per_build: 0.9,
+        correlation: 0.8,
+        ..BUILDS
+    },
+    Machine {
+        prior: 0.06,
+        per_build: 2.2,
+        correlation: 5.0,
+        ..BUILDS
+    },
+    Machine {
+        prior: 0.02,
+        per_build: 6.0,
+        correlation: 36.0,
+        ..BUILDS
+    },
+    Machine {
+        prior: 0.14,
+        hides: 0.4,
+        correlation: 1.0,
+        ..BUILDS
+    },
+    Machine {
+        prior: 0.06,
+        slope: 0.3,
+        walk: 0.08,
+        correlation: 0.3,
+        ..DRIFT
+    },
+    Machine {
+        prior: 0.04,
+        slope: 0.05,
+        walk: 0.4,
+        per_build: 0.3,
+        correlation: 1.0,
+        ..DRIFT
+    },
+    Machine {
+        prior: 0.02,
+        slope: 0.5,
+        walk: 1.0,
+        per_build: 2.0,
+        shifts: 0.02,
+        correlation: 5.0,
+        ..DRIFT
+    },
+    Machine {
+        prior: 0.07,
+        shifts: 0.03,
+        correlation: 0.5,
+        kind: Some(Disturbance::Bursts),
+        ..STEADY
+    },
+];
 
 pub struct Levels {
-    /// For each site, and as logarithms if all are positive: noise in times and sizes is mostly
-    /// relative.
-    values: Vec<Vec<f64>>,
-    is_logarithmic: bool,
-    /// The first run after each build differs from the others, and is left out.
-    pub skips_cold_runs: bool,
-    /// No commit has given two different values.
-    pub is_exact: bool,
-    noise: f64,
-    /// The least variance that the values' rounding allows.
-    floor: f64,
-    /// The middle of the values at the two ends, which are the first two sites.
-    pub ends: [f64; 2],
+    pub data: Measurements,
+    /// The middle of the values at the two ends. While there is no old end, the site that differs
+    /// most stands for it.
+    ends: [f64; 2],
+    /// How large a step is expected.
+    step: f64,
+    /// The planner sees a run as a coin: on which side of this does it fall?
+    threshold: f64,
 }
 
 impl Levels {
     pub fn new(sites: &[Site]) -> Self {
-        let is_logarithmic = sites
-            .iter()
-            .flat_map(|site| &site.runs)
-            .all(|run| run.value > 0.0);
-        let select = |wanted: &dyn Fn(&Run) -> bool| -> Vec<Vec<f64>> {
-            let scaled = |run: &Run| {
-                if is_logarithmic {
-                    run.value.ln()
-                } else {
-                    run.value
-                }
-            };
-            sites
-                .iter()
-                .map(|site| {
-                    site.runs
-                        .iter()
-                        .filter(|run| wanted(run))
-                        .map(scaled)
-                        .collect()
-                })
-                .collect()
+        let data = Measurements::new(sites);
+        let new = data.middle_at(1).or(data.middle_at(0)).unwrap_or(0.0);
+        let farthest = || {
+            (0..sites.len())
+                .filter_map(|site| data.middle_at(site))
+                .max_by(|a, b| (a - new).abs().total_cmp(&(b - new).abs()))
         };
-        let warm = select(&|run| !run.is_cold);
-        let skips_cold_runs = differ(&select(&|run| run.is_cold), &warm);
-        let values = if skips_cold_runs {
-            warm
-        } else {
-            select(&|_| true)
-        };
-
-        let mut sorted = values.concat();
-        sorted.sort_unstable_by(f64::total_cmp);
-        let gaps = sorted
-            .windows(2)
-            .map(|pair| pair[1] - pair[0])
-            .filter(|&gap| gap > 0.0);
-        let floor = gaps.min_by(f64::total_cmp).unwrap_or(1.0).powi(2) / 12.0;
+        let old = data.middle_at(0).or_else(farthest).unwrap_or(new);
         Self {
-            is_exact: values
-                .iter()
-                .all(|values| values.iter().all(|&value| value == values[0])),
-            noise: noise_of(&values).unwrap_or(0.0).max(floor.sqrt()),
-            ends: [0, 1].map(|site| median(values[site].iter().copied()).unwrap_or(0.0)),
-            values,
-            is_logarithmic,
-            skips_cold_runs,
-            floor,
+            step: (old - new).abs().max(4.0 * data.noise),
+            ends: [old, new],
+            threshold: 0.0,
+            data,
         }
     }
 
-    pub fn runs_at(&self, site: usize) -> usize {
-        self.values[site].len()
+    fn outlier_width(&self) -> f64 {
+        (5.0 * self.data.noise).max(0.3 * self.step)
     }
 
-    fn unscaled(&self, value: f64) -> f64 {
-        if self.is_logarithmic {
-            value.exp()
-        } else {
-            value
+    /// No site is on the old side if `new` is `None`.
+    fn follow(&self, machine: &Machine, new: Option<&Nodes>) -> State {
+        let noise = self.data.noise;
+        let mut state = State::new(
+            self.ends[1],
+            [self.step, machine.slope * noise, self.step, 0.0],
+        );
+        for build in &self.data.builds {
+            state.begin_build(machine.per_build * noise);
+            let run = |is_old| {
+                build.values.iter().fold(state, |mut state, &value| {
+                    state.advance(machine.walk * noise);
+                    let observed = state.observe(is_old, value, noise, self.outlier_width());
+                    if machine.shifts == 0.0 {
+                        return observed;
+                    }
+                    state.covariance[0][0] += self.step * self.step;
+                    observed.or(
+                        &state.observe(is_old, value, noise, self.outlier_width()),
+                        machine.shifts,
+                    )
+                })
+            };
+            state = match new.map(|new| new.contains(build.site)) {
+                Some(true) if machine.hides > 0.0 => run(false).or(&run(true), machine.hides),
+                is_new => run(is_new == Some(false)),
+            };
         }
+        state.begin_build(machine.per_build * noise);
+        state.log_evidence += machine.prior.ln();
+        if new.is_some() {
+            // The prior is weighted by the step's square, so that it vanishes at zero and "no
+            // change" can win.
+            state.log_evidence += ((state.mean[STEP].powi(2) + state.covariance[STEP][STEP])
+                / self.step.powi(2))
+            .ln();
+        }
+        state
     }
 
-    /// The middle of one site's values, with a 95% interval.
-    pub fn level_at(&self, site: usize) -> Option<Level> {
-        let error = 1.25 * self.noise / (self.runs_at(site) as f64).sqrt();
-        median(self.values[site].iter().copied()).map(|middle| self.level(middle, error))
-    }
-
-    fn level(&self, middle: f64, error: f64) -> Level {
-        let margin = if self.is_exact { 0.0 } else { 1.96 * error };
-        let [low, value, high] =
-            [middle - margin, middle, middle + margin].map(|value| self.unscaled(value));
-        Level { value, low, high }
+    fn likeliest(&self, new: Option<&Nodes>) -> (&Machine, State) {
+        let states = MACHINES
+            .iter()
+            .map(|machine| (machine, self.follow(machine, new)));
+        states
+            .max_by(|a, b| a.1.log_evidence.total_cmp(&b.1.log_evidence))
+            .expect("there are machines")
     }
 
     fn is_like_new_end(&self, value: f64) -> bool {
-        (value - self.ends[1]).abs() < (value - self.ends[0]).abs()
+        (value - self.ends[1]).abs() < (value - self.ends[0]).abs() || self.ends[0] == self.ends[1]
     }
 
-    fn outlier_density(&self, residual: f64) -> f64 {
-        let spread = OUTLIER_SPREAD * self.noise;
-        OUTLIERS / (PI * spread * (1.0 + (residual / spread).powi(2)))
+    fn level(&self, middle: f64, variance: f64) -> Level {
+        let margin = 1.96 * variance.sqrt();
+        let [low, value, high] =
+            [middle - margin, middle, middle + margin].map(|value| self.data.unscaled(value));
+        Level { value, low, high }
     }
 
-    /// Sums over "the worst j values are outliers", for up to a quarter of them.
-    fn shape(&self, new: &Nodes) -> Shape {
-        let on = |side: usize| {
-            self.values
-                .iter()
-                .enumerate()
-                .filter(move |(site, _)| usize::from(new.contains(*site)) == side)
-                .flat_map(|(_, values)| values.iter().copied())
-        };
-        let centres = [0, 1].map(|side| median(on(side)).unwrap_or(0.0));
-        let mut residuals: Vec<_> = (0..2)
-            .flat_map(|side| on(side).map(move |value| (side, value - centres[side])))
-            .collect();
-        residuals.sort_unstable_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
-        let fewest = residuals.len() - residuals.len() / 4;
-        let mut outliers: f64 = residuals[fewest..]
-            .iter()
-            .map(|(_, residual)| self.outlier_density(*residual).ln())
-            .sum();
-        let mut sums = [Sums::default(); 2];
-        let mut shapes = Vec::new();
-        for (rank, &(side, residual)) in residuals.iter().enumerate() {
-            sums[side].add(residual);
-            if rank >= fewest {
-                outliers -= self.outlier_density(residual).ln();
-            }
-            if rank + 1 >= fewest {
-                let shape = self.normal_shape(sums, centres);
-                shapes.push(Shape {
-                    log_evidence: shape.log_evidence + outliers,
-                    ..shape
-                });
-            }
-        }
-        let likeliest = shapes
-            .iter()
-            .copied()
-            .max_by(|a, b| a.log_evidence.total_cmp(&b.log_evidence))
-            .unwrap_or_default();
-        Shape {
-            log_evidence: log_sum(
-                &shapes
-                    .iter()
-                    .map(|shape| shape.log_evidence)
-                    .collect::<Vec<_>>(),
-            ),
-            ..likeliest
-        }
-    }
-
-    /// Normal noise, with the level, the step and the variance integrated out.
-    fn normal_shape(&self, sums: [Sums; 2], centres: [f64; 2]) -> Shape {
-        let means = [0, 1].map(|side| centres[side] + sums[side].mean());
-        let counts = sums.map(|sums| sums.count);
-        let count = counts[0] + counts[1];
-        let step = means[1] - means[0];
-        let contrast = counts[0] * counts[1] / count;
-        let half = (count - 1.0).max(1.0) / 2.0;
-        let scatter = sums[0].scatter() + sums[1].scatter() + count * self.floor;
-        let by_step = STEPS.map(|(size, weight)| {
-            let shrinkage = 1.0 + size * size * contrast;
-            let rest = (scatter + contrast * step * step / shrinkage) / 2.0;
-            // The prior is weighted by the step's square, so that it vanishes at zero and "no
-            // change" can win.
-            let moment =
-                1.0 / shrinkage + (step * size * contrast / shrinkage).powi(2) * half / rest;
-            (weight * moment / shrinkage.sqrt()).ln() - half * rest.ln()
-        });
-        let constant = libm::lgamma(half) - half * (2.0 * PI).ln() - count.ln() / 2.0
-            + count * (1.0 - OUTLIERS).ln();
-        Shape {
-            log_evidence: constant + log_sum(&by_step),
-            means,
-            counts,
-            deviation: (scatter / (count - 2.0).max(1.0)).sqrt(),
-        }
-    }
-
-    /// The planner sees a run as a coin: does it fall nearer to the new end?
-    fn fit_of(&self, shape: Shape) -> Fit {
-        let middle = (self.ends[0] + self.ends[1]) / 2.0;
-        let chance = |side: usize| {
-            let side = if shape.counts[side] == 0.0 {
-                1 - side
+    /// Sets the planner's threshold between the two sides of the hypothesis `new`.
+    pub fn aim(&mut self, new: &Nodes) {
+        let (_, state) = self.likeliest(Some(new));
+        let (level, ..) = state.level(false);
+        let is_known = state.mean[STEP].powi(2) > state.covariance[STEP][STEP];
+        self.threshold = level
+            + if is_known {
+                state.mean[STEP] / 2.0
             } else {
-                side
+                (2.0 * self.data.noise).copysign(state.mean[STEP])
             };
-            let spread = shape.deviation * (1.0 + 1.0 / shape.counts[side].max(1.0)).sqrt();
-            let above = libm::erfc((middle - shape.means[side]) / spread / 2f64.sqrt()) / 2.0;
-            above * (1.0 - OUTLIERS) + OUTLIERS / 2.0
-        };
-        Fit {
-            log_evidence: shape.log_evidence,
-            chances: [0, 1].map(chance),
-        }
     }
-}
 
-/// Whether cold runs differ from the warm ones on the same commits by more than chance would
-/// explain.
-fn differ(cold: &[Vec<f64>], warm: &[Vec<f64>]) -> bool {
-    let gap =
-        |(cold, warm): (&Vec<f64>, &Vec<f64>)| Some(cold.first()? - median(warm.iter().copied())?);
-    let gaps: Vec<_> = cold.iter().zip(warm).filter_map(gap).collect();
-    let (Some(noise), Some(typical)) = (noise_of(warm), median(gaps.iter().copied())) else {
-        return false;
-    };
-    let agreeing = gaps.iter().filter(|gap| **gap * typical > 0.0).count();
-    agreeing * 4 >= gaps.len() * 3 && typical.abs() > 5.0 * noise / (gaps.len() as f64).sqrt()
+    pub fn chances(&self, fit: &Fit) -> [f64; 2] {
+        if self.data.is_exact {
+            return fit.expected;
+        }
+        [0, 1].map(|side| {
+            0.025
+                + 0.95
+                    * libm::erfc(
+                        (self.threshold - fit.expected[side]) / fit.deviations[side] / 2f64.sqrt(),
+                    )
+                    / 2.0
+        })
+    }
 }
 
 impl Model for Levels {
-    fn fit(&self, new: &Nodes) -> Fit {
-        if !self.is_exact {
-            return self.fit_of(self.shape(new));
+    fn fit(&self, new: Option<&Nodes>) -> Fit {
+        if self.data.is_exact {
+            let is_misplaced = |(site, values): &(usize, &Vec<f64>)| {
+                values.first().is_some_and(|&value| {
+                    self.is_like_new_end(value) != new.is_none_or(|new| new.contains(*site))
+                })
+            };
+            let misplaced = self
+                .data
+                .values
+                .iter()
+                .enumerate()
+                .filter(is_misplaced)
+                .count();
+            return Fit {
+                log_evidence: -EXACT_LOG_ODDS * misplaced as f64,
+                expected: [f64::from(new.is_none()), 1.0],
+                ..Fit::default()
+            };
         }
-        let is_misplaced = |(site, values): &(usize, &Vec<f64>)| {
-            values
-                .first()
-                .is_some_and(|&value| self.is_like_new_end(value) != new.contains(*site))
+        let states = MACHINES.each_ref().map(|machine| self.follow(machine, new));
+        let log_evidence = log_sum(&states.map(|state| state.log_evidence));
+        let mut fit = Fit {
+            log_evidence,
+            ..Fit::default()
         };
-        let misplaced = self.values.iter().enumerate().filter(is_misplaced).count();
-        Fit {
-            log_evidence: -EXACT_LOG_ODDS * misplaced as f64,
-            chances: [0.0, 1.0],
+        for (machine, state) in MACHINES.iter().zip(&states) {
+            let share = (state.log_evidence - log_evidence).exp();
+            fit.add(share, machine.kind, machine.correlation);
+            for side in 0..2 {
+                let (mean, variance, _) = state.level(side == 0 && new.is_some());
+                fit.expected[side] += share * mean;
+                fit.deviations[side] += share * (variance + self.data.noise.powi(2)).sqrt();
+            }
         }
+        fit
     }
 
-    fn fit_unchanged(&self) -> Fit {
-        let fit = self.fit(&Nodes::new());
-        Fit {
-            chances: [fit.chances[0]; 2],
-            ..fit
+    fn levels(&self, new: Option<&Nodes>) -> [Level; 2] {
+        if self.data.is_exact {
+            return self.ends.map(|end| self.level(end, 0.0));
         }
-    }
-
-    fn levels(&self, new: &Nodes) -> [Level; 2] {
-        let shape = self.shape(new);
-        [0, 1].map(|side| match self.is_exact {
-            true => self.level(self.ends[side], 0.0),
-            false => self.level(
-                shape.means[side],
-                shape.deviation / shape.counts[side].max(1.0).sqrt(),
-            ),
+        let (_, mut state) = self.likeliest(new);
+        state.begin_build(0.0);
+        [new.is_some(), false].map(|is_old| {
+            let (mean, variance, _) = state.level(is_old);
+            self.level(mean, variance)
         })
     }
 
-    fn log_odds_of_new(&self, new: &Nodes, run: Run) -> f64 {
-        let value = if self.is_logarithmic {
-            run.value.max(f64::MIN_POSITIVE).ln()
-        } else {
-            run.value
-        };
-        if run.is_cold && self.skips_cold_runs {
-            return 0.0;
-        } else if self.is_exact {
-            return if self.is_like_new_end(value) {
-                EXACT_LOG_ODDS
-            } else {
-                -EXACT_LOG_ODDS
-            };
+    fn log_odds_of_new(&self, new: &Nodes, runs: &[Run]) -> f64 {
+        let counted = runs
+            .iter()
+            .filter(|run| !(run.is_cold && self.data.skips_cold_runs));
+        let values: Vec<_> = counted.map(|run| self.data.scaled(run.value)).collect();
+        if self.data.is_exact {
+            return values
+                .iter()
+                .map(|&value| {
+                    if self.is_like_new_end(value) {
+                        EXACT_LOG_ODDS
+                    } else {
+                        -EXACT_LOG_ODDS
+                    }
+                })
+                .sum();
         }
-        let Shape {
-            means, deviation, ..
-        } = self.shape(new);
-        let [old, new] = means.map(|mean| {
-            let normal = (-((value - mean) / deviation).powi(2) / 2.0).exp()
-                / (deviation * (2.0 * PI).sqrt());
-            (1.0 - OUTLIERS) * normal + self.outlier_density(value - mean)
-        });
-        (new / old).ln()
+        let (_, mut state) = self.likeliest(Some(new));
+        // One build has to do, whatever its luck.
+        state.begin_build(0.0);
+        let odds = |value| {
+            [false, true].map(|is_old| {
+                state
+                    .observe(is_old, value, self.data.noise, self.outlier_width())
+                    .log_evidence
+            })
+        };
+        values
+            .into_iter()
+            .map(odds)
+            .map(|[new, old]| new - old)
+            .sum()
     }
 }

@@ -3,13 +3,16 @@
 
 mod choice;
 mod conclusion;
+mod filter;
 mod levels;
+mod measurements;
 mod opening;
 mod rates;
+mod uneven;
 
 pub use choice::{Costs, Workers};
-pub use conclusion::{Conclusion, Step};
-pub use levels::median;
+pub use conclusion::{Conclusion, Demands, Step};
+pub use measurements::median;
 
 use super::{Graph, Node, Nodes, Side};
 use levels::Levels;
@@ -46,6 +49,8 @@ pub struct Run {
     pub value: f64,
     /// The first after a checkout and build.
     pub is_cold: bool,
+    /// Later runs have a higher one.
+    pub time: usize,
 }
 
 /// A spot with its runs. The first two are the old end and the new end.
@@ -53,6 +58,22 @@ pub struct Site {
     pub spot: Spot,
     pub runs: Vec<Run>,
     failures_to_test: usize,
+}
+
+impl Site {
+    /// Its runs, build by build.
+    fn builds(&self) -> impl Iterator<Item = &[Run]> {
+        self.runs.chunk_by(|_, next| !next.is_cold)
+    }
+}
+
+/// What keeps runs from being independent.
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Disturbance {
+    Drift,
+    Bursts,
+    Builds,
 }
 
 /// An estimate with its 95% interval.
@@ -64,20 +85,41 @@ pub struct Level {
 }
 
 /// How well one hypothesis explains the runs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Fit {
     log_evidence: f64,
-    /// What it predicts for one more run on the old side and on the new, as the chance of one of
-    /// two outcomes.
-    chances: [f64; 2],
+    /// What it predicts for one more run on the old side and on the new.
+    expected: [f64; 2],
+    deviations: [f64; 2],
+    /// The chance of each kind.
+    disturbances: [f64; 3],
+    /// The chance that runs on one build are correlated, and that times how much.
+    correlated: f64,
+    correlation: f64,
 }
 
-/// `new` is always the set of sites that a hypothesis puts on the new side.
+impl Fit {
+    /// Notes one account of the noise, which has this `share` of the evidence.
+    fn add(&mut self, share: f64, kind: Option<Disturbance>, correlation: f64) {
+        kind.into_iter()
+            .for_each(|kind| self.disturbances[kind as usize] += share);
+        self.correlated += if correlation > 0.0 { share } else { 0.0 };
+        self.correlation += share * correlation;
+    }
+
+    /// What another run is worth on a build that has had so many `runs`, beside the first.
+    fn worth_after(&self, runs: usize) -> f64 {
+        let correlation = self.correlation / self.correlated.max(f64::MIN_POSITIVE);
+        1.0 - self.correlated + self.correlated / (1.0 + runs as f64 * correlation).powi(2)
+    }
+}
+
+/// `new` is the set of sites that a hypothesis puts on the new side, or `None` for "nothing
+/// changed".
 trait Model {
-    fn fit(&self, new: &Nodes) -> Fit;
-    fn fit_unchanged(&self) -> Fit;
-    fn levels(&self, new: &Nodes) -> [Level; 2];
-    fn log_odds_of_new(&self, new: &Nodes, run: Run) -> f64;
+    fn fit(&self, new: Option<&Nodes>) -> Fit;
+    fn levels(&self, new: Option<&Nodes>) -> [Level; 2];
+    fn log_odds_of_new(&self, new: &Nodes, runs: &[Run]) -> f64;
 }
 
 /// Commits that no run so far can tell apart as culprits.
@@ -119,6 +161,14 @@ enum Fitted {
 }
 
 impl Fitted {
+    /// For one more run on each side, the chance of one of two outcomes.
+    fn chances(&self, fit: &Fit) -> [f64; 2] {
+        match self {
+            Self::Rates(_) => fit.expected,
+            Self::Levels(levels) => levels.chances(fit),
+        }
+    }
+
     fn model(&self) -> &dyn Model {
         match self {
             Self::Rates(rates) => rates,
@@ -213,16 +263,16 @@ impl Inference {
     }
 
     pub fn belief(&self) -> Belief {
-        let model = match self.noise {
+        let mut model = match self.noise {
             Noise::Flaky { bad_side } => Fitted::Rates(Rates::new(&self.sites, bad_side)),
             Noise::Metric => Fitted::Levels(Levels::new(&self.sites)),
         };
         let fits: Vec<_> = self
             .classes
             .iter()
-            .map(|class| model.model().fit(&class.new))
+            .map(|class| model.model().fit(Some(&class.new)))
             .collect();
-        let unchanged_fit = model.model().fit_unchanged();
+        let unchanged_fit = model.model().fit(None);
         let mut logs: Vec<_> = self
             .classes
             .iter()
@@ -241,6 +291,9 @@ impl Inference {
         let likeliest = (0..classes.len())
             .max_by(|a, b| classes[*a].0.total_cmp(&classes[*b].0))
             .unwrap_or(0);
+        if let Fitted::Levels(levels) = &mut model {
+            levels.aim(&self.classes[likeliest].new);
+        }
         Belief {
             posterior: self
                 .class_of
@@ -264,13 +317,37 @@ impl Belief {
             .unwrap_or(0)
     }
 
-    /// The failure rate or measurement before the change and after it.
+    /// The failure rate or measurement before the change and after it. They are one if there is
+    /// likely to be no change.
     pub fn levels(&self) -> [Level; 2] {
-        self.model.model().levels(&self.likeliest)
+        self.model
+            .model()
+            .levels(Some(&self.likeliest).filter(|_| self.unchanged < 0.5))
     }
 
-    /// How much a run on some other tree says that it is on the new side.
-    pub fn log_odds_of_new(&self, run: Run) -> f64 {
-        self.model.model().log_odds_of_new(&self.likeliest, run)
+    fn hypotheses(&self) -> impl Iterator<Item = (f64, &Fit)> {
+        self.classes
+            .iter()
+            .map(|(chance, fit)| (*chance, fit))
+            .chain([(self.unchanged, &self.unchanged_fit)])
+    }
+
+    /// The kind of noise that the runs clearly show, if any.
+    pub fn disturbance(&self) -> Option<Disturbance> {
+        let chance = |kind: Disturbance| {
+            self.hypotheses()
+                .map(|(chance, fit)| chance * fit.disturbances[kind as usize])
+                .sum::<f64>()
+        };
+        let kinds = [Disturbance::Drift, Disturbance::Bursts, Disturbance::Builds];
+        kinds
+            .into_iter()
+            .max_by(|a, b| chance(*a).total_cmp(&chance(*b)))
+            .filter(|_| kinds.map(chance).iter().sum::<f64>() > 0.9)
+    }
+
+    /// How much runs on some other tree say that it is on the new side.
+    pub fn log_odds_of_new(&self, runs: &[Run]) -> f64 {
+        self.model.model().log_odds_of_new(&self.likeliest, runs)
     }
 }

@@ -4,7 +4,8 @@ use std::array::from_fn;
 use std::f64::consts::FRAC_PI_2;
 use std::sync::LazyLock;
 
-use super::{Fit, Level, Model, Site};
+use super::uneven::{self, Builds};
+use super::{Disturbance, Fit, Level, Model, Site, log_sum};
 use crate::search::{Nodes, Side};
 
 const CELLS: usize = 48;
@@ -101,9 +102,15 @@ impl Tally {
     }
 }
 
+/// The priors that the runs are independent, that there are bursts, that each build has a rate of
+/// its own, and that some builds lack the bug.
+const PRIORS: [f64; 4] = [0.65, 0.18, 0.02, 0.15];
+
 /// A run's value is 1 if it failed.
 pub struct Rates {
     tallies: Vec<Tally>,
+    streaks: Vec<Vec<usize>>,
+    builds: Builds,
     bad_side: Side,
 }
 
@@ -115,23 +122,29 @@ impl Rates {
         };
         Self {
             tallies: sites.iter().map(tally).collect(),
+            streaks: uneven::streaks(sites),
+            builds: Builds::new(sites),
             bad_side,
         }
     }
 
-    fn sides(&self, new: &Nodes) -> [Tally; 2] {
+    /// If nothing changed, every site counts as good.
+    fn is_bad(&self, new: Option<&Nodes>, site: usize) -> bool {
+        new.is_some_and(|new| new.contains(site) == (self.bad_side == Side::New))
+    }
+
+    /// The good side, and the bad.
+    fn sides(&self, new: Option<&Nodes>) -> [Tally; 2] {
         let mut sides = [Tally::default(); 2];
         for (site, tally) in self.tallies.iter().enumerate() {
-            let side = &mut sides[usize::from(new.contains(site))];
-            *side = Tally {
-                runs: side.runs + tally.runs,
-                failures: side.failures + tally.failures,
-            };
+            let side = &mut sides[usize::from(self.is_bad(new, site))];
+            side.runs += tally.runs;
+            side.failures += tally.failures;
         }
         sides
     }
 
-    /// Turns old and new into good and bad, and back.
+    /// Turns good and bad into old and new.
     fn oriented<T>(&self, [first, second]: [T; 2]) -> [T; 2] {
         if self.bad_side == Side::New {
             [first, second]
@@ -145,42 +158,88 @@ fn times_rate(weights: &Cells) -> Cells {
     from_fn(|cell| weights[cell] * GRID.rates[cell])
 }
 
-impl Model for Rates {
-    fn fit(&self, new: &Nodes) -> Fit {
-        let [good, bad] = self.oriented(self.sides(new));
-        let (good, good_peak) = good.weigh(&GRID.good);
-        let (bad, bad_peak) = bad.weigh(&GRID.bad);
-        let sum = pairs(&good, &bad);
-        let means = [
-            pairs(&times_rate(&good), &bad) / sum,
-            pairs(&good, &times_rate(&bad)) / sum,
-        ];
-        Fit {
-            log_evidence: (sum / GRID.total).ln() + good_peak + bad_peak,
-            chances: self.oriented(means),
-        }
-    }
-
-    fn fit_unchanged(&self) -> Fit {
+/// The log evidence for independent runs, and the two rates that they suggest.
+fn independent([good, bad]: [Tally; 2], has_changed: bool) -> (f64, [f64; 2]) {
+    if !has_changed {
         let prior = from_fn(|cell| GRID.good[cell] + GRID.bad[cell] / 2.0);
-        let (weights, peak) = self.sides(&Nodes::new())[0].weigh(&prior);
+        let (weights, peak) = good.weigh(&prior);
         let sum: f64 = weights.iter().sum();
-        let mean = times_rate(&weights).iter().sum::<f64>() / sum;
-        Fit {
-            log_evidence: (sum / prior.iter().sum::<f64>()).ln() + peak,
-            chances: [mean; 2],
+        return (
+            (sum / prior.iter().sum::<f64>()).ln() + peak,
+            [times_rate(&weights).iter().sum::<f64>() / sum; 2],
+        );
+    }
+    let (good, good_peak) = good.weigh(&GRID.good);
+    let (bad, bad_peak) = bad.weigh(&GRID.bad);
+    let sum = pairs(&good, &bad);
+    let means = [
+        pairs(&times_rate(&good), &bad) / sum,
+        pairs(&good, &times_rate(&bad)) / sum,
+    ];
+    ((sum / GRID.total).ln() + good_peak + bad_peak, means)
+}
+
+impl Model for Rates {
+    fn fit(&self, new: Option<&Nodes>) -> Fit {
+        let is_bad = |site| self.is_bad(new, site);
+        let mut sides = self.sides(new);
+        let (plain, rates) = independent(sides, new.is_some());
+        for &site in self.streaks.iter().flatten() {
+            let side = &mut sides[usize::from(is_bad(site))];
+            side.runs -= 1.0;
+            side.failures -= 1.0;
         }
+        let (calm, calm_rates) = if self.streaks.is_empty() {
+            (plain, rates)
+        } else {
+            independent(sides, new.is_some())
+        };
+        let bursts = calm
+            + uneven::with_bursts(&self.streaks, sides[0].runs + sides[1].runs, |site| {
+                calm_rates[usize::from(is_bad(site))]
+            });
+        let [varying, hiding] = match new {
+            Some(_) => self.builds.log_evidence(is_bad),
+            None => [self.builds.log_evidence_unchanged(), plain],
+        };
+        let logs: [f64; 4] =
+            from_fn(|model| PRIORS[model].ln() + [plain, bursts, varying, hiding][model]);
+        let log_evidence = log_sum(&logs);
+        let shares = logs.map(|log| (log - log_evidence).exp());
+        let expected =
+            [0, 1].map(|side| rates[side] + shares[1] * (calm_rates[side] - rates[side]));
+        let mut fit = Fit {
+            log_evidence,
+            expected: self.oriented(expected),
+            ..Fit::default()
+        };
+        fit.add(shares[1], Some(Disturbance::Bursts), 0.0);
+        // The plainer the difference, the sooner a build has shown which kind it is.
+        fit.add(
+            shares[2] + shares[3],
+            Some(Disturbance::Builds),
+            (2.0 * (rates[1] - rates[0]).powi(2)).max(0.04),
+        );
+        fit
     }
 
-    fn levels(&self, new: &Nodes) -> [Level; 2] {
-        self.sides(new).map(Tally::level)
+    fn levels(&self, new: Option<&Nodes>) -> [Level; 2] {
+        let sides = self.sides(new);
+        self.oriented([sides[0], sides[usize::from(new.is_some())]])
+            .map(Tally::level)
     }
 
-    fn log_odds_of_new(&self, new: &Nodes, run: super::Run) -> f64 {
-        let [old, new] = self
-            .fit(new)
-            .chances
-            .map(|rate| if run.value > 0.5 { rate } else { 1.0 - rate });
-        (new / old).ln()
+    fn log_odds_of_new(&self, new: &Nodes, runs: &[super::Run]) -> f64 {
+        let [old, new] = self.fit(Some(new)).expected;
+        runs.iter()
+            .map(|run| {
+                if run.value > 0.5 {
+                    new / old
+                } else {
+                    (1.0 - new) / (1.0 - old)
+                }
+                .ln()
+            })
+            .sum()
     }
 }
