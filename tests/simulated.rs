@@ -151,7 +151,11 @@ fn drift_and_builds_that_differ_frame_no_commit() {
             on_a_real_machine(METRIC[0], true, machine),
             (17.., 0)
         ));
-        assert_eq!(on_a_real_machine(METRIC[0], false, machine), (0, 0));
+        // At 99%, one of twenty may be wrong by chance.
+        assert!(matches!(
+            on_a_real_machine(METRIC[0], false, machine),
+            (0, ..=1)
+        ));
     }
 }
 

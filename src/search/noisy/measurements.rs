@@ -220,11 +220,16 @@ impl Measurements {
         };
         let gap = (self.middle_at(1)? - self.middle_at(0)?).abs();
         let variance = |site: usize| {
-            let own = builds
-                .iter()
-                .filter(|build| build.site == site)
-                .map(|build| build.middle());
-            let strays = own.map(|middle| (middle - middles[usize::from(site == to)]).abs());
+            let middle = middles[usize::from(site == to)];
+            // A build strays only as far as its nearest run does.
+            let stray = |build: &&Build| {
+                build
+                    .values
+                    .iter()
+                    .map(|value| (value - middle).abs())
+                    .fold(f64::MAX, f64::min)
+            };
+            let strays = builds.iter().filter(|build| build.site == site).map(stray);
             // One that strays much further than the ends lie apart is an outlier.
             let widest = strays
                 .filter(|stray| *stray <= 2.0 * gap)
