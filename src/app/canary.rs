@@ -126,7 +126,8 @@ impl Score {
             .as_str()
             .filter(|_| !holds)
             .map(|text| format!(" ({text})"));
-        console::result(&text::inert(format!(
+        // If stdout cannot be written, the last line fails too, and says so.
+        let _ = console::result(&text::inert(format!(
             "{} {what}{}",
             if holds { "ok  " } else { "FAIL" },
             complaint.unwrap_or_default()
@@ -210,6 +211,6 @@ pub fn run() -> Result<bool> {
         if passed { "PASS" } else { "FAIL" },
         score.passed,
         score.total
-    ));
+    ))?;
     Ok(passed)
 }

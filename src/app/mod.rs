@@ -42,7 +42,7 @@ fn run() -> Result<ExitCode> {
     if let Some(shell) = cli.completions {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut Cli::command(), "bisect-driver", &mut script);
-        console::result(String::from_utf8_lossy(&script).trim_end());
+        console::result(String::from_utf8_lossy(&script).trim_end())?;
         return Ok(ExitCode::SUCCESS);
     }
     if cli.canary {

@@ -266,7 +266,8 @@ impl Session {
             python.unwrap_or_default(),
             &self.warnings,
         )?;
-        self.reporter.begin(&journal, flags, &retried);
+        self.reporter
+            .begin(&journal, cli::portable(flags, site.root()), &retried);
         Ok(Ready {
             site,
             journal,
@@ -354,7 +355,11 @@ impl Session {
                 .install
                 .clone()
                 .map(|install| Installer::new(install, start));
-            let checkout = guard.provide(&plan.place, number, status.take(), &range.ends.new)?;
+            let mut checkout =
+                guard.provide(&plan.place, number, status.take(), &range.ends.new)?;
+            if let Some((checkout, overlays)) = checkout.as_mut().zip(setup.overlays.as_ref()) {
+                checkout.verbatim = overlays.verbatim().to_vec();
+            }
             let workspace = Workspace::new(site.root(), checkout, plan, isolation.clone());
             Ok(Worker::new(
                 setup.clone(),

@@ -15,7 +15,7 @@ use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 
 use options::OTHER;
 pub use options::Options;
-pub use paths::Origin;
+pub use paths::{Origin, portable};
 pub use plan::plan;
 
 use crate::model::{Diagnostic, ErrorCode};
@@ -98,7 +98,7 @@ impl Cli {
         let mut cli = parsed.unwrap_or_else(|error| words::with_suggestion(error).exit());
         if !off.is_empty() {
             cli.options.off = off;
-            // A path that is not UTF-8 is refused later.
+
             cli.options = cli.options.over(&Options::default()).unwrap_or(cli.options);
         }
         if let Some(range) = &cli.range {

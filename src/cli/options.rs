@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::chance::Chance;
-use super::recipe::one_or_more;
+use super::recipe::{one_or_more, paths};
 use super::time::Time;
-use crate::model::{FixupSpec, OnBuildFail, Treatment};
+use crate::model::{FixupSpec, OnBuildFail, Treatment, any_path};
 
 const RANGE: &str = "Range";
 const STEPS: &str = "Steps, in running order";
@@ -38,6 +38,7 @@ pub struct Options {
     pub values: Vec<String>,
     /// Work as if started in this directory
     #[arg(long, value_name = "DIR", help_heading = RANGE, hide_short_help = true)]
+    #[serde(with = "any_path::optional")]
     pub dir: Option<PathBuf>,
     /// Follow only the first parent of each merge
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
@@ -75,7 +76,10 @@ pub struct Options {
     pub install: Option<String>,
     /// Those files [default: the usual lock files and manifests] (repeatable)
     #[arg(long, value_name = "PATH", help_heading = STEPS, hide_short_help = true)]
-    #[serde(deserialize_with = "one_or_more")]
+    #[serde(
+        serialize_with = "any_path::list::serialize",
+        deserialize_with = "paths"
+    )]
     pub install_when: Vec<PathBuf>,
     /// If this fails the commit is skipped (repeatable)
     #[arg(long, value_name = "CMD", help_heading = STEPS)]
@@ -94,7 +98,10 @@ pub struct Options {
     /// Find a culprit for each failing test of this JUnit report
     #[arg(long, value_name = "PATH", help_heading = VERDICT, long_help = "Find a culprit for each \
         failing test of this JUnit report, which may be a glob (repeatable)")]
-    #[serde(deserialize_with = "one_or_more")]
+    #[serde(
+        serialize_with = "any_path::list::serialize",
+        deserialize_with = "paths"
+    )]
     pub junit: Vec<PathBuf>,
     /// Let a person say whether each commit is good or bad
     #[arg(long, help_heading = VERDICT)]
@@ -130,7 +137,10 @@ pub struct Options {
 
     /// Lay today's copy, or REV:PATH, over every commit
     #[arg(long, value_name = "PATH", help_heading = OLD)]
-    #[serde(deserialize_with = "one_or_more")]
+    #[serde(
+        serialize_with = "any_path::list::serialize",
+        deserialize_with = "paths"
+    )]
     pub carry: Vec<PathBuf>,
     /// Apply this commit wherever it is missing and applies cleanly (repeatable)
     #[arg(long, value_name = "REV", help_heading = OLD, hide_short_help = true)]
@@ -138,7 +148,10 @@ pub struct Options {
     pub pick: Vec<String>,
     /// Apply this patch wherever it applies cleanly (repeatable)
     #[arg(long, value_name = "FILE", help_heading = OLD, hide_short_help = true)]
-    #[serde(deserialize_with = "one_or_more")]
+    #[serde(
+        serialize_with = "any_path::list::serialize",
+        deserialize_with = "paths"
+    )]
     pub patch: Vec<PathBuf>,
     /// Do not try the commit that ends a broken stretch as a fixup
     #[arg(long, help_heading = OLD, hide_short_help = true)]
@@ -151,6 +164,7 @@ pub struct Options {
     pub worktree: bool,
     /// Make the worktrees in this directory; implies --worktree
     #[arg(long, value_name = "PARENT", help_heading = WHERE, hide_short_help = true)]
+    #[serde(with = "any_path::optional")]
     pub worktree_dir: Option<PathBuf>,
     /// Start every probe from a pristine tree; implies --worktree
     #[arg(long, help_heading = WHERE, hide_short_help = true)]
@@ -161,7 +175,7 @@ pub struct Options {
     /// Test this many commits at once, each in a worktree
     #[arg(short, long, value_name = "N", help_heading = WHERE)]
     pub jobs: Option<NonZeroUsize>,
-    /// Run each probe behind this prefix, such as 'srun -c16'
+    /// Run each probe behind this prefix, such as 'srun -n1 -c16'
     #[arg(long, value_name = "CMD", help_heading = WHERE, hide_short_help = true)]
     pub launcher: Option<String>,
 
@@ -211,7 +225,10 @@ pub struct Options {
     pub json: bool,
     /// Keep a report in this .md or .html file, rewritten after every probe (repeatable)
     #[arg(long, value_name = "FILE", help_heading = OUTPUT, hide_short_help = true)]
-    #[serde(deserialize_with = "one_or_more")]
+    #[serde(
+        serialize_with = "any_path::list::serialize",
+        deserialize_with = "paths"
+    )]
     pub report: Vec<PathBuf>,
     /// Show the commands' output as it comes
     #[arg(short, long, help_heading = OUTPUT, overrides_with = "quiet")]
@@ -222,6 +239,7 @@ pub struct Options {
 
     /// Read options from this TOML file; flags replace its keys
     #[arg(long, value_name = "FILE", help_heading = OTHER, hide_short_help = true)]
+    #[serde(with = "any_path::optional")]
     pub recipe: Option<PathBuf>,
     /// The switches that were given as `--SWITCH=false`.
     #[arg(skip)]
@@ -251,8 +269,6 @@ impl Options {
 
     /// These options, and those of `base` that they do not replace.
     pub fn over(&self, base: &Self) -> Result<Self, serde_json::Error> {
-        // A path that is not UTF-8 must be an error, where `given` would drop every option.
-        serde_json::to_value(self)?;
         let mut merged = base.given();
         let given = self.given();
         let replaced = RIVALS

@@ -1,9 +1,12 @@
 //! Rewrites paths so that they no longer depend on where they were typed.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::{Options, usage};
-use crate::model::{Diagnostic, Edit, TreePath};
+use crate::model::{Diagnostic, Edit, Steps, TreePath};
 
 /// What relative paths start from.
 pub struct Origin<'a> {
@@ -60,10 +63,10 @@ impl Origin<'_> {
         }
         for carried in &mut options.carry {
             let (revision, path) = split_revision(carried, self.start_dir);
-            let path = self.in_tree(path)?;
-            *carried = revision.map_or(path.to_relative(), |revision| {
-                format!("{revision}:{path}").into()
-            });
+            let mut anchored =
+                OsString::from(revision.map(|name| format!("{name}:")).unwrap_or_default());
+            anchored.push(self.in_tree(path)?.to_relative());
+            *carried = anchored.into();
         }
         for report in &mut options.junit {
             *report = self.in_tree(report).map_or_else(
@@ -135,12 +138,68 @@ impl Origin<'_> {
 
 /// The two halves of `REV:PATH`, unless a file in `dir` has that very name.
 pub fn split_revision<'a>(typed: &'a Path, dir: &Path) -> (Option<&'a str>, &'a Path) {
-    match typed.to_str().and_then(|text| text.split_once(':')) {
+    let halves = typed.as_os_str().as_encoded_bytes().split_once_str(":");
+    match halves.and_then(|(revision, path)| revision.to_str().ok().zip(path.to_path().ok())) {
         Some((revision, path))
             if !typed.is_absolute() && !crate::sys::files::exists(&dir.join(typed)) =>
         {
-            (Some(revision), Path::new(path))
+            (Some(revision), path)
         }
         _ => (None, typed),
     }
+}
+
+/// The first relative path in `steps` that leads from `directory` out of the tree, to something
+/// that is there. Also returns its full path.
+pub fn beside_the_tree(
+    steps: &Steps,
+    root: &Path,
+    directory: &TreePath,
+) -> Option<(String, PathBuf)> {
+    let words = steps
+        .scripts()
+        .flat_map(|script| shlex::split(script).unwrap_or_default());
+    words
+        .filter_map(|word| {
+            let value = word.rsplit('=').next()?.trim_end_matches(';');
+            let full = path_clean::clean(directory.under(root).join(value));
+            let is_beside = value.contains("../") && !full.starts_with(root) && full.exists();
+            is_beside.then(|| (value.to_owned(), full))
+        })
+        .next()
+}
+
+/// The anchored `options` for someone else, who stands at the `root` of their own clone.
+pub fn portable(mut options: Options, root: &Path) -> Options {
+    let from_root = |file: &Path| -> PathBuf {
+        let file = crate::sys::files::real_path(&root.join(file));
+        let beside = || {
+            Some(
+                Path::new("..").join(
+                    file.strip_prefix(root.parent().filter(|dir| dir.parent().is_some())?)
+                        .ok()?,
+                ),
+            )
+        };
+        let inside = file.strip_prefix(root).ok().map(Path::to_owned);
+        inside
+            .or_else(beside)
+            .unwrap_or_else(|| file.file_name().unwrap_or_default().into())
+    };
+    options.report.clear();
+    options.worktree |= options.worktree_dir.take().is_some();
+    for file in options
+        .patch
+        .iter_mut()
+        .chain(&mut options.recipe)
+        .chain(&mut options.junit)
+    {
+        *file = from_root(file);
+    }
+    for list in &mut options.values {
+        if let Some(file) = list.strip_prefix('@') {
+            *list = format!("@{}", from_root(file.as_ref()).display());
+        }
+    }
+    options
 }

@@ -41,6 +41,13 @@ pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan,
     };
     let method = method::method(options)?;
     let fixups = fixups(options);
+    let directory = options
+        .dir
+        .as_deref()
+        .map_or(start_dir, TreePath::from_relative);
+    let unreachable = matches!(place, Place::Worktrees { .. })
+        .then(|| super::paths::beside_the_tree(&steps, root, &directory))
+        .flatten();
     let carried: Vec<_> = options.carry.iter().map(|path| carry(path, root)).collect();
     Ok(Plan {
         direction: if options.find_fix {
@@ -59,10 +66,8 @@ pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan,
         terms,
         install: install(options)?,
         steps,
-        directory: options
-            .dir
-            .as_deref()
-            .map_or(start_dir, TreePath::from_relative),
+        directory,
+        unreachable,
         reports: reports(options, jobs)?,
         inputs: inputs(options, &fixups, &carried, root),
         carried,

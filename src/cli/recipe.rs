@@ -1,11 +1,11 @@
 //! Reads the options from a TOML file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer};
 
 use super::{Options, Origin};
-use crate::model::{Diagnostic, ErrorCode, text::shortened};
+use crate::model::{Diagnostic, ErrorCode, any_path::StoredPath, text::shortened};
 use crate::sys::files;
 
 const LARGEST_MIB: u64 = 1;
@@ -24,6 +24,14 @@ pub fn one_or_more<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
         Written::One(value) => vec![value],
         Written::More(values) => values,
     })
+}
+
+/// The value of a repeatable option that names paths.
+pub fn paths<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
+    Ok(one_or_more(deserializer)?
+        .into_iter()
+        .map(StoredPath::into_path)
+        .collect())
 }
 
 /// The options in `file`, anchored in the repository at `root`.

@@ -95,6 +95,11 @@ impl Git {
         self.resolve(&format!("refs/bisect/{term_new}"))
     }
 
+    /// In some releases, 2.47 among them, `git bisect` does not read `core.hooksPath`.
+    pub fn bisect_may_run_hook(&self) -> bool {
+        self.common_dir.join("hooks/reference-transaction").exists()
+    }
+
     pub fn is_bisecting(&self) -> bool {
         self.git_dir.join("BISECT_START").exists()
     }

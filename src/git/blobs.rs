@@ -78,6 +78,25 @@ impl Git {
         Ok(stored)
     }
 
+    /// Gives each of these files of the working tree the very bytes of its blob, whatever a filter
+    /// has made of them.
+    pub fn undo_filters(&self, files: &[(TreePath, BlobId)]) -> Result<()> {
+        let is_plain = |path: &TreePath| {
+            files::is_present(&self.root, path) && !path.under(&self.root).is_symlink()
+        };
+        let files: Vec<_> = files.iter().filter(|(path, _)| is_plain(path)).collect();
+        if files.is_empty() {
+            return Ok(());
+        }
+        let found = self.hash_files(files.iter().map(|(path, _)| path.under(&self.root)), &[])?;
+        for ((path, id), found) in files.into_iter().zip(found) {
+            if *id != found {
+                std::fs::write(path.under(&self.root), self.read_blob(id)?)?;
+            }
+        }
+        Ok(())
+    }
+
     /// `None` on a conflict, and for binary files.
     pub fn merge_blobs(
         &self,

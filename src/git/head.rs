@@ -1,7 +1,7 @@
 //! Where HEAD points, and what git has left half done there.
 
 use anyhow::{Result, bail};
-use bstr::ByteSlice;
+use bstr::{BStr, BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
 use super::Git;
@@ -11,51 +11,50 @@ use crate::model::CommitId;
 pub struct Head {
     pub commit: CommitId,
     /// The full name of the branch; `None` when detached.
-    pub branch: Option<String>,
+    pub branch: Option<BString>,
 }
 
 impl Head {
     /// What to type after `git checkout` to get here.
-    pub fn name(&self) -> &str {
-        self.branch
-            .as_deref()
-            .map_or(self.commit.as_str(), |branch| {
-                branch.trim_start_matches("refs/heads/")
-            })
+    pub fn name(&self) -> &BStr {
+        match &self.branch {
+            Some(branch) => branch
+                .strip_prefix(b"refs/heads/")
+                .unwrap_or(branch)
+                .as_bstr(),
+            None => self.commit.as_str().into(),
+        }
     }
 }
 
 impl Git {
     /// `None` on a branch without commits.
     pub fn head(&self) -> Result<Option<Head>> {
-        let output = match self
-            .call(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"])
-            .bytes()
-        {
-            Err(_) if self.is_unborn()? => return Ok(None),
-            output => output?,
-        };
-        let [commit, name, ..] = &output.lines().collect::<Vec<_>>()[..] else {
-            bail!("git rev-parse printed an unexpected line");
-        };
-        let branch = (*name != b"HEAD").then(|| name.to_str_lossy().into_owned());
-        Ok(Some(Head {
-            commit: CommitId::new(commit),
-            branch,
-        }))
+        // `rev-parse --symbolic-full-name` would tell both, but not beside a tag named HEAD.
+        let (branch, commit) = super::both(
+            || self.call(&["symbolic-ref", "--quiet", "HEAD"]).optional(),
+            || self.resolve("HEAD"),
+        );
+        let branch = branch?.map(|line| line.trim_ascii_end().into());
+        match (commit?, branch) {
+            (Some(commit), branch) => Ok(Some(Head { commit, branch })),
+            (None, Some(_)) => Ok(None),
+            (None, None) => bail!("HEAD names no commit"),
+        }
+    }
+
+    /// The commit of the ref with this full `name`, if it exists.
+    pub fn tip(&self, name: &[u8]) -> Result<Option<CommitId>> {
+        let call = self.call(&["rev-parse", "--quiet", "--verify"]);
+        Ok(call
+            .arg(name.to_os_str_lossy())
+            .optional()?
+            .map(CommitId::new))
     }
 
     /// Whether HEAD is surely detached at `commit`, as seen without starting git.
     pub fn is_plainly_at(&self, commit: &CommitId) -> bool {
         std::fs::read(self.git_dir.join("HEAD")).is_ok_and(|text| CommitId::new(text) == *commit)
-    }
-
-    fn is_unborn(&self) -> Result<bool> {
-        let is_on_branch = self
-            .call(&["symbolic-ref", "--quiet", "HEAD"])
-            .optional()?
-            .is_some();
-        Ok(is_on_branch && self.resolve("HEAD")?.is_none())
     }
 
     /// Points HEAD itself at `commit`, never a branch. Fails if HEAD is not at `expected`.
@@ -66,20 +65,17 @@ impl Git {
             .run()
     }
 
-    pub fn attach(&self, branch: &str) -> Result<()> {
-        self.call(&[
-            "symbolic-ref",
-            "-m",
-            "bisect-driver: restore",
-            "HEAD",
-            branch,
-        ])
-        .run()
+    pub fn attach(&self, branch: &[u8]) -> Result<()> {
+        self.call(&["symbolic-ref", "-m", "bisect-driver: restore", "HEAD"])
+            .arg(branch.to_os_str_lossy())
+            .run()
     }
 
     /// An ordinary checkout, which fails rather than overwrite anything.
-    pub fn switch(&self, name: &str) -> Result<()> {
-        self.call(&["checkout", "--quiet", "--no-overwrite-ignore", name, "--"])
+    pub fn switch(&self, name: &[u8]) -> Result<()> {
+        self.call(&["checkout", "--quiet", "--no-overwrite-ignore"])
+            .arg(name.to_os_str_lossy())
+            .arg("--")
             .run()
     }
 

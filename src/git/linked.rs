@@ -16,7 +16,7 @@ impl Git {
             .arg(place)
             .arg(commit)
             .run()?;
-        let worktree = Self::open(place)?;
+        let worktree = Self::open_dependent(place)?;
         files::remove(&worktree.git_dir.join("info/sparse-checkout")).map(|()| worktree)
     }
 

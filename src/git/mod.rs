@@ -9,16 +9,18 @@ mod history;
 mod line_edits;
 mod linked;
 mod locks;
+mod saved_index;
 mod scratch_index;
 mod submodule;
 mod texts;
 mod trees;
 mod worktree;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow};
 use bstr::ByteSlice;
@@ -33,7 +35,7 @@ pub use locks::Locks;
 pub use texts::CommitText;
 pub use worktree::{Files, Listing, Tracked};
 
-use crate::model::{CommitId, TreePath};
+use crate::model::{CommitId, TreePath, any_path};
 use crate::sys::process;
 
 /// What ties a process to one repository (`git rev-parse --local-env-vars`, less the user's
@@ -56,18 +58,45 @@ const REPOSITORY_VARIABLES: [&str; 15] = [
     "GIT_WORK_TREE",
 ];
 
-/// Settings that would run the user's programs, hide edits, or change what plumbing prints.
-const SETTINGS: [&str; 9] = [
-    "core.hooksPath=/dev/null",
+/// These would change what the driver's own paths match, or how a patch looks.
+const FORMAT_VARIABLES: [&str; 5] = [
+    "GIT_DIFF_OPTS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+];
+
+/// Overrides what would run the user's programs, hide edits, change what plumbing prints or
+/// accepts, or leave a trace in the repository.
+const SETTINGS: [&str; 16] = [
+    "apply.whitespace=nowarn",
+    "color.ui=false",
     "core.fsmonitor=",
     "core.ignoreStat=false",
     "core.safecrlf=false",
+    "diff.orderFile=/dev/null",
+    "diff.suppressBlankEmpty=false",
     "gc.auto=0",
-    "maintenance.auto=false",
-    "submodule.recurse=false",
-    "color.ui=false",
+    // Hooks that the config defines ignore `core.hooksPath`. These are the events of our commands.
+    "hook.post-checkout.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.reference-transaction.enabled=false",
     "i18n.logOutputEncoding=UTF-8",
+    "maintenance.auto=false",
+    // One call could delete what another, beside it, is about to read.
+    "splitIndex.sharedIndexExpire=never",
+    "submodule.recurse=false",
+    "worktree.useRelativePaths=false",
 ];
+
+/// A file, so that no hook is below it and git-lfs can write none there. On Windows git-lfs would
+/// take `/dev/null` for a directory in the tree.
+static NO_HOOKS: LazyLock<OsString> = LazyLock::new(|| {
+    let mut setting = OsString::from("core.hooksPath=");
+    setting.push(std::env::current_exe().unwrap_or("/dev/null".into()));
+    setting
+});
 
 pub fn forget_repository(command: &mut Command) -> &mut Command {
     REPOSITORY_VARIABLES
@@ -78,10 +107,13 @@ pub fn forget_repository(command: &mut Command) -> &mut Command {
 /// One repository, seen from one of its working trees.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Git {
+    #[serde(with = "any_path")]
     pub git_dir: PathBuf,
     /// The git directory that all worktrees share.
+    #[serde(with = "any_path")]
     pub common_dir: PathBuf,
     /// The top of the working tree; the git directory if there is none.
+    #[serde(with = "any_path")]
     pub root: PathBuf,
     pub bare: bool,
 }
@@ -89,15 +121,38 @@ pub struct Git {
 impl Git {
     /// The repository that `dir` lies in, whatever the environment says.
     pub fn open(dir: &Path) -> Result<Self> {
-        Self::locate(dir, &[])
+        Self::locate(dir, [])
+    }
+
+    /// The repository whose tree is `dir`, and that belongs to one that is open already. Like
+    /// `git submodule`, this asks for no `safe.directory` of its own.
+    fn open_dependent(dir: &Path) -> Result<Self> {
+        Self::locate(dir, [("GIT_DIR", ".git".into())])
     }
 
     /// The repository that git itself would use in `dir`.
     pub fn discover(dir: &Path) -> Result<Self> {
-        Self::locate(dir, &["GIT_DIR", "GIT_WORK_TREE"])
+        let given = |name| Some((name, std::env::var_os(name)?));
+        let named = Self::locate(
+            dir,
+            ["GIT_DIR", "GIT_WORK_TREE"].into_iter().filter_map(given),
+        )?;
+        // For an alias in a linked worktree git exports only GIT_DIR, which makes any directory
+        // the top.
+        if given("GIT_DIR").is_some()
+            && given("GIT_WORK_TREE").is_none()
+            && let Ok(found) = Self::open(dir)
+            && found.git_dir == named.git_dir
+        {
+            return Ok(found);
+        }
+        Ok(named)
     }
 
-    fn locate(dir: &Path, honoured: &[&str]) -> Result<Self> {
+    fn locate(
+        dir: &Path,
+        variables: impl IntoIterator<Item = (&'static str, OsString)>,
+    ) -> Result<Self> {
         let mut call = Call::new(
             dir,
             &[
@@ -107,11 +162,7 @@ impl Git {
                 "--git-common-dir",
             ],
         );
-        call.command.envs(
-            honoured
-                .iter()
-                .filter_map(|name| Some((name, std::env::var_os(name)?))),
-        );
+        call.command.envs(variables);
         // In a bare repository the last question fails, after the others are answered.
         let mut call = call.arg("--show-toplevel");
         let output = call.output()?;
@@ -165,9 +216,12 @@ impl Call {
         let mut command = Command::new("git");
         forget_repository(&mut command)
             .current_dir(dir)
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .env_remove("GIT_DIFF_OPTS");
-        command
+            .env("GIT_TERMINAL_PROMPT", "0");
+        FORMAT_VARIABLES
+            .iter()
+            .fold(&mut command, Command::env_remove)
+            .arg("-c")
+            .arg(&*NO_HOOKS)
             .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
             .args(args);
         let name = args

@@ -63,9 +63,7 @@ impl ScratchIndex<'_> {
 
     /// Returns whether the patch applies.
     pub fn apply(&self, patch: &[u8], options: &[&str]) -> Result<bool> {
-        let call = self
-            .call(&["apply", "--cached", "--whitespace=nowarn"])
-            .args(options);
+        let call = self.call(&["apply", "--cached"]).args(options);
         Ok(call.input(patch).optional()?.is_some())
     }
 

@@ -99,7 +99,9 @@ impl Git {
         if !dir.join(".git").exists() {
             return Ok(None);
         }
-        Ok(Some(Self::open(&dir)?).filter(|git| git.root == dir))
+        // A `.git` that is no repository leads git to the one around it.
+        let found = Self::open_dependent(&dir).or_else(|_| Self::open(&dir))?;
+        Ok(Some(found).filter(|git| git.root == dir))
     }
 
     /// Makes a clone without files at `place`: from `local`, whose objects it shares, or else from
@@ -108,7 +110,9 @@ impl Git {
         std::fs::create_dir_all(place)?;
         let call = Call::new(place, &["clone", "--quiet", "--no-checkout", "--template="]);
         match local {
+            // The user trusts the superproject, and git does not pass `-c` on to `upload-pack`.
             Some(local) => call
+                .arg("--upload-pack=git -c 'safe.directory=*' upload-pack")
                 .args(["--shared", "--"])
                 .arg(&local.common_dir)
                 .arg(".")
@@ -119,7 +123,7 @@ impl Git {
                 .args(["--", url, "."])
                 .run()?,
         }
-        let clone = Self::open(place)?;
+        let clone = Self::open_dependent(place)?;
         clone
             .call(&["config", "--", "remote.origin.url", url])
             .run()?;

@@ -1,18 +1,22 @@
 //! Keeps a second run out of a working tree.
 
 use std::fs::{self, File, TryLockError};
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::Site;
 use crate::model::Diagnostic;
-use crate::sys::process::watchdog::Watchdog;
+use crate::sys::files;
+use crate::sys::process::{self, watchdog::Watchdog};
 
 /// The sole right to work in one working tree.
 pub struct Lock {
     _watchdog: Watchdog,
     _driver: File,
+    _owner: Option<OwnerFile>,
 }
 
 impl Lock {
@@ -27,27 +31,61 @@ impl Lock {
         let children = open("lock-children")?;
         // A child of a driver that was just killed holds the lock until it has started its program.
         let deadline = Instant::now() + Duration::from_millis(300);
-        loop {
+        let owner = loop {
             match driver.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => {
-                    return Err(error).context("cannot lock the repository");
+                Ok(()) => {
+                    children.lock().context("cannot lock the repository")?;
+                    break None;
                 }
+                Err(TryLockError::Error(_)) => break Some(OwnerFile::create(site)?),
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_millis(10))
                 }
-                Err(TryLockError::WouldBlock) => {
-                    return Err(Diagnostic::Locked {
-                        root: site.root().clone(),
-                    }
-                    .into());
-                }
+                Err(TryLockError::WouldBlock) => bail!(Diagnostic::Locked {
+                    root: site.root().clone(),
+                    owner_file: None
+                }),
             }
-        }
-        children.lock().context("cannot lock the repository")?;
+        };
         Ok(Self {
             _watchdog: Watchdog::start(children).context("cannot start the watchdog")?,
             _driver: driver,
+            _owner: owner,
         })
+    }
+}
+
+/// The lock on a file system that has none: a file that names a machine and a process.
+struct OwnerFile(PathBuf);
+
+impl OwnerFile {
+    fn create(site: &Site) -> Result<Self> {
+        let path = site.state_dir().join("lock-owner");
+        let here = format!("{} ", gethostname::gethostname().display());
+        let owner = fs::read_to_string(&path).unwrap_or_default();
+        let local_id = owner.strip_prefix(&here).and_then(|id| id.parse().ok());
+        if local_id.is_some_and(process::has_ended) {
+            files::remove(&path)?;
+        }
+        match File::create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                bail!(Diagnostic::Locked {
+                    root: site.root().clone(),
+                    owner_file: Some(path)
+                })
+            }
+            created => {
+                let mut file = created.context("cannot lock the repository")?;
+                let this = Self(path);
+                file.write_all(format!("{here}{}", std::process::id()).as_bytes())?;
+                Ok(this)
+            }
+        }
+    }
+}
+
+impl Drop for OwnerFile {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
     }
 }

@@ -15,7 +15,7 @@ pub use site::Site;
 use worktrees::Worktrees;
 
 use crate::git::{Git, Locks};
-use crate::model::{CommitId, Diagnostic, Place, Plan, WarningQueue};
+use crate::model::{CommitId, Diagnostic, Place, Plan, WarningQueue, any_path};
 use crate::probe;
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, INSTANCE};
@@ -37,7 +37,9 @@ pub fn clear_earlier_run(site: &Site, resume: bool, warnings: &WarningQueue) -> 
 #[derive(Serialize, Deserialize)]
 struct Record {
     instance: String,
+    #[serde(with = "any_path")]
     run_dir: PathBuf,
+    #[serde(with = "any_path")]
     temp_dir: PathBuf,
     worktrees: Option<Worktrees>,
     /// A search of values leaves any repository alone.
@@ -230,7 +232,7 @@ impl Guard {
             git.end_bisect()
         };
         if let Some(checkout) = self.users_tree(git)? {
-            *start = Some(checkout.initial().head.name().to_owned());
+            *start = Some(checkout.initial().head.name().to_string());
             let commit = checkout.initial().head.commit.clone();
             let reinstall =
                 || probe::make_up_install(&self.install_note(), &commit, &self.warnings);

@@ -6,15 +6,17 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::git::Git;
-use crate::model::{CommitId, Warning, WarningQueue};
+use crate::model::{CommitId, Warning, WarningQueue, any_path};
 use crate::sys::files;
 use crate::workspace::{Checkout, Environments, InitialState, Kept};
 
 /// Recorded before any is made, so that a restore finds them all.
 #[derive(Serialize, Deserialize)]
 pub struct Worktrees {
+    #[serde(with = "any_path")]
     dir: PathBuf,
     /// The innermost directory around `dir` that the driver did not make.
+    #[serde(with = "any_path")]
     existing: PathBuf,
     /// Where a command may install one of them.
     #[serde(default)]

@@ -26,6 +26,8 @@ pub enum Diagnostic {
     },
     Locked {
         root: PathBuf,
+        /// What stands for the lock on a file system without locks.
+        owner_file: Option<PathBuf>,
     },
     Unrestored,
     OpenBisect,
@@ -91,6 +93,10 @@ pub enum Diagnostic {
         commit: CommitId,
         log: PathBuf,
     },
+    /// Stdout could not be written.
+    ResultLost {
+        cause: String,
+    },
     Failed {
         cause: String,
     },
@@ -137,7 +143,7 @@ impl Diagnostic {
             }
             Self::Preflight { .. } => ErrorCode::Preflight,
             Self::LauncherFailed { .. } => ErrorCode::LauncherFailed,
-            Self::Failed { .. } => ErrorCode::Failed,
+            Self::ResultLost { .. } | Self::Failed { .. } => ErrorCode::Failed,
             Self::NotRestored { .. } => ErrorCode::NotRestored,
             Self::Interrupted | Self::Quit => ErrorCode::Interrupted,
         }

@@ -1,5 +1,6 @@
 //! Plain data, and the rules that judge it. No I/O.
 
+pub mod any_path;
 mod clues;
 mod comparison;
 mod dependencies;

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Digest, Finding, Label, Layer, Position, Purpose, SuiteReport, TreePath};
+use super::{
+    CommitId, Digest, Finding, Label, Layer, Position, Purpose, SuiteReport, TreePath, any_path,
+};
 
 /// An observation's place in its journal, counted from 0.
 #[derive(
@@ -30,6 +32,7 @@ pub struct Observation {
     /// The round that decided.
     pub outcome: StepOutcome,
     pub cost: Cost,
+    #[serde(with = "any_path")]
     pub log: PathBuf,
 }
 

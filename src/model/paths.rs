@@ -61,6 +61,11 @@ impl TreePath {
         }
     }
 
+    /// The root is its own.
+    pub fn parent(&self) -> Self {
+        Self::new(&self.0[..self.0.rfind_byte(b'/').unwrap_or(0)])
+    }
+
     /// Whether this is `other`, or lies below it.
     pub fn starts_with(&self, other: &Self) -> bool {
         self.0

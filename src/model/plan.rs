@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ends, Finding, PathSet, Steps, TreePath, Verdict};
+use super::{Ends, Finding, PathSet, Steps, TreePath, Verdict, any_path};
 use crate::search::Side;
 use crate::search::noisy::Noise;
 
@@ -44,6 +44,9 @@ pub struct Plan {
     /// Paths in the tree that the driver writes.
     pub outputs: PathSet,
 
+    /// A word of the commands that names a file beside the user's tree, and so none beside a
+    /// worktree. With it, that file's full path.
+    pub unreachable: Option<(String, PathBuf)>,
     pub method: Method,
     pub confidence: f64,
     pub confirmations: usize,
@@ -237,7 +240,7 @@ pub struct FixupSpec {
 #[serde(rename_all = "kebab-case")]
 pub enum Edit {
     Pick(String),
-    Patch(PathBuf),
+    Patch(#[serde(with = "any_path")] PathBuf),
     Replace(Replacement),
 }
 
@@ -253,6 +256,7 @@ pub struct Replacement {
 #[serde(deny_unknown_fields)]
 struct WrittenFixup {
     pick: Option<String>,
+    #[serde(default, with = "any_path::optional")]
     patch: Option<PathBuf>,
     replace: Option<Replacement>,
     when: Option<String>,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Layer, Limit, ObservationId, Termination, TreePath, Verdict};
+use super::{CommitId, Layer, Limit, ObservationId, Termination, TreePath, Verdict, any_path};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -55,6 +55,7 @@ pub enum Warning {
     IgnoredFilesChanged {
         paths: Vec<TreePath>,
         more: usize,
+        #[serde(with = "any_path::optional")]
         copies: Option<PathBuf>,
     },
     DependenciesDiffer {
@@ -62,12 +63,15 @@ pub enum Warning {
     },
     InstallFailed {
         script: String,
+        #[serde(with = "any_path")]
         log: PathBuf,
     },
     SharedEnvironment {
+        #[serde(with = "any_path")]
         site: PathBuf,
     },
     LauncherRetried,
+    LauncherCopies,
     PartialChange {
         culprit: CommitId,
         share: f64,
@@ -98,6 +102,7 @@ pub enum Warning {
         cause: String,
     },
     FilesKept {
+        #[serde(with = "any_path")]
         dir: PathBuf,
     },
     CommitKept {
@@ -160,6 +165,7 @@ impl Warning {
             Self::SharedEnvironment { .. } => WarningCode::SharedEnvironment,
             Self::NoFreshBuild => WarningCode::NoFreshBuild,
             Self::LauncherRetried => WarningCode::LauncherRetried,
+            Self::LauncherCopies => WarningCode::LauncherCopies,
             Self::PartialChange { .. } => WarningCode::PartialChange,
             Self::TimedInParallel => WarningCode::TimedInParallel,
             Self::ExplanationLimited { .. }
@@ -221,6 +227,8 @@ warning_codes! {
     SharedEnvironment => Always, "A command installed a worktree into a Python environment \
         outside it.";
     LauncherRetried => Always, "`--launcher` failed, and the probe was launched again.";
+    LauncherCopies => Always, "`--launcher` started a probe several times over; only one copy ran \
+        it.";
     PartialChange => Invocation, "The culprit makes less than three quarters of the measured change.";
     TimedInParallel => Search, "`--metric-time` was given with `--jobs`.";
     ExplanationIncomplete => Invocation, "`--explain` met a limit, or could not narrow one of its steps.";

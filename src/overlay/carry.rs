@@ -3,13 +3,15 @@
 use anyhow::{Result, ensure};
 
 use crate::git::{Entry, Git};
-use crate::model::{Carry, Diagnostic, TreeId, TreePath};
+use crate::model::{BlobId, Carry, Diagnostic, TreeId, TreePath};
 use crate::space;
 use crate::sys::files;
 
 pub struct Carried {
     paths: Vec<TreePath>,
     files: Vec<(TreePath, Option<Entry>)>,
+    /// The files that were read from disk, and so have been through git's filters already.
+    pub verbatim: Vec<(TreePath, BlobId)>,
     /// The files alone, which tells whether any has changed.
     pub tree: Option<TreeId>,
 }
@@ -17,6 +19,7 @@ pub struct Carried {
 impl Carried {
     pub fn read(git: &Git, carried: &[Carry]) -> Result<Self> {
         let mut files = Vec::new();
+        let mut verbatim: Vec<(TreePath, BlobId)> = Vec::new();
         for carry @ Carry { revision, path } in carried {
             let found = match revision {
                 _ if path.is_root() => Vec::new(),
@@ -27,6 +30,15 @@ impl Carried {
                 None => todays(git, path)?,
             };
             ensure!(!found.is_empty(), Diagnostic::NothingToCarry(carry.clone()));
+            // Of two copies of a file, the later is used.
+            verbatim.retain(|(earlier, _)| !earlier.starts_with(path));
+            if revision.is_none() && !git.bare {
+                verbatim.extend(
+                    found
+                        .iter()
+                        .filter_map(|(path, entry)| Some((path.clone(), entry.file()?.id.clone()))),
+                );
+            }
             files.extend(found.into_iter().map(|(path, entry)| (path, Some(entry))));
         }
         let tree = if files.is_empty() {
@@ -37,6 +49,7 @@ impl Carried {
         Ok(Self {
             paths: carried.iter().map(|carry| carry.path.clone()).collect(),
             files,
+            verbatim,
             tree,
         })
     }

@@ -14,7 +14,7 @@ pub use parts::{FileChange, Part, Parts};
 pub use pick::{merge, merge_around_conflicts};
 
 use crate::git::Git;
-use crate::model::{Layer, Layers, Plan, Position, Target, TreeId, Unprepared};
+use crate::model::{BlobId, Layer, Layers, Plan, Position, Target, TreeId, TreePath, Unprepared};
 use carry::Carried;
 use fixup::Fixup;
 
@@ -49,6 +49,11 @@ impl Overlays {
 
     pub fn fixups_fingerprint(&self) -> Value {
         self.fixups.iter().map(Fixup::fingerprint).collect()
+    }
+
+    /// The carried files that must get these very bytes.
+    pub fn verbatim(&self) -> &[(TreePath, BlobId)] {
+        &self.carried.verbatim
     }
 
     pub fn carried_fingerprint(&self) -> Value {

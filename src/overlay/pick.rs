@@ -1,5 +1,7 @@
 //! A cherry-pick between trees. Git's own needs a working tree before 2.40.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 
 use super::Laid;
@@ -40,13 +42,21 @@ pub fn merge_around_conflicts(
     } else {
         Default::default()
     };
+    let moves = moves_of_edited_files(git, pick, &changes, &entries)?;
     let mut edits = Vec::new();
-    for Change { path, old, new } in changes {
-        let path = renames.get(&path).cloned().unwrap_or(path);
-        let ours = entries.get(&path).cloned();
-        let merged = match (&old, &ours, &new) {
-            _ if ours == new => continue,
-            _ if ours == old => Some(new.clone()),
+    for change in &changes {
+        if moves.values().any(|arrival| arrival.path == change.path) {
+            continue;
+        }
+        let from = renames.get(&change.path).unwrap_or(&change.path);
+        let (to, new) = match moves.get(&change.path) {
+            Some(arrival) => (&arrival.path, &arrival.new),
+            None => (from, &change.new),
+        };
+        let ours = entries.get(from).cloned();
+        let merged = match (&change.old, &ours, new) {
+            _ if ours == *new || change.old == *new => Some(ours.clone()),
+            _ if ours == change.old => Some(new.clone()),
             (Some(Entry::File(old)), Some(Entry::File(ours)), Some(Entry::File(new))) => {
                 let is_executable = if old.is_executable == new.is_executable {
                     ours.is_executable
@@ -61,14 +71,16 @@ pub fn merge_around_conflicts(
         let merged = match (merged, favour) {
             (Some(merged), _) => merged,
             (None, Favour::Neither) => {
-                conflicts.push(path);
+                conflicts.push(from.clone());
                 continue;
             }
             (None, Favour::Ours) => continue,
-            (None, Favour::Theirs) => new,
+            (None, Favour::Theirs) => new.clone(),
         };
-        if merged != ours {
-            edits.push((path, merged));
+        if to != from {
+            edits.extend([(from.clone(), None), (to.clone(), merged)]);
+        } else if merged != ours {
+            edits.push((to.clone(), merged));
         }
     }
     let laid = if edits.is_empty() {
@@ -77,4 +89,38 @@ pub fn merge_around_conflicts(
         Laid::Changed(git.edit_tree(tree, &edits)?)
     };
     Ok((laid, conflicts))
+}
+
+/// The files that `pick` renames and that have other edits in `entries`, each with the change that
+/// adds its new name.
+fn moves_of_edited_files<'a>(
+    git: &Git,
+    pick: &Pick,
+    changes: &'a [Change],
+    entries: &HashMap<TreePath, Entry>,
+) -> Result<HashMap<TreePath, &'a Change>> {
+    let is_edited = |change: &&Change| {
+        entries
+            .get(&change.path)
+            .is_some_and(|ours| Some(ours) != change.old.as_ref())
+    };
+    let removed: Vec<_> = changes
+        .iter()
+        .filter(|change| change.new.is_none())
+        .filter(is_edited)
+        .collect();
+    if removed.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let renames = git.renames(&pick.base, &pick.commit.tree())?;
+    let with_arrival = |removal: &Change| {
+        let to = renames
+            .get(&removal.path)
+            .filter(|to| !entries.contains_key(to))?;
+        Some((
+            removal.path.clone(),
+            changes.iter().find(|change| change.path == *to)?,
+        ))
+    };
+    Ok(removed.into_iter().filter_map(with_arrival).collect())
 }

@@ -13,7 +13,10 @@ const OLDEST_GIT: (u32, u32) = (2, 30);
 
 pub fn tools() -> Result<()> {
     ensure!(which::which("git").is_ok(), Diagnostic::MissingTool("git"));
-    ensure!(process::shell().is_ok(), Diagnostic::MissingTool("sh"));
+    ensure!(
+        process::script::shell().is_ok(),
+        Diagnostic::MissingTool("sh")
+    );
     let found = git::version()?;
     ensure!(
         found >= OLDEST_GIT,

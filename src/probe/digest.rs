@@ -279,8 +279,7 @@ mod tests {
         assert_eq!(
             compare(
                 "",
-                "lua: (command line):1: assertion \
-            failed!\n",
+                "lua: (command line):1: assertion failed!\n",
                 "lua: multiple VMs detected\n"
             ),
             Unlike
@@ -290,10 +289,7 @@ mod tests {
     #[test]
     fn sanitizers_and_exceptions_outweigh_the_rest() {
         let asan = |kind: &str, frame: &str| {
-            format!(
-                "READ in {frame}\nSUMMARY: AddressSanitizer: \
-            {kind}\n==1==ABORTING\n"
-            )
+            format!("READ in {frame}\nSUMMARY: AddressSanitizer: {kind}\n==1==ABORTING\n")
         };
         let overflow = "heap-buffer-overflow /a/main.c:3 in main";
         assert_eq!(
@@ -311,22 +307,17 @@ mod tests {
         assert_eq!(headline(&asan(overflow, "one")), overflow);
         assert_eq!(
             headline(
-                "throw e\n^\n\nTypeError: x is no function\n    at a.js:1\n\nNode.js \
-            v20.1.0\n"
+                "throw e\n^\n\nTypeError: x is no function\n    at a.js:1\n\nNode.js v20.1.0\n"
             ),
             "TypeError: x is no function"
         );
         assert_eq!(
-            headline(
-                "a.c:1:2: error: first\na.c:2:2: error: second\nmake: *** [all] Error \
-            1\n"
-            ),
+            headline("a.c:1:2: error: first\na.c:2:2: error: second\nmake: *** [all] Error 1\n"),
             "a.c:1:2: error: first"
         );
         assert_eq!(
             headline(
-                "thread 'a' panicked at src/a.rs:1:2:\nnot five\nerror: test failed, \
-            to rerun\n"
+                "thread 'a' panicked at src/a.rs:1:2:\nnot five\nerror: test failed, to rerun\n"
             ),
             "not five"
         );

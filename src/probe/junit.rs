@@ -13,7 +13,7 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::digest::readable;
-use crate::model::{Digest, SuiteReport, TestResult, Weight, text};
+use crate::model::{Digest, SuiteReport, TestResult, Weight, any_path, text};
 use crate::sys::files;
 use crate::sys::process::INSTANCE;
 
@@ -23,7 +23,9 @@ const DEEPEST: usize = 100;
 /// Where a round leaves its reports, and what is wanted of them.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Reports {
+    #[serde(with = "any_path")]
     pub root: PathBuf,
+    #[serde(with = "any_path::list")]
     pub patterns: Vec<PathBuf>,
     /// If there are none, every failure is wanted.
     pub tests: Vec<String>,

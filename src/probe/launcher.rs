@@ -3,7 +3,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Feedback;
+use super::contents::Contents;
 use super::output::{Listener, Log};
 use super::steps::{Round, RoundResult};
 use crate::git;
@@ -22,6 +23,8 @@ use crate::sys::signals;
 pub const SUBCOMMAND: &str = "__round";
 
 const ROUND: &str = "round.json";
+const CONTENTS: &str = "contents.json";
+const REPEATED: &str = "repeated";
 const STARTED: &str = "started";
 const BUILT: &str = "built";
 const CANCEL: &str = "cancel";
@@ -57,10 +60,13 @@ impl Launcher {
         })
     }
 
+    /// The far side first waits until it sees the `written` files as they are here.
+    ///
     /// Also returns when the build ended, by the shared file system's clock.
     pub fn run(
         &self,
         round: &Round,
+        written: Vec<PathBuf>,
         feedback: &Feedback,
         cancelled: &dyn Fn() -> bool,
     ) -> Result<(RoundResult, Option<SystemTime>)> {
@@ -72,17 +78,13 @@ impl Launcher {
         };
         files::write_json(&exchange.join(ROUND), &remote, Survives::Readers)?;
 
-        let mut command = Command::new(process::shell()?);
-        command
-            .args([
-                "-c",
-                "--",
-                &format!("{} \"$@\"", self.prefix.trim_end()),
-                "sh",
-            ])
-            .arg(&self.driver)
-            .arg(SUBCOMMAND)
-            .arg(&exchange);
+        files::write_json(
+            &exchange.join(CONTENTS),
+            &Contents::of(written),
+            Survives::Readers,
+        )?;
+        let script = format!(r#"{} "$1" {SUBCOMMAND} "$2""#, self.prefix.trim_end());
+        let mut command = process::script::command(&script, &exchange, &[&self.driver, &exchange])?;
         git::forget_repository(&mut command)
             .current_dir(&round.directory)
             .stdin(Stdio::null());
@@ -109,6 +111,9 @@ impl Launcher {
             .iter()
             .flat_map(|answer| &answer.warnings)
             .for_each(|warning| feedback.warnings.push(warning.clone()));
+        if answer.is_some() && exchange.join(REPEATED).exists() {
+            feedback.warnings.push(Warning::LauncherCopies);
+        }
         let built = exchange
             .join(BUILT)
             .metadata()
@@ -130,10 +135,19 @@ impl Launcher {
 /// The far side.
 pub fn serve(exchange: &Path, echo: fn(&[u8])) -> Result<()> {
     signals::install()?;
-    let round: Round = files::read_json(&exchange.join(ROUND))?
-        .with_context(|| format!("this machine cannot see {}", exchange.display()))?;
-    let _watchdog = Watchdog::start(File::create(exchange.join(STARTED))?)?;
+    let unseen = || format!("this machine cannot see {}", exchange.display());
+    let round: Round = files::read_json(&exchange.join(ROUND))?.with_context(unseen)?;
+    let contents: Contents = files::read_json(&exchange.join(CONTENTS))?.with_context(unseen)?;
+    let started = match File::create_new(exchange.join(STARTED)) {
+        // Copies would share one tree, so only the first goes on.
+        Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
+            return Ok(fs::write(exchange.join(REPEATED), "")?);
+        }
+        created => created?,
+    };
+    let _watchdog = Watchdog::start(started)?;
     let cancelled = || signals::received() || exchange.join(CANCEL).exists();
+    contents.wait_for(&cancelled)?;
     let feedback = Feedback {
         warnings: WarningQueue::default(),
         echo,

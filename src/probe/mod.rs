@@ -1,5 +1,6 @@
 //! Runs the steps on one tree, and says what was seen.
 
+mod contents;
 mod digest;
 mod frameworks;
 mod install;

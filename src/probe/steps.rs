@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 use super::junit::Reports;
 use super::output::{Listener, Log};
@@ -16,10 +17,21 @@ use crate::git;
 use crate::model::{
     CommitId, Cost, Diagnostic, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination,
     Warning, WarningQueue,
+    any_path::{self, StoredPath},
 };
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, Daemons, Group, INSTANCE};
 use crate::sys::signals;
+
+/// Through these a command would write into the job's summary and outputs, or change its later
+/// steps.
+const GITHUB_FILES: [&str; 5] = [
+    "GITHUB_ENV",
+    "GITHUB_OUTPUT",
+    "GITHUB_PATH",
+    "GITHUB_STATE",
+    "GITHUB_STEP_SUMMARY",
+];
 
 /// Everything that one round needs to know.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,12 +42,15 @@ pub struct Round {
     #[serde(default)]
     pub is_value: bool,
     pub job: usize,
+    #[serde(with = "any_path")]
     pub directory: PathBuf,
     #[serde(default)]
     pub environment: Vec<(OsString, OsString)>,
+    #[serde(with = "any_path")]
     pub log: PathBuf,
     pub verbose: bool,
     /// Exists while a teardown is owed, so that a restore can make up for it.
+    #[serde(with = "any_path")]
     pub teardown_note: PathBuf,
     #[serde(default)]
     pub reports: Option<Reports>,
@@ -75,6 +90,8 @@ struct Shell<'a> {
     round: &'a Round,
     log: Log,
     tmp: PathBuf,
+    /// For the files that the driver hands to the commands.
+    scratch: TempDir,
     warnings: &'a WarningQueue,
     /// The file for `BISECT_TESTS`.
     tests: Option<PathBuf>,
@@ -96,6 +113,7 @@ impl Round {
             round: self,
             log,
             tmp: tmp.path().to_owned(),
+            scratch: files::temporary_dir(&INSTANCE)?,
             warnings: &feedback.warnings,
             tests: list.as_ref().map(|list| list.to_path_buf()),
             person: Some(feedback).filter(|_| self.steps.asks),
@@ -112,13 +130,15 @@ impl Round {
 
 /// Runs the teardown that a killed driver noted in `note`.
 pub fn make_up_teardown(note: &Path, warnings: &WarningQueue) {
-    if let Ok(Some((round, tmp))) = files::read_json::<(Round, PathBuf)>(note)
+    if let Ok(Some((round, tmp))) = files::read_json::<(Round, StoredPath)>(note)
         && let Ok(log) = Log::open(&round.log, None)
+        && let Ok(scratch) = files::temporary_dir(&INSTANCE)
     {
         Shell {
             round: &round,
             log,
-            tmp,
+            tmp: tmp.into_path(),
+            scratch,
             warnings,
             tests: None,
             person: None,
@@ -159,7 +179,7 @@ impl Shell<'_> {
             if steps.teardown.is_some() {
                 files::write_json(
                     &self.round.teardown_note,
-                    &(self.round, &self.tmp),
+                    &(self.round, StoredPath::new(&self.tmp)),
                     Survives::Readers,
                 )?;
             }
@@ -275,6 +295,34 @@ impl Shell<'_> {
         let _ = files::remove(&self.round.teardown_note);
     }
 
+    fn command(&self, script: &str) -> Result<Command> {
+        let round = self.round;
+        let subject = if round.is_value {
+            "BISECT_VALUE"
+        } else {
+            "BISECT_COMMIT"
+        };
+        let mut command = process::script::command(script, self.scratch.path(), &[])?;
+        git::forget_repository(&mut command)
+            .stdin(Stdio::null())
+            .current_dir(&round.directory)
+            .env("PWD", &round.directory)
+            .env(subject, &round.commit)
+            .env("BISECT_TMP", &self.tmp)
+            .env("BISECT_JOB", round.job.to_string())
+            .envs(round.environment.iter().cloned())
+            .envs(self.tests.iter().map(|file| ("BISECT_TESTS", file)));
+        for name in GITHUB_FILES
+            .into_iter()
+            .filter(|name| std::env::var_os(name).is_some())
+        {
+            let stand_in = self.scratch.path().join(name);
+            std::fs::write(&stand_in, "")?;
+            command.env(name, stand_in);
+        }
+        Ok(command)
+    }
+
     fn run(
         &self,
         script: &str,
@@ -287,26 +335,7 @@ impl Shell<'_> {
             return Ok(None);
         }
         self.log.write(format!("$ {script}\n").as_bytes());
-        let mut command = Command::new(process::shell()?);
-        git::forget_repository(&mut command)
-            .args(["-c", "--", script])
-            .stdin(Stdio::null());
-        command
-            .current_dir(&self.round.directory)
-            .env("PWD", &self.round.directory);
-        command
-            .env(
-                if self.round.is_value {
-                    "BISECT_VALUE"
-                } else {
-                    "BISECT_COMMIT"
-                },
-                &self.round.commit,
-            )
-            .env("BISECT_TMP", &self.tmp);
-        command.envs(self.round.environment.iter().cloned());
-        command.envs(self.tests.iter().map(|file| ("BISECT_TESTS", file)));
-        command.env("BISECT_JOB", self.round.job.to_string());
+        let mut command = self.command(script)?;
         // A person may need to read what the test prints.
         let echo = self
             .person
@@ -320,6 +349,12 @@ impl Shell<'_> {
         let group = Some(group)
             .filter(|_| termination.is_some_and(|termination| termination != Termination::Timeout));
         let mut output = listener.finish(termination)?;
+        let termination = termination.map(|termination| match cfg!(windows) {
+            true => {
+                process::script::with_msys_crash(termination, &super::excerpt(&self.round.log, 20))
+            }
+            false => termination,
+        });
         super::frameworks::complete(&mut output.framework, script, termination);
         Ok(termination.map(|termination| Ran {
             termination,

@@ -209,7 +209,14 @@ impl Worker {
         };
         let result = self.workspace.installing(|| match launcher {
             None => round.run(feedback, cancelled, &mut || Ok(())),
-            Some(launcher) => Ok(launcher.run(&round, feedback, cancelled)?.0),
+            Some(launcher) => Ok(launcher
+                .run(
+                    &round,
+                    self.workspace.recently_written(),
+                    feedback,
+                    cancelled,
+                )?
+                .0),
         })?;
         let outcome = match result.outcome {
             Some(StepOutcome::Tested {
@@ -274,7 +281,12 @@ impl Worker {
                 self.workspace.finish_build(has_build, None)
             })?,
             Some(launcher) => {
-                let (result, built) = launcher.run(&round, &self.setup.feedback, cancelled)?;
+                let (result, built) = launcher.run(
+                    &round,
+                    self.workspace.recently_written(),
+                    &self.setup.feedback,
+                    cancelled,
+                )?;
                 built
                     .map(|time| self.workspace.finish_build(has_build, Some(time)))
                     .transpose()?;

@@ -29,6 +29,23 @@ pub struct Dot {
     pub tip: String,
 }
 
+impl Dot {
+    /// Its shape as an SVG path, which tells the verdict to those who cannot tell the colours
+    /// apart.
+    pub fn path(&self) -> String {
+        let Self {
+            x, y, radius: r, ..
+        } = self;
+        let d = 2.0 * r;
+        let shape = match self.class.as_str() {
+            "bad" | "failed" | "abort" => format!("m0 -{r:.1}l{r:.1} {d:.1}h-{d:.1}z"),
+            "untestable" => format!("m-{r:.1} -{r:.1}h{d:.1}v{d:.1}h-{d:.1}z"),
+            _ => format!("m-{r:.1} 0a{r:.1} {r:.1} 0 1 0 {d:.1} 0a{r:.1} {r:.1} 0 1 0 -{d:.1} 0"),
+        };
+        format!("M{x:.1} {y:.1}{shape}")
+    }
+}
+
 pub struct Label {
     pub x: f64,
     pub y: f64,
@@ -118,8 +135,18 @@ pub fn all(evidence: &Evidence, rows: &[Row]) -> Vec<Chart> {
 fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
     let step = (300.0 / rows.len() as f64).min(14.0);
     let scale = [&rows[0], &rows[rows.len() - 1]].map(|row| format!("#{}", row.cells[0]));
-    let caption = "Each line is a probe (green good, red bad, yellow untestable) over the commits \
-        that were left after it.";
+    let caption = match evidence.plan.noise() {
+        None => {
+            "Each line is a probe (● good, ▲ bad, □ untestable) over the range that was left \
+             after it."
+        }
+        Some(Noise::Flaky { .. }) => {
+            "Each line is a run (● passed, ▲ failed, □ untestable) over the likely range after it."
+        }
+        Some(Noise::Metric) => {
+            "Each line is a run (● measured, □ untestable) over the likely range after it."
+        }
+    };
     let mut chart = Chart::new(
         evidence,
         "How the range narrowed".into(),

@@ -1,6 +1,6 @@
 //! The one door to stdout and stderr. A closed pipe is never an error here: the restore must go on.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::MultiProgress;
 
 use super::format;
-use crate::model::{Message, Outcome, text};
+use crate::model::{Diagnostic, Message, Outcome, text};
 
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -30,8 +30,14 @@ pub fn hide_bars() {
 }
 
 /// Prints part of the result. The caller has made it inert.
-pub fn result(text: &str) {
-    let _ = writeln!(anstream::stdout(), "{text}");
+pub fn result(text: &str) -> Result<(), Diagnostic> {
+    let mut stdout = anstream::stdout();
+    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Diagnostic::ResultLost {
+            cause: error.to_string(),
+        }),
+        _ => Ok(()),
+    }
 }
 
 fn stderr(text: &str) {

@@ -28,14 +28,26 @@ pub fn describe(diagnostic: &Diagnostic) -> Message {
         ),
         Diagnostic::NotARepository { dir, cause } => say(
             &format!(
-                "{} is not in a git working tree or bare repository: {cause}",
+                "{} is not in a git working \
+            tree or bare repository: {cause}",
                 dir.display()
             ),
             "go to the repository first, or name it with --dir DIR",
         ),
-        Diagnostic::Locked { root } => say(
+        Diagnostic::Locked { root, owner_file } => say(
             &format!("another bisect-driver is running in {}", root.display()),
-            "wait for it to end, or stop it with Ctrl-C",
+            &match owner_file {
+                None => "wait for it to end, or stop it with Ctrl-C".to_owned(),
+                Some(file) => format!(
+                    "wait for it to end; if the process named in {} is gone, delete that \
+    file",
+                    file.display()
+                ),
+            },
+        ),
+        Diagnostic::ResultLost { cause } => say(
+            &format!("cannot write the result to stdout: {cause}"),
+            "send it elsewhere; after a search, `bisect-driver --resume` prints it again",
         ),
         Diagnostic::Unrestored => say(
             "the last run was killed before it restored the repository",
@@ -55,7 +67,8 @@ pub fn describe(diagnostic: &Diagnostic) -> Message {
         ),
         Diagnostic::DirtyTree { paths } => say(
             &format!(
-                "the working tree has changes that a checkout could destroy:{}",
+                "the working tree has changes that a checkout could \
+                destroy:{}",
                 text::listing(paths)
             ),
             "add --carry PATH for those that the test needs, or --worktree to search\n      \
@@ -75,46 +88,70 @@ pub fn describe(diagnostic: &Diagnostic) -> Message {
             version,
         } => say(
             &format!(
-                "{}, line {line}: format version {version} needs a newer bisect-driver",
+                "{}, line {line}: format \
+            version {version} needs a newer \
+            bisect-driver",
                 file.display()
             ),
             "leave out --resume to start afresh",
         ),
         Diagnostic::BadRevision { revision, cause } => say(
-&format!("{revision:?} does not name a commit"),
-&match cause {
-Some(MissingRevision::IsPath) => format!("to look first at that path, end the line with: -- \
-    {}", format::shell_word(revision)),
-Some(MissingRevision::OnRemote(name)) => format!("only a remote has that branch; name it \
-    {}", format::shell_word(name)),
-Some(MissingRevision::Shallow) => format!("this clone is shallow; {UNSHALLOW}"),
-None => "check the name with `git log --oneline --all`; `git fetch --tags` brings missing tags, \
-    and a date is written 2026-03-01 or '2 weeks ago'".into(),
-}),
-Diagnostic::DateTooEarly { date, first, is_shallow } => say(
-&format!("there is no commit by {date}; the first is of {first}"),
-if *is_shallow { UNSHALLOW } else { "give a later date" }),
-Diagnostic::ShallowHistory { oldest } => say(
+            &format!("{revision:?} does not name a commit"),
+            &match cause {
+                Some(MissingRevision::IsPath) => format!(
+                    "to look first at that path, end the line with: -- {}",
+                    format::shell_word(revision)
+                ),
+                Some(MissingRevision::OnRemote(name)) => format!(
+                    "only a remote has that branch; name it {}",
+                    format::shell_word(name)
+                ),
+                Some(MissingRevision::Shallow) => format!("this clone is shallow; {UNSHALLOW}"),
+                None => "check the name with `git log --oneline --all`; `git fetch --tags` brings \
+                    missing tags, \
+    and a date is written 2026-03-01 or '2 weeks ago'"
+                    .into(),
+            },
+        ),
+        Diagnostic::DateTooEarly {
+            date,
+            first,
+            is_shallow,
+        } => say(
+            &format!("there is no commit by {date}; the first is of {first}"),
+            if *is_shallow {
+                UNSHALLOW
+            } else {
+                "give a later date"
+            },
+        ),
+        Diagnostic::ShallowHistory { oldest } => say(
             &format!(
-                "this clone is shallow: the history before {} is missing",
+                "this clone is shallow: the history \
+            before {} is missing",
                 oldest.short()
             ),
             UNSHALLOW,
         ),
         Diagnostic::SameEnds(commit) => say(
             &format!(
-                "the good and the bad commit are the same, {}",
+                "the good and the bad commit are the same, \
+            {}",
                 commit.short()
             ),
-            "give --good a commit where the test passes, and --bad one where it fails",
+            "give --good a commit where the test passes, and --bad one \
+            where it fails",
         ),
         Diagnostic::SwappedEnds(Direction::Fix) => say(
-            "the good commit is older than the bad one",
+            "the good commit is older than the bad \
+            one",
             "leave out --find-fix to find what broke the test",
         ),
         Diagnostic::SwappedEnds(Direction::Breakage) => say(
-            "the good commit is newer than the bad one",
-            "swap --good and --bad, or add --find-fix to find the commit that fixed the test",
+            "the good commit is newer than the \
+            bad one",
+            "swap --good and --bad, or add --find-fix to find the commit that fixed the \
+            test",
         ),
         Diagnostic::UnrelatedEnds => say(
             "the good and the bad commit share no history",
@@ -123,21 +160,40 @@ Diagnostic::ShallowHistory { oldest } => say(
         ),
         Diagnostic::NoMatchingPaths(paths) => say(
             &format!(
-                "no commit in the range touches these paths:{}",
+                "no commit in the range touches these \
+            paths:{}",
                 text::listing(paths)
             ),
             "check the paths after --, or leave them out",
         ),
-        Diagnostic::NothingToCarry(Carry { revision: None, path }) => say(
-&format!("--carry finds nothing to carry at ./{path}"),
-"name a file or directory that is in the working tree now, below its root, or another commit's as \
- REV:PATH"),
-Diagnostic::NothingToCarry(Carry { revision: Some(revision), path }) => say(
-&format!("--carry finds nothing to carry at ./{path} in {revision}"),
-&format!("`git ls-tree -r {}` lists its files", format::shell_word(revision))),
-Diagnostic::Quit => say("stopped with no answer given", "`bisect-driver --resume` goes on from here"),
-Diagnostic::UnknownInstallFile(path) => say(
-            &format!("neither end of the range has ./{path}"),
+        Diagnostic::NothingToCarry(Carry {
+            revision: None,
+            path,
+        }) => say(
+            &format!("--carry finds nothing to carry at ./{path}"),
+            "name a file or directory that is in the working tree now, below its root, or another \
+             commit's as \
+ REV:PATH",
+        ),
+        Diagnostic::NothingToCarry(Carry {
+            revision: Some(revision),
+            path,
+        }) => say(
+            &format!("--carry finds nothing to carry at ./{path} in {revision}"),
+            &format!(
+                "`git ls-tree -r {}` lists its files",
+                format::shell_word(revision)
+            ),
+        ),
+        Diagnostic::Quit => say(
+            "stopped with no answer given",
+            "`bisect-driver --resume` goes on from here",
+        ),
+        Diagnostic::UnknownInstallFile(path) => say(
+            &format!(
+                "neither end of the range has \
+            ./{path}"
+            ),
             "check the path after --install-when",
         ),
         Diagnostic::EditableInstall { file } => say(
@@ -150,21 +206,27 @@ Diagnostic::UnknownInstallFile(path) => say(
         ),
         Diagnostic::SharedEnvironment { site } => say(
             &format!(
-                "a command has installed its worktree into {}, which all the jobs share",
+                "a command has installed its \
+            worktree into {}, which all the jobs share",
                 site.display()
             ),
             OWN_ENVIRONMENT,
         ),
         Diagnostic::LinkIntoMainTree { link, target } => say(
             &format!(
-                "{} is a link to ./{target} in your own tree, so a worktree would test that",
+                "{} is a link to ./{target} in your own tree, so a worktree would test \
+                that",
                 link.display()
             ),
             "give each worktree its own dependencies with --install CMD, or search in your own \
              tree, without --worktree and --jobs",
         ),
         Diagnostic::EmptyReplacement(path) => say(
-            &format!("the replacement in {} has an empty `old`", path.display()),
+            &format!(
+                "the replacement in {} has an empty \
+            `old`",
+                path.display()
+            ),
             "give `old` the text to look for",
         ),
         Diagnostic::BadPatch { file, cause } => say(
@@ -173,7 +235,8 @@ Diagnostic::UnknownInstallFile(path) => say(
         ),
         Diagnostic::PatchOutsideTree { file, path } => say(
             &format!(
-                "cannot use the patch {}: {path} is outside the tree",
+                "cannot use the patch {}: \
+            {path} is outside the tree",
                 file.display()
             ),
             PATCH_HINT,
@@ -187,13 +250,13 @@ Diagnostic::UnknownInstallFile(path) => say(
             let output = format::quoted_output(&probe::excerpt(log, 10));
             say(
                 format!(
-                    "the launcher ended ({termination}) before {} was tested\n{output}",
+                    "the launcher ended ({termination}) before {} was \
+                    tested\n{output}",
                     commit.short()
                 )
                 .trim_end(),
                 "it must run its arguments and wait for them, where the repository and \
-                 --worktree-dir have \
-                 the same paths; then type `bisect-driver --resume`",
+                 --worktree-dir have the same paths; then type `bisect-driver --resume`",
             )
         }
         Diagnostic::Failed { cause } => say(

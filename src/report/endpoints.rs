@@ -27,8 +27,7 @@ pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
     };
     let noun = evidence.plan.noun();
     let mut message = format!(
-        "the {which} {noun} {} {did}: \
-        {}{}",
+        "the {which} {noun} {} {did}: {}{}",
         name(end),
         reason(evidence, end),
         last_words(end)
@@ -51,8 +50,7 @@ pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
         (Finding::Fail(_), bad) => {
             if let Some(bad) = bad.filter(|_| likeness.is_some()) {
                 message += &format!(
-                    "\nThe bad {noun} fails otherwise: \
-                    {}{}",
+                    "\nThe bad {noun} fails otherwise: {}{}",
                     reason(evidence, bad),
                     last_words(bad)
                 );
@@ -81,7 +79,22 @@ pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
         (Finding::Measured(_), _) => vec![Some("choose another end")],
         (Finding::Untestable(obstacle) | Finding::Abort(obstacle), _) => cure(plan, obstacle),
     };
-    (message, join(hints))
+    (
+        message,
+        unreachable(plan)
+            .filter(|_| verdict != Verdict::Good)
+            .unwrap_or_else(|| join(hints)),
+    )
+}
+
+/// The likeliest cause of any failure, where it applies.
+pub fn unreachable(plan: &Plan) -> Option<String> {
+    let (typed, full) = plan.unreachable.as_ref()?;
+    Some(format!(
+        "the commands run in a temporary worktree, from which {typed} leads nowhere; write {} \
+         instead",
+        super::format::shell_word(full.display())
+    ))
 }
 
 /// The hints that apply, likeliest first.
@@ -91,8 +104,7 @@ pub fn join<'a>(hints: impl IntoIterator<Item = Option<&'a str>>) -> String {
 
 pub fn carry(plan: &Plan) -> Option<&'static str> {
     (plan.carried.is_empty() && !plan.searches_values()).then_some(
-        "if the test is newer than this commit, lay today's copy \
-        over it with --carry PATH",
+        "if the test is newer than this commit, lay today's copy over it with --carry PATH",
     )
 }
 
@@ -143,8 +155,7 @@ fn cure(plan: &Plan, obstacle: Obstacle) -> Vec<Option<&'static str>> {
         Obstacle::Test => {
             vec![
                 Some(
-                    "exit 125 skips a commit, and 126 and 127 mean that sh cannot run the \
-                command",
+                    "exit 125 skips a commit, and 126 and 127 mean that sh cannot run the command",
                 ),
                 carry(plan),
             ]
@@ -157,14 +168,12 @@ fn cure(plan: &Plan, obstacle: Obstacle) -> Vec<Option<&'static str>> {
             ),
         ],
         Obstacle::NoNumber if plan.steps.is_timed => only("a timed test must exit 0"),
-        Obstacle::NoNumber => only(
-            "the pattern needs parentheses around the number, as in 'took \
-            ([0-9.]+) ms'",
-        ),
-        Obstacle::Timeout => only(
-            "raise --timeout, or make it --on-timeout bad if the hang is \
-            the bug",
-        ),
+        Obstacle::NoNumber => {
+            only("the pattern needs parentheses around the number, as in 'took ([0-9.]+) ms'")
+        }
+        Obstacle::Timeout => {
+            only("raise --timeout, or make it --on-timeout bad if the hang is the bug")
+        }
         Obstacle::Crash => only("if the crash is the bug, make it --on-crash bad"),
     }
 }

@@ -54,7 +54,7 @@ fn block(block: &Block) -> String {
     }
 }
 
-pub fn render(page: &Page) -> String {
+fn parts(page: &Page) -> Vec<String> {
     let mut parts = vec![format!("# {}", escaped(&page.title))];
     parts.extend(page.blocks.iter().map(block));
     if !page.rows.is_empty() {
@@ -62,6 +62,33 @@ pub fn render(page: &Page) -> String {
             "## Probes".to_owned(),
             table(&PROBE_COLUMNS, page.rows.iter().map(|row| &row.cells)),
         ]);
+    }
+    parts
+}
+
+pub fn render(page: &Page) -> String {
+    parts(page).join("\n\n") + "\n"
+}
+
+/// In at most so many bytes. The longest parts give way first, and a table keeps its first rows.
+pub fn render_within(page: &Page, room: usize) -> String {
+    const CUT: &str = "(Cut short here. `--report FILE.md` has all of it.)";
+    let mut parts = parts(page);
+    while parts.iter().map(|part| part.len() + 2).sum::<usize>() > room {
+        let Some(longest) = parts
+            .iter_mut()
+            .max_by_key(|part| part.len())
+            .filter(|part| part.len() > 4 * CUT.len())
+        else {
+            return String::new();
+        };
+        let half = &longest.as_bytes()[..longest.len() / 2];
+        *longest = match half.iter().rposition(|&byte| byte == b'\n') {
+            Some(end) if longest.starts_with('|') => {
+                format!("{}\n\n{CUT}", longest[..end].trim_end())
+            }
+            _ => CUT.to_owned(),
+        };
     }
     parts.join("\n\n") + "\n"
 }

@@ -1,10 +1,14 @@
 //! What a written report says, whatever its format. All of it is plain text.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::summary::{SearchSummary, Summary};
 use super::{explanation, failures, findings, format, observations};
-use crate::model::{CommitId, Direction, Evidence, Observation, Outcome, Verdict, Window, text};
+use crate::model::{
+    CommitId, Direction, Evidence, Observation, Outcome, Verdict, Window, any_path::StoredPath,
+    text,
+};
 use crate::search::Side;
 
 /// Longer lists of candidates are left to `--json`, and a brief report has only this many of the
@@ -287,8 +291,14 @@ fn command_line(search: &SearchSummary) -> String {
         for value in value.as_array().cloned().unwrap_or(vec![value]) {
             words.push(match value {
                 Value::Bool(_) => format!("--{name}"),
-                Value::String(text) => format!("--{name}={}", format::shell_word(text)),
-                number => format!("--{name}={number}"),
+
+                other => match StoredPath::deserialize(&other) {
+                    Ok(path) => format!(
+                        "--{name}={}",
+                        format::shell_word(path.into_path().display())
+                    ),
+                    Err(_) => format!("--{name}={other}"),
+                },
             });
         }
     }

@@ -75,8 +75,7 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
                     .then_some("if the other failure is the build's, move that into --build"),
                 Some(
                     "if it is the same bug, --resume --any-failure counts every failure, and \
-                     --resume \
-            --bad-if REGEX names the symptom",
+                     --resume --bad-if REGEX names the symptom",
                 ),
             ];
             (message, endpoints::join(hints))
@@ -84,10 +83,17 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
         Reason::Outage(id) => {
             let control = evidence.get(*id);
             let why = observations::reason(evidence, control);
-            (format!("{} passed before, and now keeps failing: \
-        {why}{}", name(control), last_words(control)),
-     "something that the test needs is down or used up; mend that, then type `bisect-driver \
-      --resume`".into())
+            (
+                format!(
+                    "{} passed before, and now keeps failing: {why}{}",
+                    name(control),
+                    last_words(control)
+                ),
+                "something that the test needs is down or used up; mend that, then type \
+                 `bisect-driver \
+      --resume`"
+                    .into(),
+            )
         }
         Reason::Contradiction {
             observation,
@@ -212,12 +218,11 @@ fn never_good(evidence: &Evidence, oldest: &CommitId, is_shallow: bool) -> (Stri
     };
     let hint = if is_shallow {
         format!("this clone is shallow; {UNSHALLOW}, and then `bisect-driver --resume`")
+    } else if let Some(hint) = endpoints::unreachable(&evidence.plan) {
+        hint
     } else {
         endpoints::join([
-            Some(
-                "the test may never have passed, or the cause lies outside \
-            git",
-            ),
+            Some("the test may never have passed, or the cause lies outside git"),
             endpoints::carry(&evidence.plan),
             Some(endpoints::BY_VALUES),
         ])

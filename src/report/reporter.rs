@@ -24,7 +24,7 @@ pub struct Reporter {
     began: Instant,
     warnings: WarningQueue,
     as_json: bool,
-    /// The command line of the search.
+    /// The command line of the search, without the paths of this machine.
     flags: Options,
     run_dir: PathBuf,
     progress: Option<Progress>,
@@ -234,15 +234,25 @@ impl Reporter {
             self.or_warn(written::tell_github(&summary));
         }
         self.add_late_warnings(&mut summary);
+        let result = if self.as_json {
+            Some(json::render(&summary, log.as_deref()))
+        } else {
+            terminal::render(&summary, log.as_deref())
+        };
+        let printed = result.map_or(Ok(()), |result| console::result(&result));
         if self.as_json {
-            console::result(&json::render(&summary, log.as_deref()));
             summary
                 .search
                 .iter()
                 .filter_map(terminal::repairs)
                 .for_each(|advice| console::note(&advice));
-        } else if let Some(result) = terminal::render(&summary, log.as_deref()) {
-            console::result(&result);
+        }
+        if let Err(lost) = printed {
+            let lost = diagnostics::describe(&lost);
+            match summary.error {
+                Some(_) => console::error(&lost),
+                None => summary.error = Some(lost),
+            }
         }
         let is_explained = summary
             .search

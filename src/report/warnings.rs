@@ -30,8 +30,7 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
             let odd = evidence?.get(*observation);
             format!(
                 "{} fails differently from the bad endpoint, and is not blamed\n  it:           \
-                 {}\n  \
-        bad endpoint: {}",
+                 {}\n  bad endpoint: {}",
                 name(odd),
                 reason(evidence?, odd),
                 reason(evidence?, evidence?.get(*bad_end))
@@ -43,8 +42,7 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
             text::listing(tests)
         ),
         Warning::ChangeUndone { suspect, later } => format!(
-            "the change of {} is gone again in {}; \
-    searching on from there",
+            "the change of {} is gone again in {}; searching on from there",
             commit_name(evidence?, suspect),
             commit_name(evidence?, later)
         ),
@@ -64,8 +62,7 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         } => {
             let failed = evidence?.get(*observation);
             format!(
-                "{} failed ({}), but not for what it holds; taking back \
-        {}",
+                "{} failed ({}), but not for what it holds; taking back {}",
                 name(failed),
                 reason(evidence?, failed),
                 format::count(*dropped, "verdict")
@@ -74,8 +71,7 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         Warning::BranchSetAside { first, parent } => {
             let parent = evidence?.get(*parent);
             format!(
-                "{} builds on {}, which is {} already; that branch is set \
-        aside",
+                "{} builds on {}, which is {} already; that branch is set aside",
                 commit_name(evidence?, first),
                 name(parent),
                 format::name_of(evidence?.verdict(parent))
@@ -86,9 +82,9 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
     the commit's hash, date, message or tags",
             commit_name(evidence?, culprit)
         ),
-        Warning::HeadMoved => "a step moved HEAD to another commit, so that probe gives no \
-    verdict"
-            .to_owned(),
+        Warning::HeadMoved => {
+            "a step moved HEAD to another commit, so that probe gives no verdict".to_owned()
+        }
         Warning::ImportedHistory { root } => format!(
             "the root commit {} has no parent to compare with; the history that came with it is \
              set aside",
@@ -103,8 +99,7 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         } => reasons::not_comparable(&name(evidence?.get(*suspect)), &layers(differing)),
         Warning::StaleBuild { observation } => format!(
             "the verdict on {} depends on what earlier \
-            builds left, so the search starts over and builds each commit from \
-            nothing",
+            builds left, so the search starts over and builds each commit from nothing",
             name(evidence?.get(*observation))
         ),
         Warning::NoFreshBuild => {
@@ -154,6 +149,9 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
             site.display()
         ),
         Warning::LauncherRetried => "the launcher failed; trying again".to_owned(),
+        Warning::LauncherCopies => "the launcher started several copies of a probe, and all but \
+            one stood idle; give srun or mpirun -n1"
+            .to_owned(),
         Warning::PartialChange {
             culprit,
             share,

@@ -97,19 +97,26 @@ pub(super) fn tell_github(summary: &Summary) -> Result<()> {
         format::name_of(summary.outcome()),
         culprit.map_or("", |culprit| culprit.commit().sha.as_str())
     );
-    // GitHub drops a summary of more than 1 MiB.
-    for (variable, content) in [
-        ("GITHUB_OUTPUT", outputs),
-        (
-            "GITHUB_STEP_SUMMARY",
-            markdown::render(&Page::of(summary, true)),
-        ),
-    ] {
-        if let Some(path) = std::env::var_os(variable) {
-            let file = File::options().create(true).append(true).open(path);
-            file.and_then(|mut file| file.write_all(content.as_bytes()))
-                .with_context(|| format!("cannot write to ${variable}"))?;
-        }
-    }
-    Ok(())
+    append_to("GITHUB_OUTPUT", |_| outputs)?;
+    // GitHub drops a step's summary if it has more than 1 MiB, what others wrote there included.
+    append_to("GITHUB_STEP_SUMMARY", |size| {
+        markdown::render_within(
+            &Page::of(summary, true),
+            (1usize << 20).saturating_sub(size),
+        )
+    })
+}
+
+/// Adds to the file that `variable` names, if it is set. `content` is told the size so far.
+fn append_to(variable: &str, content: impl FnOnce(usize) -> String) -> Result<()> {
+    let Some(path) = std::env::var_os(variable) else {
+        return Ok(());
+    };
+    let append = |mut file: File| {
+        let size = file.metadata()?.len() as usize;
+        file.write_all(content(size).as_bytes())
+    };
+    let file = File::options().create(true).append(true).open(path);
+    file.and_then(append)
+        .with_context(|| format!("cannot write to ${variable}"))
 }

@@ -196,7 +196,7 @@ fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
     } else if evidence.range.seeks_old_end() {
         scheduler.run(WithEndpoints(LookBack))?
     } else {
-        let exact = GitBisect::new(repository.first_tree);
+        let exact = GitBisect::new(repository.first_tree, repository.start.is_some());
         scheduler.run(WithEndpoints(WithClues::new(
             exact,
             repository.git,

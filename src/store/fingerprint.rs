@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Journal, reread};
 use crate::model::{
     Event, Evidence, Finding, Method, Observation, Obstacle, Place, Plan, Staleness, Termination,
-    Verdict,
+    Verdict, any_path::StoredPath,
 };
 use crate::overlay::Overlays;
 
@@ -54,7 +54,8 @@ impl Fingerprint {
             },
         };
         if !plan.reports.is_empty() {
-            fingerprint.test["junit"] = json!(plan.reports);
+            fingerprint.test["junit"] =
+                json!(Vec::from_iter(plan.reports.iter().map(StoredPath::new)));
         }
         if steps.asks {
             fingerprint.test["ask"] = json!(true);

@@ -279,6 +279,27 @@ pub fn obstacle(root: &Path, path: &TreePath) -> Option<TreePath> {
     exists(&reached.under(root)).then_some(reached)
 }
 
+/// `path` as the disk spells it, which may be in another case where the disk ignores case.
+pub fn as_spelled(root: &Path, path: &TreePath) -> TreePath {
+    let folded = |path: &Path| {
+        path.file_name()
+            .map(|name| name.to_string_lossy().to_lowercase())
+    };
+    let spelled = path
+        .to_relative()
+        .iter()
+        .fold(root.to_owned(), |dir, name| {
+            let typed = dir.join(name);
+            let listed = children(&dir);
+            let alike = listed.iter().find(|child| folded(child) == folded(&typed));
+            alike
+                .filter(|_| !listed.contains(&typed))
+                .cloned()
+                .unwrap_or(typed)
+        });
+    TreePath::within(root, &spelled).unwrap_or_else(|| path.clone())
+}
+
 pub fn is_vacant(root: &Path, path: &TreePath) -> bool {
     obstacle(root, path).is_none()
 }
@@ -303,4 +324,18 @@ pub fn read_json_lines<T: DeserializeOwned>(path: &Path) -> Vec<T> {
     text.split(|&byte| byte == b'\n')
         .filter_map(|line| serde_json::from_slice(line).ok())
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_spelled_as_on_disk() {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir_all(root.path().join("Src/Config.h")).unwrap();
+        let spelled = |path| as_spelled(root.path(), &TreePath::new(path)).to_string();
+        assert_eq!(spelled("src/config.h"), "Src/Config.h");
+        assert_eq!(spelled("Src/other"), "Src/other");
+    }
 }

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -15,11 +16,11 @@ use super::kept::{Kept, Shelf};
 use super::leftovers::Stamp;
 use super::originals::Originals;
 use crate::git::{self, Change, Files, Git, Tracked};
-use crate::model::{CommitId, Position, TreePath, Warning};
+use crate::model::{BlobId, CommitId, Position, TreePath, Warning};
 use crate::sys::files::{self, Survives};
 
 pub(super) const INITIAL_STATE_FILE: &str = "home.json";
-pub(super) const INDEX_COPY: &str = "index";
+
 /// One position on a line. It exists from the first move until the way back begins.
 pub(super) const MOVES_FILE: &str = "moves";
 
@@ -49,6 +50,10 @@ pub struct Checkout {
     pub(super) parked: BTreeSet<TreePath>,
     /// Whether the last move changed a Python source.
     pub(super) changed_python: bool,
+    /// Files that no filter may change.
+    pub verbatim: Vec<(TreePath, BlobId)>,
+    /// When git last wrote or removed each path, after the first checkout of a new tree.
+    written: BTreeMap<TreePath, Instant>,
 }
 
 impl Checkout {
@@ -67,6 +72,8 @@ impl Checkout {
             submodules: BTreeMap::new(),
             parked: BTreeSet::new(),
             changed_python: false,
+            verbatim: Vec::new(),
+            written: BTreeMap::new(),
         }
     }
 
@@ -97,9 +104,7 @@ impl Checkout {
         let mut this = Self::new(initial, store, kept, start.clone());
         let git = this.git.clone();
         std::fs::create_dir_all(store)?;
-        if git.index_file().exists() {
-            files::copy_durably(&git.index_file(), &store.join(INDEX_COPY))?;
-        }
+        git.save_index(store, !this.initial.unsettled.0.is_empty())?;
         files::write_json(
             &store.join(INITIAL_STATE_FILE),
             &this.initial,
@@ -174,12 +179,14 @@ impl Checkout {
             || git.changes(&from, &target.tree),
             || self.sweep(&Default::default(), self.between_probes()),
         );
-        let files = if swept?.is_empty() {
+        let missing = swept?;
+        let files = if missing.is_empty() {
             Files::Clean
         } else {
             Files::SomeMissing
         };
         let changes = changes.map_err(CheckoutFailed)?;
+        let is_new_tree = self.initial.owner == Owner::Borrowed && self.replaced.is_empty();
         self.retire_submodules(&changes)?;
         self.make_room(&changes)?;
         self.changed_python = changes.iter().any(|change| is_python(&change.path));
@@ -202,8 +209,43 @@ impl Checkout {
         // After a failure a place may be empty that the index claims, where a file would pass for
         // an edit.
         written.map_err(CheckoutFailed)?;
+        git.undo_filters(&self.verbatim)?;
+        if !is_new_tree {
+            self.note_written(changes.into_iter().map(|change| change.path).chain(missing));
+        }
         self.recall_aside()?;
         self.follow_submodules()
+    }
+
+    /// Writes tracked files again that a sweep has moved away.
+    pub(super) fn replace_missing(&mut self, missing: Vec<TreePath>) -> Result<()> {
+        self.git.check_out_files(&missing)?;
+        self.index = Stamp::of(&self.git.index_file());
+        let mut verbatim = self.verbatim.clone();
+        verbatim.retain(|(path, _)| missing.contains(path));
+        self.note_written(missing);
+        self.git.undo_filters(&verbatim)
+    }
+
+    fn note_written(&mut self, paths: impl IntoIterator<Item = TreePath>) {
+        let now = Instant::now();
+        self.written
+            .extend(paths.into_iter().map(|path| (path, now)));
+    }
+
+    /// The tracked paths that git has written or removed in the last `period`.
+    pub fn written_within(&self, period: Duration) -> Vec<PathBuf> {
+        let own = self
+            .written
+            .iter()
+            .filter(|(_, time)| time.elapsed() < period);
+        let inner = self
+            .submodules
+            .values()
+            .flat_map(|submodule| submodule.written_within(period));
+        own.map(|(path, _)| path.under(self.root()))
+            .chain(inner)
+            .collect()
     }
 
     /// Points HEAD at the recorded commit, where it is expected to be at `previous`.
@@ -260,7 +302,7 @@ impl Checkout {
             self.replaced.insert(change.path.clone());
             self.clear_bytecode(&change.path)?;
             if let Some(obstacle) = files::obstacle(self.root(), &change.path) {
-                self.evict(&obstacle, &mut shelf)?;
+                self.evict(&files::as_spelled(self.root(), &obstacle), &mut shelf)?;
             }
         }
         Ok(())

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::modes::DirectoryModes;
 use crate::git::{self, Git, Head, Tracked};
-use crate::model::{CommitId, PathSet, TreePath};
+use crate::model::{CommitId, PathSet, TreePath, any_path};
 use crate::sys::files;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -33,6 +34,8 @@ pub struct InitialState {
     pub ignored: PathSet,
     /// Directories that hold nothing tracked, empty ones among them.
     pub directories: PathSet,
+    #[serde(default)]
+    pub modes: DirectoryModes,
     /// What differed from HEAD, and so may differ again at the end.
     pub unsettled: PathSet,
     /// Written by the driver itself: never in the way, never kept.
@@ -44,7 +47,7 @@ pub struct InitialState {
     pub submodules: PathSet,
     pub dormant: PathSet,
     /// Where the user's shell stands.
-    #[serde(rename = "standing_in")]
+    #[serde(rename = "standing_in", with = "any_path")]
     pub start_dir: PathBuf,
 }
 
@@ -71,6 +74,7 @@ impl InitialState {
             },
             ignored: PathSet::default(),
             directories: PathSet::default(),
+            modes: DirectoryModes::default(),
             unsettled: PathSet::default(),
             outputs: PathSet::default(),
             earlier_output: PathSet::default(),
@@ -131,6 +135,11 @@ impl TreeStatus {
             .cloned()
             .collect();
         let (submodules, dormant) = submodules(git, &tracked);
+        let holding = tracked.iter().map(|file| file.path.parent());
+        let modes = DirectoryModes::read(
+            &git.root,
+            holding.chain(listing.directories.iter().cloned()),
+        );
         let initial = InitialState {
             git: git.clone(),
             place: TreePath::default(),
@@ -141,6 +150,7 @@ impl TreeStatus {
             pristine: false,
             head,
             ignored: ignored.into_iter().collect(),
+            modes,
             directories: listing.directories.into_iter().collect(),
             unsettled: unsettled.into_iter().collect(),
             outputs: PathSet::default(),

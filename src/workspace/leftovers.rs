@@ -121,8 +121,7 @@ impl Checkout {
     pub fn tidy(&mut self, built: &BuildOutput, untracked: Untracked) -> Result<()> {
         let missing = self.sweep(built, untracked)?;
         if !missing.is_empty() {
-            self.git.check_out_files(&missing)?;
-            self.index = Stamp::of(&self.git.index_file());
+            self.replace_missing(missing)?;
         }
         self.submodules
             .values_mut()

@@ -8,6 +8,7 @@ mod inventory;
 mod isolation;
 mod kept;
 mod leftovers;
+mod modes;
 mod originals;
 mod output;
 mod python;
@@ -131,6 +132,16 @@ impl Workspace {
         let began = checkout.now()?;
         let result = install()?;
         checkout.note_installed(began).map(|()| result)
+    }
+
+    /// The files of which another machine may still have an older version in its cache.
+    pub fn recently_written(&self) -> Vec<PathBuf> {
+        // NFS keeps them for a minute by default.
+        let period = std::time::Duration::from_secs(300);
+        self.checkout
+            .iter()
+            .flat_map(|checkout| checkout.written_within(period))
+            .collect()
     }
 
     pub fn is_built(&self) -> bool {

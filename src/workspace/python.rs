@@ -12,13 +12,13 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::inventory;
-use crate::model::{Diagnostic, Steps};
+use crate::model::{Diagnostic, Steps, any_path};
 use crate::sys::files::{self, Survives};
 use crate::sys::process;
 
 /// Their `site-packages` directories.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Environments(BTreeSet<PathBuf>);
+pub struct Environments(#[serde(with = "any_path::list")] BTreeSet<PathBuf>);
 
 impl Environments {
     /// That of the interpreter on PATH, and each that a command names by its full path.

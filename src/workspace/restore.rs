@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
-use super::checkout::{Checkout, INDEX_COPY, INITIAL_STATE_FILE, MOVES_FILE};
+use super::checkout::{Checkout, INITIAL_STATE_FILE, MOVES_FILE};
 use super::ignored;
 use super::initial::{InitialState, Owner, TreeStatus};
 use super::kept::Kept;
@@ -141,10 +141,7 @@ impl Checkout {
     /// With the originals back: the index, the files that commands removed, and what only old
     /// commits ignored.
     fn settle(&mut self, reinstall: &dyn Fn()) -> Result<()> {
-        let index = self.store.join(INDEX_COPY);
-        if index.exists() {
-            files::relocate(&index, &self.git.index_file())?;
-        }
+        self.git.restore_index(&self.store)?;
         self.git.refresh_index()?;
         self.index = Stamp::of(&self.git.index_file());
         self.at = Position::plain(&self.initial.head.commit);
@@ -157,12 +154,11 @@ impl Checkout {
             .extend(self.initial.unsettled.0.clone());
         self.tidy(&Default::default(), Untracked::Go)?;
         self.report_ignored_changes()?;
-        Ok(self
-            .initial
-            .directories
-            .0
-            .iter()
-            .try_for_each(|dir| std::fs::create_dir_all(dir.under(self.root())))?)
+        for dir in &self.initial.directories.0 {
+            std::fs::create_dir_all(dir.under(self.root()))?;
+        }
+        self.initial.modes.restore(self.root());
+        Ok(())
     }
 
     pub(super) fn report_ignored_changes(&self) -> Result<()> {
@@ -182,12 +178,12 @@ impl Checkout {
         let Some(branch) = &start.branch else {
             return Ok(true);
         };
-        match self.git.resolve(branch)? {
+        match self.git.tip(branch)? {
             Some(tip) if tip == start.commit => self.git.attach(branch).map(|()| true),
             Some(tip) => {
                 self.git.switch(start.name())?;
                 self.kept.warnings.push(Warning::BranchMoved {
-                    branch: start.name().to_owned(),
+                    branch: start.name().to_string(),
                     tip,
                 });
                 Ok(false)

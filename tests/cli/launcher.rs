@@ -3,7 +3,7 @@
 use std::process::{Child, Stdio};
 
 use crate::signals::send;
-use crate::support::{History, Repo, TEST, eventually, except, has_tool};
+use crate::support::{History, Repo, TALLY, TEST, eventually, except, has_tool};
 
 fn repo() -> Repo {
     History::line(9).broken_at(5).create()
@@ -39,6 +39,36 @@ fn a_launchers_failure_is_no_verdict() {
     repo.bisect(&preempted, &["--launcher", "env"])
         .found(5)
         .warned("launcher-retried");
+}
+
+#[test]
+fn of_several_copies_only_one_runs() {
+    let repo = repo();
+    let twice = repo.write("../twice", "#!/bin/sh\n\"$@\" & \"$@\"; wait\n");
+    let run = repo
+        .bisect(
+            &format!("{TALLY}; {TEST}"),
+            &["--launcher", twice.to_str().unwrap()],
+        )
+        .found(5)
+        .warned("launcher-copies");
+    assert_eq!(run.json["runs"], repo.tally("runs").len());
+}
+
+#[test]
+fn a_node_waits_until_it_sees_the_checkout() {
+    let repo = repo();
+    // As a cache would, this shows the last probe's file for a while.
+    let stale = r#"#!/bin/sh
+        cp number "$OUTSIDE/new"; cp "$OUTSIDE/old" number
+        (sleep 0.2; cp "$OUTSIDE/new" number; cp number "$OUTSIDE/old") &
+        "$@"; wait"#;
+    let launcher = repo.write("../stale", stale);
+    repo.bisect(
+        "test $(cat number) -lt 5",
+        &["--launcher", launcher.to_str().unwrap()],
+    )
+    .found(5);
 }
 
 fn interrupt_and_see_the_teardown(repo: &Repo, launcher: &str) {
@@ -154,5 +184,10 @@ fn the_slurm_example() {
     repo.bisect(TEST, &["--launcher", "srun --partition=none"])
         .ended(1, "launcher-failed")
         .says("partition");
+    // As inside an allocation of two tasks.
+    repo.with_env("SLURM_NTASKS", "2")
+        .bisect(TEST, &["--launcher", "srun -c2"])
+        .found(7)
+        .warned("launcher-copies");
     interrupt_and_see_the_teardown(&repo, "srun");
 }

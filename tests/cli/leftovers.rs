@@ -1,7 +1,7 @@
 //! What lies in the tree beside the commit: build output, installed dependencies, and the user's
 //! ignored files.
 
-use crate::support::{History, Repo, TEST, Tree, except, has_tool};
+use crate::support::{History, Repo, TEST, Tree, except};
 
 fn ignoring(history: History, rules: &'static str) -> History {
     history.with(|_, tree| tree.put(".gitignore", rules))
@@ -275,7 +275,7 @@ fn library() -> (Repo, std::path::PathBuf) {
 #[test]
 #[cfg(unix)]
 fn a_worktree_tests_its_own_python_code() {
-    if !has_tool("python3") {
+    if !crate::support::has_tool("python3") {
         return;
     }
     let (repo, site) = library();
@@ -300,7 +300,7 @@ fn a_worktree_tests_its_own_python_code() {
 #[test]
 #[cfg(unix)]
 fn a_worktree_that_a_build_installs_into_a_shared_environment() {
-    if !has_tool("python3") {
+    if !crate::support::has_tool("python3") {
         return;
     }
     let (repo, site) = library();

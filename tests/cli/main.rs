@@ -14,6 +14,8 @@ mod find_good;
 mod fixups;
 mod frameworks;
 #[cfg(unix)]
+mod github;
+#[cfg(unix)]
 mod launcher;
 mod leftovers;
 mod no_wrong_blame;
@@ -27,6 +29,8 @@ mod reports;
 mod resume;
 mod scheduling;
 mod searching;
+#[cfg(unix)]
+mod settings;
 #[cfg(unix)]
 mod shells;
 mod short_forms;

@@ -52,6 +52,7 @@ fn a_report_in_the_tree_grows_with_every_probe() {
 #[test]
 fn every_outcome_has_a_report_whose_command_repeats_the_search() {
     let repo = repo();
+    repo.write("../recipe.toml", "confirm = 1");
     repo.bisect(
         &except("10", "exit 125"),
         &[
@@ -59,6 +60,10 @@ fn every_outcome_has_a_report_whose_command_repeats_the_search() {
             "../r.md",
             "--timeout",
             "1m",
+            "--recipe",
+            "../recipe.toml",
+            "--worktree-dir",
+            "../trees",
             "--",
             "status",
             "number",
@@ -77,6 +82,10 @@ fn every_outcome_has_a_report_whose_command_repeats_the_search() {
             .unwrap(),
     )
     .unwrap();
+    assert!(
+        !again.concat().contains(repo.outside.to_str().unwrap()),
+        "{again:?}"
+    );
     assert_eq!(
         repo.run(&again[1..].iter().map(String::as_str).collect::<Vec<_>>())
             .candidates(),

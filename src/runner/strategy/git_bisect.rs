@@ -28,10 +28,15 @@ enum State {
 }
 
 impl<'a> GitBisect<'a> {
-    pub fn new(git: &'a Git) -> Self {
+    /// Git starts no bisect where HEAD has no commit, as in some bare repositories.
+    pub fn new(git: &'a Git, has_head: bool) -> Self {
         Self {
             git,
-            state: State::NotStarted,
+            state: if has_head && !git.bisect_may_run_hook() {
+                State::NotStarted
+            } else {
+                State::Ended
+            },
         }
     }
 
@@ -43,10 +48,11 @@ impl<'a> GitBisect<'a> {
             .ones()
             .filter(|&node| graph.parents(node).len() > 1)
             .count();
+        // Git needs an old commit among the ancestors.
+        let has_old_ancestor = graph.native()[search.tip];
         evidence.plan.jobs == 1
             && search.guide.is_none()
-// Git needs an old commit among the ancestors.
-&& graph.native()[search.tip]
+            && has_old_ancestor
             && search.candidates == evidence.search().candidates
             && search.untestable.is_disjoint(&search.candidates)
             && evidence.scope().set_aside.is_clear()

@@ -16,11 +16,7 @@ const TRIES: usize = 6;
 const MOST_OUTAGES: usize = 3;
 
 pub fn count(evidence: &Evidence) -> usize {
-    evidence
-        .warnings
-        .iter()
-        .filter(|warning| matches!(warning, Warning::Outage { test, .. } if test.as_deref() == evidence.question()))
-        .count()
+    evidence.warnings.iter().filter(|warning| matches!(warning, Warning::Outage { test, .. } if test.as_deref() == evidence.question())).count()
 }
 
 /// One more run. `None` if `--skip` forbids it.

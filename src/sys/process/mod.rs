@@ -1,12 +1,14 @@
 //! Starts programs so that they can be stopped with all their children, and outlive nothing.
 
+pub mod script;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 pub(super) mod system;
+#[cfg(unix)]
+mod table;
 pub mod watchdog;
 
 use std::io;
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -71,29 +73,6 @@ impl Group {
     }
 }
 
-/// `sh` from PATH, or else the one that Git for Windows brings.
-pub fn shell() -> io::Result<&'static Path> {
-    static SHELL: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        which::which("sh")
-            .ok()
-            .or_else(|| shell_beside(&which::which("git").ok()?))
-    });
-    SHELL
-        .as_deref()
-        .ok_or_else(|| io::Error::other("sh is not on PATH"))
-}
-
-/// Git is in `cmd`, `bin` or `mingw64/bin`. Unlike the one in `usr/bin`, `bin/sh.exe` puts the Unix
-/// tools on PATH.
-fn shell_beside(git: &Path) -> Option<PathBuf> {
-    let installed = |dir: &Path| ["bin/sh.exe", "usr/bin/sh.exe"].map(|name| dir.join(name));
-    git.ancestors()
-        .skip(2)
-        .take(2)
-        .flat_map(installed)
-        .find(|shell| shell.is_file())
-}
-
 fn tag(command: &mut Command) -> String {
     static STARTED: AtomicU64 = AtomicU64::new(0);
     let tag = format!("{}.{}.", *INSTANCE, STARTED.fetch_add(1, Ordering::Relaxed));
@@ -126,20 +105,7 @@ pub fn stop_strays(instance: &str) {
     system::stop(&[], Some(instance));
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_shell_is_found_from_each_place_that_git_for_windows_uses() {
-        let dir = tempfile::tempdir().unwrap();
-        let shell = dir.path().join("bin/sh.exe");
-        assert_eq!(super::shell_beside(&dir.path().join("cmd/git.exe")), None);
-        std::fs::create_dir(dir.path().join("bin")).unwrap();
-        std::fs::write(&shell, "").unwrap();
-        for git in ["cmd/git.exe", "bin/git.exe", "mingw64/bin/git.exe"] {
-            assert_eq!(
-                super::shell_beside(&dir.path().join(git)).as_ref(),
-                Some(&shell)
-            );
-        }
-    }
+/// Whether the process with this id is surely gone.
+pub fn has_ended(id: u32) -> bool {
+    system::has_ended(id)
 }

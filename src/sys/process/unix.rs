@@ -99,7 +99,7 @@ pub fn stop(leaders: &[u32], tag: Option<&str>) {
     let began = Instant::now();
     let mut asked = Vec::new();
     loop {
-        let living = living(leaders, tag);
+        let living = super::table::living(leaders, tag);
         // A process stuck in the kernel survives even SIGKILL, and must not hold up the restore.
         if living.is_empty() || began.elapsed() > GRACE * 3 {
             return;
@@ -131,42 +131,12 @@ fn send(target: pid_t, signal: c_int) -> bool {
     unsafe { libc::kill(target, signal) == 0 }
 }
 
-#[cfg(target_os = "linux")]
-fn living(leaders: &[u32], tag: Option<&str>) -> Vec<pid_t> {
-    use bstr::ByteSlice;
-    let marker = tag.map(|tag| format!("{}={tag}", super::TAG_VARIABLE));
-    let read =
-        |pid: pid_t, file: &str| std::fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    let running = |pid| {
-        read(pid, "stat")
-            .rsplit_once_str(") ")
-            .is_some_and(|(_, rest)| !rest.starts_with(b"Z"))
-    };
-    let belongs = |&pid: &pid_t| {
-        // SAFETY: both take a plain integer.
-        match unsafe { [libc::getsid(pid), libc::getpgid(pid)] } {
-            [..=0, _] => false,
-            own if own.iter().any(|&leader| leaders.contains(&(leader as u32))) => running(pid),
-            _ => marker
-                .as_ref()
-                .is_some_and(|marker| read(pid, "environ").contains_str(marker)),
-        }
-    };
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .filter(belongs)
-        .collect()
+pub fn has_ended(id: u32) -> bool {
+    !send(id as pid_t, 0) && io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
 }
 
-/// Without `/proc`, only each session's first process group can be reached.
-#[cfg(not(target_os = "linux"))]
-fn living(leaders: &[u32], _tag: Option<&str>) -> Vec<pid_t> {
-    leaders
-        .iter()
-        .map(|&leader| -(leader as pid_t))
-        .filter(|&group| send(group, 0))
-        .collect()
+pub fn add_path_argument(command: &mut Command, path: &std::path::Path) {
+    command.arg(path);
 }
 
 /// Runs `install`, then ignores again each signal that was ignored before it, as under `nohup`.

@@ -2,7 +2,9 @@
 
 use std::io;
 use std::os::windows::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use process_wrap::std::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
 
@@ -16,35 +18,69 @@ pub fn detach(command: &mut Command) -> &mut Command {
 
 pub use detach as detach_tool;
 
-pub struct Leader(Box<dyn ChildWrapper>);
+/// Always in quotes, within which MSYS leaves an apostrophe or a bracket alone.
+pub fn add_path_argument(command: &mut Command, path: &Path) {
+    command.raw_arg(format!("\"{}\"", path.to_string_lossy().replace('\\', "/")));
+}
+
+/// The jobs of commands that have ended, and whose daemons live until the run does.
+static LINGERING: Mutex<Vec<Box<dyn ChildWrapper>>> = Mutex::new(Vec::new());
+
+fn lingering() -> MutexGuard<'static, Vec<Box<dyn ChildWrapper>>> {
+    LINGERING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub struct Leader {
+    /// Taken when it is dropped.
+    job: Option<Box<dyn ChildWrapper>>,
+    spares_daemons: bool,
+}
 
 impl Leader {
-    pub fn spawn(command: Command, _tag: Option<String>) -> io::Result<Self> {
-        CommandWrap::from(command)
+    /// Without a `tag`, what the command leaves running is spared.
+    pub fn spawn(command: Command, tag: Option<String>) -> io::Result<Self> {
+        let job = CommandWrap::from(command)
             .wrap(KillOnDrop)
             .wrap(JobObject)
-            .spawn()
-            .map(Self)
+            .spawn()?;
+        Ok(Self {
+            job: Some(job),
+            spares_daemons: tag.is_none(),
+        })
     }
 
     /// Asks the command itself, because the job's own `try_wait` also waits for grandchildren.
     pub fn termination(&mut self) -> io::Result<Option<Termination>> {
-        Ok(self
-            .0
-            .inner_mut()
-            .try_wait()?
-            .map(|status| Termination::Exit(status.code().unwrap_or(-1))))
+        let status = self
+            .job
+            .as_mut()
+            .map_or(Ok(None), |job| job.inner_mut().try_wait())?;
+        Ok(status.map(|status| Termination::Exit(status.code().unwrap_or(-1))))
     }
 }
 
 impl Drop for Leader {
     fn drop(&mut self) {
-        let _ = self.0.kill();
+        let has_ended = matches!(self.termination(), Ok(Some(_)));
+        match self.job.take() {
+            Some(job) if self.spares_daemons && has_ended => lingering().push(job),
+            Some(mut job) => drop(job.kill()),
+            None => {}
+        }
     }
 }
 
-/// Nothing escapes a job object, so there are no strays to look for.
-pub fn stop(_leaders: &[u32], _tag: Option<&str>) {}
+/// Nothing escapes a job object, so the only strays are those that were spared.
+pub fn stop(_leaders: &[u32], tag: Option<&str>) {
+    if tag.is_some() {
+        lingering().drain(..).for_each(|mut job| drop(job.kill()));
+    }
+}
+
+/// It cannot be told without a handle to the process.
+pub fn has_ended(_id: u32) -> bool {
+    false
+}
 
 pub fn keeping_ignored_signals<T>(install: impl FnOnce() -> T) -> T {
     install()

@@ -56,3 +56,16 @@ pub fn stretches(commits: usize, culprit: usize, stretches: &[(usize, usize)]) -
             }
         })
 }
+
+/// `PATH`, with the binary's directory first.
+#[cfg(unix)]
+pub fn path_with_driver() -> std::ffi::OsString {
+    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_bisect-driver"));
+    let others = std::env::var_os("PATH").unwrap();
+    let dirs = binary
+        .parent()
+        .map(Into::into)
+        .into_iter()
+        .chain(std::env::split_paths(&others));
+    std::env::join_paths(dirs).unwrap()
+}

@@ -60,9 +60,9 @@ impl Repo {
     }
 
     /// The same history in a clone or worktree at `$OUTSIDE/name`.
-    pub fn twin(&self, name: &str) -> Self {
+    pub fn twin(&self, name: impl AsRef<Path>) -> Self {
         Self {
-            root: self.outside.join(name),
+            root: self.outside.join(&name),
             standing_in: self.outside.join(name),
             ..self.clone()
         }
@@ -132,7 +132,12 @@ impl Repo {
     }
 
     pub fn driver(&self, args: &[&str]) -> Command {
-        let mut command = self.command(env!("CARGO_BIN_EXE_bisect-driver"));
+        self.program(env!("CARGO_BIN_EXE_bisect-driver"), args)
+    }
+
+    /// A program that gets the binary's surroundings.
+    pub fn program(&self, name: &str, args: &[&str]) -> Command {
+        let mut command = self.command(name);
         command
             .args(args)
             .envs(self.environment.clone())

@@ -1,0 +1,111 @@
+//! Hands a script to `sh`, and reads how it ended.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use super::system;
+use crate::model::Termination;
+
+/// `sh` from PATH, or else the one that Git for Windows brings.
+pub fn shell() -> io::Result<&'static Path> {
+    static SHELL: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        which::which("sh")
+            .ok()
+            .or_else(|| shell_beside(&which::which("git").ok()?))
+    });
+    SHELL
+        .as_deref()
+        .ok_or_else(|| io::Error::other("sh is not on PATH"))
+}
+
+/// Git is in `cmd`, `bin` or `mingw64/bin`. Unlike the one in `usr/bin`, `bin/sh.exe` puts the Unix
+/// tools on PATH.
+fn shell_beside(git: &Path) -> Option<PathBuf> {
+    let installed = |dir: &Path| ["bin/sh.exe", "usr/bin/sh.exe"].map(|name| dir.join(name));
+    git.ancestors()
+        .skip(2)
+        .take(2)
+        .flat_map(installed)
+        .find(|shell| shell.is_file())
+}
+
+/// `scratch` is a directory that outlasts the command. `paths` become its arguments.
+pub fn command(script: &str, scratch: &Path, paths: &[&Path]) -> io::Result<Command> {
+    if cfg!(windows) {
+        return from_file(script, scratch, paths);
+    }
+    let mut command = Command::new(shell()?);
+    command.args(["-c", "--", script, "sh"]).args(paths);
+    Ok(command)
+}
+
+/// MSYS splits a command line by other rules than those by which Rust quotes it.
+fn from_file(script: &str, scratch: &Path, paths: &[&Path]) -> io::Result<Command> {
+    // A file of its own, because a script that is still running in the background reads on in it.
+    let (_, file) = tempfile::NamedTempFile::with_suffix_in(OsStr::new(".sh"), scratch)?.keep()?;
+    std::fs::write(&file, script)?;
+    let mut command = Command::new(shell()?);
+    for path in [file.as_path()].iter().chain(paths) {
+        system::add_path_argument(&mut command, path);
+    }
+    Ok(command)
+}
+
+/// MSYS turns most crashes of a native program into 127, which is also the status for a missing
+/// one. But then it says what is missing.
+pub fn with_msys_crash(termination: Termination, last_words: &str) -> Termination {
+    const SIGABRT: i32 = 6;
+    let is_missing = ["not found", "No such file"]
+        .iter()
+        .any(|words| last_words.contains(words));
+    match termination {
+        Termination::Exit(127) if !is_missing => Termination::Signal(SIGABRT),
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_in_a_file_keeps_its_quotes_and_arguments() {
+        let scratch = tempfile::TempDir::with_prefix("it's here").unwrap();
+        let script = r#"printf '%s|' 'a\\b' "c \"d\"" '*' "$1""#;
+        let mut command = from_file(script, scratch.path(), &["e's f".as_ref()]).unwrap();
+        assert_eq!(command.output().unwrap().stdout, br#"a\\b|c "d"|*|e's f|"#);
+    }
+
+    #[test]
+    fn only_an_unexplained_127_is_a_crash() {
+        let ended = |status, words| with_msys_crash(Termination::Exit(status), words);
+        assert!(ended(127, "Assertion failed").is_fault());
+        assert_eq!(
+            ended(127, "sh: line 1: pytest: command not found"),
+            Termination::Exit(127)
+        );
+        assert_eq!(
+            ended(127, "sh: line 1: ./a.exe: No such file or directory"),
+            Termination::Exit(127)
+        );
+        assert_eq!(ended(1, ""), Termination::Exit(1));
+    }
+
+    #[test]
+    fn the_shell_is_found_from_each_place_that_git_for_windows_uses() {
+        let dir = tempfile::tempdir().unwrap();
+        let shell = dir.path().join("bin/sh.exe");
+        assert_eq!(super::shell_beside(&dir.path().join("cmd/git.exe")), None);
+        std::fs::create_dir(dir.path().join("bin")).unwrap();
+        std::fs::write(&shell, "").unwrap();
+        for git in ["cmd/git.exe", "bin/git.exe", "mingw64/bin/git.exe"] {
+            assert_eq!(
+                super::shell_beside(&dir.path().join(git)).as_ref(),
+                Some(&shell)
+            );
+        }
+    }
+}

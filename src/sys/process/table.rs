@@ -1,0 +1,79 @@
+//! Finds, among the machine's processes, those that a command has started.
+
+use bstr::ByteSlice;
+use libc::pid_t;
+
+/// Those in the sessions and process groups of `leaders`, and those that carry `tag`.
+pub fn living(leaders: &[u32], tag: Option<&str>) -> Vec<pid_t> {
+    let marker = tag.map(|tag| format!("{}={tag}", super::TAG_VARIABLE));
+    if cfg!(target_os = "linux") {
+        from_proc(leaders, marker.as_deref())
+    } else {
+        from_ps(leaders, marker.as_deref())
+    }
+}
+
+/// `None` for the kernel's own, and for one that is gone.
+fn is_led(pid: pid_t, leaders: &[u32]) -> Option<bool> {
+    // SAFETY: both take a plain integer.
+    let own = unsafe { [libc::getsid(pid), libc::getpgid(pid)] };
+    (own[0] > 0).then(|| own.iter().any(|&leader| leaders.contains(&(leader as u32))))
+}
+
+fn from_proc(leaders: &[u32], marker: Option<&str>) -> Vec<pid_t> {
+    let read =
+        |pid: pid_t, file: &str| std::fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    let belongs = |&pid: &pid_t| match is_led(pid, leaders) {
+        None => false,
+        Some(true) => read(pid, "stat")
+            .rsplit_once_str(") ")
+            .is_some_and(|(_, rest)| !rest.starts_with(b"Z")),
+        Some(false) => marker.is_some_and(|marker| read(pid, "environ").contains_str(marker)),
+    };
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .filter(belongs)
+        .collect()
+}
+
+fn from_ps(leaders: &[u32], marker: Option<&str>) -> Vec<pid_t> {
+    // With `e`, each command is followed by its environment.
+    let mut ps = std::process::Command::new("ps");
+    ps.args(["axeww", "-o", "pid=", "-o", "stat=", "-o", "command="]);
+    let table = super::system::detach(&mut ps)
+        .output()
+        .map(|output| output.stdout);
+    let belonging = |line: &[u8]| {
+        let mut fields = line.fields();
+        let pid = fields.next()?.to_str().ok()?.parse().ok()?;
+        let is_running = !fields.next()?.starts_with(b"Z");
+        let is_tagged = marker.is_some_and(|marker| line.contains_str(marker));
+        (is_running && (is_tagged || is_led(pid, leaders)?)).then_some(pid)
+    };
+    table
+        .unwrap_or_default()
+        .lines()
+        .filter_map(belonging)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn ps_finds_a_process_by_its_session_or_its_environment() {
+        let marker = format!("MARK={}", *super::super::INSTANCE);
+        let mut command = Command::new("sleep");
+        command.arg("60").env("MARK", &marker[5..]);
+        let mut child = super::super::system::detach(&mut command).spawn().unwrap();
+        let found = [from_ps(&[child.id()], None), from_ps(&[], Some(&marker))];
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert_eq!(found, [[child.id() as pid_t]; 2]);
+        assert_eq!(from_ps(&[child.id()], Some(&marker)), [0; 0]);
+    }
+}
