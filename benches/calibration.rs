@@ -148,6 +148,8 @@ enum Trouble {
     PerBuild(f64),
     /// A tenth of all runs, so many in a row. They fail, or take a fifth longer.
     Bursts(f64),
+    /// Other work, 40% of the time: runs then take up to this share longer.
+    Busy(f64),
     /// The share of a bad commit's builds that have the bug.
     SomeBuilds(f64),
 }
@@ -165,6 +167,7 @@ fn troubled(
     let mut luck = 0.0;
     let mut has_bug = true;
     let mut is_in_burst = false;
+    let mut is_busy = false;
     move |run| {
         runs_to_shift -= 1;
         match trouble {
@@ -174,6 +177,10 @@ fn troubled(
             Trouble::PerBuild(size) if run.is_cold => luck = size * normal(rng),
             Trouble::Bursts(length) => {
                 is_in_burst ^= rng.f64() < 1.0 / length / if is_in_burst { 1.0 } else { 9.0 }
+            }
+            Trouble::Busy(size) => {
+                is_busy ^= rng.f64() < if is_busy { 1.0 / 10.0 } else { 1.0 / 15.0 };
+                machine = 1.0 + size * rng.f64() * f64::from(is_busy);
             }
             Trouble::SomeBuilds(share) if run.is_cold => has_bug = rng.f64() < share,
             _ => {}
@@ -237,7 +244,7 @@ fn real_machines() {
 }
 
 /// Each with whether it is a metric, or else a flaky test.
-const TROUBLES: [(&str, bool, Trouble); 10] = [
+const TROUBLES: [(&str, bool, Trouble); 11] = [
     (
         "Metric: the machine slows by 0.5% a run",
         true,
@@ -262,6 +269,11 @@ const TROUBLES: [(&str, bool, Trouble); 10] = [
         "Metric: bursts of 12 slow runs",
         true,
         Trouble::Bursts(12.0),
+    ),
+    (
+        "Metric: other work adds up to 60%, in spells",
+        true,
+        Trouble::Busy(0.6),
     ),
     (
         "Metric: 3 of 4 builds show it",

@@ -15,6 +15,8 @@ fn the_manual_shows_what_the_binary_prints() {
         let text = std::fs::read_to_string(project.join(page)).unwrap();
         assert!(text.contains("```console\n$ bisect-driver"), "{page}");
         let copy = dir.path().join(name).with_extension("md");
+        // Trycmd takes the line before a fence to lack its newline.
+        let text = text.replace("bisect.log\n```", "bisect.log\n\n```");
         std::fs::write(&copy, &*varying.replace_all(&text, "[..]")).unwrap();
         // Trycmd runs a page's commands in the directory of this name.
         let mut make = Command::new("sh");

@@ -123,8 +123,10 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
             "search again with --worktree, which checks out every file".into(),
         ),
         Reason::NoChange if evidence.plan.method == Method::Metric => (
-            "the measurement is the same at both ends today".into(),
-            OUTSIDE_CAUSES.into(),
+            "the measurement is the same at both ends today, as far as its noise shows".into(),
+            against_disturbance(evidence).map_or(OUTSIDE_CAUSES.into(), |cure| {
+                format!("{cure}; else {OUTSIDE_CAUSES}")
+            }),
         ),
         Reason::NoChange => (
             "the bad commit fails no more often than the good one does today".into(),
@@ -136,12 +138,8 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
         ),
         Reason::LimitReached(limit) => {
             let mut hint = "`bisect-driver --resume` goes on for as long again".to_owned();
-            if let Some(kind) = evidence
-                .estimate()
-                .and_then(|estimate| estimate.belief.disturbance())
-            {
-                let [seen, cure] = super::findings::disturbance(kind);
-                hint += &format!("; the runs show {seen}, so {cure}");
+            if let Some(cure) = against_disturbance(evidence) {
+                hint += &format!("; {cure}");
             } else if evidence.plan.noise().is_some() {
                 hint += &format!("; if no suspect stands out, {OUTSIDE_CAUSES}");
             }
@@ -286,4 +284,9 @@ fn aborted(evidence: &Evidence, observation: &Observation) -> (String, String) {
         ),
         hint.into(),
     )
+}
+
+fn against_disturbance(evidence: &Evidence) -> Option<String> {
+    let [seen, cure] = super::findings::disturbance(evidence.estimate()?.belief.disturbance()?);
+    Some(format!("the runs show {seen}, so {cure}"))
 }

@@ -157,7 +157,7 @@ fn find_culprit(
         let lead = match space {
             Space::Commits(repository) => search(scheduler, repository)?,
             Space::Values if scheduler.evidence().plan.noise().is_some() => {
-                scheduler.run(WithEndpoints(Posterior))?
+                scheduler.run(WithEndpoints(Posterior::new(scheduler.evidence())))?
             }
             Space::Values => scheduler.run(WithEndpoints(Planner))?,
         };
@@ -189,7 +189,7 @@ fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
     let evidence = scheduler.evidence();
     let lead = if evidence.plan.noise().is_some() {
         scheduler.run(WithEndpoints(WithClues::new(
-            Posterior,
+            Posterior::new(evidence),
             repository.git,
             evidence,
         )))?

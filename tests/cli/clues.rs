@@ -65,20 +65,24 @@ fn a_false_clue_costs_two_probes_at_most() {
 }
 
 #[test]
-fn clues_serve_jobs_and_a_noisy_search() {
+fn clues_spare_jobs_some_probes() {
     let repo = line();
-    for flags in [&["--flaky"][..], &["--jobs", "2"]] {
-        let without = probes(
-            &repo,
-            90,
-            "FAILED test_redirect",
-            &[flags, &["--no-clues"]].concat(),
-        );
-        assert!(
-            probes(&repo, 90, "FAILED test_redirect", flags) < without,
-            "{flags:?}"
-        );
-    }
+    let count = |flags| probes(&repo, 90, "FAILED test_redirect", flags);
+    assert!(count(&["--jobs", "2"]) < count(&["--jobs", "2", "--no-clues"]));
+}
+
+#[test]
+fn a_noisy_search_begins_at_the_clues() {
+    let repo = line();
+    let test = format!("{TALLY}; test $(cat number) -lt 90");
+    repo.bisect(&test, &["--flaky", "--clue", "redirect"])
+        .found(90);
+    let runs = repo.tally("runs");
+    let first = runs
+        .iter()
+        .map(String::as_str)
+        .find(|number| !["0", "128"].contains(number));
+    assert!(matches!(first, Some("89" | "90" | "91")), "{runs:?}");
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn a_user_who_has_moved_on_stays_there() {
 
 #[test]
 fn a_git_that_dies_while_it_holds_head() {
-    for first_or_last_move in ["update-ref", "symbolic-ref"] {
+    for first_or_last_move in ["update-ref", "symbolic-ref?-m"] {
         let repo = repo();
         let before = repo.state();
         let args = ["--json", "--good", &repo.commits[0], "--cmd", TEST];

@@ -50,7 +50,12 @@ fn newest_good(search: &Search) -> Option<Node> {
 
 /// The old end, if one was sought and the search that ended in `lead` has found one.
 pub fn good_commit_found(evidence: &Evidence, lead: &Lead) -> Option<CommitId> {
-    if !evidence.range.seeks_old_end() || matches!(lead, Lead::Unchanged | Lead::WrongEnd(_)) {
+    if !evidence.range.seeks_old_end()
+        || matches!(
+            lead,
+            Lead::Unchanged | Lead::WrongEnd(_) | Lead::BuildsDiffer(_)
+        )
+    {
         return None;
     }
     match evidence.estimate() {

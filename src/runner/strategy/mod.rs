@@ -63,6 +63,8 @@ pub enum Lead {
     Hidden,
     /// The two ends behave alike.
     Unchanged,
+    /// A measurement that had been exact changed sides, on a new build of the same commit.
+    BuildsDiffer(ObservationId),
     /// An end is not what the user said.
     WrongEnd(ObservationId),
     /// This merge base has the change already.

@@ -112,6 +112,21 @@ pub fn explain(
     }
 }
 
+/// `surprise` disagrees with another build of its commit. Unless that lasts, it is noise.
+pub fn compare_builds(scheduler: &mut Scheduler, surprise: ObservationId) -> Result<Ruling> {
+    let evidence = scheduler.evidence();
+    let observation = evidence.get(surprise);
+    let commit = observation.commit().clone();
+    let verdict = evidence.verdict(observation);
+    if is_wanted(evidence)
+        && verdict_of(scheduler, &commit, Purpose::Control)? == Some(verdict)
+        && let Some(ruling) = explain(scheduler, surprise, true)?
+    {
+        return Ok(ruling);
+    }
+    Ok(Ruling::SearchOn)
+}
+
 fn search_afresh(scheduler: &mut Scheduler, observation: ObservationId) -> Result<Ruling> {
     scheduler.record(Event::BuildAfresh)?;
     scheduler.warn(Warning::StaleBuild { observation })?;

@@ -126,6 +126,7 @@ pub fn verify(scheduler: &mut Scheduler, space: &Space, lead: Lead) -> Result<Ru
         }
         Lead::Unchanged => return Ok(Ruling::no_answer(Reason::NoChange, scheduler.evidence())),
         Lead::WrongEnd(end) => return wrong_end(scheduler, end),
+        Lead::BuildsDiffer(surprise) => return fresh::compare_builds(scheduler, surprise),
         Lead::Hidden => None,
         Lead::Suspect(node) => Some(scheduler.evidence().range.ids[node].clone()),
     };

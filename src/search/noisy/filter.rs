@@ -91,6 +91,18 @@ impl State {
         }
     }
 
+    /// The factor on the evidence if the step's prior were not normal with the deviation `used`, but
+    /// with `wanted` and weighted by the step's square. That vanishes at zero, so that "no change"
+    /// can win.
+    pub fn step_weight(&self, used: f64, wanted: f64) -> f64 {
+        let (mean, variance) = (self.mean[STEP], self.covariance[STEP][STEP]);
+        let precision = wanted.powi(-2) - used.powi(-2);
+        let narrowing = 1.0 + precision * variance;
+        let mass =
+            used / wanted / narrowing.sqrt() * (-precision * mean * mean / narrowing / 2.0).exp();
+        mass * ((mean / narrowing).powi(2) + variance / narrowing) / wanted.powi(2)
+    }
+
     /// Either this, or with a `chance` the `other`.
     pub fn or(&self, other: &Self, chance: f64) -> Self {
         let logs = [

@@ -8,6 +8,12 @@ use crate::search::Nodes;
 /// How far an exact measurement is trusted. It is repeated at the boundary before any answer.
 const EXACT_LOG_ODDS: f64 = 20.0;
 
+/// The prior chance that the step is a modest one, whatever the ends and the noise suggest. On a
+/// busy machine both suggest far too much, and a real step would pass for no change.
+const MODEST_CHANCE: f64 = 0.3;
+/// As a share of the level.
+const MODEST_STEP: f64 = 0.1;
+
 /// What may move a measurement besides the commit. Sizes are in standard deviations of one run.
 #[derive(Clone, Copy)]
 struct Machine {
@@ -136,6 +142,14 @@ impl Levels {
         (5.0 * self.data.noise).max(0.3 * self.step)
     }
 
+    fn modest_step(&self) -> f64 {
+        if self.data.is_logarithmic {
+            MODEST_STEP.max(self.data.noise).min(self.step)
+        } else {
+            self.step
+        }
+    }
+
     /// No site is on the old side if `new` is `None`.
     fn follow(&self, machine: &Machine, new: Option<&Nodes>) -> State {
         let noise = self.data.noise;
@@ -167,11 +181,10 @@ impl Levels {
         state.begin_build(machine.per_build * noise);
         state.log_evidence += machine.prior.ln();
         if new.is_some() {
-            // The prior is weighted by the step's square, so that it vanishes at zero and "no
-            // change" can win.
-            state.log_evidence += ((state.mean[STEP].powi(2) + state.covariance[STEP][STEP])
-                / self.step.powi(2))
-            .ln();
+            let modest = self.modest_step();
+            let weight = (1.0 - MODEST_CHANCE) * state.step_weight(self.step, self.step)
+                + MODEST_CHANCE * state.step_weight(self.step, modest);
+            state.log_evidence += weight.ln();
         }
         state
     }

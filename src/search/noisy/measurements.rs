@@ -29,7 +29,7 @@ pub struct Measurements {
     /// For each site.
     pub values: Vec<Vec<f64>>,
     /// Values are logarithms if all are positive: noise in times and sizes is mostly relative.
-    is_logarithmic: bool,
+    pub is_logarithmic: bool,
     /// What stands for a run that timed out.
     timeout: f64,
     /// The first run after each build differs from the others, and is left out.
