@@ -124,13 +124,11 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
         ),
         Reason::NoChange if evidence.plan.method == Method::Metric => (
             "the measurement is the same at both ends today, as far as its noise shows".into(),
-            against_disturbance(evidence).map_or(OUTSIDE_CAUSES.into(), |cure| {
-                format!("{cure}; else {OUTSIDE_CAUSES}")
-            }),
+            against_sameness(evidence),
         ),
         Reason::NoChange => (
             "the bad commit fails no more often than the good one does today".into(),
-            OUTSIDE_CAUSES.into(),
+            against_sameness(evidence),
         ),
         Reason::GradualChange { suspect, share } => (
             partial_change(&commit_name(evidence, suspect), *share),
@@ -284,6 +282,19 @@ fn aborted(evidence: &Evidence, observation: &Observation) -> (String, String) {
         ),
         hint.into(),
     )
+}
+
+fn against_sameness(evidence: &Evidence) -> String {
+    let plan = &evidence.plan;
+    let is_metric = plan.method == Method::Metric;
+    let noise = against_disturbance(evidence).filter(|_| is_metric);
+    let may_be_stale =
+        !plan.steps.build.is_empty() && plan.checks_fresh_build() && !evidence.builds_afresh;
+    let stale = may_be_stale
+        .then(|| "if the build may have missed the change, search again with --clean".into());
+    let cures = [noise, stale, Some(OUTSIDE_CAUSES.into())];
+    let cures: Vec<_> = cures.into_iter().flatten().collect();
+    cures.join("; else ")
 }
 
 fn against_disturbance(evidence: &Evidence) -> Option<String> {

@@ -64,6 +64,30 @@ fn an_end_that_only_a_stale_build_gets_wrong() {
 }
 
 #[test]
+fn a_test_that_only_seems_flaky_because_of_stale_builds() {
+    let repo = ignoring(History::line(12).broken_at(6), "built\nprogram").create();
+    let one_commit_behind =
+        "sleep 0.05; test -f built || cp status built; cp built program; cp status built";
+    repo.bisect(
+        "grep -q works program",
+        &["--build", one_commit_behind, "--flaky", "--jobs", "3"],
+    )
+    .found(6)
+    .warned("stale-build");
+}
+
+#[test]
+fn ends_that_a_stale_build_makes_alike() {
+    let repo = ignoring(History::line(6).broken_at(3), "result").create();
+    let flags = ["--flaky", "--build", "test -f result || cp status result"];
+    repo.bisect("grep -q works result", &flags)
+        .ended(1, "no-change")
+        .says("--clean");
+    repo.bisect("grep -q works result", &[&flags[..], &["--clean"]].concat())
+        .found(3);
+}
+
+#[test]
 fn a_build_that_cannot_start_from_nothing_keeps_its_answer_and_its_files() {
     let repo = ignoring(History::line(12).broken_at(7), "out").create();
     repo.write("out/by hand", "an hour's work");

@@ -2,6 +2,7 @@
 //! them can be resumed.
 
 mod clues;
+mod differing_builds;
 mod endpoints;
 mod git_bisect;
 mod look_back;
@@ -63,7 +64,7 @@ pub enum Lead {
     Hidden,
     /// The two ends behave alike.
     Unchanged,
-    /// A measurement that had been exact changed sides, on a new build of the same commit.
+    /// A result that is steady on one build changed sides on another build of the same commit.
     BuildsDiffer(ObservationId),
     /// An end is not what the user said.
     WrongEnd(ObservationId),

@@ -1,13 +1,9 @@
 //! A noisy search: each run goes where it is expected to tell most.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 
-use super::{Lead, Next, Strategy, Workers};
-use crate::model::{
-    CommitId, Evidence, Finding, Method, ObservationId, Purpose, old_ends, spot_of,
-};
+use super::{Lead, Next, Strategy, Workers, differing_builds};
+use crate::model::{CommitId, Evidence, ObservationId, Purpose, old_ends, spot_of};
 use crate::search::noisy::{self, Conclusion, Costs, Inference, Spot, Step, median};
 
 pub struct Posterior {
@@ -27,7 +23,7 @@ impl Strategy for Posterior {
     type Output = Lead;
 
     fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Lead>> {
-        if let Some(id) = first_differing_build(evidence).filter(|id| *id >= self.since) {
+        if let Some(id) = differing_builds::find(evidence).filter(|id| *id >= self.since) {
             return Ok(Next::Done(Lead::BuildsDiffer(id)));
         }
         let estimate = evidence.estimate().expect("a noisy search has an estimate");
@@ -84,33 +80,6 @@ impl Strategy for Posterior {
         }
         Ok(Next::Test(wanted))
     }
-}
-
-/// The run that ends an exact measurement, if it is of a new build and on the other side.
-fn first_differing_build(evidence: &Evidence) -> Option<ObservationId> {
-    if evidence.plan.method != Method::Metric {
-        return None;
-    }
-    let mut latest = HashMap::new();
-    let mut has_repeated = false;
-    for seen in evidence
-        .observations()
-        .filter(|seen| evidence.is_mark(seen))
-    {
-        let Finding::Measured(value) = evidence.finding(seen) else {
-            continue;
-        };
-        match latest.insert(seen.commit(), (seen, value)) {
-            None => {}
-            Some((_, earlier)) if earlier == value => has_repeated = true,
-            Some((earlier, _)) => {
-                let is_new_build = seen.cost.build_seconds > 0.0;
-                let has_crossed = evidence.side(earlier) != evidence.side(seen);
-                return (has_repeated && is_new_build && has_crossed).then_some(seen.id);
-            }
-        }
-    }
-    None
 }
 
 /// One that is built, or else the one with the fewest runs.
