@@ -75,7 +75,6 @@ pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan,
         place,
         jobs,
         launcher: options.launcher.clone(),
-
         outputs: outputs(options, root),
         fixups,
         method,

@@ -189,7 +189,6 @@ fn prior(evidence: &Evidence) -> Vec<f64> {
         _ if !evidence.scope().nodes[node] => 0.0,
         // Without a good commit, each doubling of the age is as likely as the last.
         _ if range.seeks_old_end() => f64::from(node > 0 || size == 1) / (size - node) as f64,
-
         Some(focus) if !focus[node] => OUTSIDE_PATHS * focused as f64 / (size - focused) as f64,
         _ => 1.0,
     };

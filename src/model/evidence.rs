@@ -40,7 +40,6 @@ impl Evidence {
             cost: Cost::default(),
             warnings: Vec::new(),
             repairs: Vec::new(),
-
             builds_afresh: false,
             resumed_at: ObservationId(0),
             all: Vec::new(),

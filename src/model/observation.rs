@@ -134,7 +134,8 @@ impl Termination {
     pub fn is_fault(self) -> bool {
         // SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
         const SIGNALS: [i32; 5] = [4, 6, if cfg!(target_os = "linux") { 7 } else { 10 }, 8, 11];
-        matches!(self.as_shell_reports_it(), Self::Exit(status @ 128..) if SIGNALS.contains(&(status - 128)))
+        let seen = self.as_shell_reports_it();
+        matches!(seen, Self::Exit(status @ 128..) if SIGNALS.contains(&(status - 128)))
     }
 
     /// Whether a signal shows as such depends on whether sh was still there to see it.

@@ -24,7 +24,6 @@ pub struct Plan {
     /// Revisions and ranges that are never tested.
     pub skip: Vec<String>,
     pub terms: Terms,
-
     pub install: Option<Install>,
     pub steps: Steps,
     /// Where the commands run.
@@ -34,7 +33,6 @@ pub struct Plan {
     /// Globs for the JUnit reports, from the root of the tree.
     pub reports: Vec<PathBuf>,
     pub tries_repairs: bool,
-
     pub place: Place,
     pub jobs: usize,
     pub launcher: Option<String>,

@@ -44,7 +44,10 @@ impl Patch {
             .patched_paths(&readings[0])
             .map_err(|error| refuse(format!("{error:#}")))?
         {
-            let is_inside = |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+            let is_inside = |part| match part {
+                Component::Normal(name) => !name.eq_ignore_ascii_case(".git"),
+                _ => false,
+            };
             if !path.to_relative().components().all(is_inside) {
                 return Err(Diagnostic::PatchOutsideTree {
                     file: file.to_owned(),

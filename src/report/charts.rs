@@ -1,6 +1,6 @@
 //! Pictures with the history along the x axis, as shapes for the HTML template.
 
-use super::page::Row;
+use super::probes::Row;
 use super::tallies::{Tally, tallies};
 use super::{findings, format, observations};
 use crate::model::{Estimate, Evidence, text};
@@ -135,7 +135,16 @@ pub fn all(evidence: &Evidence, rows: &[Row]) -> Vec<Chart> {
 fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
     let step = (300.0 / rows.len() as f64).min(14.0);
     let scale = [&rows[0], &rows[rows.len() - 1]].map(|row| format!("#{}", row.cells[0]));
+    let narrows = rows[0].window.is_some();
+    let title = if narrows {
+        "How the range narrowed"
+    } else {
+        "Where the probes went"
+    };
     let caption = match evidence.plan.noise() {
+        None if !narrows => {
+            "Each line is a probe (● good, ▲ bad, □ untestable) of the tests that were in question."
+        }
         None => {
             "Each line is a probe (● good, ▲ bad, □ untestable) over the range that was left \
              after it."
@@ -149,21 +158,23 @@ fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
     };
     let mut chart = Chart::new(
         evidence,
-        "How the range narrowed".into(),
+        title.into(),
         caption,
         step * rows.len() as f64,
         scale,
     );
     for (index, row) in rows.iter().enumerate() {
-        let x = x_of(evidence, row.window.first.checked_sub(1));
         let y = MARGIN + step * index as f64;
-        chart.bars.push(Bar {
-            x,
-            y,
-            width: (x_of(evidence, Some(row.window.last)) - x).max(1.5),
-            height: step,
-            class: "left",
-        });
+        if let Some(window) = row.window {
+            let x = x_of(evidence, window.first.checked_sub(1));
+            chart.bars.push(Bar {
+                x,
+                y,
+                width: (x_of(evidence, Some(window.last)) - x).max(1.5),
+                height: step,
+                class: "left",
+            });
+        }
         let x = x_of(evidence, evidence.range.node(row.probe.commit()));
         let class = row.result.clone();
         chart.dots.push(Dot {

@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::charts::{self, Chart, WIDTH};
 use super::format;
-use super::page::{Block, PROBE_COLUMNS, Page};
+use super::page::{Block, Page};
 use crate::model::{Evidence, text};
 use crate::probe;
 
@@ -22,8 +22,8 @@ pub fn render(
     is_running: bool,
 ) -> askama::Result<String> {
     let charts = evidence
-        .filter(|_| !page.rows.is_empty())
-        .map(|evidence| charts::all(evidence, &page.rows))
+        .filter(|_| !page.probes.rows.is_empty())
+        .map(|evidence| charts::all(evidence, &page.probes.rows))
         .unwrap_or_default();
     Html {
         page,

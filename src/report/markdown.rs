@@ -1,6 +1,6 @@
 //! The report as Markdown.
 
-use super::page::{Block, PROBE_COLUMNS, Page};
+use super::page::{Block, Page};
 use crate::model::text;
 
 /// One line in which nothing is markup.
@@ -57,10 +57,13 @@ fn block(block: &Block) -> String {
 fn parts(page: &Page) -> Vec<String> {
     let mut parts = vec![format!("# {}", escaped(&page.title))];
     parts.extend(page.blocks.iter().map(block));
-    if !page.rows.is_empty() {
+    if !page.probes.rows.is_empty() {
         parts.extend([
             "## Probes".to_owned(),
-            table(&PROBE_COLUMNS, page.rows.iter().map(|row| &row.cells)),
+            table(
+                &page.probes.columns,
+                page.probes.rows.iter().map(|row| &row.cells),
+            ),
         ]);
     }
     parts

@@ -14,6 +14,7 @@ mod json;
 mod markdown;
 mod observations;
 mod page;
+mod probes;
 mod progress;
 mod question;
 mod reasons;

@@ -3,13 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::probes::Probes;
 use super::summary::{SearchSummary, Summary};
 use super::{explanation, failures, findings, format, observations};
-use crate::model::{
-    CommitId, Direction, Evidence, Observation, Outcome, Verdict, Window, any_path::StoredPath,
-    text,
-};
-use crate::search::Side;
+use crate::model::{CommitId, Observation, Outcome, Verdict, any_path::StoredPath};
 
 /// Longer lists of candidates are left to `--json`, and a brief report has only this many of the
 /// newest probes.
@@ -24,31 +21,10 @@ pub enum Block {
     Table(&'static [&'static str], Vec<Vec<String>>),
 }
 
-pub const PROBE_COLUMNS: [&str; 10] = [
-    "#",
-    "Good end",
-    "Bad end",
-    "Probe",
-    "Subject",
-    "Left",
-    "Days left",
-    "Result",
-    "Reason",
-    "Time",
-];
-
-pub struct Row<'a> {
-    pub probe: &'a Observation,
-    pub result: String,
-    /// What was left after it.
-    pub window: Window,
-    pub cells: Vec<String>,
-}
-
 pub struct Page<'a> {
     pub title: String,
     pub blocks: Vec<Block>,
-    pub rows: Vec<Row<'a>>,
+    pub probes: Probes<'a>,
 }
 
 impl<'a> Page<'a> {
@@ -100,14 +76,13 @@ impl<'a> Page<'a> {
                 })
                 .flatten(),
         );
+        let probes = summary.search.as_ref().map(|search| {
+            Probes::newest(search.evidence, if is_brief { LISTED } else { usize::MAX })
+        });
         Self {
             title,
             blocks,
-            rows: summary
-                .search
-                .as_ref()
-                .map(|search| rows(search.evidence, is_brief))
-                .unwrap_or_default(),
+            probes: probes.unwrap_or_default(),
         }
     }
 }
@@ -291,7 +266,6 @@ fn command_line(search: &SearchSummary) -> String {
         for value in value.as_array().cloned().unwrap_or(vec![value]) {
             words.push(match value {
                 Value::Bool(_) => format!("--{name}"),
-
                 other => match StoredPath::deserialize(&other) {
                     Ok(path) => format!(
                         "--{name}={}",
@@ -310,64 +284,4 @@ fn command_line(search: &SearchSummary) -> String {
             .chain(paths.iter().map(format::shell_word)),
     );
     words.join(" ")
-}
-
-fn rows(evidence: &Evidence, is_brief: bool) -> Vec<Row<'_>> {
-    let range = &evidence.range;
-    let hidden = if is_brief {
-        evidence.observations().count().saturating_sub(LISTED)
-    } else {
-        0
-    };
-    let mut search = evidence.search_among(|_| false);
-    let mut window = Window::of(search.candidates.ones());
-    let mut ends = [range.ends.old.known().first(), Some(&range.ends.new)];
-    let mut rows = Vec::new();
-    for (index, probe) in evidence.observations().enumerate() {
-        let mut before = ends;
-        if let Some(estimate) = evidence.estimate() {
-            window = estimate.windows.get(&probe.id).copied().unwrap_or(window);
-        } else if let Some((node, side)) = range.node(probe.commit()).zip(evidence.side(probe))
-            && evidence.is_mark(probe)
-// The runs of a suite narrow several ranges at once.
-&& evidence.plan.reports.is_empty()
-        {
-            let steps = search.steps.len();
-            search.mark(node, side);
-            if search.steps.len() > steps {
-                ends[usize::from(side == Side::New)] = Some(probe.commit());
-                window = Window::of(search.candidates.ones());
-            }
-        }
-        if index < hidden {
-            continue;
-        }
-        if evidence.plan.direction == Direction::Fix {
-            before.reverse();
-        }
-        let [good, bad] = before.map(|end| end.map_or("", CommitId::short).to_owned());
-        let days = range.times[window.last]
-            .abs_diff(range.times[window.first])
-            .div_ceil(86_400);
-        let result = observations::result(evidence, probe);
-        let cells = vec![
-            (index + 1).to_string(),
-            good,
-            bad,
-            probe.commit().short().to_owned(),
-            text::shortened(&observations::label(&probe.label), 60),
-            window.count.to_string(),
-            days.to_string(),
-            result.clone(),
-            observations::short_reason(evidence, probe),
-            format::duration(probe.cost.seconds),
-        ];
-        rows.push(Row {
-            probe,
-            result,
-            window,
-            cells,
-        });
-    }
-    rows
 }

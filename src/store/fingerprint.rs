@@ -47,7 +47,11 @@ impl Fingerprint {
                 "teardown": steps.teardown,
                 "build-timeout": steps.build_timeout,
             }),
-            limits: json!({ "timeout": steps.timeout, "on-timeout": steps.on_timeout, "on-crash": steps.on_crash }),
+            limits: json!({
+                "timeout": steps.timeout,
+                "on-timeout": steps.on_timeout,
+                "on-crash": steps.on_crash,
+            }),
             attempts: match plan.method {
                 Method::Exact(attempts) => json!(attempts),
                 Method::Flaky | Method::Metric => Value::Null,

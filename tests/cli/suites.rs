@@ -230,6 +230,9 @@ fn every_output_has_the_table_and_names_stay_text() {
         repo.read("../r.html")
             .contains("<td>s::&#60;b&#62;| [1m</td>")
     );
+    // A suite has no one range that is left.
+    let columns = "| # | Probe | Subject | Result | Reason | Time |";
+    assert!(repo.read("../r.md").contains(columns));
 }
 
 #[test]

@@ -94,7 +94,9 @@ fn it_resumes_and_reports_outside_a_repository() {
         "{}",
         run.stdout
     );
-    assert!(place.read("../r.md").starts_with("# First bad value: 40"));
+    let report = place.read("../r.md");
+    assert!(report.starts_with("# First bad value: 40"));
+    assert!(report.contains("| Probe | Left | Result |"), "{report}");
     place.write(
         "r.toml",
         "values = ['a', 'b', 'c']\ncmd = 'test $BISECT_VALUE != c'",

@@ -26,7 +26,6 @@ pub struct Package {
     pub follows: Vec<String>,
     /// It is one of the project's own.
     pub is_local: bool,
-
     content: String,
 }
 

@@ -16,7 +16,11 @@ const TRIES: usize = 6;
 const MOST_OUTAGES: usize = 3;
 
 pub fn count(evidence: &Evidence) -> usize {
-    evidence.warnings.iter().filter(|warning| matches!(warning, Warning::Outage { test, .. } if test.as_deref() == evidence.question())).count()
+    let is_outage = |warning: &&Warning| match warning {
+        Warning::Outage { test, .. } => test.as_deref() == evidence.question(),
+        _ => false,
+    };
+    evidence.warnings.iter().filter(is_outage).count()
 }
 
 /// One more run. `None` if `--skip` forbids it.
