@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Clues, CommitId, Evidence, Finding, Observation, ObservationId, Verdict, Window};
+use super::{CommitId, Evidence, Finding, Observation, ObservationId, Verdict, Window};
 use crate::search::noisy::{Belief, Inference, Level, Noise, Run, Spot};
-use crate::search::{Node, Nodes, Side};
+use crate::search::{Node, Nodes, Side, clues};
 
 /// The prior that the culprit touches none of the user's paths.
 const OUTSIDE_PATHS: f64 = 0.05;
@@ -12,8 +12,6 @@ const OUTSIDE_PATHS: f64 = 0.05;
 pub struct Estimate {
     pub inference: Inference,
     pub belief: Belief,
-    /// The same with the clues as its prior. It chooses the runs, and has no say in the answer.
-    pub guided: Option<(Inference, Belief)>,
     /// The failure rate or the measurement, before the change and after it.
     pub levels: [Level; 2],
     /// The likely commits after each observation of this invocation.
@@ -24,23 +22,12 @@ impl Estimate {
     /// `None` if the search is exact.
     pub(super) fn of(evidence: &Evidence) -> Option<Self> {
         let noise = evidence.plan.noise()?;
-        let prior = prior(evidence);
-        let weighed = |clues: &Clues| {
-            prior
-                .iter()
-                .zip(&clues.weights)
-                .map(|(prior, weight)| prior * weight)
-                .collect()
-        };
-        let guided = evidence
-            .clues()
-            .map(|clues| infer(evidence, noise, weighed(clues)));
-        let (inference, belief) = infer(evidence, noise, prior);
+        let inference = infer(evidence, noise);
+        let belief = inference.belief();
         Some(Self {
             levels: belief.levels(),
             inference,
             belief,
-            guided,
             windows: HashMap::new(),
         })
     }
@@ -56,10 +43,6 @@ impl Estimate {
     pub(super) fn update(&mut self, evidence: &Evidence, observation: &Observation) {
         feed(&mut self.inference, evidence, observation);
         self.belief = self.inference.belief();
-        if let Some((inference, belief)) = &mut self.guided {
-            feed(inference, evidence, observation);
-            *belief = inference.belief();
-        }
         self.levels = self.belief.levels();
         self.windows.insert(observation.id, self.window());
     }
@@ -155,9 +138,9 @@ impl Estimate {
     }
 }
 
-fn infer(evidence: &Evidence, noise: Noise, prior: Vec<f64>) -> (Inference, Belief) {
+fn infer(evidence: &Evidence, noise: Noise) -> Inference {
     let range = &evidence.range;
-    let mut inference = Inference::new(range.graph.clone(), noise, prior);
+    let mut inference = Inference::new(range.graph.clone(), noise, prior(evidence));
     inference.excluded = range.nodes_of(&range.skipped);
     inference.excluded.extend(left_out(evidence).ones());
     inference.exhaustive = evidence.plan.is_exhaustive;
@@ -165,8 +148,7 @@ fn infer(evidence: &Evidence, noise: Noise, prior: Vec<f64>) -> (Inference, Beli
     evidence
         .observations()
         .for_each(|observation| feed(&mut inference, evidence, observation));
-    let belief = inference.belief();
-    (inference, belief)
+    inference
 }
 
 /// The commits whose runs say nothing about the change that is sought.
@@ -192,7 +174,13 @@ fn prior(evidence: &Evidence) -> Vec<f64> {
         Some(focus) if !focus[node] => OUTSIDE_PATHS * focused as f64 / (size - focused) as f64,
         _ => 1.0,
     };
-    (0..size).map(weight).collect()
+    let of_clues = evidence.clues().map_or_else(
+        || vec![1.0; size],
+        |clues| clues::prior(&range.graph, &clues.weights),
+    );
+    (0..size)
+        .map(|node| weight(node) * of_clues[node])
+        .collect()
 }
 
 fn feed(inference: &mut Inference, evidence: &Evidence, observation: &Observation) {

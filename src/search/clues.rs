@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Node, Nodes, Search};
+use super::{Graph, Node, Nodes, Search};
 
 const K1: f64 = 1.2;
 const B: f64 = 0.75;
@@ -10,6 +10,8 @@ const B: f64 = 0.75;
 const FALL: f64 = 1.35;
 /// The share of the weight that is spread evenly.
 const EVEN: f64 = 0.1;
+/// In a noisy search, a commit weighs at least this share of its parent or child.
+const NEIGHBOUR: f64 = 0.7;
 /// Clues that promise to spare less than this many probes are not followed.
 const LEAST_SAVING: f64 = 0.2;
 /// What they may cost, beyond halving.
@@ -120,6 +122,28 @@ pub fn weights(scores: &[f64], source_files: impl Iterator<Item = usize>) -> Vec
     weights
         .iter()
         .map(|weight| (1.0 - EVEN) * weight / mean + EVEN)
+        .collect()
+}
+
+/// The `weights` as the prior of a noisy search, where they count towards the confidence. They are
+/// blurred, so that only runs can tell a commit from its neighbours, and half is spread evenly, so
+/// that a false clue at most doubles the doubt.
+pub fn prior(graph: &Graph, weights: &[f64]) -> Vec<f64> {
+    let mut blurred = weights.to_vec();
+    for child in 0..graph.len() {
+        for &parent in graph.parents(child) {
+            blurred[child] = blurred[child].max(NEIGHBOUR * blurred[parent]);
+        }
+    }
+    for child in (0..graph.len()).rev() {
+        for &parent in graph.parents(child) {
+            blurred[parent] = blurred[parent].max(NEIGHBOUR * blurred[child]);
+        }
+    }
+    let mean = blurred.iter().sum::<f64>() / blurred.len() as f64;
+    blurred
+        .iter()
+        .map(|weight| (weight / mean + 1.0) / 2.0)
         .collect()
 }
 

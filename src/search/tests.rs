@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{Graph, Node, Search, Side, minimise};
+use super::{Graph, Node, Search, Side, clues, minimise};
 
 fn line(commits: usize) -> Graph {
     let mut graph = Graph::default();
@@ -167,5 +167,18 @@ fn the_smallest_change_is_enough_and_no_part_of_it_can_be_dropped() {
         assert!(
             guilty.len() > 1 || !needs.is_empty() || tests <= 1 + count.next_power_of_two().ilog2()
         );
+    }
+}
+
+#[test]
+fn a_noisy_prior_favours_the_clue_but_not_over_its_neighbours() {
+    let mut scores = [0.0; 1000];
+    scores[700] = 1.0;
+    let weights = clues::weights(&scores, [1; 1000].into_iter());
+    let prior = clues::prior(&line(1000), &weights);
+    assert!(prior[700] > 50.0);
+    assert!(prior.iter().all(|&weight| weight >= 0.5));
+    for pair in prior.windows(2) {
+        assert!((0.69..1.45).contains(&(pair[0] / pair[1])), "{pair:?}");
     }
 }

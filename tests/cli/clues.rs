@@ -72,17 +72,15 @@ fn clues_spare_jobs_some_probes() {
 }
 
 #[test]
-fn a_noisy_search_begins_at_the_clues() {
+fn a_noisy_search_suspects_the_clues_first_and_goes_on_past_them() {
     let repo = line();
-    let test = format!("{TALLY}; test $(cat number) -lt 90");
-    repo.bisect(&test, &["--flaky", "--clue", "redirect"])
-        .found(90);
-    let runs = repo.tally("runs");
-    let first = runs
-        .iter()
-        .map(String::as_str)
-        .find(|number| !["0", "128"].contains(number));
-    assert!(matches!(first, Some("89" | "90" | "91")), "{runs:?}");
+    let flags = ["--flaky", "--clue", "redirect", "--max-runs", "2"];
+    let run = repo
+        .bisect("test $(cat number) -lt 89", &flags)
+        .ended(1, "limit-reached");
+    let leader = run.number(&run.json["noise"]["suspects"][0]["sha"]);
+    assert!(matches!(leader, Some(40 | 90 | 91)), "{leader:?}");
+    repo.run(&["--resume", "--max-runs", "200"]).found(89);
 }
 
 #[test]

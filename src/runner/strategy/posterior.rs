@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Lead, Next, Strategy, Workers, differing_builds};
 use crate::model::{CommitId, Evidence, ObservationId, Purpose, old_ends, spot_of};
-use crate::search::noisy::{self, Conclusion, Costs, Inference, Spot, Step, median};
+use crate::search::noisy::{self, Conclusion, Costs, Spot, Step, median};
 
 pub struct Posterior {
     /// What was seen before this has been to the verifier already.
@@ -49,20 +49,9 @@ impl Strategy for Posterior {
                     .filter_map(|request| spot(request.commit()))
                     .collect(),
             };
-            let step =
-                |inference: &Inference, belief| inference.step(belief, demands, costs, &spots);
-            let guided = || {
-                estimate
-                    .guided
-                    .as_ref()
-                    .map(|(inference, belief)| step(inference, belief))
-            };
-            let step = match step(&estimate.inference, &estimate.belief) {
-                plain @ Step::Run(_) => guided()
-                    .filter(|guided| matches!(guided, Step::Run(_)))
-                    .unwrap_or(plain),
-                other => other,
-            };
+            let step = estimate
+                .inference
+                .step(&estimate.belief, demands, costs, &spots);
             let commit = match step {
                 Step::Stop(Conclusion::Culprit(node)) => {
                     return Ok(Next::Done(Lead::Suspect(node)));
