@@ -146,6 +146,8 @@ enum Trouble {
     /// Once, at some time in the first 40 runs.
     Shift(f64),
     PerBuild(f64),
+    /// The same, while runs on one build have a thirtieth of their usual noise.
+    PreciseRuns(f64),
     /// A tenth of all runs, so many in a row. They fail, or take a fifth longer.
     Bursts(f64),
     /// Other work, 40% of the time: runs then take up to this share longer.
@@ -168,13 +170,19 @@ fn troubled(
     let mut has_bug = true;
     let mut is_in_burst = false;
     let mut is_busy = false;
+    let noise = match trouble {
+        Trouble::PreciseRuns(_) => 0.0005,
+        _ => 0.015,
+    };
     move |run| {
         runs_to_shift -= 1;
         match trouble {
             Trouble::Drift(size) => machine += size,
             Trouble::Walk(size) => machine *= (size * normal(rng)).exp(),
             Trouble::Shift(size) if runs_to_shift == 0 => machine += size,
-            Trouble::PerBuild(size) if run.is_cold => luck = size * normal(rng),
+            Trouble::PerBuild(size) | Trouble::PreciseRuns(size) if run.is_cold => {
+                luck = size * normal(rng)
+            }
             Trouble::Bursts(length) => {
                 is_in_burst ^= rng.f64() < 1.0 / length / if is_in_burst { 1.0 } else { 9.0 }
             }
@@ -192,7 +200,7 @@ fn troubled(
                     + 0.1 * f64::from(is_bad)
                     + 0.2 * f64::from(is_in_burst)
                     + luck
-                    + 0.015 * normal(rng))
+                    + noise * normal(rng))
         } else {
             f64::from(is_in_burst || rng.f64() < if is_bad { 0.3 } else { 0.01 })
         }
@@ -244,7 +252,7 @@ fn real_machines() {
 }
 
 /// Each with whether it is a metric, or else a flaky test.
-const TROUBLES: [(&str, bool, Trouble); 11] = [
+const TROUBLES: [(&str, bool, Trouble); 12] = [
     (
         "Metric: the machine slows by 0.5% a run",
         true,
@@ -264,6 +272,11 @@ const TROUBLES: [(&str, bool, Trouble); 11] = [
         "Metric: builds differ by 2.5%",
         true,
         Trouble::PerBuild(0.025),
+    ),
+    (
+        "Metric: builds differ by 2%, and runs by only 0.05%",
+        true,
+        Trouble::PreciseRuns(0.02),
     ),
     (
         "Metric: bursts of 12 slow runs",

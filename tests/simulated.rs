@@ -173,3 +173,18 @@ fn bursts_of_failures_frame_no_commit() {
         (17.., 0)
     ));
 }
+
+#[test]
+fn builds_that_differ_far_more_than_runs_frame_no_commit() {
+    let machine = || {
+        let mut luck = 0.0;
+        move |run: &Run, _, rng: &mut Rng| {
+            if run.is_cold {
+                luck = 3.0 * normal(rng);
+            }
+            100.0 + luck + 0.03 * normal(rng)
+        }
+    };
+    let (_, wrong) = on_a_real_machine("--metric=(.*)", false, machine);
+    assert!(wrong <= 1, "{wrong} of 20");
+}

@@ -20,6 +20,8 @@ struct Machine {
     prior: f64,
     kind: Option<Disturbance>,
     per_build: f64,
+    /// `per_build` grows to what builds were seen to differ by, however small the noise of a run.
+    is_open_ended: bool,
     /// For each run.
     slope: f64,
     walk: f64,
@@ -35,6 +37,7 @@ const STEADY: Machine = Machine {
     prior: 0.55,
     kind: None,
     per_build: 0.0,
+    is_open_ended: false,
     slope: 0.0,
     walk: 0.0,
     shifts: 0.0,
@@ -67,6 +70,7 @@ const MACHINES: [Machine; 9] = [
     Machine {
         prior: 0.02,
         per_build: 6.0,
+        is_open_ended: true,
         correlation: 36.0,
         ..BUILDS
     },
@@ -153,12 +157,17 @@ impl Levels {
     /// No site is on the old side if `new` is `None`.
     fn follow(&self, machine: &Machine, new: Option<&Nodes>) -> State {
         let noise = self.data.noise;
+        let mut per_build = machine.per_build * noise;
+        if machine.is_open_ended {
+            // A few builds may agree by luck, and what the ends differ by may be luck too.
+            per_build = per_build.max(self.data.build_noise).max(self.step / 3.0);
+        }
         let mut state = State::new(
             self.ends[1],
             [self.step, machine.slope * noise, self.step, 0.0],
         );
         for build in &self.data.builds {
-            state.begin_build(machine.per_build * noise);
+            state.begin_build(per_build);
             let run = |is_old| {
                 build.values.iter().fold(state, |mut state, &value| {
                     state.advance(machine.walk * noise);
@@ -178,7 +187,7 @@ impl Levels {
                 is_new => run(is_new == Some(false)),
             };
         }
-        state.begin_build(machine.per_build * noise);
+        state.begin_build(per_build);
         state.log_evidence += machine.prior.ln();
         if new.is_some() {
             let modest = self.modest_step();
