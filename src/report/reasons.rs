@@ -10,6 +10,8 @@ use crate::model::{
 
 const OUTSIDE_CAUSES: &str = "look outside git: a service, a tool or an unpinned dependency that \
     changed, or a test that was always flaky";
+const FIND_THE_STEEPEST: &str =
+    "the change is gradual; measure a few commits, and search where it is steepest";
 const NARROWER_FIXUP: &str =
     "search again with a fixup that mends only the build, such as --patch FILE";
 
@@ -132,14 +134,18 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
         ),
         Reason::GradualChange { suspect, share } => (
             partial_change(&commit_name(evidence, suspect), *share),
-            "the change is gradual; measure a few commits, and search where it is steepest".into(),
+            one_after_another([
+                Some(FIND_THE_STEEPEST.into()),
+                against_stale_builds(evidence),
+            ]),
         ),
         Reason::LimitReached(limit) => {
             let mut hint = "`bisect-driver --resume` goes on for as long again".to_owned();
-            if let Some(cure) = against_disturbance(evidence) {
-                hint += &format!("; {cure}");
-            } else if evidence.plan.noise().is_some() {
-                hint += &format!("; if no suspect stands out, {OUTSIDE_CAUSES}");
+            if evidence.plan.noise().is_some() {
+                let likeliest = against_disturbance(evidence)
+                    .unwrap_or_else(|| format!("if no suspect stands out, {OUTSIDE_CAUSES}"));
+                let cures = one_after_another([Some(likeliest), against_stale_builds(evidence)]);
+                hint += &format!("; {cures}");
             }
             (stopped_at(*limit), hint)
         }
@@ -285,16 +291,22 @@ fn aborted(evidence: &Evidence, observation: &Observation) -> (String, String) {
 }
 
 fn against_sameness(evidence: &Evidence) -> String {
-    let plan = &evidence.plan;
-    let is_metric = plan.method == Method::Metric;
-    let noise = against_disturbance(evidence).filter(|_| is_metric);
-    let may_be_stale =
-        !plan.steps.build.is_empty() && plan.checks_fresh_build() && !evidence.builds_afresh;
-    let stale = may_be_stale
-        .then(|| "if the build may have missed the change, search again with --clean".into());
-    let cures = [noise, stale, Some(OUTSIDE_CAUSES.into())];
+    let noise = against_disturbance(evidence).filter(|_| evidence.plan.method == Method::Metric);
+    let outside = Some(OUTSIDE_CAUSES.into());
+    one_after_another([noise, against_stale_builds(evidence), outside])
+}
+
+fn one_after_another<const N: usize>(cures: [Option<String>; N]) -> String {
     let cures: Vec<_> = cures.into_iter().flatten().collect();
     cures.join("; else ")
+}
+
+fn against_stale_builds(evidence: &Evidence) -> Option<String> {
+    let plan = &evidence.plan;
+    let may_be_stale =
+        !plan.steps.build.is_empty() && plan.checks_fresh_build() && !evidence.builds_afresh;
+    may_be_stale
+        .then(|| "if the build may have missed the change, search again with --clean".into())
 }
 
 fn against_disturbance(evidence: &Evidence) -> Option<String> {

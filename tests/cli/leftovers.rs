@@ -1,6 +1,7 @@
 //! What lies in the tree beside the commit: build output, installed dependencies, and the user's
 //! ignored files.
 
+use crate::noisy::dice;
 use crate::support::{History, Repo, TEST, Tree, except};
 
 fn ignoring(history: History, rules: &'static str) -> History {
@@ -375,4 +376,45 @@ fn each_worktree_has_its_own_cargo_target() {
         &["--jobs", "2"],
     )
     .found(3);
+}
+
+#[test]
+fn a_machine_that_slows_at_the_fresh_build_is_no_stale_build() {
+    let repo = ignoring(History::line(12).broken_at(7), "out").create();
+    let test = format!(
+        r#"{}; slowed=$(($(wc -l < "$OUTSIDE/cold") - 1)); echo $((roll + 100 * (bad + slowed)))"#,
+        dice(&repo, |rng| rng.i32(990..1010))
+    );
+    let run = repo
+        .bisect(&test, &["--build", COUNTING_BUILD, "--metric", r"(\d+)"])
+        .found(7);
+    assert_eq!(run.warnings(), ["ignored-files-changed"]);
+    assert_eq!(repo.tally("cold").len(), 2);
+}
+
+#[test]
+fn a_stale_build_under_a_noisy_metric() {
+    let repo = ignoring(History::line(12).broken_at(4), "out").create();
+    // What the first commit leaves hides the bug until the eighth.
+    let build = "mkdir -p out; n=$(cat number); test $n = 0 && cp status out/first; \
+        test $n -lt 8 && cp out/first out/result || cp status out/result";
+    let test = format!(
+        "{}; {OF_THE_BUILD}; echo $((roll + 100 * $?))",
+        dice(&repo, |rng| rng.i32(990..1010))
+    );
+    repo.bisect(&test, &["--build", build, "--metric", r"(\d+)"])
+        .found(4)
+        .warned("stale-build");
+}
+
+#[test]
+fn a_noisy_search_that_runs_out_suggests_cleaning_unless_it_cleaned() {
+    let repo = ignoring(History::line(40).broken_at(14), "out").create();
+    let flags = ["--flaky", "--build", COUNTING_BUILD, "--max-runs", "4"];
+    for more in [&[][..], &["--clean"]] {
+        let run = repo
+            .bisect(OF_THE_BUILD, &[&flags, more].concat())
+            .ended(1, "limit-reached");
+        assert_eq!(run.stderr.contains("with --clean"), more.is_empty());
+    }
 }

@@ -2,6 +2,7 @@
 //! them can be resumed.
 
 mod clues;
+mod comparison;
 mod differing_builds;
 mod endpoints;
 mod git_bisect;
@@ -13,6 +14,7 @@ mod trial;
 use anyhow::Result;
 
 pub use clues::WithClues;
+pub use comparison::Comparison;
 pub use endpoints::WithEndpoints;
 pub use git_bisect::GitBisect;
 pub use look_back::{LookBack, good_commit_found};

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Ruling, contradiction, fresh, outage, parents};
 use crate::model::{Commit, CommitId, Evidence, ObservationId, Purpose, Reason};
-use crate::runner::strategy::{Next, Strategy, Trial, Workers};
+use crate::runner::strategy::{Comparison, Next, Strategy, Trial, Workers};
 use crate::runner::{Notice, Scheduler};
 use crate::search::Side;
 
@@ -31,13 +31,20 @@ pub fn check(scheduler: &mut Scheduler, suspect: &Commit) -> Result<Option<Rulin
         expected,
         found,
     }) = scheduler.run(Confirmation {
-        boundary,
+        boundary: boundary.clone(),
         fresh_since,
     })?
     else {
         return Ok(None);
     };
     if found.is_some() {
+        // A busy spell can put any one commit on the wrong side.
+        let evidence = scheduler.evidence();
+        if evidence.estimate().is_some()
+            && scheduler.run(Comparison::new(evidence, boundary, next))?
+        {
+            return Ok(None);
+        }
         return contradiction::resolve(scheduler, suspect, observation, expected).map(Some);
     }
     let evidence = scheduler.evidence();

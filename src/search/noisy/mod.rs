@@ -54,6 +54,7 @@ pub struct Run {
 }
 
 /// A spot with its runs. The first two are the old end and the new end.
+#[derive(Clone)]
 pub struct Site {
     pub spot: Spot,
     pub runs: Vec<Run>,
@@ -161,6 +162,13 @@ enum Fitted {
 }
 
 impl Fitted {
+    fn new(noise: Noise, sites: &[Site]) -> Self {
+        match noise {
+            Noise::Flaky { bad_side } => Self::Rates(Rates::new(sites, bad_side)),
+            Noise::Metric => Self::Levels(Levels::new(sites)),
+        }
+    }
+
     /// For one more run on each side, the chance of one of two outcomes.
     fn chances(&self, fit: &Fit) -> [f64; 2] {
         match self {
@@ -263,10 +271,7 @@ impl Inference {
     }
 
     pub fn belief(&self) -> Belief {
-        let mut model = match self.noise {
-            Noise::Flaky { bad_side } => Fitted::Rates(Rates::new(&self.sites, bad_side)),
-            Noise::Metric => Fitted::Levels(Levels::new(&self.sites)),
-        };
+        let mut model = Fitted::new(self.noise, &self.sites);
         let fits: Vec<_> = self
             .classes
             .iter()
@@ -307,6 +312,28 @@ impl Inference {
             unchanged_fit,
             model,
         }
+    }
+
+    /// How much later runs, a list for each tree, say that every tree is on its side and none on
+    /// the other. Drift, bursts and lucky builds are allowed for, as in the search.
+    pub fn log_odds_of_sides(&self, belief: &Belief, trees: &[(Vec<Run>, Side)]) -> f64 {
+        let mut sites = self.sites.clone();
+        // The models do not ask where a site is.
+        sites.extend(trees.iter().map(|(runs, _)| Site {
+            spot: Spot::OldEnd,
+            runs: runs.clone(),
+            failures_to_test: 0,
+        }));
+        let model = Fitted::new(self.noise, &sites);
+        let log_evidence = |misplaced: Option<usize>| {
+            let is_new = |&tree: &usize| (trees[tree].1 == Side::New) != (Some(tree) == misplaced);
+            let mut new = belief.likeliest.clone();
+            let added = (0..trees.len()).filter(is_new);
+            new.extend(added.map(|tree| self.sites.len() + tree));
+            model.model().fit(Some(&new)).log_evidence
+        };
+        let others = (0..trees.len()).map(Some).map(log_evidence);
+        log_evidence(None) - others.fold(f64::MIN, f64::max)
     }
 }
 

@@ -1,0 +1,78 @@
+//! Finds out whether some commits are on their sides, by running them in turn. What the machine
+//! does meanwhile then touches them all.
+
+use anyhow::Result;
+
+use super::posterior::costs;
+use super::{Next, Strategy, Workers};
+use crate::model::{CommitId, Evidence, ObservationId, Purpose, runs_of};
+use crate::search::Side;
+
+/// A turn lasts as long as a build, within these numbers of runs.
+const SHORTEST_TURN: usize = 3;
+const LONGEST_TURN: usize = 20;
+/// Sides that are still in doubt after this many runs are not shown.
+const MOST_RUNS: usize = 300;
+
+/// For a noisy search.
+pub struct Comparison {
+    commits: Vec<(CommitId, Side)>,
+    /// Older observations are not used.
+    since: ObservationId,
+    began: ObservationId,
+    turn: usize,
+}
+
+impl Comparison {
+    pub fn new(evidence: &Evidence, commits: Vec<(CommitId, Side)>, since: ObservationId) -> Self {
+        let costs = costs(evidence);
+        Self {
+            commits,
+            since,
+            began: evidence.next_id(),
+            turn: ((costs.build / costs.run) as usize).clamp(SHORTEST_TURN, LONGEST_TURN),
+        }
+    }
+
+    fn log_odds(&self, evidence: &Evidence) -> f64 {
+        let runs = |commit| {
+            evidence
+                .marks_of(commit)
+                .filter(|mark| mark.id >= self.since)
+                .flat_map(|mark| runs_of(evidence, mark))
+                .collect()
+        };
+        let trees: Vec<_> = self
+            .commits
+            .iter()
+            .map(|(commit, side)| (runs(commit), *side))
+            .collect();
+        let estimate = evidence.estimate().expect("a noisy search has an estimate");
+        estimate
+            .inference
+            .log_odds_of_sides(&estimate.belief, &trees)
+    }
+}
+
+impl Strategy for Comparison {
+    /// Whether each is on its side.
+    type Output = bool;
+
+    fn next(&mut self, evidence: &Evidence, _: &Workers) -> Result<Next<bool>> {
+        let own = || evidence.observations().filter(|seen| seen.id >= self.began);
+        let made = own().count();
+        if made >= MOST_RUNS || own().any(|seen| evidence.side(seen).is_none()) {
+            return Ok(Next::Done(false));
+        }
+        let round = self.turn * self.commits.len();
+        if made > 0 && made % round == 0 {
+            let confidence = evidence.plan.confidence;
+            let log_odds = self.log_odds(evidence);
+            if log_odds.abs() >= (confidence / (1.0 - confidence)).ln() {
+                return Ok(Next::Done(log_odds > 0.0));
+            }
+        }
+        let (commit, _) = &self.commits[made % round / self.turn];
+        Ok(Next::Test(vec![evidence.request(commit, Purpose::Confirm)]))
+    }
+}
