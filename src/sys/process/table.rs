@@ -13,17 +13,34 @@ pub fn living(leaders: &[u32], tag: Option<&str>) -> Vec<pid_t> {
     }
 }
 
-/// `None` for the kernel's own, and for one that is gone.
-fn is_led(pid: pid_t, leaders: &[u32]) -> Option<bool> {
-    // SAFETY: both take a plain integer.
-    let own = unsafe { [libc::getsid(pid), libc::getpgid(pid)] };
-    (own[0] > 0).then(|| own.iter().any(|&leader| leaders.contains(&(leader as u32))))
+struct Membership {
+    /// 0 in a container whose session began outside it.
+    session: pid_t,
+    group: pid_t,
+}
+
+impl Membership {
+    fn of(pid: pid_t) -> Self {
+        // SAFETY: both take a plain integer.
+        unsafe {
+            Self {
+                session: libc::getsid(pid),
+                group: libc::getpgid(pid),
+            }
+        }
+    }
+
+    /// `None` for the kernel's own, and for one that is gone. All that we start has a group.
+    fn is_led(&self, leaders: &[u32]) -> Option<bool> {
+        let is_leader = |id: pid_t| leaders.contains(&(id as u32));
+        (self.group > 0).then(|| is_leader(self.session) || is_leader(self.group))
+    }
 }
 
 fn from_proc(leaders: &[u32], marker: Option<&str>) -> Vec<pid_t> {
     let read =
         |pid: pid_t, file: &str| std::fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    let belongs = |&pid: &pid_t| match is_led(pid, leaders) {
+    let belongs = |&pid: &pid_t| match Membership::of(pid).is_led(leaders) {
         None => false,
         Some(true) => read(pid, "stat")
             .rsplit_once_str(") ")
@@ -49,7 +66,7 @@ fn from_ps(leaders: &[u32], marker: Option<&str>) -> Vec<pid_t> {
         let pid = fields.next()?.to_str().ok()?.parse().ok()?;
         let is_running = !fields.next()?.starts_with(b"Z");
         let is_tagged = marker.is_some_and(|marker| line.contains_str(marker));
-        (is_running && (is_tagged || is_led(pid, leaders)?)).then_some(pid)
+        (is_running && (is_tagged || Membership::of(pid).is_led(leaders)?)).then_some(pid)
     };
     table
         .unwrap_or_default()
@@ -63,6 +80,15 @@ mod tests {
     use std::process::Command;
 
     use super::*;
+
+    #[test]
+    fn a_group_is_found_in_a_container_without_a_session() {
+        let is_led = |session, group| Membership { session, group }.is_led(&[7]);
+        assert_eq!(is_led(0, 7), Some(true));
+        assert_eq!(is_led(0, 8), Some(false));
+        assert_eq!(is_led(7, 8), Some(true));
+        assert_eq!([is_led(0, 0), is_led(-1, -1)], [None; 2]);
+    }
 
     #[test]
     fn ps_finds_a_process_by_its_session_or_its_environment() {
