@@ -82,6 +82,11 @@ impl Plan {
         }
     }
 
+    /// `confidence`, as the log odds that settle a question.
+    pub fn decisive_log_odds(&self) -> f64 {
+        (self.confidence / (1.0 - self.confidence)).ln()
+    }
+
     /// Whether a build from nothing may be spent on checking the others.
     pub fn checks_fresh_build(&self) -> bool {
         let keeps_output = matches!(

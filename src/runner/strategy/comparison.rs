@@ -66,9 +66,8 @@ impl Strategy for Comparison {
         }
         let round = self.turn * self.commits.len();
         if made > 0 && made % round == 0 {
-            let confidence = evidence.plan.confidence;
             let log_odds = self.log_odds(evidence);
-            if log_odds.abs() >= (confidence / (1.0 - confidence)).ln() {
+            if log_odds.abs() >= evidence.plan.decisive_log_odds() {
                 return Ok(Next::Done(log_odds > 0.0));
             }
         }

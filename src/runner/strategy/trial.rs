@@ -78,7 +78,6 @@ impl Trial {
                 .next_back()
                 .and_then(|last| result(evidence.side(last), last));
         };
-        let confidence = evidence.plan.confidence;
         let mut runs = Vec::new();
         for (count, observation) in observations.enumerate() {
             if evidence.side(observation).is_none() || count + 1 >= MOST_RUNS {
@@ -86,7 +85,7 @@ impl Trial {
             }
             runs.extend(runs_of(evidence, observation));
             let log_odds = estimate.belief.log_odds_of_new(&runs);
-            if log_odds.abs() >= (confidence / (1.0 - confidence)).ln() {
+            if log_odds.abs() >= evidence.plan.decisive_log_odds() {
                 return result(
                     Some(if log_odds > 0.0 { Side::New } else { Side::Old }),
                     observation,
