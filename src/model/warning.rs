@@ -83,6 +83,7 @@ pub enum Warning {
     ExplanationLimited {
         limit: Limit,
     },
+    ExplanationRefuted,
     ExplanationFailed {
         cause: String,
     },
@@ -169,6 +170,7 @@ impl Warning {
             Self::PartialChange { .. } => WarningCode::PartialChange,
             Self::TimedInParallel => WarningCode::TimedInParallel,
             Self::ExplanationLimited { .. }
+            | Self::ExplanationRefuted
             | Self::ExplanationFailed { .. }
             | Self::NoInnerCulprit { .. } => WarningCode::ExplanationIncomplete,
             Self::VerdictsDropped { .. } => WarningCode::VerdictsDropped,

@@ -176,6 +176,12 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         Warning::ExplanationLimited { limit } => {
             format!("{}; {GO_ON}", reasons::stopped_at(*limit))
         }
+        Warning::ExplanationRefuted => {
+            format!(
+                "the part that seemed to be the cause made no difference in new runs, so luck or \
+                 a change in the machine has misled --explain; {GO_ON}"
+            )
+        }
         Warning::ExplanationFailed { cause } => format!("{cause}; {GO_ON}"),
         Warning::NoInnerCulprit { old, new } => {
             format!(

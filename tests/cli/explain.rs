@@ -243,6 +243,30 @@ fn a_noisy_verdict_is_repeated() {
     assert_eq!(paths(&run), ["status"]);
 }
 
+/// Prints a noisy metric, which one hunk of `squash` raises by 200, less what `$OUTSIDE/gain` says.
+const MEASURED: &str = r#"
+    echo >> "$OUTSIDE/runs"
+    noise=$(( $(wc -l < "$OUTSIDE/runs") * 7 % 11 ))
+    gain=$(cat "$OUTSIDE/gain" 2> /dev/null || echo 0)
+    echo "took $(( 1000 + 200 * $(grep -c 'c1 new' c) + noise - gain ))"
+"#;
+
+#[test]
+fn a_machine_that_speeds_up_after_the_search_frames_no_hunk() {
+    let repo = squash();
+    let flags = ["--metric", "took ([0-9]+)", "--explain"];
+    assert_eq!(paths(&repo.bisect(MEASURED, &flags).found(2)), ["c"]);
+
+    // Only the trees of `--explain` differ from their commit.
+    let speeding_up = format!(r#"git diff --quiet HEAD || echo 200 > "$OUTSIDE/gain"; {MEASURED}"#);
+    let run = repo
+        .bisect(&speeding_up, &flags)
+        .found(2)
+        .warned("explanation-incomplete");
+    assert_eq!(paths(&run), [""; 0]);
+    assert_eq!(paths(&repo.run(&["--json", "--resume"]).found(2)), ["c"]);
+}
+
 /// Commit 1 changes each of these files from its first text to its second.
 fn change(files: &[(&str, &str, &str)]) -> Repo {
     History::line(2)

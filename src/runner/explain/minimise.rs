@@ -60,6 +60,14 @@ impl<'a> Minimise<'a> {
         self.divide(&self.smallest)
     }
 
+    /// The test that showed it, unless no part could be spared.
+    pub fn proof(&mut self, evidence: &Evidence) -> Result<Option<Request>> {
+        let removed = self.smallest.clone();
+        (removed.len() < self.all.len())
+            .then(|| self.request(evidence, &removed))
+            .transpose()
+    }
+
     fn divide(&self, chosen: &[usize]) -> [Vec<Part>; 2] {
         let mut halves = [Vec::new(), Vec::new()];
         for (index, part) in self.all.iter().enumerate() {

@@ -6,12 +6,12 @@ mod minimise;
 
 use anyhow::Result;
 
-use super::strategy::Trial;
+use super::strategy::{Comparison, Trial};
 use super::{Culprit, Notice, Repository, Scheduler, reason_for};
 use crate::git::{Favour, Git};
 use crate::model::{
-    Commit, CommitId, Diagnostic, Evidence, Explanation, Label, Pick, Purpose, Reason, Request,
-    Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
+    Commit, CommitId, Diagnostic, Event, Evidence, Explanation, Label, Pick, Purpose, Reason,
+    Request, Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
 };
 use crate::overlay::{self, Laid, Part, Parts};
 use crate::search::{Side, clues};
@@ -71,6 +71,7 @@ fn find_cause(
     let mut needed = parts.whole_files();
     let mut cleared = Vec::new();
     let mut is_minimal = false;
+    let mut proof = None;
     for unit in [Unit::Files, Unit::Hunks, Unit::Lines] {
         let all = parts.split(&needed, unit)?;
         if unit == Unit::Lines && all.len() == needed.len() {
@@ -99,8 +100,15 @@ fn find_cause(
         let [smallest, others] = strategy.smallest();
         explanation.smallest = Some(save_smallest(scheduler, git, base, &parts, &smallest)?);
         is_minimal = finished? && (is_minimal || unit == Unit::Files);
+        proof = strategy.proof(scheduler.evidence())?.or(proof);
         needed = smallest;
         cleared.extend(others);
+    }
+    if let Some(without) = proof
+        && is_refuted(scheduler, &guilty.sha, without)?
+    {
+        discard(scheduler, explanation)?;
+        return scheduler.warn(Warning::ExplanationRefuted);
     }
     explanation
         .smallest
@@ -118,6 +126,34 @@ fn find_cause(
         )?);
     }
     Ok(())
+}
+
+/// A noisy trial is judged by the levels at the end of the search, which the machine may have left.
+/// So `guilty` is run in turn with the tree `without` the smallest change.
+fn is_refuted(scheduler: &mut Scheduler, guilty: &CommitId, without: Request) -> Result<bool> {
+    let evidence = scheduler.evidence();
+    if evidence.estimate().is_none() {
+        return Ok(false);
+    }
+    let trees = vec![
+        (without, Side::Old),
+        (evidence.request(guilty, Purpose::Explain), Side::New),
+    ];
+    Ok(scheduler.run(Comparison::new(evidence, trees, evidence.next_id()))? == Some(false))
+}
+
+/// Drops what was found and the runs behind it, so that a resumed run makes its own.
+fn discard(scheduler: &mut Scheduler, explanation: &mut Explanation) -> Result<()> {
+    if let Some(smallest) = std::mem::take(explanation).smallest {
+        files::remove(&smallest.file)?;
+    }
+    let ids = scheduler
+        .evidence()
+        .observations()
+        .filter(|seen| seen.purpose == Purpose::Explain)
+        .map(|seen| seen.id)
+        .collect();
+    scheduler.record(Event::Retract { ids })
 }
 
 /// Whether some choice of hunks could not be tested.

@@ -1,22 +1,22 @@
-//! Finds out whether some commits are on their sides, by running them in turn. What the machine
+//! Finds out whether some trees are on their sides, by running them in turn. What the machine
 //! does meanwhile then touches them all.
 
 use anyhow::Result;
 
 use super::posterior::costs;
 use super::{Next, Strategy, Workers};
-use crate::model::{CommitId, Evidence, ObservationId, Purpose, runs_of};
+use crate::model::{Evidence, ObservationId, Request, runs_of};
 use crate::search::Side;
 
 /// A turn lasts as long as a build, within these numbers of runs.
 const SHORTEST_TURN: usize = 3;
 const LONGEST_TURN: usize = 20;
-/// Sides that are still in doubt after this many runs are not shown.
+/// Sides that are still in doubt after this many runs cannot be told.
 const MOST_RUNS: usize = 300;
 
 /// For a noisy search.
 pub struct Comparison {
-    commits: Vec<(CommitId, Side)>,
+    trees: Vec<(Request, Side)>,
     /// Older observations are not used.
     since: ObservationId,
     began: ObservationId,
@@ -24,10 +24,10 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub fn new(evidence: &Evidence, commits: Vec<(CommitId, Side)>, since: ObservationId) -> Self {
+    pub fn new(evidence: &Evidence, trees: Vec<(Request, Side)>, since: ObservationId) -> Self {
         let costs = costs(evidence);
         Self {
-            commits,
+            trees,
             since,
             began: evidence.next_id(),
             turn: ((costs.build / costs.run) as usize).clamp(SHORTEST_TURN, LONGEST_TURN),
@@ -35,17 +35,17 @@ impl Comparison {
     }
 
     fn log_odds(&self, evidence: &Evidence) -> f64 {
-        let runs = |commit| {
+        let runs = |request: &Request| {
             evidence
-                .marks_of(commit)
-                .filter(|mark| mark.id >= self.since)
-                .flat_map(|mark| runs_of(evidence, mark))
+                .observations()
+                .filter(|seen| seen.id >= self.since && seen.position == request.target.position)
+                .flat_map(|seen| runs_of(evidence, seen))
                 .collect()
         };
         let trees: Vec<_> = self
-            .commits
+            .trees
             .iter()
-            .map(|(commit, side)| (runs(commit), *side))
+            .map(|(request, side)| (runs(request), *side))
             .collect();
         let estimate = evidence.estimate().expect("a noisy search has an estimate");
         estimate
@@ -55,23 +55,23 @@ impl Comparison {
 }
 
 impl Strategy for Comparison {
-    /// Whether each is on its side.
-    type Output = bool;
+    /// Whether each is on its side. `None` if it cannot be told.
+    type Output = Option<bool>;
 
-    fn next(&mut self, evidence: &Evidence, _: &Workers) -> Result<Next<bool>> {
+    fn next(&mut self, evidence: &Evidence, _: &Workers) -> Result<Next<Option<bool>>> {
         let own = || evidence.observations().filter(|seen| seen.id >= self.began);
         let made = own().count();
         if made >= MOST_RUNS || own().any(|seen| evidence.side(seen).is_none()) {
-            return Ok(Next::Done(false));
+            return Ok(Next::Done(None));
         }
-        let round = self.turn * self.commits.len();
+        let round = self.turn * self.trees.len();
         if made > 0 && made % round == 0 {
             let log_odds = self.log_odds(evidence);
             if log_odds.abs() >= evidence.plan.decisive_log_odds() {
-                return Ok(Next::Done(log_odds > 0.0));
+                return Ok(Next::Done(Some(log_odds > 0.0)));
             }
         }
-        let (commit, _) = &self.commits[made % round / self.turn];
-        Ok(Next::Test(vec![evidence.request(commit, Purpose::Confirm)]))
+        let (request, _) = &self.trees[made % round / self.turn];
+        Ok(Next::Test(vec![request.clone()]))
     }
 }

@@ -40,8 +40,11 @@ pub fn check(scheduler: &mut Scheduler, suspect: &Commit) -> Result<Option<Rulin
     if found.is_some() {
         // A busy spell can put any one commit on the wrong side.
         let evidence = scheduler.evidence();
+        let trees = boundary
+            .iter()
+            .map(|(commit, side)| (evidence.request(commit, Purpose::Confirm), *side));
         if evidence.estimate().is_some()
-            && scheduler.run(Comparison::new(evidence, boundary, next))?
+            && scheduler.run(Comparison::new(evidence, trees.collect(), next))? == Some(true)
         {
             return Ok(None);
         }
