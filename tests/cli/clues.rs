@@ -74,13 +74,16 @@ fn clues_spare_jobs_some_probes() {
 #[test]
 fn a_noisy_search_suspects_the_clues_first_and_goes_on_past_them() {
     let repo = line();
-    let flags = ["--flaky", "--clue", "redirect", "--max-runs", "2"];
+    // How often the ends are run depends on measured times, so the first probe stops the search.
+    let test = r#"case $(cat number) in 0|128) ;; *) test -e "$OUTSIDE/go" || exit 255;; esac
+        test $(cat number) -lt 89"#;
     let run = repo
-        .bisect("test $(cat number) -lt 89", &flags)
-        .ended(1, "limit-reached");
+        .bisect(test, &["--flaky", "--clue", "redirect"])
+        .ended(1, "command-aborted");
     let leader = run.number(&run.json["noise"]["suspects"][0]["sha"]);
     assert!(matches!(leader, Some(40 | 90 | 91)), "{leader:?}");
-    repo.run(&["--resume", "--max-runs", "200"]).found(89);
+    repo.write("../go", "");
+    repo.run(&["--resume"]).found(89);
 }
 
 #[test]
