@@ -67,7 +67,9 @@ impl Strategy for Comparison {
         let round = self.turn * self.trees.len();
         if made > 0 && made % round == 0 {
             let log_odds = self.log_odds(evidence);
-            if log_odds.abs() >= evidence.plan.decisive_log_odds() {
+            // In one round, a machine that changes looks like a tree on the wrong side.
+            let is_believable = log_odds > 0.0 || made > round;
+            if is_believable && log_odds.abs() >= evidence.plan.decisive_log_odds() {
                 return Ok(Next::Done(Some(log_odds > 0.0)));
             }
         }
