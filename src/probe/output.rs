@@ -128,8 +128,8 @@ pub fn excerpt(path: &Path, lines: usize) -> String {
 /// A background child may hold the pipes open for ever, so their end says nothing. Instead the
 /// driver writes a marker into each once the command has exited, and reads up to that.
 pub struct Listener {
-    pipes: [PipeWriter; 2],
-    heard: Receiver<Scan>,
+    /// Each reader has a channel of its own, so that one that has died is not waited for.
+    streams: [(PipeWriter, Receiver<Scan>); 2],
     log: Log,
     /// Where the output begins in the log.
     start: Option<usize>,
@@ -141,32 +141,32 @@ fn marker() -> String {
 
 impl Listener {
     pub fn attach(command: &mut Command, log: &Log, patterns: &Arc<Patterns>) -> io::Result<Self> {
-        let (report, heard) = mpsc::channel();
         let listen = || {
             let (reader, writer) = io::pipe()?;
             let log = log.clone();
             let patterns = Arc::clone(patterns);
-            let report = report.clone();
+            let (report, heard) = mpsc::channel();
             std::thread::Builder::new().spawn(move || read(reader, &log, &patterns, &report))?;
-            io::Result::Ok(writer)
+            io::Result::Ok((writer, heard))
         };
         let stdout = listen()?;
         let stderr = listen()?;
         command
-            .stdout(stdout.try_clone()?)
-            .stderr(stderr.try_clone()?);
+            .stdout(stdout.0.try_clone()?)
+            .stderr(stderr.0.try_clone()?);
         Ok(Self {
-            pipes: [stdout, stderr],
-            heard,
+            streams: [stdout, stderr],
             log: log.clone(),
             start: log.length(),
         })
     }
 
     pub fn finish(self, termination: Option<Termination>) -> io::Result<OutputSummary> {
-        let [stdout, stderr] = self.pipes.map(|mut pipe| {
+        let [stdout, stderr] = self.streams.map(|(mut pipe, heard)| {
             pipe.write_all(marker().as_bytes())?;
-            self.heard.recv().map_err(io::Error::other)
+            heard
+                .recv()
+                .map_err(|_| io::Error::other("the output of a command could not be read"))
         });
         let stdout = stdout?;
         let stderr = stderr?;
@@ -234,4 +234,21 @@ fn read(mut pipe: PipeReader, log: &Log, patterns: &Patterns, report: &Sender<Sc
         log.write(&std::mem::take(&mut pending));
         fill(&mut pending) > 0
     } {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_that_panics_is_not_waited_for() {
+        let dir = tempfile::tempdir().unwrap();
+        let echo = |bytes: &[u8]| assert!(!bytes.contains_str("fatal"));
+        let log = Log::open(&dir.path().join("log"), Some(echo)).unwrap();
+        let mut command = Command::new("unused");
+        let mut listener = Listener::attach(&mut command, &log, &Arc::default()).unwrap();
+        // The line has no end, so the reader lives until it gets the marker.
+        listener.streams[0].0.write_all(b"fatal").unwrap();
+        assert!(listener.finish(None).is_err());
+    }
 }

@@ -1,11 +1,13 @@
-//! The one door to stdout and stderr. A closed pipe is never an error here: the restore must go on.
+//! The one door to stdout and stderr. A closed pipe or terminal is never an error here: the restore
+//! must go on.
 
-use std::io::{ErrorKind, Write};
-use std::sync::LazyLock;
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use anstyle::{AnsiColor, Style};
-use indicatif::MultiProgress;
+use indicatif::{MultiProgress, ProgressDrawTarget, TermLike};
+use terminal_size::{Height, Width};
 
 use super::format;
 use crate::model::{Diagnostic, Message, Outcome, text};
@@ -17,8 +19,90 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 
 /// Draws only when stderr is a terminal.
-pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+pub static BARS: LazyLock<MultiProgress> = LazyLock::new(|| {
+    const FRAMES_PER_SECOND: u8 = 20;
+    let is_dumb = std::env::var_os("TERM").map_or(cfg!(unix), |name| name == "dumb");
+    MultiProgress::with_draw_target(if io::stderr().is_terminal() && !is_dumb {
+        ProgressDrawTarget::term_like_with_hz(Box::<Terminal>::default(), FRAMES_PER_SECOND)
+    } else {
+        ProgressDrawTarget::hidden()
+    })
+});
 static QUIET: AtomicBool = AtomicBool::new(false);
+
+/// Draws the bars on stderr, and never reports an error.
+///
+/// Indicatif panics if a write fails, as it does once the terminal is closed. That would poison its
+/// lock, and so make every later message panic too.
+#[derive(Debug, Default)]
+struct Terminal {
+    /// A frame is written in one piece, so that it does not flicker.
+    frame: Mutex<String>,
+}
+
+impl Terminal {
+    fn frame(&self) -> MutexGuard<'_, String> {
+        self.frame.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn size() -> (Width, Height) {
+        terminal_size::terminal_size_of(io::stderr()).unwrap_or((Width(80), Height(24)))
+    }
+
+    fn move_cursor(&self, cells: usize, direction: char) -> io::Result<()> {
+        // A terminal would take a count of 0 for 1.
+        if cells == 0 {
+            return Ok(());
+        }
+        self.write_str(&format!("\x1b[{cells}{direction}"))
+    }
+}
+
+impl TermLike for Terminal {
+    fn width(&self) -> u16 {
+        Self::size().0.0
+    }
+
+    fn height(&self) -> u16 {
+        Self::size().1.0
+    }
+
+    fn move_cursor_up(&self, cells: usize) -> io::Result<()> {
+        self.move_cursor(cells, 'A')
+    }
+
+    fn move_cursor_down(&self, cells: usize) -> io::Result<()> {
+        self.move_cursor(cells, 'B')
+    }
+
+    fn move_cursor_right(&self, cells: usize) -> io::Result<()> {
+        self.move_cursor(cells, 'C')
+    }
+
+    fn move_cursor_left(&self, cells: usize) -> io::Result<()> {
+        self.move_cursor(cells, 'D')
+    }
+
+    fn write_line(&self, line: &str) -> io::Result<()> {
+        self.write_str(&format!("{line}\n"))
+    }
+
+    fn write_str(&self, text: &str) -> io::Result<()> {
+        self.frame().push_str(text);
+        Ok(())
+    }
+
+    fn clear_line(&self) -> io::Result<()> {
+        self.write_str("\r\x1b[2K")
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        let frame = std::mem::take(&mut *self.frame());
+        // On Windows this also tells the console to obey escape sequences.
+        let _ = anstream::AutoStream::always_ansi(io::stderr()).write_all(frame.as_bytes());
+        Ok(())
+    }
+}
 
 pub fn be_quiet() {
     QUIET.store(true, Ordering::Relaxed);
@@ -26,7 +110,7 @@ pub fn be_quiet() {
 }
 
 pub fn hide_bars() {
-    BARS.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+    BARS.set_draw_target(ProgressDrawTarget::hidden());
 }
 
 /// Prints part of the result. The caller has made it inert.

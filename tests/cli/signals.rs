@@ -1,8 +1,12 @@
 //! Interruptions end with the commands stopped and the repository restored.
 
-use std::process::Child;
+use std::ffi::CStr;
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::process::{Child, Stdio};
 
-use crate::support::{History, TEST, except, is_alive};
+use crate::support::{History, TEST, eventually, except, is_alive};
 
 pub fn send(child: &Child, signal: i32) {
     // SAFETY: kill takes plain integers.
@@ -144,4 +148,67 @@ fn neither_git_nor_a_command_can_prompt_on_the_terminal() {
     let mut seen = repo.tally("tty");
     seen.dedup();
     assert_eq!(seen, ["open", "closed"]);
+}
+
+/// Opens a pseudo-terminal. Returns the window's end, and then the program's.
+fn open_terminal() -> (File, File) {
+    let mut options = File::options();
+    options.read(true).write(true).custom_flags(libc::O_NOCTTY);
+    let window = options.open("/dev/ptmx").unwrap();
+    // SAFETY: the descriptor is open, and no other thread calls ptsname.
+    let name = unsafe {
+        assert_eq!(libc::grantpt(window.as_raw_fd()), 0);
+        assert_eq!(libc::unlockpt(window.as_raw_fd()), 0);
+        CStr::from_ptr(libc::ptsname(window.as_raw_fd())).to_owned()
+    };
+    (window, options.open(name.to_str().unwrap()).unwrap())
+}
+
+#[test]
+fn a_closed_terminal_stops_neither_the_search_nor_the_restore() {
+    let repo = History::line(9).broken_at(5).create();
+    let talk = r#"mkdir -p "$OUTSIDE/started"
+        until test -e "$OUTSIDE/closed"; do sleep 0.01; done; printf out; printf err >&2"#;
+    let test = except("4", talk);
+    for hangs_up in [false, true] {
+        let before = repo.state();
+        let (window, terminal) = open_terminal();
+        let driver = repo
+            .driver(&["--json", "-v", "--good", "HEAD~8", "--cmd", &test])
+            .env("TERM", "xterm")
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(terminal)
+            .spawn()
+            .unwrap();
+        // A terminal that nobody reads would fill up.
+        eventually("the test to start", || {
+            let mut ready = libc::pollfd {
+                fd: window.as_raw_fd(),
+                events: libc::POLLIN,
+                revents: 0,
+            };
+            // SAFETY: poll is given one valid entry.
+            if unsafe { libc::poll(&mut ready, 1, 0) } > 0 {
+                let _ = std::io::Read::read(&mut &window, &mut [0; 4096]);
+            }
+            repo.outside.join("started").exists()
+        });
+        drop(window);
+        if hangs_up {
+            send(&driver, libc::SIGHUP);
+        } else {
+            repo.write("../closed", "");
+        }
+        eventually("the driver to end", || !is_alive(&driver.id().to_string()));
+        let run = repo.finish(driver);
+        if hangs_up {
+            run.ended(130, "interrupted");
+        } else {
+            run.found(5);
+        }
+        repo.assert_state(&before);
+        repo.tally("closed");
+        std::fs::remove_dir(repo.outside.join("started")).unwrap();
+    }
 }
