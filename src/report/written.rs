@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::page::Page;
 use super::summary::Summary;
@@ -49,6 +49,12 @@ impl Destination {
             }
         };
         let file = files::real_path(file);
+        check_replaceable(&file).map_err(|error| {
+            refuse(
+                &error.to_string(),
+                "name a regular file, or one that does not exist yet",
+            )
+        })?;
         let twin = files::temporary_twin(&file);
         let existing = if file.exists() {
             File::options().append(true).open(&file).map(drop)
@@ -83,8 +89,22 @@ impl Destination {
                 summary.is_running,
             )?,
         };
+        check_replaceable(&self.file)?;
         files::replace(&self.file, content.as_bytes(), Survives::Readers)
     }
+}
+
+/// A report is renamed into place, which would destroy a device or a FIFO. Even opening one may
+/// block for ever.
+fn check_replaceable(file: &Path) -> Result<()> {
+    for path in [file, &files::temporary_twin(file)] {
+        ensure!(
+            !path.metadata().is_ok_and(|facts| !facts.is_file()),
+            "{} is not a regular file",
+            path.display()
+        );
+    }
+    Ok(())
 }
 
 pub(super) fn tell_github(summary: &Summary) -> Result<()> {

@@ -182,3 +182,33 @@ fn the_short_help_fits_on_a_screen() {
         "{help}"
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_report_never_replaces_a_fifo_or_a_device() {
+    use std::os::unix::fs::{FileTypeExt, symlink};
+
+    let repo = repo();
+    let kind = |name| repo.outside.join(name).metadata().unwrap().file_type();
+    let make = |script| repo.command("sh").args(["-c", script]).output().unwrap();
+    // Only root may make a device. On Linux this one is a second `/dev/null`.
+    if make("mknod ../device c 1 3").status.success() {
+        symlink("device", repo.outside.join("device.md")).unwrap();
+        repo.bisect(TEST, &["--report", "../device.md"])
+            .ended(2, "bad-report");
+        assert!(kind("device").is_char_device());
+    }
+    make("mkfifo ../fifo.md");
+    symlink("fifo.md", repo.outside.join("link.md")).unwrap();
+    for name in ["../fifo.md", "../link.md"] {
+        repo.bisect(TEST, &["--report", name])
+            .ended(2, "bad-report")
+            .says("is not a regular file");
+        assert!(kind("fifo.md").is_fifo());
+    }
+    let swap = except("16", "rm ../late.md; mkfifo ../late.md");
+    repo.bisect(&swap, &["--report", "../late.md"])
+        .found(11)
+        .says("is not a regular file");
+    assert!(kind("late.md").is_fifo());
+}
