@@ -1,10 +1,11 @@
-//! Finds, reads and removes JUnit XML reports.
+//! Finds the JUnit XML reports that a round has written, and reads them.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, ensure};
 use encoding_rs::{Encoding, UTF_8};
@@ -34,6 +35,14 @@ pub struct Reports {
 /// The reports that `patterns` match from `root`. Other XML files, such as a `pom.xml`, are passed
 /// over.
 pub fn find_reports(root: &Path, patterns: &[PathBuf]) -> Vec<PathBuf> {
+    let mut found = matching(root, patterns);
+    found.retain(|file| start_of(file).contains("<testsuite"));
+    found
+}
+
+/// Everything that `patterns` match from `root`, except the reports of earlier rounds, which are
+/// stored beside their logs.
+fn matching(root: &Path, patterns: &[PathBuf]) -> Vec<PathBuf> {
     let escaped = PathBuf::from(glob::Pattern::escape(&root.to_string_lossy()));
     let matches = |pattern: &PathBuf| {
         let found = glob::glob(&escaped.join(pattern).to_string_lossy());
@@ -43,23 +52,136 @@ pub fn find_reports(root: &Path, patterns: &[PathBuf]) -> Vec<PathBuf> {
             .flatten()
             .chain([root.join(pattern)])
     };
+    let is_stored = |file: &Path| {
+        file.ancestors()
+            .any(|dir| dir.ends_with("bisect-driver/runs"))
+    };
     let mut found: Vec<_> = patterns
         .iter()
         .flat_map(matches)
-        .filter(|file| is_report(file))
+        .filter(|file| files::exists(file) && !is_stored(file))
         .collect();
     found.sort();
     found.dedup();
     found
 }
 
-fn is_report(file: &Path) -> bool {
+/// Opens `path` if it is a regular file. Opening a FIFO would block.
+fn open(path: &Path) -> Option<File> {
+    path.is_file().then(|| File::open(path).ok())?
+}
+
+fn start_of(file: &Path) -> String {
     let mut start = Vec::new();
-    file.is_file()
-        && File::open(file)
-            .and_then(|file| file.take(4096).read_to_end(&mut start))
-            .is_ok()
-        && decode(&start).contains("<testsuite")
+    if let Some(file) = open(file) {
+        let _ = file.take(4096).read_to_end(&mut start);
+    }
+    decode(&start).into_owned()
+}
+
+/// Tells a report from settings that only name suites, as `phpunit.xml` does.
+fn holds_results(file: &Path) -> bool {
+    let start = start_of(file);
+    let mut reader = quick_xml::Reader::from_str(&start);
+    let is_root_a_suite = loop {
+        match reader.read_event() {
+            Ok(Event::Start(tag) | Event::Empty(tag)) => {
+                break tag.starts_with("testsuite");
+            }
+            // A report that is cut off or garbled is for `parse` to complain of.
+            Ok(Event::Eof) | Err(_) => break true,
+            Ok(_) => {}
+        }
+    };
+    start.contains("<testsuite") && (is_root_a_suite || start.contains("<testcase"))
+}
+
+/// Enough about a file to notice that it was written, even with the same bytes as before.
+struct Stamp {
+    version: Version,
+    /// When the inode last changed. Unlike the modification time, `cp -p` cannot set this.
+    changed: Option<SystemTime>,
+    /// The mode, owner, group and number of links, which move `changed` without a write.
+    attributes: [u64; 4],
+}
+
+/// What a file keeps when it is renamed.
+#[derive(PartialEq)]
+struct Version {
+    /// The inode number, or a checksum of the content where the system gives none.
+    id: u64,
+    created: Option<SystemTime>,
+    modified: Option<SystemTime>,
+    size: u64,
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        // NFS may answer from its cache unless the file is opened.
+        let facts = open(path)?.metadata().ok()?;
+        #[cfg(unix)]
+        let (id, changed, attributes) = {
+            use std::os::unix::fs::MetadataExt;
+            let changed = Duration::new(facts.ctime().max(0) as u64, facts.ctime_nsec() as u32);
+            let [mode, owner, group] = [facts.mode(), facts.uid(), facts.gid()].map(u64::from);
+            (
+                facts.ino(),
+                UNIX_EPOCH.checked_add(changed),
+                [mode, owner, group, facts.nlink()],
+            )
+        };
+        #[cfg(not(unix))]
+        let (id, changed, attributes) = {
+            let content = files::read_at_most(path, LARGEST_MIB).unwrap_or_default();
+            (
+                u64::from(crate::model::fnv(&content)),
+                facts.modified().ok(),
+                [0; 4],
+            )
+        };
+        let version = Version {
+            id,
+            created: facts.created().ok(),
+            modified: facts.modified().ok(),
+            size: facts.len(),
+        };
+        Some(Self {
+            version,
+            changed,
+            attributes,
+        })
+    }
+}
+
+/// How long from `now` a write might still be stamped with `time`.
+fn rest_of_tick(time: SystemTime, now: SystemTime) -> Duration {
+    let is_whole_second = time
+        .duration_since(UNIX_EPOCH)
+        .is_ok_and(|since| since.subsec_nanos() == 0);
+    // FAT counts in steps of two seconds. Finer stamps follow a clock that ticks every 16 ms or less.
+    let tick = Duration::from_millis(if is_whole_second { 2020 } else { 20 });
+    tick.saturating_sub(now.duration_since(time).unwrap_or_default())
+}
+
+/// What the patterns matched just before the test. Only a readable regular file has a stamp.
+pub struct Snapshot(HashMap<PathBuf, Option<Stamp>>);
+
+impl Snapshot {
+    fn was_written_since(&self, file: &Path) -> bool {
+        let Some(now) = Stamp::of(file) else {
+            return false;
+        };
+        match self.0.get(file) {
+            Some(Some(old)) if old.version == now.version => {
+                old.changed != now.changed && old.attributes == now.attributes
+            }
+            // A runner may rename the last report before it writes its own.
+            _ => !self.0.iter().any(|(path, old)| {
+                old.as_ref().is_some_and(|old| old.version == now.version)
+                    && Stamp::of(path).is_none_or(|there| there.version != now.version)
+            }),
+        }
+    }
 }
 
 fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
@@ -91,16 +213,41 @@ impl Reports {
         Ok(file)
     }
 
-    pub fn remove(&self) -> Result<()> {
-        find_reports(&self.root, &self.patterns)
-            .iter()
-            .try_for_each(|file| files::remove(file))
+    /// Notes the files that are there already. Returns once a write would change their stamps.
+    pub fn snapshot(&self) -> Snapshot {
+        let stamps: HashMap<_, _> = matching(&self.root, &self.patterns)
+            .into_iter()
+            .map(|file| (file.clone(), Stamp::of(&file)))
+            .collect();
+        let now = SystemTime::now();
+        let times = stamps.values().flatten().filter_map(|stamp| stamp.changed);
+        let wait = times.map(|time| rest_of_tick(time, now)).max();
+        std::thread::sleep(wait.unwrap_or_default());
+        Snapshot(stamps)
     }
 
-    pub fn read(&self) -> SuiteReport {
-        let found = find_reports(&self.root, &self.patterns);
+    /// Reads the reports that were written since the snapshot was taken.
+    ///
+    /// Those that are new in the tree then move to `store`, so that the tree ends as it began. A
+    /// path that was there before the test is left alone, and so is anything outside the tree.
+    pub fn collect(&self, before: &Snapshot, store: &Path) -> SuiteReport {
+        let mut written = matching(&self.root, &self.patterns);
+        written.retain(|file| before.was_written_since(file) && holds_results(file));
+        let report = self.read(&written);
+        for file in written.iter().filter(|file| !before.0.contains_key(*file)) {
+            if let Ok(name) = file.strip_prefix(&self.root)
+                && files::real_path(file).starts_with(files::real_path(&self.root))
+            {
+                // One that cannot be moved does no harm, since the next snapshot will have it.
+                let _ = files::relocate(file, &store.join(name));
+            }
+        }
+        report
+    }
+
+    fn read(&self, found: &[PathBuf]) -> SuiteReport {
         let mut cases = Vec::new();
-        for file in &found {
+        for file in found {
             let read = files::read_at_most(file, LARGEST_MIB).map_err(anyhow::Error::from);
             if let Err(error) = read.and_then(|bytes| parse(&decode(&bytes), &mut cases)) {
                 let file = file
@@ -114,7 +261,7 @@ impl Reports {
                 };
             }
         }
-        match (&found[..], &self.tests[..]) {
+        match (found, &self.tests[..]) {
             ([], _) => SuiteReport::Missing,
             (_, []) => whole(&cases),
             (_, tests) => asked(&cases, tests),
@@ -316,7 +463,17 @@ mod tests {
             patterns: vec![pattern.into()],
             tests,
         }
-        .read()
+        .read(&find_reports(root, &[pattern.into()]))
+    }
+
+    #[test]
+    fn a_round_waits_until_a_coarse_time_stamp_would_change() {
+        let at = |millis| UNIX_EPOCH + Duration::from_millis(millis);
+        let wait = |time, now| rest_of_tick(at(time), at(now)).as_millis();
+        assert_eq!(wait(10_000, 10_500), 1520);
+        assert_eq!(wait(10_495, 10_500), 15);
+        assert_eq!(wait(5_000, 10_500), 0);
+        assert_eq!(wait(99_001, 10_500), 20, "another clock is not waited for");
     }
 
     fn failures(report: &SuiteReport) -> String {

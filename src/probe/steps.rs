@@ -217,11 +217,11 @@ impl Shell<'_> {
             }
         }
         cost.runs += 1;
-        let reports = self.round.reports.as_ref();
-        reports.map(Reports::remove).transpose()?;
         let mut outcome = None;
         let mut ended = None;
         if !steps.test.is_empty() {
+            let reports = self.round.reports.as_ref();
+            let before = reports.map(Reports::snapshot);
             let ran = self.run(
                 &steps.test,
                 steps.timeout,
@@ -229,13 +229,15 @@ impl Shell<'_> {
                 steps.patterns.clone().into(),
                 cancelled,
             )?;
+            // A test that was cancelled may have written reports too.
+            let report = reports.zip(before).map(|(reports, before)| {
+                reports.collect(&before, &self.round.log.with_extension("reports"))
+            });
             let Some(ran) = ran else { return Ok(None) };
             let output = Box::new(OutputSummary {
-                report: reports.map(Reports::read),
+                report,
                 ..ran.output.clone()
             });
-            // Otherwise the reports would pass for files that the user may want kept.
-            reports.map(Reports::remove).transpose()?;
             outcome = Some(StepOutcome::Tested {
                 termination: ran.termination,
                 output,

@@ -256,3 +256,69 @@ fn with_pytest() {
         .found(3);
     assert_eq!(run.json["failures"][1]["tests"][0], "test_a::test_y");
 }
+
+const OLDER: &str = "<testsuite><testcase name='audit'><failure/></testcase></testsuite>";
+const SETTINGS: &str = "<phpunit><testsuites><testsuite name='unit'/></testsuites></phpunit>";
+
+#[test]
+fn other_files_that_match_are_neither_read_nor_removed() {
+    let repo = History::line(9)
+        .with(|_, tree| {
+            tree.put(".gitignore", "ignored*\n");
+            tree.put("tracked.xml", OLDER);
+            tree.put("phpunit.xml", SETTINGS);
+        })
+        .create();
+    let older = ["ignored.xml", "../reports/release.xml"];
+    for name in older.into_iter().chain(["untracked.xml"]) {
+        repo.write(name, OLDER);
+    }
+    let test = format!(
+        "test -e tracked.xml -a -e phpunit.xml || exit 200; {}",
+        runner(&repo, &[("a", &breaks(5))])
+    );
+    let globs = ["--junit", "**/*.xml", "--junit", "../reports/*.xml"];
+    let places: [&[&str]; 3] = [&[], &["--worktree"], &["--launcher", "env"]];
+    for place in &places[..if cfg!(unix) { 3 } else { 2 }] {
+        let run = repo.bisect(&test, &[&globs, *place].concat()).found(5);
+        assert_blame(&run, &[("a", "5")]);
+        assert_eq!(run.warnings(), [""; 0]);
+        assert_eq!(older.map(|name| repo.read(name)), [OLDER; 2]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_report_that_stays_counts_only_when_it_is_written_again() {
+    let repo = History::line(17).create();
+    let write = runner(&repo, &[("a", &breaks(12))]);
+    repo.write("../reports/now.xml", OLDER);
+    // The copy has the same inode and time in every round, and often the same bytes.
+    let test = format!(
+        "case $(cat number) in [4-9]) exit 0; esac; {write}; touch -t 200101010000 report.xml; \
+         cp -p report.xml ../reports/now.xml; rm report.xml"
+    );
+    repo.bisect(&test, &["--junit", "../reports/*.xml"])
+        .found(12)
+        .says("no JUnit report");
+    assert!(repo.outside.join("reports/now.xml").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn renaming_a_report_or_writing_settings_is_no_result() {
+    let repo = History::line(5)
+        .with(|_, tree| tree.put(".gitignore", "*.xml\n"))
+        .create();
+    repo.write("../reports/renamed.xml", OLDER);
+    repo.write("../reports/private.xml", OLDER);
+    let test = format!(
+        "mv ../reports/renamed.xml ../reports/1.xml; chmod 400 ../reports/private.xml; \
+         echo \"{SETTINGS}\" > phpunit.xml"
+    );
+    repo.bisect(&test, &["--junit", "../reports/*.xml", "--junit", "*.xml"])
+        .ended(2, "bad-endpoint")
+        .says("no JUnit report");
+    assert_eq!(repo.read("../reports/1.xml"), OLDER);
+    assert_eq!(repo.read("phpunit.xml").trim(), SETTINGS);
+}
