@@ -1,15 +1,19 @@
 //! Removes the lock files of a git that was killed.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use super::Git;
 use crate::sys::files;
+use crate::sys::process::lockers::{self, Locker};
 
-/// How long a git that is alive gets to finish.
+/// How long a git that cannot be seen, as in a container, gets to finish.
 const GRACE: Duration = Duration::from_millis(500);
+/// How long the restore waits for a living git, before it goes on and leaves the lock alone.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Locks {
@@ -20,7 +24,20 @@ pub enum Locks {
     All,
 }
 
+/// A lock file that may be stale.
+struct Lock {
+    path: PathBuf,
+    modified: Option<SystemTime>,
+    /// The processes that may hold it. One that starts after the lock was seen cannot.
+    holders: Vec<u32>,
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().ok()?.modified().ok()
+}
+
 impl Git {
+    /// Removes the locks that no living process may hold.
     pub fn clear_stale_locks(&self, which: Locks) -> Result<()> {
         let is_brief = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().as_encoded_bytes();
@@ -29,7 +46,7 @@ impl Git {
         let own = files::children(&self.git_dir)
             .into_iter()
             .chain([self.common_dir.join("packed-refs.lock")]);
-        let locks: Vec<_> = own
+        let mut locks: Vec<_> = own
             .filter(|path| which == Locks::All || is_brief(path))
             .chain(
                 ["refs/bisect", "reftable"]
@@ -41,10 +58,71 @@ impl Git {
                     .is_some_and(|extension| extension == "lock")
                     && path.exists()
             })
+            .map(|path| Lock {
+                modified: modified(&path),
+                path,
+                holders: Vec::new(),
+            })
             .collect();
-        if !locks.is_empty() {
-            std::thread::sleep(GRACE);
+        if locks.is_empty() {
+            return Ok(());
         }
-        locks.iter().try_for_each(|lock| files::remove(lock))
+        let living = lockers::living();
+        for lock in &mut locks {
+            lock.holders = self.possible_holders(&lock.path, &living);
+        }
+        let began = Instant::now();
+        while !locks.is_empty() && began.elapsed() < PATIENCE {
+            std::thread::sleep(GRACE);
+            let living = lockers::living();
+            // A lock that has changed was released, or belongs to a git that is at work.
+            locks.retain(|lock| modified(&lock.path) == lock.modified);
+            let is_stale = |lock: &mut Lock| {
+                !living
+                    .iter()
+                    .any(|locker| lock.holders.contains(&locker.id))
+            };
+            for lock in locks.extract_if(.., is_stale) {
+                files::remove(&lock.path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn possible_holders(&self, lock: &Path, living: &[Locker]) -> Vec<u32> {
+        let mut dirs = vec![self.root.clone(), self.git_dir.clone()];
+        if lock.ends_with("packed-refs.lock") || lock.starts_with(self.common_dir.join("reftable"))
+        {
+            dirs.push(self.common_dir.clone());
+            dirs.extend(self.all_worktrees());
+        }
+        let may_hold = |locker: &&Locker| match &locker.places {
+            Some(places) => places
+                .iter()
+                .any(|place| dirs.iter().any(|dir| place.starts_with(dir))),
+            None => locker.user.is_none() || locker.user == lockers::owner(lock),
+        };
+        living
+            .iter()
+            .filter(may_hold)
+            .map(|locker| locker.id)
+            .collect()
+    }
+
+    /// The roots of the trees that share this repository's refs.
+    fn all_worktrees(&self) -> Vec<PathBuf> {
+        let dot_git = |record: PathBuf| {
+            let text = std::fs::read(record.join("gitdir")).ok()?;
+            Some(files::real_path(
+                &record.join(text.trim_end().to_path().ok()?),
+            ))
+        };
+        files::children(&self.common_dir.join("worktrees"))
+            .into_iter()
+            .filter_map(dot_git)
+            .chain([self.common_dir.clone()])
+            .filter(|path| path.ends_with(".git"))
+            .filter_map(|path| path.parent().map(Path::to_owned))
+            .collect()
     }
 }

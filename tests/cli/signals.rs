@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::fs::File;
+use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::process::{Child, Stdio};
@@ -210,5 +211,88 @@ fn a_closed_terminal_stops_neither_the_search_nor_the_restore() {
         repo.assert_state(&before);
         repo.tally("closed");
         std::fs::remove_dir(repo.outside.join("started")).unwrap();
+    }
+}
+
+#[test]
+fn the_lock_of_a_living_git_stays() {
+    let repo = History::line(9).broken_at(5).create();
+    repo.git(&["worktree", "add", "-q", "--detach", "../other"]);
+    let lock = repo.root.join(".git/packed-refs.lock");
+    let test = except("4", r#"echo > "$OUTSIDE/at"; sleep 60"#);
+    for place in [repo.clone(), repo.twin("other")] {
+        repo.git(&["branch", "doomed"]);
+        let driver = repo.start(&["--json", "--good", "HEAD~8", "--cmd", &test]);
+        repo.wait_for("at");
+        let mut git = place
+            .command("git")
+            .args(["update-ref", "--stdin"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut input = git.stdin.take().unwrap();
+        writeln!(input, "start\ndelete refs/heads/doomed\nprepare").unwrap();
+        eventually("git to take the lock", || lock.exists());
+        send(&driver, libc::SIGTERM);
+        repo.finish(driver);
+        assert!(lock.exists());
+        writeln!(input, "commit").unwrap();
+        drop(input);
+        assert!(git.wait().unwrap().success());
+        assert_eq!(repo.git(&["branch", "--show-current"]), "main");
+        assert_eq!(repo.run_unchecked(&["--restore"]).status, Some(0));
+    }
+}
+
+#[test]
+fn a_server_that_the_test_left_casts_no_doubt_on_a_lock() {
+    let repo = History::line(9).broken_at(5).create();
+    // This stands for a git that the driver cannot see, as on another machine.
+    let lock = repo.write(".git/config.lock", "");
+    repo.bisect(&format!("sleep 60 & {TEST}"), &[]).found(5);
+    assert!(lock.exists());
+}
+
+#[test]
+fn the_lock_of_a_killed_git_goes_although_other_gits_live() {
+    let repo = History::line(9).broken_at(5).create();
+    let elsewhere = History::line(2).create();
+    let idle = [
+        (&repo, "cat-file", "--batch"),
+        (&elsewhere, "update-ref", "--stdin"),
+    ]
+    .map(|(repo, name, flag)| {
+        repo.command("git")
+            .args([name, flag])
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap()
+    });
+    let before = repo.state();
+    let test = except(
+        "4",
+        r#"touch .git/index.lock; echo $PPID > "$OUTSIDE/at"; sleep 60"#,
+    );
+    // The git that runs the alias lives as long as the driver does.
+    let alias = format!("alias.search=!'{}'", env!("CARGO_BIN_EXE_bisect-driver"));
+    let git = repo
+        .program(
+            "git",
+            &[
+                "-c", &alias, "search", "--json", "--good", "HEAD~8", "--cmd", &test,
+            ],
+        )
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // SAFETY: kill takes plain integers.
+    unsafe { libc::kill(repo.wait_for("at").parse().unwrap(), libc::SIGTERM) };
+    assert_eq!(repo.finish(git).json["restored"], true);
+    assert!(!repo.root.join(".git/index.lock").exists());
+    repo.assert_state(&before);
+    for mut git in idle {
+        git.wait().unwrap();
     }
 }

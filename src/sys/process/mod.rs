@@ -1,5 +1,6 @@
 //! Starts programs so that they can be stopped with all their children, and outlive nothing.
 
+pub mod lockers;
 pub mod script;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -90,7 +91,7 @@ pub fn spawn_tool(command: &mut Command) -> io::Result<(Child, watchdog::Watched
 
 static HAS_KILLED: AtomicBool = AtomicBool::new(false);
 
-/// Records that a descendant was ended by a signal.
+/// Records that a descendant which may hold one of git's locks was ended by a signal.
 pub fn note_kill() {
     HAS_KILLED.store(true, Ordering::SeqCst);
 }

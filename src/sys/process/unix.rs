@@ -104,7 +104,14 @@ pub fn stop(leaders: &[u32], tag: Option<&str>) {
         if living.is_empty() || began.elapsed() > GRACE * 3 {
             return;
         }
-        super::note_kill();
+        // A server that a finished command has left behind is no reason to doubt anyone's locks.
+        let may_leave_lock = |&id: &pid_t| {
+            !asked.contains(&id)
+                && (leaders.contains(&(id as u32)) || super::lockers::may_hold_lock(id as u32))
+        };
+        if !super::any_was_killed() && living.iter().any(may_leave_lock) {
+            super::note_kill();
+        }
         let forced = began.elapsed()
             > if signals::insisted() {
                 SHORT_GRACE
