@@ -1,5 +1,8 @@
 //! Makes a worktree test its own code, and not that of the user's tree.
 
+#[path = "cargo.rs"]
+mod cargo;
+
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -11,6 +14,7 @@ use super::python::Environments;
 use crate::git::Git;
 use crate::model::{Diagnostic, PathSet, Plan, TreePath};
 use crate::sys::files;
+use cargo::Cargo;
 
 /// What leads from any directory into the user's tree.
 pub struct Isolation {
@@ -20,6 +24,7 @@ pub struct Isolation {
     pub python: Environments,
     /// What editable installs add to Python's search path.
     editable: Vec<PathBuf>,
+    cargo: Cargo,
 }
 
 impl Isolation {
@@ -41,11 +46,19 @@ impl Isolation {
             .iter()
             .flat_map(|file| file.path.prefixes())
             .collect();
+        let mut paths: Vec<_> = tracked.into_iter().map(|file| file.path).collect();
+        if main.bare
+            && let Some(head) = main.resolve("HEAD")?
+        {
+            let added = main.changes(&main.empty_tree()?, &head.tree())?;
+            paths.extend(added.into_iter().map(|change| change.path));
+        }
         let mut isolation = Self {
             main: main.clone(),
             sources,
             python,
             editable: Vec::new(),
+            cargo: Cargo::new(&paths, &plan.directory),
         };
         isolation.editable = isolation.python.editable_paths(&main.root)?;
         Ok(isolation)
@@ -104,10 +117,8 @@ impl Isolation {
             };
             variables.push((name, env::join_paths(list.into_iter().flat_map(redirect))?));
         }
-        // Cargo and uv would take what another tree has put in a shared directory for their own.
-        if has_shared_cargo_target() {
-            variables.push(("CARGO_TARGET_DIR".into(), root.join("target").into()));
-        }
+        variables.extend(self.cargo.environment(root));
+        // Uv would take what another tree has put in a shared directory for its own.
         if env::var_os("UV_PROJECT_ENVIRONMENT").is_some() {
             variables.push(("UV_PROJECT_ENVIRONMENT".into(), root.join(".venv").into()));
         }
@@ -170,22 +181,4 @@ impl Isolation {
         paths.sort_by_cached_key(|path| path.under(root).is_dir());
         Ok(paths)
     }
-}
-
-fn has_shared_cargo_target() -> bool {
-    let home = env::var_os("CARGO_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(env::home_dir()?.join(".cargo")));
-    let config = home
-        .and_then(|home| std::fs::read_to_string(home.join("config.toml")).ok())
-        .unwrap_or_default();
-    let is_configured = config.parse::<toml::Table>().is_ok_and(|table| {
-        table
-            .get("build")
-            .is_some_and(|build| build.get("target-dir").is_some())
-    });
-    is_configured
-        || ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"]
-            .iter()
-            .any(|name| env::var_os(name).is_some())
 }
