@@ -226,7 +226,7 @@ impl Session {
         );
 
         let plan = cli::plan(&self.add_recipe(&flags, &site)?, &site, start_dir.clone())?;
-        let (mut commits, range) = match &site {
+        let (commits, range) = match &site {
             _ if plan.searches_values() => (None, space::values::range(&plan.values)),
             Site::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
                 .map(|(commits, range)| (Some(commits), range))?,
@@ -249,13 +249,6 @@ impl Session {
             Some(saved) => saved.resume(evidence, &start)?,
             None => (Journal::create(&state_dir, evidence, &start)?, Vec::new()),
         };
-        if let Some(Commits {
-            status: Some(status),
-            ..
-        }) = &mut commits
-        {
-            status.initial.earlier_output = journal.evidence().earlier_output();
-        }
         let python = commits
             .as_ref()
             .and_then(|commits| Some(commits.isolation.as_ref()?.python.clone()));
@@ -324,6 +317,7 @@ impl Session {
             commits,
         } = ready;
         let Evidence { plan, range, .. } = journal.evidence();
+        report::unprotected(&guard.back_up_unchecked_tree(plan)?);
         let launcher = plan
             .launcher
             .as_ref()
@@ -360,11 +354,15 @@ impl Session {
             if let Some((checkout, overlays)) = checkout.as_mut().zip(setup.overlays.as_ref()) {
                 checkout.verbatim = overlays.verbatim().to_vec();
             }
+            checkout
+                .iter()
+                .for_each(|checkout| report::unprotected(&checkout.unprotected));
             let workspace = Workspace::new(site.root(), checkout, plan, isolation.clone());
             Ok(Worker::new(
                 setup.clone(),
                 number,
                 workspace,
+                guard.fresh_worktree(plan, number, &range.ends.new),
                 installer,
                 guard.teardown_note(number),
             ))

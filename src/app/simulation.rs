@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::cli::{self, Cli};
 use crate::git::{Call, Git};
 use crate::model::{
-    CommitId, Cost, Evidence, OutputSummary, Range, StepOutcome, Termination, TreePath,
+    CommitId, Cost, Evidence, Output, OutputSummary, Range, StepOutcome, Termination, TreePath,
     WarningQueue,
 };
 use crate::overlay::Overlays;
@@ -212,12 +212,8 @@ impl Executor for FakeExecutor<'_> {
 
     fn cancel(&mut self, _: usize) {}
 
-    fn set_output_aside(&mut self, _: usize) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn bring_output_back(&mut self, _: usize) -> Result<()> {
-        Ok(())
+    fn output(&self, _: usize) -> Result<Output> {
+        Ok(Output::default())
     }
 
     fn wait(&mut self, _: Duration) -> Option<(usize, Result<Finished>)> {

@@ -23,6 +23,12 @@ impl Git {
         self.call(&["cat-file", "blob"]).arg(id).bytes()
     }
 
+    /// The bytes that a checkout writes for this blob at `path`.
+    fn read_filtered(&self, id: &BlobId, path: &TreePath) -> Result<Vec<u8>> {
+        let call = self.call(&["cat-file", "--filters", "--path"]);
+        call.arg(path.to_relative()).arg(id).bytes()
+    }
+
     pub fn write_blob(&self, content: Vec<u8>) -> Result<BlobId> {
         Ok(BlobId::new(
             self.call(&["hash-object", "-w", "--stdin"])
@@ -90,8 +96,10 @@ impl Git {
         }
         let found = self.hash_files(files.iter().map(|(path, _)| path.under(&self.root)), &[])?;
         for ((path, id), found) in files.into_iter().zip(found) {
-            if *id != found {
-                std::fs::write(path.under(&self.root), self.read_blob(id)?)?;
+            let file = path.under(&self.root);
+            // A file that differs from what the filters make was saved by someone a moment ago.
+            if *id != found && self.read_filtered(id, path)? == std::fs::read(&file)? {
+                std::fs::write(file, self.read_blob(id)?)?;
             }
         }
         Ok(())

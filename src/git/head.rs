@@ -79,8 +79,27 @@ impl Git {
             .run()
     }
 
-    pub fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
-        self.call(&["update-ref", name]).arg(commit).run()
+    /// Makes a ref for `commit` if no other leads to it, and returns that ref's name.
+    pub fn keep_if_unreferenced(&self, commit: &CommitId) -> Result<Option<String>> {
+        if self.is_referenced(commit)? {
+            return Ok(None);
+        }
+        // `git bisect reset` deletes every ref whose name begins with `refs/bisect`.
+        let name = format!("refs/kept-by-bisect-driver/{}", commit.short());
+        self.call(&["update-ref", &name]).arg(commit).run()?;
+        Ok(Some(name))
+    }
+
+    /// The entries of the stash list, newest first.
+    pub fn stashes(&self) -> Result<Vec<CommitId>> {
+        self.call(&[
+            "rev-list",
+            "--ignore-missing",
+            "--walk-reflogs",
+            "refs/stash",
+            "--",
+        ])
+        .commits()
     }
 
     /// The git command that has stopped halfway in this tree, if any.

@@ -20,6 +20,16 @@ impl Git {
         files::remove(&worktree.git_dir.join("info/sparse-checkout")).map(|()| worktree)
     }
 
+    /// Makes this new worktree as sparse as `other`.
+    pub fn copy_sparse_patterns(&self, other: &Self) -> Result<()> {
+        if other.is_sparse()? {
+            let [from, to] = [other, self].map(|git| git.git_dir.join("info/sparse-checkout"));
+            std::fs::create_dir_all(self.git_dir.join("info"))?;
+            std::fs::copy(from, to)?;
+        }
+        Ok(())
+    }
+
     /// Unregisters the worktrees whose path has this `part`.
     /// `git worktree prune` would also take the user's stale ones.
     pub fn forget_worktrees(&self, part: &std::ffi::OsStr) -> Result<()> {

@@ -33,7 +33,7 @@ pub use head::Head;
 pub use history::{Walk, Walked};
 pub use locks::Locks;
 pub use texts::CommitText;
-pub use worktree::{Files, Listing, Tracked};
+pub use worktree::{Listing, Tracked};
 
 use crate::model::{CommitId, TreePath, any_path};
 use crate::sys::process;
@@ -69,11 +69,13 @@ const FORMAT_VARIABLES: [&str; 5] = [
 
 /// Overrides what would run the user's programs, hide edits, change what plumbing prints or
 /// accepts, or leave a trace in the repository.
-const SETTINGS: [&str; 16] = [
+const SETTINGS: [&str; 17] = [
     "apply.whitespace=nowarn",
     "color.ui=false",
     "core.fsmonitor=",
     "core.ignoreStat=false",
+    // Another git may be packing the refs when ours has to delete one.
+    "core.packedRefsTimeout=10000",
     "core.safecrlf=false",
     "diff.orderFile=/dev/null",
     "diff.suppressBlankEmpty=false",

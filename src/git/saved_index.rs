@@ -1,5 +1,6 @@
 //! A copy of the index, with what it refers to. Git does not know of the copy, and may prune those.
 
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -7,6 +8,7 @@ use bstr::ByteSlice;
 
 use super::Git;
 use crate::sys::files::{self, Survives};
+use crate::sys::moves;
 
 const INDEX: &str = "index";
 const STAGED: &str = "staged.pack";
@@ -16,6 +18,14 @@ fn shared_indexes(dir: &Path) -> Vec<PathBuf> {
     let mut found = files::children(dir);
     found.retain(|file| file.file_stem().is_some_and(|stem| stem == "sharedindex"));
     found
+}
+
+/// The copy keeps the file's time, by which git knows the entries that it must check by content.
+fn save(file: &Path, copy: &Path) -> Result<()> {
+    files::remove(copy)?;
+    moves::copy(file, copy)?;
+    let written = File::options().read(true).write(cfg!(windows)).open(copy);
+    Ok(written?.sync_all()?)
 }
 
 impl Git {
@@ -40,10 +50,10 @@ impl Git {
         if !shared_indexes(&self.git_dir).is_empty() {
             let shared = self.call(&["rev-parse", "--shared-index-path"]).bytes()?;
             if let Some(name) = shared.trim_end().to_path_lossy().file_name() {
-                files::copy_durably(&self.git_dir.join(name), &store.join(name))?;
+                save(&self.git_dir.join(name), &store.join(name))?;
             }
         }
-        Ok(files::copy_durably(&self.index_file(), &store.join(INDEX))?)
+        save(&self.index_file(), &store.join(INDEX))
     }
 
     /// Can be repeated after a crash.
@@ -52,12 +62,12 @@ impl Git {
             return Ok(());
         }
         if store.join(STAGED).exists() {
-            let pack = std::fs::read(store.join(STAGED))?;
+            let pack = fs::read(store.join(STAGED))?;
             self.call(&["unpack-objects", "-q"]).input(pack).run()?;
         }
         for shared in shared_indexes(store) {
-            files::relocate(&shared, &self.git_dir.join(shared.strip_prefix(store)?))?;
+            fs::rename(&shared, self.git_dir.join(shared.strip_prefix(store)?))?;
         }
-        files::relocate(&store.join(INDEX), &self.index_file())
+        Ok(fs::rename(store.join(INDEX), self.index_file())?)
     }
 }

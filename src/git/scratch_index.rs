@@ -26,13 +26,14 @@ impl Git {
         index.call(&["read-tree"]).arg(tree).run().map(|()| index)
     }
 
-    /// The paths among `added` that a checkout here would not write.
-    pub fn outside_sparse_checkout(&self, added: &[Change]) -> Result<Vec<TreePath>> {
+    /// The new files of these `changes` that a checkout here would not write.
+    pub fn outside_sparse_checkout(&self, changes: &[Change]) -> Result<Vec<TreePath>> {
+        let added = changes.iter().filter(|change| change.new.is_some());
         let scratch = self.scratch_index()?;
         let elsewhere = files::temporary_dir(&INSTANCE)?;
         scratch.set(
             added
-                .iter()
+                .clone()
                 .map(|change| (&change.path, change.new.as_ref())),
         )?;
         let call = self
@@ -41,7 +42,7 @@ impl Git {
         call.env("GIT_INDEX_FILE", scratch.dir.path().join("sparse"))
             .env("GIT_WORK_TREE", elsewhere.path())
             .run()?;
-        let paths = added.iter().map(|change| change.path.clone());
+        let paths = added.map(|change| change.path.clone());
         Ok(paths
             .filter(|path| !files::is_present(elsewhere.path(), path))
             .collect())

@@ -1,6 +1,6 @@
 //! Plumbing for the index and the files of a working tree.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -26,12 +26,6 @@ pub struct Tracked {
     pub unwatched: bool,
 }
 
-/// What is known of the tracked files that a checkout does not change.
-pub enum Files {
-    Clean,
-    SomeMissing,
-}
-
 impl Git {
     pub fn is_sparse(&self) -> Result<bool> {
         Ok(self.git_dir.join("info/sparse-checkout").exists()
@@ -51,27 +45,26 @@ impl Git {
     }
 
     /// Makes the index and the files match `tree`, overwriting whatever is in the way.
-    ///
-    /// Git 2.35 and later never remove the directory that they run in, which `standing_in` puts to
-    /// use.
-    pub fn force_checkout(&self, tree: &TreeId, standing_in: &Path, files: Files) -> Result<()> {
-        let read = |mode| {
-            let mut call = self.call(&["read-tree", mode, "-u"]).arg(tree);
-            if standing_in.is_dir() {
-                call.command.current_dir(standing_in);
-            }
-            call.run()
-        };
-        // A merge does not look at the files that stay, but stops at anything unexpected.
-        match files {
-            Files::Clean => read("-m").or_else(|_| read("--reset")),
-            Files::SomeMissing => read("--reset"),
-        }
+    pub fn force_checkout(&self, tree: &TreeId) -> Result<()> {
+        self.call(&["read-tree", "--reset", "-u"]).arg(tree).run()
     }
 
-    /// Writes missing files from the index.
+    /// Writes missing files from the index. It overwrites nothing, and fails where a place is taken.
     pub fn check_out_files(&self, paths: &[TreePath]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
         self.call(&["checkout-index", "--index", "-z", "--stdin"])
+            .paths(paths)
+            .run()
+    }
+
+    /// Marks these files as left out of a sparse checkout.
+    pub fn skip_in_worktree(&self, paths: &[TreePath]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.call(&["update-index", "--skip-worktree", "-z", "--stdin"])
             .paths(paths)
             .run()
     }

@@ -1,26 +1,35 @@
 //! Records the starting state on disk, and restores and verifies it on every path out.
 
 mod lock;
+mod refs;
 mod site;
 mod worktrees;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use lock::Lock;
+use refs::Refs;
 pub use site::Site;
 use worktrees::Worktrees;
 
 use crate::git::{Git, Locks};
-use crate::model::{CommitId, Diagnostic, Place, Plan, WarningQueue, any_path};
-use crate::probe;
+use crate::model::{CommitId, Diagnostic, PathSet, Place, Plan, Warning, WarningQueue, any_path};
+use crate::probe::{self, MakeWorktree};
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, INSTANCE};
 use crate::sys::signals;
-use crate::workspace::{Checkout, Environments, Kept, TreeStatus};
+use crate::workspace::{
+    Backups, Checkout, Environments, IgnoredChanges, Isolation, Kept, TreeStatus, Unprotected,
+    Workspace,
+};
+
+/// The directory with a record of each worktree that was made for fresh builds.
+const FRESH_WORKTREES: &str = "fresh";
 
 /// Freed before the restore, which must work on a full disk.
 const BALLAST_BYTES: usize = 256 * 1024;
@@ -45,6 +54,11 @@ struct Record {
     /// A search of values leaves any repository alone.
     #[serde(default)]
     is_of_values: bool,
+    #[serde(default)]
+    refs: Refs,
+    /// Under `--no-checkout` the commands run in the user's tree, which has these ignored paths.
+    #[serde(default)]
+    unchecked_tree: Option<PathSet>,
 }
 
 /// Its directory exists for as long as there is something to put back.
@@ -67,12 +81,18 @@ impl Guard {
         warnings: &WarningQueue,
     ) -> Result<Self> {
         let worktrees = if let Place::Worktrees { parent, .. } = &plan.place {
-            Some(Worktrees::new(parent, &INSTANCE, python))
+            Some(Worktrees::new(parent, "trees", python))
         } else {
             None
         };
         let dir = site.state_dir().join("guard");
+        let git = site.git().filter(|_| !plan.searches_values());
+        let unchecked_tree = git
+            .filter(|git| !git.bare && matches!(plan.place, Place::NoCheckout { .. }))
+            .map(|git| git.ignored_paths().map(PathSet::from_iter));
         let record = Record {
+            refs: git.map(Refs::read).transpose()?.unwrap_or_default(),
+            unchecked_tree: unchecked_tree.transpose()?,
             instance: INSTANCE.clone(),
             run_dir: run_dir.to_owned(),
             temp_dir: std::env::temp_dir(),
@@ -84,7 +104,7 @@ impl Guard {
             .context("cannot write in the git directory")?;
         files::write_json(&dir.join("record.json"), &record, Survives::PowerLoss)?;
         Ok(Self {
-            git: site.git().filter(|_| !record.is_of_values).cloned(),
+            git: git.cloned(),
             dir,
             record,
             is_orphan: false,
@@ -182,6 +202,49 @@ impl Guard {
         }
     }
 
+    /// Under `--no-checkout`, backs up the ignored files. A checkout does that by itself.
+    pub fn back_up_unchecked_tree(&self, plan: &Plan) -> Result<Unprotected> {
+        match self.git.as_ref().zip(self.record.unchecked_tree.as_ref()) {
+            Some((git, ignored)) => Backups::make(&git.root, ignored, &plan.outputs, &self.dir),
+            None => Ok(Unprotected::default()),
+        }
+    }
+
+    /// Worker `job` calls the result when it first has to build from nothing.
+    pub fn fresh_worktree(&self, plan: &Plan, job: usize, newest: &CommitId) -> MakeWorktree {
+        let git = self.git.clone();
+        let note = self.dir.join(FRESH_WORKTREES).join(format!("{job}.json"));
+        let kept = Kept::nothing(self.warnings.clone());
+        let plan = plan.clone();
+        let newest = newest.clone();
+        Box::new(move || {
+            let git = git.as_ref().context("there is no repository")?;
+            let parent = match &plan.place {
+                Place::Worktrees { parent, .. } => parent.clone(),
+                _ => files::real_path(&std::env::temp_dir()),
+            };
+            ensure!(
+                !parent.starts_with(&git.root),
+                "{} is inside the repository",
+                parent.display()
+            );
+            // What cannot be redirected leads to the user's tree, which is at the same commit.
+            let isolation = Isolation::new(git, &plan).ok().map(Arc::new);
+            let python = match &isolation {
+                Some(isolation) => isolation.python.clone(),
+                None => Environments::find(&git.root, &plan.steps),
+            };
+            let worktrees = Worktrees::new(&parent, &format!("fresh{job}"), python);
+            fs::create_dir_all(note.with_file_name(""))?;
+            files::write_json(&note, &worktrees, Survives::PowerLoss)?;
+            let checkout = worktrees.add(git, job, &newest, false, kept.clone())?;
+            if plan.place == Place::UsersTree {
+                checkout.git().copy_sparse_patterns(git)?;
+            }
+            Ok(Workspace::new(&git.root, Some(checkout), &plan, isolation))
+        })
+    }
+
     pub fn restore(self) -> Result<(), Diagnostic> {
         let mut start = None;
         self.undo(&mut start)
@@ -195,11 +258,10 @@ impl Guard {
         files::children(&self.dir.join("teardowns"))
             .iter()
             .for_each(|note| probe::make_up_teardown(note, &self.warnings));
-        let left = match (&self.git, &self.record.worktrees) {
-            (Some(git), Some(worktrees)) => worktrees.remove(git, &self.warnings),
-            (Some(git), None) => self.leave_users_tree(git, start),
-            (None, _) => Ok(()),
-        };
+        let left = self
+            .git
+            .as_ref()
+            .map_or(Ok(()), |git| self.leave_repository(git, start));
         let prefix = files::temporary_prefix(&self.record.instance);
         for dir in files::children(&self.record.temp_dir) {
             if dir
@@ -211,6 +273,45 @@ impl Guard {
         }
         left?;
         files::remove(&self.dir)
+    }
+
+    /// Each part is tried even if the one before it has failed.
+    fn leave_repository(&self, git: &Git, start: &mut Option<String>) -> Result<()> {
+        let mut results = Vec::new();
+        let notes = files::children(&self.dir.join(FRESH_WORKTREES));
+        let fresh: Vec<Worktrees> = notes
+            .iter()
+            .filter_map(|note| files::read_json(note).ok()?)
+            .collect();
+        for worktrees in fresh.iter().chain(&self.record.worktrees) {
+            // In the user's own tree the commands would have installed the same.
+            if let Some((site, is_repointed)) = worktrees.repoint_python(git)
+                && (!is_repointed || self.record.worktrees.is_some())
+            {
+                self.warnings.push(Warning::SharedEnvironment { site });
+            }
+            results.push(worktrees.remove(git, &self.warnings));
+        }
+        if self.record.worktrees.is_none() {
+            results.push(self.leave_users_tree(git, start));
+        }
+        if let Some(ignored) = &self.record.unchecked_tree {
+            results.push(
+                self.record
+                    .refs
+                    .return_head(git, self.is_orphan, &self.warnings),
+            );
+            let changes = IgnoredChanges {
+                root: &git.root,
+                backups: Backups::open(&self.dir)?,
+                ignored,
+                kept: &self.kept(),
+            };
+            changes.put_back_deleted();
+            results.push(changes.keep_old_content(&PathSet::default()));
+        }
+        results.push(self.record.refs.keep_dropped_stashes(git, &self.warnings));
+        results.into_iter().collect()
     }
 
     fn leave_users_tree(&self, git: &Git, start: &mut Option<String>) -> Result<()> {

@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::git::Git;
 use crate::model::{CommitId, Warning, WarningQueue, any_path};
 use crate::sys::files;
+use crate::sys::process::INSTANCE;
 use crate::workspace::{Checkout, Environments, InitialState, Kept};
 
 /// Recorded before any is made, so that a restore finds them all.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Worktrees {
     #[serde(with = "any_path")]
     dir: PathBuf,
@@ -24,14 +25,14 @@ pub struct Worktrees {
 }
 
 impl Worktrees {
-    pub fn new(parent: &Path, instance: &str, python: Environments) -> Self {
+    pub fn new(parent: &Path, name: &str, python: Environments) -> Self {
         let existing = parent
             .ancestors()
             .find(|dir| dir.exists())
             .unwrap_or(parent)
             .to_owned();
         Self {
-            dir: parent.join(format!("{}trees", files::temporary_prefix(instance))),
+            dir: parent.join(format!("{}{name}", files::temporary_prefix(&INSTANCE))),
             existing,
             python,
         }
@@ -61,21 +62,26 @@ impl Worktrees {
         Checkout::borrow(initial, &own.join(".store"), kept)
     }
 
+    /// Points the Python environment into which a command has installed one of the worktrees at the
+    /// user's tree. Returns that environment, and whether this worked.
+    pub fn repoint_python(&self, git: &Git) -> Option<(PathBuf, bool)> {
+        let name = self.dir.file_name().unwrap_or_default();
+        let site = self.python.holding(name.as_encoded_bytes())?;
+        let roots: Vec<_> = files::children(&self.dir)
+            .iter()
+            .map(|own| own.join(name_of(git)))
+            .collect();
+        Some((site, self.python.repoint(&roots, &git.root).is_ok()))
+    }
+
     pub fn remove(&self, git: &Git, warnings: &WarningQueue) -> Result<()> {
-        if let Some(site) = self
-            .python
-            .holding(self.dir.file_name().unwrap_or_default().as_encoded_bytes())
-        {
-            let roots: Vec<_> = files::children(&self.dir)
-                .iter()
-                .map(|own| own.join(name_of(git)))
-                .collect();
-            // The warning says how to mend it, should this fail.
-            let _ = self.python.repoint(&roots, &git.root);
-            warnings.push(Warning::SharedEnvironment { site });
-        }
         git.forget_worktrees(self.dir.file_name().unwrap_or_default())?;
-        files::remove(&self.dir)?;
+        // A build that runs as root in a container leaves files that the user may not remove.
+        if files::remove(&self.dir).is_err() {
+            warnings.push(Warning::WorktreeLeft {
+                dir: self.dir.clone(),
+            });
+        }
         files::prune_above(&self.dir, |dir| dir == self.existing);
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The usual names of dependency files, and of what is installed from them.
+//! The usual names of dependency files, and of the commands that install from them.
 
 use std::sync::LazyLock;
 
@@ -44,27 +44,6 @@ const OTHER_FILES: &[&str] = &[
     "vcpkg.json",
 ];
 
-/// Directories that hold installed dependencies, or caches that notice a change by themselves.
-const SELF_KEEPING: &[&str] = &[
-    "node_modules",
-    "bower_components",
-    "vendor",
-    "Pods",
-    "__pycache__",
-    "__pypackages__",
-    ".venv",
-    ".tox",
-    ".nox",
-    ".eggs",
-    ".gradle",
-    ".yarn",
-    ".pnpm-store",
-    ".bundle",
-    ".hypothesis",
-    ".idea",
-    ".vscode",
-];
-
 pub fn is_lock_file(path: &TreePath) -> bool {
     let path = path.to_relative();
     let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -80,10 +59,6 @@ pub fn is_dependency_file(path: &TreePath) -> bool {
         || OTHER_FILES
             .iter()
             .any(|name| path.to_relative().ends_with(name))
-}
-
-pub fn is_self_keeping_name(name: &str) -> bool {
-    SELF_KEEPING.contains(&name) || name.ends_with(".egg-info")
 }
 
 pub fn is_install_command(script: &str) -> bool {

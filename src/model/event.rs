@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cost, Cut, Observation, ObservationId, Pick, Warning};
+use super::{Cost, Cut, Location, Observation, ObservationId, Pick, StaleOutput, Warning};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
@@ -24,7 +24,11 @@ pub enum Event {
     /// Nothing that was seen or concluded so far counts.
     StartOver,
     /// The search starts over, and from here on every build starts from nothing.
-    BuildAfresh,
+    BuildAfresh(StaleOutput),
+    /// The ends do not behave at this location as they do in the usual tree.
+    RuleOut {
+        location: Location,
+    },
     Warning {
         warning: Warning,
     },

@@ -3,8 +3,8 @@
 use super::suite::Questions;
 use super::{
     Baseline, Clues, CommitId, Cost, Estimate, Event, Failure, Finding, Layer, Layers, Lifetime,
-    Likeness, Observation, ObservationId, Pick, Plan, Purpose, Range, Request, Scope, StepOutcome,
-    Verdict, Warning, judge, likeness,
+    Likeness, Location, Observation, ObservationId, Pick, Plan, Purpose, Range, Request, Scope,
+    StaleOutput, StepOutcome, Verdict, Warning, judge, likeness,
 };
 use crate::search::{Nodes, Search, Side};
 
@@ -17,7 +17,9 @@ pub struct Evidence {
     /// Laid over every search probe.
     pub repairs: Vec<Pick>,
     /// Builds on top of other builds have proved wrong.
-    pub builds_afresh: bool,
+    pub stale_output: Option<StaleOutput>,
+    /// Where the ends do not behave as they do in the usual tree.
+    pub ruled_out: Vec<Location>,
     /// The first observation of this invocation.
     pub resumed_at: ObservationId,
     /// Each observation, and whether it still counts.
@@ -40,7 +42,8 @@ impl Evidence {
             cost: Cost::default(),
             warnings: Vec::new(),
             repairs: Vec::new(),
-            builds_afresh: false,
+            stale_output: None,
+            ruled_out: Vec::new(),
             resumed_at: ObservationId(0),
             all: Vec::new(),
             repaired_at: ObservationId(0),
@@ -81,16 +84,16 @@ impl Evidence {
                     .iter_mut()
                     .for_each(|(observation, counts)| *counts &= !ids.contains(&observation.id)),
             },
-            Event::StartOver | Event::BuildAfresh => {
-                self.builds_afresh =
-                    matches!(event, Event::BuildAfresh) && !self.plan.is_incremental;
-                self.all.iter_mut().for_each(|(_, counts)| *counts = false);
-                self.warnings
-                    .retain(|warning| warning.lifetime() != Lifetime::Search);
-                self.repairs.clear();
-                self.scope.cuts.clear();
-                self.questions.cuts.clear();
+            Event::StartOver => {
+                self.start_over();
+                self.ruled_out.clear();
             }
+            Event::BuildAfresh(stale) => {
+                self.start_over();
+                self.stale_output =
+                    Some(stale).filter(|stale| self.plan.can_build_at(stale.location));
+            }
+            Event::RuleOut { location } => self.ruled_out.push(location),
             Event::LeaveOut { cut } => self.scope.cuts.push(cut),
             Event::Repairs { repairs } => {
                 self.repairs = repairs;
@@ -98,6 +101,23 @@ impl Evidence {
             }
         }
         self.reconsider();
+    }
+
+    fn start_over(&mut self) {
+        self.stale_output = None;
+        self.all.iter_mut().for_each(|(_, counts)| *counts = false);
+        self.warnings
+            .retain(|warning| warning.lifetime() != Lifetime::Search);
+        self.repairs.clear();
+        self.scope.cuts.clear();
+        self.questions.cuts.clear();
+    }
+
+    /// Where the search builds its commits.
+    pub fn location(&self) -> Location {
+        self.stale_output
+            .as_ref()
+            .map_or(Location::Home, |stale| stale.location)
     }
 
     fn turn_to(&mut self, test: Option<String>) {
@@ -248,15 +268,6 @@ impl Evidence {
     /// What a noisy search believes.
     pub fn estimate(&self) -> Option<&Estimate> {
         self.estimate.as_ref()
-    }
-
-    /// The ignored paths that the commands were seen to write before the run was resumed.
-    pub fn earlier_output(&self) -> super::PathSet {
-        let named = self.warnings.iter().filter_map(|warning| match warning {
-            Warning::IgnoredFilesChanged { paths, .. } => Some(paths),
-            _ => None,
-        });
-        named.flatten().cloned().collect()
     }
 
     pub fn scope(&self) -> &Scope {

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommitId, Digest, Finding, Label, Layer, Position, Purpose, SuiteReport, TreePath, any_path,
+    CommitId, Digest, Finding, Label, Layer, Location, Position, Purpose, SuiteReport, TreePath,
+    any_path,
 };
 
 /// An observation's place in its journal, counted from 0.
@@ -23,6 +24,8 @@ pub struct Observation {
     pub position: Position,
     pub label: Label,
     pub purpose: Purpose,
+    #[serde(default, skip_serializing_if = "Location::is_home")]
+    pub location: Location,
     /// Those that changed the tree.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub layers: Vec<Layer>,

@@ -45,12 +45,18 @@ impl TreePath {
         self.0.is_empty()
     }
 
+    /// The place of this path in the tree at `root`. It is never outside that tree: a name that
+    /// would lead out is replaced by one that no file has.
     pub fn under(&self, root: &Path) -> PathBuf {
-        if self.is_root() {
-            root.to_owned()
-        } else {
-            root.join(self.0.to_path_lossy())
+        let mut place = root.to_owned();
+        for name in self.0.split_str("/").filter(|name| !name.is_empty()) {
+            if may_lead_out(name, cfg!(windows)) {
+                place.push(format!("\u{fffd}{:08x}", super::fnv(name)));
+            } else {
+                place.push(name.to_path_lossy());
+            }
         }
+        place
     }
 
     pub fn join(&self, inner: &Self) -> Self {
@@ -82,6 +88,13 @@ impl TreePath {
     }
 }
 
+/// A commit may hold any name, such as `C:\data\out.csv`, which Windows reads as a full path.
+fn may_lead_out(name: &[u8], is_windows: bool) -> bool {
+    // Windows drops the dots and spaces at the end of a name.
+    let is_only_dots = name.iter().all(|byte| b". ".contains(byte));
+    name == b".." || is_windows && (is_only_dots || name.find_byteset(b"\\:").is_some())
+}
+
 impl fmt::Display for TreePath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(f)
@@ -110,5 +123,22 @@ impl PathSet {
 impl FromIterator<TreePath> for PathSet {
     fn from_iter<I: IntoIterator<Item = TreePath>>(paths: I) -> Self {
         Self(paths.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_path_leaves_its_root() {
+        for path in ["../x", "a/../../x", "/etc/x", r"C:\data\out.csv", r"..\x"] {
+            let place = path_clean::clean(TreePath::new(path).under(Path::new("root")));
+            assert!(place.starts_with("root"), "{path}");
+        }
+        for name in [r"C:\data\out.csv", "C:x", r"\data", r"a\..\..\x", ".. "] {
+            assert!(may_lead_out(name.as_bytes(), true), "{name}");
+            assert!(!may_lead_out(name.as_bytes(), false), "{name}");
+        }
     }
 }

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ends, Finding, PathSet, Steps, TreePath, Verdict, any_path};
+use super::{Ends, Finding, Location, PathSet, Steps, TreePath, Verdict, any_path};
 use crate::search::Side;
 use crate::search::noisy::Noise;
 
+#[derive(Clone)]
 pub struct Plan {
     pub direction: Direction,
     /// Searched in the place of commits, if there are any.
@@ -87,17 +88,19 @@ impl Plan {
         (self.confidence / (1.0 - self.confidence)).ln()
     }
 
+    pub fn can_build_at(&self, location: Location) -> bool {
+        match (location, &self.place) {
+            (Location::Home, _) => true,
+            _ if self.is_incremental => false,
+            (_, Place::UsersTree) => true,
+            (Location::Fresh, Place::Worktrees { pristine, .. }) => !pristine,
+            _ => false,
+        }
+    }
+
     /// Whether a build from nothing may be spent on checking the others.
     pub fn checks_fresh_build(&self) -> bool {
-        let keeps_output = matches!(
-            self.place,
-            Place::UsersTree
-                | Place::Worktrees {
-                    pristine: false,
-                    ..
-                }
-        );
-        keeps_output && !self.is_incremental && self.confirmations > 0
+        self.can_build_at(Location::Fresh) && self.confirmations > 0
     }
 
     /// Whether the user has left it to the driver to tell one failure from another.
@@ -165,6 +168,7 @@ impl Direction {
 }
 
 /// The bisect log's words for the two sides.
+#[derive(Clone)]
 pub struct Terms {
     pub old: String,
     pub new: String,

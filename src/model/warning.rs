@@ -48,13 +48,33 @@ pub enum Warning {
         suspect: ObservationId,
         layers: Vec<Layer>,
     },
+    /// `culprit` is where the search led once it built from nothing.
     StaleBuild {
-        observation: ObservationId,
+        #[serde(default)]
+        culprit: Option<CommitId>,
     },
     NoFreshBuild,
+    IgnoredChanged {
+        paths: Vec<TreePath>,
+        /// The number of files whose old content is gone.
+        without_backup: usize,
+        /// It brings the old content back.
+        #[serde(with = "any_path::optional")]
+        script: Option<PathBuf>,
+    },
+    IgnoredPutBack {
+        paths: Vec<TreePath>,
+    },
+    OutputOutdated {
+        example: TreePath,
+        more: usize,
+    },
+    DependenciesDeleted {
+        paths: Vec<TreePath>,
+    },
+    /// Only in version 2 of the journal.
     IgnoredFilesChanged {
         paths: Vec<TreePath>,
-        more: usize,
         #[serde(with = "any_path::optional")]
         copies: Option<PathBuf>,
     },
@@ -105,6 +125,16 @@ pub enum Warning {
     FilesKept {
         #[serde(with = "any_path")]
         dir: PathBuf,
+    },
+    FilesLeft {
+        paths: Vec<TreePath>,
+    },
+    WorktreeLeft {
+        #[serde(with = "any_path")]
+        dir: PathBuf,
+    },
+    StashKept {
+        name: String,
     },
     CommitKept {
         name: String,
@@ -160,7 +190,11 @@ impl Warning {
             Self::FixupUnused { .. } => WarningCode::FixupUnused,
             Self::FixupNotRuledOut { .. } => WarningCode::FixupNotRuledOut,
             Self::StaleBuild { .. } => WarningCode::StaleBuild,
-            Self::IgnoredFilesChanged { .. } => WarningCode::IgnoredFilesChanged,
+            Self::IgnoredChanged { .. }
+            | Self::IgnoredPutBack { .. }
+            | Self::OutputOutdated { .. }
+            | Self::DependenciesDeleted { .. }
+            | Self::IgnoredFilesChanged { .. } => WarningCode::IgnoredFilesChanged,
             Self::DependenciesDiffer { .. } => WarningCode::DependenciesDiffer,
             Self::InstallFailed { .. } => WarningCode::InstallFailed,
             Self::SharedEnvironment { .. } => WarningCode::SharedEnvironment,
@@ -177,8 +211,10 @@ impl Warning {
             Self::TeardownFailed { .. }
             | Self::TeardownStopped
             | Self::TeardownNotStarted { .. } => WarningCode::TeardownFailed,
-            Self::FilesKept { .. } => WarningCode::FilesKept,
-            Self::CommitKept { .. } => WarningCode::CommitKept,
+            Self::FilesKept { .. } | Self::FilesLeft { .. } | Self::WorktreeLeft { .. } => {
+                WarningCode::FilesKept
+            }
+            Self::CommitKept { .. } | Self::StashKept { .. } => WarningCode::CommitKept,
             Self::BranchMoved { .. } => WarningCode::BranchMoved,
             Self::ReportFailed { .. } => WarningCode::ReportFailed,
         }
@@ -219,11 +255,12 @@ warning_codes! {
     HeadMoved => Search, "A step moved HEAD, so that its commit was not tested.";
     FixupUnused => Invocation, "A fixup changed none of the commits that were tested.";
     FixupNotRuledOut => Invocation, "The culprit and its parent cannot be tested under the same fixups.";
-    StaleBuild => Search, "What earlier builds left has changed a verdict; each commit is now \
-        built from nothing.";
-    NoFreshBuild => Search, "The project cannot be built from nothing, so stale builds were not \
-        ruled out.";
-    IgnoredFilesChanged => Always, "The commands wrote or deleted ignored files in your tree.";
+    StaleBuild => Invocation, "Earlier builds' output changed a verdict, so each commit was built \
+        from nothing in a temporary worktree.";
+    NoFreshBuild => Search, "The ends behave differently in a temporary worktree, so stale build \
+        output was not ruled out.";
+    IgnoredFilesChanged => Always, "Ignored files that you had were changed or deleted during the \
+        run.";
     DependenciesDiffer => Invocation, "A lock file differs at the culprit, and nothing installs from it.";
     InstallFailed => Always, "`--install` failed on the way out.";
     SharedEnvironment => Always, "A command installed a worktree into a Python environment \
@@ -237,8 +274,8 @@ warning_codes! {
     VerdictsDropped => Invocation, "A resumed run started over.";
     TeardownFailed => Always, "`--teardown` did not exit 0.";
     FilesKept => Always, "Files that appeared or changed during the run were moved to the run's \
-        directory.";
-    CommitKept => Always, "A commit made on the detached HEAD was kept under a ref.";
+        directory, or could not be removed.";
+    CommitKept => Always, "A commit or a stash that would have been lost was kept under a ref.";
     BranchMoved => Always, "The starting branch moved during the run; its new tip is checked out.";
     ReportFailed => Invocation, "A report could not be written.";
 }

@@ -16,7 +16,7 @@ pub use junit::find_reports;
 pub use output::excerpt;
 pub use scan::match_again;
 pub use steps::make_up_teardown;
-pub use worker::{Finished, Job, Worker, WorkerSetup};
+pub use worker::{Finished, Job, MakeWorktree, Worker, WorkerSetup};
 
 use crate::model::{CommitId, Termination, WarningQueue};
 

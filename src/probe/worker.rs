@@ -13,8 +13,8 @@ use super::output::Log;
 use super::steps::{Round, RoundResult};
 use crate::git::Git;
 use crate::model::{
-    Attempts, Cost, Diagnostic, Finding, Layer, Position, Step, StepOutcome, Steps, Target,
-    Termination, Unprepared, Warning, judge,
+    Attempts, Cost, Diagnostic, Finding, Layer, Location, Output, Position, Step, StepOutcome,
+    Steps, Target, Termination, Unprepared, Warning, judge,
 };
 use crate::overlay::Overlays;
 use crate::workspace::Workspace;
@@ -27,8 +27,9 @@ pub struct Job {
     pub log: PathBuf,
     /// It is given up if this many runs do not decide it.
     pub runs: usize,
-    /// Its build starts from nothing.
-    pub afresh: bool,
+    pub location: Location,
+    /// In a temporary worktree, it may build on top of the commit before it.
+    pub keeps_output: bool,
     /// Those of a suite that are in question.
     pub tests: Vec<String>,
 }
@@ -55,56 +56,60 @@ pub struct WorkerSetup {
     pub feedback: Feedback,
 }
 
+/// Makes a temporary worktree for fresh builds.
+pub type MakeWorktree = Box<dyn Fn() -> Result<Workspace> + Send>;
+
+struct FreshTree {
+    workspace: Workspace,
+    /// What has been built there, if that was built from nothing.
+    holds_only: Option<(Position, Location)>,
+}
+
 pub struct Worker {
     setup: WorkerSetup,
     /// Counted from 1.
     number: usize,
-    workspace: Workspace,
+    /// The usual tree.
+    home: Workspace,
+    make_worktree: MakeWorktree,
+    fresh: Option<FreshTree>,
     installer: Option<Installer>,
     teardown_note: PathBuf,
     /// The last target, and what it came to.
     laid: Option<(Target, Position, Vec<Layer>)>,
-    /// Whether the last job was built from nothing.
-    was_afresh: bool,
 }
 
 impl Worker {
     pub fn new(
         setup: WorkerSetup,
         number: usize,
-        workspace: Workspace,
+        home: Workspace,
+        make_worktree: MakeWorktree,
         installer: Option<Installer>,
         teardown_note: PathBuf,
     ) -> Self {
         Self {
             setup,
             number,
-            workspace,
+            home,
+            make_worktree,
+            fresh: None,
             installer,
             teardown_note,
             laid: None,
-            was_afresh: false,
         }
     }
 
-    pub fn workspace(&mut self) -> &mut Workspace {
-        &mut self.workspace
+    pub fn output(&self) -> Result<Output> {
+        self.home.output()
     }
 
     pub fn git(&self) -> Option<&Git> {
-        self.workspace.git()
+        self.home.git()
     }
 
     pub fn probe(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<Finished> {
         let began = Instant::now();
-        let is_in_place = self
-            .laid
-            .as_ref()
-            .is_some_and(|(last, ..)| *last == job.target);
-        if job.afresh && !(is_in_place && self.was_afresh) {
-            self.workspace.set_output_aside()?;
-        }
-        self.was_afresh = job.afresh;
         let mut cost = Cost::default();
         let rounds = self.rounds(job, cancelled, &mut cost)?;
         cost.seconds = began.elapsed().as_secs_f64();
@@ -171,7 +176,8 @@ impl Worker {
     }
 
     /// The error may be `Unprepared`.
-    fn prepare(&mut self, target: &Target) -> Result<()> {
+    fn prepare(&mut self, job: &Job) -> Result<()> {
+        let target = &job.target;
         let (position, layers) = match self.laid.take().filter(|(last, ..)| last == target) {
             Some((_, position, layers)) => (position, layers),
             None => match &self.setup.overlays {
@@ -180,7 +186,39 @@ impl Worker {
             },
         };
         self.laid = Some((target.clone(), position.clone(), layers));
-        self.workspace.prepare(position)
+        // The usual tree follows every probe, so that a link that leads back into it does no harm.
+        self.home.prepare(position.clone())?;
+        self.home.check_directory()?;
+        if job.location.is_home() {
+            return Ok(());
+        }
+        self.prepare_fresh(job, position).map_err(without_worktree)
+    }
+
+    fn prepare_fresh(&mut self, job: &Job, position: Position) -> Result<()> {
+        let fresh = match &mut self.fresh {
+            Some(fresh) => fresh,
+            None => self.fresh.insert(FreshTree {
+                workspace: (self.make_worktree)()?,
+                holds_only: None,
+            }),
+        };
+        let wanted = Some((position.clone(), job.location));
+        if fresh.holds_only != wanted {
+            fresh.holds_only = None;
+            if !job.keeps_output {
+                fresh.workspace.empty()?;
+                fresh.holds_only = wanted;
+            }
+        }
+        fresh.workspace.prepare(position)
+    }
+
+    fn workspace(&mut self, job: &Job) -> &mut Workspace {
+        match &mut self.fresh {
+            Some(fresh) if !job.location.is_home() => &mut fresh.workspace,
+            _ => &mut self.home,
+        }
     }
 
     /// Installs, if that is due. Returns how the round ends if it cannot go on.
@@ -190,7 +228,7 @@ impl Worker {
         cancelled: &dyn Fn() -> bool,
     ) -> Result<Option<RoundResult>> {
         let (Some(installer), Some((_, position, _)), Some(git)) =
-            (&mut self.installer, &self.laid, self.workspace.git())
+            (&mut self.installer, &self.laid, self.home.git())
         else {
             return Ok(None);
         };
@@ -204,18 +242,19 @@ impl Worker {
             installer.forget();
         }
 
-        let Some(round) = installer.begin(git, &position.tree, usual)? else {
+        // A fresh worktree gets links to what is installed in the usual tree.
+        let usual = Round {
+            directory: self.home.directory(),
+            environment: self.home.environment()?,
+            ..usual.clone()
+        };
+        let Some(round) = installer.begin(git, &position.tree, &usual)? else {
             return Ok(None);
         };
-        let result = self.workspace.installing(|| match launcher {
+        let result = self.home.installing(|| match launcher {
             None => round.run(feedback, cancelled, &mut || Ok(())),
             Some(launcher) => Ok(launcher
-                .run(
-                    &round,
-                    self.workspace.recently_written(),
-                    feedback,
-                    cancelled,
-                )?
+                .run(&round, self.home.recently_written(), feedback, cancelled)?
                 .0),
         })?;
         let outcome = match result.outcome {
@@ -243,66 +282,100 @@ impl Worker {
     }
 
     fn round(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<RoundResult> {
-        let began = Instant::now();
-        if let Err(error) = self.prepare(&job.target) {
+        self.try_round(job, cancelled).or_else(|error| {
             let why: Unprepared = error.downcast()?;
             Log::open(&job.log, None)?.write(why.cause().unwrap_or_default().as_bytes());
-            return Ok(RoundResult {
+            Ok(RoundResult {
                 outcome: Some(StepOutcome::Unprepared(why)),
                 cost: Cost::default(),
-            });
-        }
+            })
+        })
+    }
+
+    /// The error may be `Unprepared`.
+    fn try_round(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<RoundResult> {
+        let began = Instant::now();
+        self.prepare(job)?;
+        let setup = self.setup.clone();
+        let number = self.number;
+        let teardown_note = self.teardown_note.clone();
+        let workspace = self.workspace(job);
         let round = Round {
-            steps: self.setup.steps.clone(),
-            needs_build: !self.workspace.is_built(),
+            steps: setup.steps,
+            needs_build: !workspace.is_built(),
             commit: job.target.position.commit.clone(),
-            is_value: self.setup.overlays.is_none(),
-            job: self.number,
-            directory: self.workspace.directory(),
-            environment: self.workspace.environment()?,
+            is_value: setup.overlays.is_none(),
+            job: number,
+            directory: workspace.directory(),
+            environment: workspace.environment()?,
             log: job.log.clone(),
-            verbose: self.setup.is_verbose,
-            teardown_note: self.teardown_note.clone(),
-            reports: (!self.setup.reports.is_empty()).then(|| super::junit::Reports {
-                root: self.workspace.root().to_owned(),
-                patterns: self.setup.reports.clone(),
+            verbose: setup.is_verbose,
+            teardown_note,
+            reports: (!setup.reports.is_empty()).then(|| super::junit::Reports {
+                root: workspace.root().to_owned(),
+                patterns: setup.reports,
                 tests: job.tests.clone(),
             }),
         };
-        if round.needs_build
-            && let Some(stopped) = self.install(&round, cancelled)?
-        {
-            return Ok(stopped);
+        if round.needs_build {
+            if let Some(stopped) = self.install(&round, cancelled)? {
+                return Ok(stopped);
+            }
+            // A build may install its own tree somewhere, in the place of the other tree.
+            match &mut self.fresh {
+                Some(fresh) if job.location.is_home() => fresh.workspace.forget_build(),
+                Some(fresh) => {
+                    self.home.forget_build();
+                    fresh
+                        .workspace
+                        .take_inputs(&self.home, job.location)
+                        .map_err(without_worktree)?;
+                }
+                None => {}
+            }
         }
         let preparing_seconds = began.elapsed().as_secs_f64();
         let has_build = !round.steps.build.is_empty() || self.installer.is_some();
-        let mut result = match &self.setup.launcher {
-            None => round.run(&self.setup.feedback, cancelled, &mut || {
-                self.workspace.finish_build(has_build, None)
+        let workspace = self.workspace(job);
+        let mut result = match &setup.launcher {
+            None => round.run(&setup.feedback, cancelled, &mut || {
+                workspace.finish_build(has_build, None)
             })?,
             Some(launcher) => {
                 let (result, built) = launcher.run(
                     &round,
-                    self.workspace.recently_written(),
-                    &self.setup.feedback,
+                    workspace.recently_written(),
+                    &setup.feedback,
                     cancelled,
                 )?;
                 built
-                    .map(|time| self.workspace.finish_build(has_build, Some(time)))
+                    .map(|time| workspace.finish_build(has_build, Some(time)))
                     .transpose()?;
                 result
             }
         };
         if result.outcome.is_some()
-            && let Some(to) = self.workspace.moved_head()?
+            && let Some(to) = workspace.moved_head()?
         {
-            self.setup.feedback.warnings.push(Warning::HeadMoved);
+            setup.feedback.warnings.push(Warning::HeadMoved);
             result.outcome = Some(StepOutcome::HeadMoved { to });
         }
         if round.needs_build {
             result.cost.build_seconds += preparing_seconds;
-            self.workspace.check_isolation()?;
+            if job.location.is_home() {
+                workspace.check_isolation()?;
+            }
         }
         Ok(result)
     }
+}
+
+/// The user did not ask for the temporary worktree, so its troubles only make a commit untestable.
+fn without_worktree(error: anyhow::Error) -> anyhow::Error {
+    let why = error
+        .downcast()
+        .unwrap_or_else(|error| Unprepared::CheckoutFailed {
+            cause: format!("{error:#}"),
+        });
+    why.into()
 }

@@ -78,3 +78,13 @@ mod tests {
         );
     }
 }
+
+/// The first few items in a row, as in "a, b, c and 4 more".
+pub fn few<T: std::fmt::Display>(items: &[T]) -> String {
+    const SHOWN: usize = 5;
+    let shown: Vec<_> = items.iter().take(SHOWN).map(T::to_string).collect();
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

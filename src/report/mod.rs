@@ -32,6 +32,7 @@ pub use reporter::Reporter;
 pub use written::Destination;
 
 use crate::model::{TreePath, text};
+use crate::workspace::Unprotected;
 
 /// The news of `--restore`.
 pub fn restored(was_needed: bool) {
@@ -49,6 +50,24 @@ pub fn missing_in_worktrees(paths: &[TreePath]) {
             "A worktree lacks these ignored files; --carry PATH brings one, and --install CMD \
              makes dependencies:{}",
             text::listing(paths)
+        ));
+    }
+}
+
+/// Says before the first probe for which ignored files the backups fall short.
+pub fn unprotected(files: &Unprotected) {
+    if !files.from_deletion.is_empty() {
+        console::warning(&format!(
+            "these ignored files can be neither linked nor copied, so they have no backup: {}. \
+             With --worktree the commands run away from them",
+            format::few(&files.from_deletion)
+        ));
+    }
+    if !files.from_overwriting.is_empty() {
+        console::note(&format!(
+            "These ignored files are too large or too many to copy, so they are safe from deletion \
+             but not from being overwritten: {}",
+            format::few(&files.from_overwriting)
         ));
     }
 }

@@ -9,7 +9,7 @@ use super::console::{self, DIM};
 use super::tallies::tallies;
 use super::{format, observations, warnings};
 use crate::model::text::{self, inert, shortened};
-use crate::model::{CommitId, Estimate, Evidence, Observation, Verdict};
+use crate::model::{CommitId, Estimate, Evidence, Location, Observation, Verdict};
 use crate::runner::Notice;
 
 const STEPS: u64 = 1000;
@@ -107,10 +107,18 @@ impl Progress {
                 console::note(&format!("Searching on with {commit} as a repair."))
             }
             Notice::Confirming(suspect) => console::note(&format!("Suspect: {suspect}")),
-            Notice::BuildingAfresh(commit) => console::note(&format!(
-                "Building {} from nothing, in case what earlier builds left has misled the search.",
-                commit.short()
-            )),
+            Notice::BuildingAt(location) => console::note(match location {
+                Location::Home => "Going back to the usual tree.",
+                Location::Fresh => {
+                    "Building from nothing in a temporary worktree, to rule out stale build output."
+                }
+                Location::WithBackups => {
+                    "Trying that worktree with your ignored files, as they were at the start."
+                }
+            }),
+            Notice::SearchingAfresh => console::note(
+                "Earlier builds have changed a result, so the search starts over in that worktree.",
+            ),
             Notice::Explaining(culprit) => {
                 self.is_explaining = true;
                 self.bar.set_message("explaining");

@@ -304,7 +304,7 @@ fn one_after_another<const N: usize>(cures: [Option<String>; N]) -> String {
 fn against_stale_builds(evidence: &Evidence) -> Option<String> {
     let plan = &evidence.plan;
     let may_be_stale =
-        !plan.steps.build.is_empty() && plan.checks_fresh_build() && !evidence.builds_afresh;
+        !plan.steps.build.is_empty() && plan.checks_fresh_build() && evidence.location().is_home();
     may_be_stale
         .then(|| "if the build may have missed the change, search again with --clean".into())
 }

@@ -1,11 +1,12 @@
 //! Words for each warning.
 
+use super::format::few;
 use super::observations::{commit_name, explained, layers, name, reason};
 use super::summary::WordedWarning;
 use super::{format, reasons};
 use crate::model::{Evidence, Staleness, Warning, text};
 use crate::search::Side;
-use crate::sys::disguise::SUFFIX;
+use crate::workspace::SUFFIX;
 
 /// Without the `evidence`, those about a search are left to their code.
 pub fn describe(warning: &Warning, evidence: Option<&Evidence>) -> WordedWarning {
@@ -97,37 +98,80 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
             suspect,
             layers: differing,
         } => reasons::not_comparable(&name(evidence?.get(*suspect)), &layers(differing)),
-        Warning::StaleBuild { observation } => format!(
-            "the verdict on {} depends on what earlier \
-            builds left, so the search starts over and builds each commit from nothing",
-            name(evidence?.get(*observation))
-        ),
-        Warning::NoFreshBuild => {
-            "the good commit does not pass when it is built from nothing, so a stale \
-    build is not ruled out; --incremental leaves out this check"
-                .to_owned()
+        Warning::StaleBuild { culprit } => {
+            let stale = evidence?.stale_output.as_ref()?;
+            let name = |commit| Some(commit_name(evidence?, commit));
+            let led = match (
+                stale.suspect.as_ref().and_then(name),
+                culprit.as_ref().and_then(name),
+            ) {
+                (Some(old), Some(new)) if old != new => format!(
+                    "the search first stopped at {old}, but with each commit built from nothing it leads to {new}"
+                ),
+                (Some(old), _) => format!(
+                    "the result at {old} depended on earlier builds, so each commit was built from nothing"
+                ),
+                (None, _) => {
+                    "a result depended on earlier builds, so each commit was built from nothing"
+                        .to_owned()
+                }
+            };
+            match &stale.paths[..] {
+                [] => led,
+                paths => format!(
+                    "{led}. The difference comes from the output or the settings in {}",
+                    few(paths)
+                ),
+            }
         }
-        Warning::IgnoredFilesChanged {
+        Warning::NoFreshBuild => "the good and the bad commit behave differently in a temporary \
+            worktree, so stale build output is not ruled out; --incremental leaves out this check"
+            .to_owned(),
+        Warning::IgnoredChanged {
             paths,
-            more,
-            copies,
+            without_backup,
+            script,
         } => {
-            let more = if *more > 0 {
-                format!("\n  and {more} more")
+            let mut message = format!(
+                "these ignored paths changed during the search: {}. If they are build output, build again.",
+                few(paths)
+            );
+            if let Some(script) = script {
+                let [script, path] = [script.display().to_string(), paths.first()?.to_string()];
+                let command = shlex::try_join(["sh", &script, &path]).ok()?;
+                message += &format!(" To bring the old content of a path back, type\n  {command}");
+            }
+            if *without_backup > 0 {
+                message += &format!(
+                    "\nThere was no room for a copy of {}.",
+                    format::count(*without_backup, "file")
+                );
+            }
+            message
+        }
+        Warning::IgnoredPutBack { paths } => format!(
+            "these ignored paths were deleted during the search, and have been put back: {}",
+            few(paths)
+        ),
+        Warning::OutputOutdated { example, more } => format!(
+            "your build output ({example}{}) was built from another commit, so build again",
+            if *more > 0 {
+                format!(" and {more} more")
             } else {
                 String::new()
-            };
-            let copies = copies.as_ref().map(|dir| {
-                format!(
-                    "\nWhat the small ones held before is kept, \
-        with {SUFFIX} after each name, in\n  {}",
-                    dir.display()
-                )
-            });
+            }
+        ),
+        Warning::DependenciesDeleted { paths } => format!(
+            "these dependency directories were deleted during the search, so install them again: {}",
+            few(paths)
+        ),
+        Warning::IgnoredFilesChanged { paths, copies } => {
+            let copies = copies
+                .as_ref()
+                .map(|dir| format!(". Their backups are in\n  {}", dir.display()));
             format!(
-                "the commands wrote or deleted these ignored paths; build output may be an old \
-        commit's, so build again:{}{more}{}",
-                text::listing(paths),
+                "the commands wrote or deleted these ignored paths: {}{}",
+                few(paths),
                 copies.unwrap_or_default()
             )
         }
@@ -208,8 +252,19 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
                 dir.display()
             )
         }
+        Warning::FilesLeft { paths } => format!(
+            "these files appeared during the run, and are still in your tree because they cannot be moved: {}",
+            few(paths)
+        ),
+        Warning::WorktreeLeft { dir } => format!(
+            "a temporary worktree holds files that cannot be removed; delete {}",
+            dir.display()
+        ),
+        Warning::StashKept { name } => format!(
+            "a stash was dropped during the run; to get its changes back, type\n  git stash apply {name}"
+        ),
         Warning::CommitKept { name } => {
-            format!("a commit was made during the run; it is kept as {name}")
+            format!("a commit was left without a branch during the run; it is kept as {name}")
         }
         Warning::BranchMoved { branch, tip } => {
             format!(

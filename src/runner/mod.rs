@@ -81,7 +81,13 @@ pub fn run(mut scheduler: Scheduler, space: &Space) -> Conclusion {
             }
         }
     });
-    let stopped = scheduler.cancel_all();
+    let stopped = scheduler.cancel_all().and_then(|()| {
+        let culprit = match &concluded {
+            Ok(Conclusion::Found { culprit, .. }) => Some(&culprit.commit().sha),
+            _ => None,
+        };
+        verify::finish_fresh_builds(&mut scheduler, culprit)
+    });
     let warned = match space {
         Space::Commits(repository) => warn_of_gaps(&mut scheduler, repository),
         Space::Values => Ok(()),
@@ -162,7 +168,7 @@ fn find_culprit(
             Space::Values => scheduler.run(WithEndpoints(Planner))?,
         };
         let ruling = verify::verify(scheduler, space, lead)?;
-        scheduler.use_every_slot();
+        scheduler.end_visit();
         match ruling {
             Ruling::Guilty(culprit) => return Ok(Ok(culprit)),
             Ruling::SearchOn => {}

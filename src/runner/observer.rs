@@ -1,7 +1,7 @@
 //! How the runner tells the layers above it what is going on.
 
 use super::Culprit;
-use crate::model::{Commit, CommitId, Evidence, Label, Observation, Warning};
+use crate::model::{Commit, CommitId, Evidence, Label, Location, Observation, Warning};
 
 pub enum Notice<'a> {
     /// The range is known, or has been replaced.
@@ -26,7 +26,10 @@ pub enum Notice<'a> {
     Warned(&'a Warning),
     Repairing(&'a Commit),
     Confirming(&'a Commit),
-    BuildingAfresh(&'a CommitId),
+    /// The next probes are made at this location.
+    BuildingAt(Location),
+    /// The search starts over, away from the usual tree.
+    SearchingAfresh,
     Explaining(&'a Culprit),
 }
 

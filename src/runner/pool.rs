@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 use super::Executor;
+use crate::model::Output;
 use crate::probe::{Finished, Job, Worker};
 use crate::sys::signals;
 
@@ -76,16 +77,8 @@ impl Executor for WorkerPool {
         self.threads[slot].cancelled.store(true, Ordering::SeqCst);
     }
 
-    fn set_output_aside(&mut self, slot: usize) -> Result<bool> {
-        lock(&self.threads[slot].worker)
-            .workspace()
-            .set_output_aside()
-    }
-
-    fn bring_output_back(&mut self, slot: usize) -> Result<()> {
-        lock(&self.threads[slot].worker)
-            .workspace()
-            .bring_output_back()
+    fn output(&self, slot: usize) -> Result<Output> {
+        lock(&self.threads[slot].worker).output()
     }
 
     fn wait(&mut self, patience: Duration) -> Option<(usize, Result<Finished>)> {

@@ -9,8 +9,8 @@ use super::strategy::{Next, Strategy, Workers};
 use super::{Notice, Observer};
 use crate::git::Git;
 use crate::model::{
-    CommitId, Event, Evidence, Label, Limit, Observation, ObservationId, Purpose, Range, Reason,
-    Request, Verdict, Warning, WarningQueue,
+    CommitId, Event, Evidence, Label, Limit, Location, Observation, ObservationId, Output, Purpose,
+    Range, Reason, Request, Verdict, Warning, WarningQueue,
 };
 use crate::probe::{Finished, Job};
 use crate::store::Journal;
@@ -27,9 +27,8 @@ pub trait Executor {
     fn start(&mut self, slot: usize, job: Job) -> Result<()>;
     /// The probe is still reported by `wait`.
     fn cancel(&mut self, slot: usize);
-    /// Makes the idle slot's next build start from nothing. Returns whether it would not have.
-    fn set_output_aside(&mut self, slot: usize) -> Result<bool>;
-    fn bring_output_back(&mut self, slot: usize) -> Result<()>;
+    /// What the commands have written in the idle slot's usual tree.
+    fn output(&self, slot: usize) -> Result<Output>;
     /// The next probe to end within `patience`, with its slot.
     fn wait(&mut self, patience: Duration) -> Option<(usize, Result<Finished>)>;
 }
@@ -45,9 +44,19 @@ struct Running {
     request: Request,
     label: Label,
     log: PathBuf,
+    location: Location,
     /// Its share of `--max-runs`.
     runs: usize,
     is_cancelled: bool,
+}
+
+/// For a while, one slot makes all probes, at another location than the search's own.
+#[derive(Clone, Copy)]
+pub(super) struct Visit {
+    slot: usize,
+    pub location: Location,
+    /// The first observation made there.
+    pub since: ObservationId,
 }
 
 pub struct Scheduler<'a> {
@@ -57,9 +66,7 @@ pub struct Scheduler<'a> {
     git: Option<&'a Git>,
     warnings: WarningQueue,
     slots: Vec<Slot>,
-    /// The slot whose output is set aside, which is then the only one in use, and the first
-    /// observation since.
-    fresh: Option<(usize, ObservationId)>,
+    visit: Option<Visit>,
     /// Those of a suite that each run is asked about.
     tests: Vec<String>,
     began: Instant,
@@ -87,7 +94,7 @@ impl<'a> Scheduler<'a> {
             git,
             warnings,
             slots,
-            fresh: None,
+            visit: None,
             tests: Vec::new(),
             began,
             earlier_runs,
@@ -136,45 +143,41 @@ impl<'a> Scheduler<'a> {
         })
     }
 
-    /// Makes the next build, which is of `commit`, start from nothing, and later ones build on top
-    /// of it.
-    /// Returns whether there was any output.
-    pub(super) fn set_output_aside(&mut self, commit: &CommitId) -> Result<bool> {
-        let rank = |slot: &usize| {
-            self.slots[*slot]
-                .commit
-                .as_ref()
-                .map_or(2, |own| u8::from(own != commit))
-        };
-        let slot = self.idle().min_by_key(rank).unwrap_or(0);
-        if !self.executor.set_output_aside(slot)? {
-            return Ok(false);
+    /// What the commands have written. Also returns the slot in whose tree that is.
+    pub(super) fn output(&self) -> Result<(usize, Output)> {
+        let mut output = Output::default();
+        for slot in self.idle() {
+            output = self.executor.output(slot)?;
+            if !output.paths.is_empty() {
+                return Ok((slot, output));
+            }
         }
+        Ok((0, output))
+    }
+
+    /// Makes `slot` run every probe at `location`, until the visit is ended.
+    pub(super) fn begin_visit(&mut self, slot: usize, location: Location) {
         self.slots[slot].commit = None;
-        self.fresh = self.fresh.or(Some((slot, self.evidence().next_id())));
-        self.notify(Notice::BuildingAfresh(commit));
-        Ok(true)
+        self.visit = Some(Visit {
+            slot,
+            location,
+            since: self.evidence().next_id(),
+        });
+        self.notify(Notice::BuildingAt(location));
     }
 
-    pub(super) fn has_output_aside(&self) -> bool {
-        self.fresh.is_some()
+    pub(super) fn visit(&self) -> Option<Visit> {
+        self.visit
     }
 
-    /// Returns the first observation that was made without it.
-    pub(super) fn bring_output_back(&mut self) -> Result<Option<ObservationId>> {
-        let Some((slot, since)) = self.fresh.take() else {
-            return Ok(None);
-        };
-        self.slots[slot].commit = None;
-        self.executor.bring_output_back(slot).map(|()| Some(since))
-    }
-
-    pub(super) fn use_every_slot(&mut self) {
-        self.fresh = None;
+    pub(super) fn end_visit(&mut self) {
+        if let Some(visit) = self.visit.take() {
+            self.slots[visit.slot].commit = None;
+        }
     }
 
     fn idle(&self) -> impl Iterator<Item = usize> {
-        let is_in_use = |slot| self.fresh.is_none_or(|(only, _)| only == slot);
+        let is_in_use = |slot| self.visit.is_none_or(|visit| visit.slot == slot);
         (0..self.slots.len())
             .filter(move |&slot| is_in_use(slot) && self.slots[slot].running.is_none())
     }
@@ -211,6 +214,12 @@ impl<'a> Scheduler<'a> {
         }
     }
 
+    /// Makes one probe whose result does not matter, if the limits allow it.
+    pub(super) fn run_once(&mut self, request: Request) {
+        let _ = self.dispatch(vec![request]).and_then(|()| self.receive());
+        let _ = self.cancel_all();
+    }
+
     pub(super) fn cancel_all(&mut self) -> Result<()> {
         self.cancel_except(&mut Vec::new());
         while self.is_busy() {
@@ -227,7 +236,9 @@ impl<'a> Scheduler<'a> {
             .take_while(|seen| seen.id >= first);
         let aborted: Vec<_> = recent
             .filter(|seen| {
-                seen.purpose.is_about_commit() && evidence.verdict(seen) == Verdict::Abort
+                seen.purpose.is_about_commit()
+                    && seen.location == evidence.location()
+                    && evidence.verdict(seen) == Verdict::Abort
             })
             .collect();
         // An end that aborts is a wrong end, which is the strategy's to report.
@@ -251,7 +262,7 @@ impl<'a> Scheduler<'a> {
         let live = self.running().filter(|running| !running.is_cancelled);
 
         Workers {
-            slots: if self.fresh.is_some() {
+            slots: if self.visit.is_some() {
                 1
             } else {
                 self.slots.len()
@@ -335,13 +346,22 @@ impl<'a> Scheduler<'a> {
             },
         };
         let log = self.journal.next_log(&commit);
+        let location = self
+            .visit
+            .map_or(self.evidence().location(), |visit| visit.location);
+        // In the fresh check, the suspect is built on top of its parent.
+        let keeps_output = self.visit.is_some()
+            && location == Location::Fresh
+            && request.purpose != Purpose::Control
+            && self.slots[slot].commit.is_some();
         self.executor.start(
             slot,
             Job {
                 target: request.target.clone(),
                 log: log.clone(),
                 runs,
-                afresh: self.journal.evidence().builds_afresh,
+                location,
+                keeps_output,
                 tests: self.tests.clone(),
             },
         )?;
@@ -354,6 +374,7 @@ impl<'a> Scheduler<'a> {
             request,
             label,
             log,
+            location,
             runs,
             is_cancelled: false,
         };
@@ -412,6 +433,7 @@ impl<'a> Scheduler<'a> {
                 request,
                 label,
                 log,
+                location,
                 ..
             },
             finished,
@@ -439,6 +461,7 @@ impl<'a> Scheduler<'a> {
             position,
             label,
             purpose,
+            location,
             layers,
             earlier: rounds,
             outcome,

@@ -142,6 +142,7 @@ fn failing_tests(scheduler: &mut Scheduler, repository: &Repository) -> Result<V
         {
             return Err(reason.into());
         }
+        scheduler.end_visit();
     }
 }
 

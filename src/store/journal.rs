@@ -11,7 +11,7 @@ use super::{Fingerprint, runs};
 use crate::model::{Clues, CommitId, Ends, Event, Evidence, Range, TreePath, Warning};
 use crate::sys::files::{self, Survives};
 
-pub(super) const VERSION: u64 = 2;
+pub(super) const VERSION: u64 = 3;
 pub(super) const FILE: &str = "journal.jsonl";
 
 /// One for the run, and one more each time that it is resumed.

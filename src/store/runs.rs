@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::sys::files;
-use crate::workspace::Kept;
+use crate::workspace::{Kept, Survey, old_output_in};
 
 /// Older runs lose their journal and logs.
 const REMEMBERED: usize = 10;
@@ -20,7 +20,12 @@ pub fn all(state_dir: &Path) -> Vec<PathBuf> {
 
 pub fn create(state_dir: &Path) -> Result<PathBuf> {
     let dir = files::create_numbered(&state_dir.join("runs"), "")?;
-    for run in all(state_dir).iter().skip(REMEMBERED) {
+    Survey::begin_run(&dir)?;
+    let runs = all(state_dir);
+    for run in &runs {
+        let _ = files::remove(&old_output_in(run));
+    }
+    for run in runs.iter().skip(REMEMBERED) {
         for part in files::children(run)
             .iter()
             .filter(|part| **part != Kept::dir_in(run))

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::fingerprint::Doubt;
 use crate::model::{
-    CommitId, Cost, Cut, Event, Evidence, Finding, Label, Layer, Observation, Pick, Position,
-    Purpose, StepOutcome, TreeId, Warning,
+    CommitId, Cost, Cut, Event, Evidence, Finding, Label, Layer, Location, Observation, Pick,
+    Position, Purpose, StepOutcome, TreeId, Warning,
 };
 
 #[derive(Deserialize)]
@@ -95,6 +95,7 @@ fn observation(probe: Probe, evidence: &Evidence) -> Observation {
         },
         label: Label::Subject(subject),
         purpose,
+        location: Location::Home,
         layers,
         earlier: Vec::new(),
         outcome: StepOutcome::Judged {

@@ -22,6 +22,11 @@ pub fn is_dir(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
+/// Whether `path` is a plain file itself, not a link to one.
+pub fn is_file(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_file())
+}
+
 /// What `dir` holds, in order; nothing if it is missing.
 pub fn children(dir: &Path) -> Vec<PathBuf> {
     let mut found: Vec<_> = fs::read_dir(dir)
@@ -116,44 +121,44 @@ pub fn prune_above(path: &Path, spared: impl Fn(&Path) -> bool) {
         .try_for_each(fs::remove_dir);
 }
 
-/// Moves a file or directory, making the directories above its new place.
-pub fn relocate(from: &Path, to: &Path) -> Result<()> {
-    let attempt = || -> Result<()> {
-        fs::create_dir_all(to.parent().unwrap_or(to))?;
-        match fs::rename(from, to) {
-            Err(error) if error.kind() == ErrorKind::CrossesDevices => {
-                // Under its final name a half-made copy would pass for the real thing.
-                let partial = temporary_twin(to);
-                remove(&partial)?;
-                copy_durably(from, &partial)?;
-                fs::rename(&partial, to)?;
-                remove(from)
-            }
-            other => Ok(other?),
-        }
-    };
-    attempt().with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+/// Removes `dir` and the directories in it, as far as they hold no file.
+pub fn remove_empty(dir: &Path) {
+    if is_dir(dir) {
+        children(dir).iter().for_each(|child| remove_empty(child));
+        let _ = fs::remove_dir(dir);
+    }
 }
 
-pub fn copy_durably(from: &Path, to: &Path) -> io::Result<()> {
-    if is_dir(from) {
-        fs::create_dir(to)?;
-        return fs::read_dir(from)?.try_for_each(|entry| {
-            let name = entry?.file_name();
-            copy_durably(&from.join(&name), &to.join(&name))
-        });
-    }
+/// The same permissions of a directory, with every right for its owner.
+pub fn writable(permissions: fs::Permissions) -> fs::Permissions {
     #[cfg(unix)]
-    if from.is_symlink() {
-        return std::os::unix::fs::symlink(fs::read_link(from)?, to);
+    {
+        use std::os::unix::fs::PermissionsExt;
+        PermissionsExt::from_mode(permissions.mode() | 0o700)
     }
-    let mut source = File::open(from)?;
-    let facts = source.metadata()?;
-    let mut copy = File::create(to)?;
-    io::copy(&mut source, &mut copy)?;
-    copy.set_modified(facts.modified()?)?;
-    copy.set_permissions(facts.permissions())?;
-    copy.sync_all()
+    #[cfg(windows)]
+    permissions
+}
+
+/// Whether both are plain files with the same bytes, or links with the same target.
+pub fn have_same_content(one: &Path, other: &Path) -> bool {
+    if let (Ok(one), Ok(other)) = (fs::read_link(one), fs::read_link(other)) {
+        return one == other;
+    }
+    let compare = || {
+        let mut files = [File::open(one)?, File::open(other)?];
+        let mut is_same = files[0].metadata()?.len() == files[1].metadata()?.len();
+        let mut is_at_end = false;
+        while is_same && !is_at_end {
+            let mut pieces = [Vec::new(), Vec::new()];
+            for (file, piece) in files.iter_mut().zip(&mut pieces) {
+                is_at_end = file.take(1 << 20).read_to_end(piece)? == 0;
+            }
+            is_same = pieces[0] == pieces[1];
+        }
+        io::Result::Ok(is_same)
+    };
+    is_file(one) && is_file(other) && compare().unwrap_or(false)
 }
 
 pub const TEMPORARY_SUFFIX: &str = ".bisect-driver-partial";
@@ -201,7 +206,7 @@ pub fn remove_at_once(dir: &Path) -> Result<()> {
     let doomed = temporary_twin(dir);
     remove(&doomed)?;
     if exists(dir) {
-        relocate(dir, &doomed)?;
+        fs::rename(dir, &doomed).with_context(|| format!("cannot remove {}", dir.display()))?;
     }
     remove(&doomed)
 }

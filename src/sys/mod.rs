@@ -1,6 +1,7 @@
 //! Files, processes and signals.
 
-pub mod disguise;
 pub mod files;
+pub mod moves;
 pub mod process;
 pub mod signals;
+pub mod stamp;

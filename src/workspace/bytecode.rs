@@ -59,7 +59,9 @@ impl Checkout {
         let began = modified(&self.store.join(INITIAL_STATE_FILE));
         for cache in caches_of(&path.under(self.root())) {
             match TreePath::within(self.root(), &cache) {
-                Some(own) if modified(&cache) < began && self.originals.has_room_for(&own) => {
+                Some(own)
+                    if modified(&cache) < began && self.originals.stored.has_room_for(&own) =>
+                {
                     self.originals.take(&own)?
                 }
                 _ => files::remove(&cache)?,

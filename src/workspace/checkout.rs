@@ -2,6 +2,9 @@
 //!
 //! At every moment, a tracked file on disk is either the user's untouched original or a copy from
 //! the last recorded position. So a restore can begin wherever a crash left off.
+//!
+//! Another program may save a file at any moment. So git writes only where no file is, and a file
+//! is moved out of its place before it is checked and deleted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -9,15 +12,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::backups::{Backups, Unprotected};
 use super::bytecode::is_python;
-use super::ignored;
+use super::ignore_rules;
 use super::initial::{InitialState, Owner, TreeStatus};
 use super::kept::{Kept, Shelf};
-use super::leftovers::Stamp;
 use super::originals::Originals;
-use crate::git::{self, Change, Files, Git, Tracked};
+use crate::git::{self, Change, Entry, Git, Tracked};
 use crate::model::{BlobId, CommitId, Position, TreePath, Warning};
 use crate::sys::files::{self, Survives};
+use crate::sys::moves;
+use crate::sys::process::INSTANCE;
+use crate::sys::stamp::Stamp;
 
 pub(super) const INITIAL_STATE_FILE: &str = "home.json";
 
@@ -54,6 +60,11 @@ pub struct Checkout {
     pub verbatim: Vec<(TreePath, BlobId)>,
     /// When git last wrote or removed each path, after the first checkout of a new tree.
     written: BTreeMap<TreePath, Instant>,
+    /// Whether each checkout is first made in a temporary directory. That shows which files a sparse
+    /// checkout leaves out, and fetches those of a partial clone all at once.
+    needs_rehearsal: bool,
+    /// The ignored files for which the backups fall short.
+    pub unprotected: Unprotected,
 }
 
 impl Checkout {
@@ -74,6 +85,8 @@ impl Checkout {
             changed_python: false,
             verbatim: Vec::new(),
             written: BTreeMap::new(),
+            needs_rehearsal: false,
+            unprotected: Unprotected::default(),
         }
     }
 
@@ -103,7 +116,7 @@ impl Checkout {
         let start = Position::plain(&initial.head.commit);
         let mut this = Self::new(initial, store, kept, start.clone());
         let git = this.git.clone();
-        std::fs::create_dir_all(store)?;
+        files::create_private_dir(store)?;
         git.save_index(store, !this.initial.unsettled.0.is_empty())?;
         files::write_json(
             &store.join(INITIAL_STATE_FILE),
@@ -114,12 +127,20 @@ impl Checkout {
         let lists = tracked.iter().map(|file| file.path.clone()).filter(|path| {
             path.as_bytes().rsplit(|&byte| byte == b'/').next() == Some(b".gitignore")
         });
-        ignored::pin_rules(&git, lists)?;
-        ignored::copy_small_files(&this.initial, store)?;
+        ignore_rules::pin_rules(&git, lists)?;
+        let InitialState {
+            ignored, outputs, ..
+        } = &this.initial;
+        let (is_partial, unprotected) = git::both(
+            || git.is_partial(),
+            || Backups::make(&git.root, ignored, outputs, store),
+        );
+        this.unprotected = unprotected?;
+        this.needs_rehearsal = is_partial? || git.is_sparse()?;
 
         for path in this.initial.unsettled.0.clone() {
             if !files::is_dir(&path.under(&git.root)) {
-                this.vacate(&path)?;
+                this.vacate(&path, None)?;
             }
         }
         this.record(start.clone())?;
@@ -143,17 +164,17 @@ impl Checkout {
         Ok(this)
     }
 
+    pub fn git(&self) -> &Git {
+        &self.git
+    }
+
     pub fn root(&self) -> &Path {
         &self.git.root
     }
 
-    /// Whether a commit has had a file in `dir`.
-    pub(super) fn has_replaced_below(&self, dir: &TreePath) -> bool {
-        let below = TreePath::new([dir.as_bytes(), b"/\0"].concat());
-        self.replaced
-            .range(below..)
-            .next()
-            .is_some_and(|path| path.starts_with(dir))
+    /// Whether only the commands write in this tree, so that nothing in it need be kept.
+    fn is_temporary(&self) -> bool {
+        self.kept.run_dir.is_none()
     }
 
     pub(super) fn shelf(&self) -> Shelf {
@@ -174,42 +195,53 @@ impl Checkout {
     /// Makes the tracked files those of `target`.
     pub fn put(&mut self, target: &Position) -> Result<()> {
         let git = self.git.clone();
-        let from = self.at.tree.clone();
-        let (changes, swept) = git::both(
-            || git.changes(&from, &target.tree),
-            || self.sweep(&Default::default(), self.between_probes()),
-        );
-        let missing = swept?;
-        let files = if missing.is_empty() {
-            Files::Clean
-        } else {
-            Files::SomeMissing
+        let changes = git
+            .changes(&self.at.tree, &target.tree)
+            .map_err(CheckoutFailed)?;
+        let stamps: Vec<_> = changes
+            .iter()
+            .map(|change| Stamp::of(&change.path.under(&git.root)))
+            .collect();
+        let missing = self.sweep(&Default::default(), self.between_probes())?;
+        let left_out = match self.needs_rehearsal {
+            true => git
+                .outside_sparse_checkout(&changes)
+                .map_err(CheckoutFailed)?,
+            false => Vec::new(),
         };
-        let changes = changes.map_err(CheckoutFailed)?;
+        // Here git refuses a name such as `git~1`, while no file has moved yet.
+        git.reset_index(&target.tree).map_err(CheckoutFailed)?;
+        git.skip_in_worktree(&left_out)?;
+        self.index = Stamp::of(&git.index_file());
+
         let is_new_tree = self.initial.owner == Owner::Borrowed && self.replaced.is_empty();
         self.retire_submodules(&changes)?;
-        self.make_room(&changes)?;
+        self.make_room(&changes, stamps)?;
         self.changed_python = changes.iter().any(|change| is_python(&change.path));
         let previous = self.at.commit.clone();
         self.record(target.clone())?;
 
-        let start_dir =
-            Some(self.initial.start_dir.as_path()).filter(|dir| dir.starts_with(self.root()));
-        let start_dir = start_dir.unwrap_or(self.root());
-        let (written, moved) = git::both(
-            || git.force_checkout(&target.tree, start_dir, files),
-            || self.move_head(&previous),
-        );
-        moved?;
-        if written.is_err() {
-            // Some files were written and the index was not; let it own up to them.
-            self.git.reset_index(&target.tree)?;
+        let mut wanted = BTreeSet::from_iter(missing.iter().cloned());
+        for Change { path, new, .. } in &changes {
+            match new {
+                Some(Entry::Submodule(_)) if !files::is_vacant(&git.root, path) => {
+                    wanted.remove(path)
+                }
+                Some(_) => wanted.insert(path.clone()),
+                None => wanted.remove(path),
+            };
         }
-        self.index = Stamp::of(&self.git.index_file());
-        // After a failure a place may be empty that the index claims, where a file would pass for
-        // an edit.
-        written.map_err(CheckoutFailed)?;
-        git.undo_filters(&self.verbatim)?;
+        for path in &left_out {
+            wanted.remove(path);
+        }
+        let commit = &target.commit;
+        let (moved, written) = git::both(
+            || git.detach(commit, Some(&previous)),
+            || self.write_files(Vec::from_iter(wanted)),
+        );
+        moved.or_else(|_| self.reclaim_head())?;
+        self.remove_emptied_directories(&changes);
+        written?;
         if !is_new_tree {
             self.note_written(changes.into_iter().map(|change| change.path).chain(missing));
         }
@@ -219,12 +251,63 @@ impl Checkout {
 
     /// Writes tracked files again that a sweep has moved away.
     pub(super) fn replace_missing(&mut self, missing: Vec<TreePath>) -> Result<()> {
-        self.git.check_out_files(&missing)?;
-        self.index = Stamp::of(&self.git.index_file());
-        let mut verbatim = self.verbatim.clone();
-        verbatim.retain(|(path, _)| missing.contains(path));
+        self.write_files(missing.clone())?;
         self.note_written(missing);
+        Ok(())
+    }
+
+    /// Writes these missing files from the index.
+    fn write_files(&mut self, paths: Vec<TreePath>) -> Result<()> {
+        let mut verbatim = self.verbatim.clone();
+        verbatim.retain(|(path, _)| paths.contains(path));
+        let written = match self.is_temporary() {
+            true => self.git.force_checkout(&self.at.tree),
+            false => self.write_around_saves(paths),
+        };
+        self.index = Stamp::of(&self.git.index_file());
+        written.map_err(CheckoutFailed)?;
         self.git.undo_filters(&verbatim)
+    }
+
+    /// Keeps whatever has taken the place of one of these files, and tries again.
+    fn write_around_saves(&mut self, mut paths: Vec<TreePath>) -> Result<()> {
+        let git = self.git.clone();
+        let mut shelf = self.shelf();
+        for _ in 0..100 {
+            let Err(error) = git.check_out_files(&paths) else {
+                return Ok(());
+            };
+            git.refresh_index()?;
+            let unwritten = BTreeSet::from_iter(self.really_edited(git.edited()?));
+            // On a disk that ignores case, two names in one commit may share a place.
+            let is_shared = |path: &TreePath| {
+                files::is_present(&git.root, path) && files::as_spelled(&git.root, path) != *path
+            };
+            paths.retain(|path| unwritten.contains(path) && !is_shared(path));
+            let obstacles: Vec<_> = paths
+                .iter()
+                .filter_map(|path| files::obstacle(&git.root, path))
+                .collect();
+            if obstacles.is_empty() && !paths.is_empty() {
+                return Err(error);
+            }
+            obstacles
+                .iter()
+                .try_for_each(|path| self.evict(path, &mut shelf))?;
+        }
+        git.check_out_files(&paths)
+    }
+
+    fn remove_emptied_directories(&self, changes: &[Change]) {
+        for change in changes.iter().filter(|change| change.new.is_none()) {
+            let place = change.path.under(self.root());
+            if change.old.as_ref().is_some_and(Entry::is_submodule) {
+                let _ = std::fs::remove_dir(&place);
+            }
+            if files::is_vacant(self.root(), &change.path) {
+                files::prune_above(&place, |dir| self.must_stay(dir));
+            }
+        }
     }
 
     fn note_written(&mut self, paths: impl IntoIterator<Item = TreePath>) {
@@ -248,13 +331,6 @@ impl Checkout {
             .collect()
     }
 
-    /// Points HEAD at the recorded commit, where it is expected to be at `previous`.
-    pub(super) fn move_head(&self, previous: &CommitId) -> Result<()> {
-        self.git
-            .detach(&self.at.commit, Some(previous))
-            .or_else(|_| self.reclaim_head())
-    }
-
     /// Points HEAD at the recorded commit from wherever it is. A commit that someone made there
     /// gets a ref.
     pub(super) fn reclaim_head(&self) -> Result<()> {
@@ -272,21 +348,18 @@ impl Checkout {
     }
 
     pub(super) fn keep_if_unreferenced(&self, commit: &CommitId) -> Result<()> {
-        if !self.git.is_referenced(commit)? {
-            // `git bisect reset` deletes every ref whose name begins with `refs/bisect`.
-            let name = format!("refs/kept-by-bisect-driver/{}", commit.short());
-            self.git.set_ref(&name, commit)?;
-            self.kept.warnings.push(Warning::CommitKept { name });
-        }
+        let name = self.git.keep_if_unreferenced(commit)?;
+        name.into_iter()
+            .for_each(|name| self.kept.warnings.push(Warning::CommitKept { name }));
         Ok(())
     }
 
-    fn make_room(&mut self, changes: &[Change]) -> Result<()> {
-        for change in changes
-            .iter()
-            .filter(|change| change.old.as_ref().is_some_and(|old| !old.is_submodule()))
-        {
-            self.vacate(&change.path)?;
+    /// `stamps` are those of the changed paths from before the last sweep.
+    fn make_room(&mut self, changes: &[Change], stamps: Vec<Option<Stamp>>) -> Result<()> {
+        for (change, stamp) in changes.iter().zip(stamps) {
+            if change.old.as_ref().is_some_and(|old| !old.is_submodule()) {
+                self.vacate(&change.path, stamp)?;
+            }
         }
         let mut shelf = self.shelf();
         for change in changes {
@@ -308,16 +381,42 @@ impl Checkout {
         Ok(())
     }
 
-    /// Clears away a tracked file that the last sweep found unchanged.
-    pub(super) fn vacate(&mut self, path: &TreePath) -> Result<()> {
+    /// Clears the place of a tracked file.
+    fn vacate(&mut self, path: &TreePath, stamp: Option<Stamp>) -> Result<()> {
         let is_original = self.replaced.insert(path.clone());
         self.clear_bytecode(path)?;
-        if !files::is_present(self.root(), path) {
-            Ok(())
-        } else if is_original {
+        if is_original && files::is_present(self.root(), path) {
             self.originals.take(path)
         } else {
-            files::remove(&path.under(self.root()))
+            self.remove_tracked(path, stamp)
+        }
+    }
+
+    /// Deletes a tracked file that had this `stamp` before the last sweep found it unchanged. If it
+    /// was saved since, it is kept.
+    pub(super) fn remove_tracked(&self, path: &TreePath, stamp: Option<Stamp>) -> Result<()> {
+        let place = path.under(self.root());
+        if !files::is_present(self.root(), path) {
+            return Ok(());
+        } else if files::is_dir(&place) || self.is_temporary() {
+            return self.shelf().take(&place, path);
+        }
+        // No save can reach the file under this name. After a crash it is kept as an untracked file.
+        let moved = place.with_file_name(format!(".{}old", files::temporary_prefix(&INSTANCE)));
+        match moves::file(&place, &moved) {
+            Err(_) if !files::exists(&place) => return Ok(()),
+            other => other?,
+        }
+        let is_committed = || {
+            let same = self
+                .git
+                .exact_copies(&self.at.tree, std::slice::from_ref(path), |_| moved.clone());
+            same.is_ok_and(|same| same.covers(path))
+        };
+        if Stamp::of(&moved) == stamp || is_committed() {
+            files::remove(&moved)
+        } else {
+            self.shelf().take(&moved, path)
         }
     }
 
@@ -329,27 +428,34 @@ impl Checkout {
             .filter_map(|file| TreePath::within(&root, &file))
             .collect();
         let is_users = inside.iter().any(|file| self.initial.ignored.covers(file));
-        if inside.is_empty() {
-            files::remove(&place)
-        } else if is_users && self.originals.has_room_for(path) {
+        if is_users && self.originals.stored.has_room_for(path) {
             self.aside.insert(path.clone());
-            self.originals.take(path)
+            return self.originals.take(path);
         } else if is_users && files::is_dir(&place) {
             inside.iter().try_for_each(|file| self.evict(file, shelf))?;
-            files::remove(&place)
-        } else {
-            shelf.take(&place, path)
         }
+        shelf.take(&place, path)
     }
 
     /// The tests may need the user's ignored files, so each returns as soon as its place is free.
     fn recall_aside(&mut self) -> Result<()> {
         for path in self.aside.clone() {
             if files::is_vacant(self.root(), &path) {
-                self.originals.give_back(&path)?;
+                self.touch_originals(&path);
+                self.originals.give_back(&path, &mut self.shelf())?;
                 self.aside.remove(&path);
             }
         }
         Ok(())
+    }
+
+    /// Dates the originals at and below `dir` now. Otherwise `make` would keep what it has built
+    /// from the files that stood in their place.
+    pub(super) fn touch_originals(&self, dir: &TreePath) {
+        let stored = &self.originals.stored;
+        for path in stored.paths().iter().filter(|path| path.starts_with(dir)) {
+            let ignored = Some(path).filter(|path| self.initial.ignored.covers(path));
+            Backups::touch(&self.store, &stored.place_of(path), ignored);
+        }
     }
 }

@@ -40,9 +40,6 @@ pub struct InitialState {
     pub unsettled: PathSet,
     /// Written by the driver itself: never in the way, never kept.
     pub outputs: PathSet,
-    /// What the commands wrote before the run was resumed.
-    #[serde(default)]
-    pub earlier_output: PathSet,
     /// The submodules that the user has checked out, and those that are empty.
     pub submodules: PathSet,
     pub dormant: PathSet,
@@ -77,7 +74,6 @@ impl InitialState {
             modes: DirectoryModes::default(),
             unsettled: PathSet::default(),
             outputs: PathSet::default(),
-            earlier_output: PathSet::default(),
             submodules: PathSet::default(),
             dormant: dormant.transpose()?.unwrap_or_default(),
             start_dir: PathBuf::new(),
@@ -154,7 +150,6 @@ impl TreeStatus {
             directories: listing.directories.into_iter().collect(),
             unsettled: unsettled.into_iter().collect(),
             outputs: PathSet::default(),
-            earlier_output: PathSet::default(),
             start_dir: std::env::current_dir()
                 .and_then(dunce::canonicalize)
                 .unwrap_or_default(),

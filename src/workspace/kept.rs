@@ -4,15 +4,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::storage::Storage;
 use crate::model::{CommitId, TreePath, Warning, WarningQueue};
-use crate::sys::disguise;
 use crate::sys::files::{self, Survives};
 
-/// A run's `kept` directory. Nothing in it is ever deleted.
+/// A run's `kept` directory, as seen from one tree. Nothing in it is ever deleted.
 #[derive(Clone)]
 pub struct Kept {
     pub(super) warnings: WarningQueue,
-    dir: Option<PathBuf>,
+    /// `None` for a temporary worktree, in which only the commands write.
+    pub(super) run_dir: Option<PathBuf>,
+    /// Where this tree lies in the outermost one, if it is a submodule.
+    pub(super) prefix: TreePath,
 }
 
 /// One numbered directory in it, made when first needed.
@@ -25,16 +28,16 @@ pub struct Shelf {
 impl Kept {
     pub fn in_run(run_dir: &Path, warnings: WarningQueue) -> Self {
         Self {
-            warnings,
-            dir: Some(Self::dir_in(run_dir)),
+            run_dir: Some(run_dir.to_owned()),
+            ..Self::nothing(warnings)
         }
     }
 
-    /// For a temporary worktree, in which only the commands write.
     pub fn nothing(warnings: WarningQueue) -> Self {
         Self {
             warnings,
-            dir: None,
+            run_dir: None,
+            prefix: TreePath::default(),
         }
     }
 
@@ -42,36 +45,17 @@ impl Kept {
         run_dir.join("kept")
     }
 
-    /// Keeps the `copy` of what the ignored file `name` held at the start. Returns where such
-    /// copies are.
-    pub(super) fn keep_earlier_version(
-        &self,
-        copy: &Path,
-        name: &TreePath,
-    ) -> Result<Option<PathBuf>> {
-        let Some(kept) = &self.dir else {
-            return Ok(None);
-        };
-        let is_free = |dir: &PathBuf| {
-            !files::exists(&disguise::stored(&name.under(dir))) && files::is_vacant(dir, name)
-        };
-        let dir = (1..)
-            .map(|number| kept.join(format!("ignored-{number}")))
-            .find(is_free)
-            .unwrap_or_default();
-        files::create_private_dir(&dir)?;
-        disguise::store(copy, &name.under(&dir)).map(|()| Some(dir))
+    pub(super) fn for_submodule(&self, path: &TreePath) -> Self {
+        Self {
+            prefix: self.prefix.join(path),
+            ..self.clone()
+        }
     }
 
-    /// Moves `file` to where it stays as long as the run's logs, in the place of any earlier one of
-    /// this `name`.
-    pub(super) fn keep_for_a_while(&self, file: &Path, name: &TreePath) -> Result<()> {
-        let Some(kept) = &self.dir else {
-            return files::remove(file);
-        };
-        let place = name.under(&kept.with_file_name("rebuilt"));
-        files::remove(&place)?;
-        disguise::store(file, &place)
+    /// Makes a new numbered directory, which only the user can reach.
+    pub(super) fn new_dir(run_dir: &Path, suffix: &str) -> Result<PathBuf> {
+        files::create_private_dir(&Self::dir_in(run_dir))?;
+        files::create_numbered(&Self::dir_in(run_dir), suffix)
     }
 
     pub fn shelf(&self, commit: &CommitId) -> Shelf {
@@ -85,38 +69,47 @@ impl Kept {
 
 impl Shelf {
     fn dir(&mut self) -> Result<Option<PathBuf>> {
-        if let (None, Some(kept)) = (&self.dir, &self.kept.dir) {
-            self.dir = Some(files::create_numbered(
-                kept,
+        if let (None, Some(run_dir)) = (&self.dir, &self.kept.run_dir) {
+            self.dir = Some(Kept::new_dir(
+                run_dir,
                 &format!("-{}", self.commit.short()),
             )?);
-            self.kept
-                .warnings
-                .push(Warning::FilesKept { dir: kept.clone() });
         }
         Ok(self.dir.clone())
     }
 
-    /// Moves `file`, known in its tree as `name`, onto the shelf.
+    fn announce(&self) {
+        let dir = self.kept.run_dir.as_deref().map(Kept::dir_in);
+        dir.into_iter()
+            .for_each(|dir| self.kept.warnings.push(Warning::FilesKept { dir }));
+    }
+
+    /// Moves `file`, known in its tree as `name`, onto the shelf. Empty directories are removed.
     pub fn take(&mut self, file: &Path, name: &TreePath) -> Result<()> {
-        if self.dir.as_ref().is_some_and(|dir| {
-            !files::is_vacant(&dir.join("files"), name)
-                || files::exists(&disguise::stored(&name.under(&dir.join("files"))))
-        }) {
-            self.dir = None;
+        if files::below(file).next().is_none() {
+            files::remove_empty(file);
+            return Ok(());
         }
-        self.dir()?.map_or_else(
-            || files::remove(file),
-            |dir| disguise::store(file, &name.under(&dir.join("files"))),
-        )
+        let storage = |dir: &PathBuf| Storage::new(dir.join("files"));
+        let name = self.kept.prefix.join(name);
+        self.dir.take_if(|dir| !storage(dir).has_room_for(&name));
+        let Some(dir) = self.dir()? else {
+            return files::remove(file);
+        };
+        let moved = storage(&dir).put(file, &name);
+        if files::below(&dir).next().is_some() {
+            self.announce();
+        }
+        moved
     }
 
     pub fn write_patch(&mut self, name: &str, patch: &[u8]) -> Result<()> {
-        if patch.is_empty() {
-            return Ok(());
+        if !patch.is_empty()
+            && let Some(dir) = self.dir()?
+        {
+            files::replace(&dir.join(name), patch, Survives::Readers)?;
+            self.announce();
         }
-        self.dir()?.map_or(Ok(()), |dir| {
-            files::replace(&dir.join(name), patch, Survives::Readers)
-        })
+        Ok(())
     }
 }

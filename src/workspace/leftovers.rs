@@ -8,32 +8,9 @@ use anyhow::Result;
 
 use super::checkout::Checkout;
 use crate::git::{self, Listing};
-use crate::model::TreePath;
+use crate::model::{TreePath, Warning};
 use crate::sys::files;
-
-/// Enough about a file to notice that it was written.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stamp {
-    Directory,
-    File {
-        modified: Option<SystemTime>,
-        size: u64,
-    },
-}
-
-impl Stamp {
-    pub fn of(path: &Path) -> Option<Self> {
-        let facts = path.symlink_metadata().ok()?;
-        Some(if facts.is_dir() {
-            Self::Directory
-        } else {
-            Self::File {
-                modified: facts.modified().ok(),
-                size: facts.len(),
-            }
-        })
-    }
-}
+use crate::sys::stamp::Stamp;
 
 /// What a build changed that git does not ignore. `None` is a file that it removed.
 #[derive(Default)]
@@ -156,11 +133,7 @@ impl Checkout {
         ] {
             list.retain(|path| !spared.0.contains_key(&path.under(&root)));
         }
-        // Git reports a file as edited when its line endings disagree with the commit's attributes.
-        let untouched = self
-            .git
-            .exact_copies(&self.at.tree, &found.edited, |path| path.under(&root))?;
-        found.edited.retain(|path| !untouched.covers(path));
+        found.edited = self.really_edited(found.edited);
         let rewritten: Vec<_> = found
             .edited
             .iter()
@@ -174,10 +147,23 @@ impl Checkout {
                 .unstaged_patch()
                 .and_then(|patch| shelf.write_patch("edits.patch", &patch));
         }
-        for path in rewritten.into_iter().chain(&found.untracked) {
-            if files::is_present(&root, path) {
-                shelf.take(&path.under(&root), path)?;
+        for path in rewritten {
+            shelf.take(&path.under(&root), path)?;
+        }
+        let mut left = Vec::new();
+        for path in found
+            .untracked
+            .iter()
+            .filter(|path| files::is_present(&root, path))
+        {
+            match shelf.take(&path.under(&root), path) {
+                // A build that runs as root in a container leaves such files. They harm no commit.
+                Err(_) if !self.initial.pristine => left.push(self.kept.prefix.join(path)),
+                other => other?,
             }
+        }
+        if !left.is_empty() && self.kept.run_dir.is_some() {
+            self.kept.warnings.push(Warning::FilesLeft { paths: left });
         }
         found
             .edited
@@ -187,10 +173,22 @@ impl Checkout {
         for dir in &found.directories {
             let place = dir.under(&root);
             if !self.must_stay(&place) && files::below(&place).next().is_none() {
-                files::remove(&place)?;
+                files::remove_empty(&place);
             }
         }
         Ok(found.edited)
+    }
+
+    /// Git also reports a file as edited when its line endings disagree with the commit's
+    /// attributes. This leaves those out.
+    pub(super) fn really_edited(&self, mut edited: Vec<TreePath>) -> Vec<TreePath> {
+        // Git fails on a file that is being written, which is an edit too.
+        let untouched = self
+            .git
+            .exact_copies(&self.at.tree, &edited, |path| path.under(self.root()))
+            .unwrap_or_default();
+        edited.retain(|path| !untouched.covers(path));
+        edited
     }
 
     /// Whether `dir` has to exist even when it is empty.

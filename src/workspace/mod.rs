@@ -1,19 +1,24 @@
 //! Puts a commit in a tree where the steps can run.
 
+mod backups;
 mod bytecode;
 mod checkout;
-mod ignored;
+mod fresh;
+mod ignore_rules;
+mod ignored_changes;
 mod initial;
 mod inventory;
 mod isolation;
 mod kept;
 mod leftovers;
+mod migration;
 mod modes;
 mod originals;
 mod output;
 mod python;
 mod recover;
 mod restore;
+mod storage;
 mod submodules;
 
 use std::ffi::OsString;
@@ -23,14 +28,18 @@ use std::time::SystemTime;
 
 use anyhow::{Result, bail};
 
+pub use backups::{Backups, Unprotected};
 pub use checkout::Checkout;
+pub use ignored_changes::{IgnoredChanges, old_output_in};
 pub use initial::{InitialState, TreeStatus};
 pub use isolation::Isolation;
 pub use kept::Kept;
+pub use output::Survey;
 pub use python::Environments;
+pub use storage::SUFFIX;
 
 use crate::git::Git;
-use crate::model::{CommitId, Diagnostic, Plan, Position, TreePath, Unprepared};
+use crate::model::{CommitId, Diagnostic, Location, Output, Plan, Position, TreePath, Unprepared};
 use checkout::CheckoutFailed;
 use leftovers::BuildOutput;
 
@@ -107,21 +116,36 @@ impl Workspace {
         Ok(())
     }
 
-    /// Makes the next build start from nothing. Returns whether it would not have.
-    pub fn set_output_aside(&mut self) -> Result<bool> {
-        let found = self
-            .checkout
-            .as_mut()
-            .map_or(Ok(false), Checkout::set_output_aside)?;
-        self.built.take_if(|_| found);
-        Ok(found)
+    /// What the commands have written here, and a later build may use.
+    pub fn output(&self) -> Result<Output> {
+        let survey = self.checkout.as_ref().map(Checkout::survey).transpose()?;
+        Ok(survey.unwrap_or_default().output())
     }
 
-    pub fn bring_output_back(&mut self) -> Result<()> {
+    /// Makes the next round build again.
+    pub fn forget_build(&mut self) {
         self.built = None;
-        self.checkout
-            .as_mut()
-            .map_or(Ok(()), Checkout::bring_output_back)
+    }
+
+    /// Removes all but the tracked files of this temporary worktree.
+    pub fn empty(&mut self) -> Result<()> {
+        self.built = None;
+        self.checkout.iter().try_for_each(fresh::empty)
+    }
+
+    /// Gives this temporary worktree the files of `home` that belong to `location`. Both must be at the
+    /// same commit.
+    pub fn take_inputs(&self, home: &Self, location: Location) -> Result<()> {
+        let Some(checkout) = &home.checkout else {
+            return Ok(());
+        };
+        let survey = checkout.survey()?;
+        fresh::link_inputs(&home.root, &survey, &self.root)?;
+        if location == Location::WithBackups {
+            fresh::lay_in_backups(&home.root, checkout, &survey, &self.root)?;
+        }
+        // The commands may run in a build directory.
+        Ok(std::fs::create_dir_all(self.directory())?)
     }
 
     /// Runs `install`, and notes what it writes.
@@ -174,7 +198,15 @@ impl Workspace {
         if let Some(time) = self.last_build.filter(|_| checkout.changed_python) {
             bytecode::leave_second_of(time);
         }
-        if !self.directory.is_root() {
+        Ok(())
+    }
+
+    /// Fails with `Unprepared` if the commit lacks the directory in which the commands run.
+    pub fn check_directory(&self) -> Result<()> {
+        if let (Some(checkout), Some(position)) = (&self.checkout, &self.current)
+            && !self.directory.is_root()
+            && self.built.is_none()
+        {
             // Ignored files can keep a directory on disk that the commit does not have.
             let is_there = checkout
                 .git

@@ -22,6 +22,20 @@ impl DirectoryModes {
         Self(all.into_iter().filter_map(with_mode).collect())
     }
 
+    /// Makes again each directory that `is_gone`, for the user's eyes only. Returns their modes.
+    pub fn recreate(&self, root: &Path, is_gone: impl Fn(&TreePath) -> bool) -> Self {
+        let gone: Vec<_> = self
+            .0
+            .iter()
+            .filter(|(dir, _)| is_gone(dir))
+            .cloned()
+            .collect();
+        for (dir, _) in &gone {
+            let _ = files::create_private_dir(&dir.under(root));
+        }
+        Self(gone)
+    }
+
     /// A checkout may have removed a directory, and made it anew.
     pub fn restore(&self, root: &Path) {
         for (dir, wanted) in self.0.iter().rev() {

@@ -1,203 +1,173 @@
-//! Sets the build output aside, so that a build starts from nothing, and brings it back.
+//! Tells what the commands have written in a tree from what they have only read.
+//!
+//! This decides whether a fresh build is made, and what it gets to see. It never decides that a
+//! file is moved or deleted.
 
+use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
-use super::checkout::{Checkout, INITIAL_STATE_FILE};
-use super::initial::InitialState;
-use super::inventory;
-use super::originals::Originals;
-use crate::model::{PathSet, TreePath};
+use super::backups::Backups;
+use super::checkout::Checkout;
+use super::inventory::{self, Found, Managed};
+use crate::model::{Output, PathSet, TreePath};
 use crate::sys::files::{self, Survives};
+use crate::sys::stamp::Stamp;
 
-/// Where the output waits, in the tree's store.
-const DIRECTORY: &str = "output";
+/// In a run's directory, what each invocation has found written. A resumed run would otherwise
+/// take that for the user's.
+const EARLIER_OUTPUT: &str = "output.jsonl";
+/// In a tree's store, what `--install` has written.
+const INSTALLED: &str = "installed";
 
-impl Checkout {
-    /// When the tree was taken over, by its own file system's clock.
-    pub(super) fn began(&self) -> Result<SystemTime> {
-        Ok(self.store.join(INITIAL_STATE_FILE).metadata()?.modified()?)
+/// The untracked and ignored paths of a tree, each by its topmost directory.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Survey {
+    pub written: PathSet,
+    /// The files below `written` that were not there at the start.
+    pub created: PathSet,
+    /// Dependencies, and whatever nothing has written to.
+    #[serde(skip)]
+    pub inputs: Vec<TreePath>,
+    /// Whether the user had files in a written path.
+    #[serde(skip)]
+    had_files: bool,
+}
+
+impl Survey {
+    /// Call this before a new run's first probe.
+    pub fn begin_run(run_dir: &Path) -> Result<()> {
+        files::append_json(
+            &run_dir.join(EARLIER_OUTPUT),
+            &Self::default(),
+            Survives::Readers,
+        )
     }
 
-    fn waiting_output(&self) -> Originals {
-        Originals::named(DIRECTORY, &self.store, self.root())
+    /// Returns `None` for a run that an earlier release began, which kept no such record.
+    fn earlier(run_dir: &Path) -> Option<Self> {
+        let surveys = files::read_json_lines::<Self>(&run_dir.join(EARLIER_OUTPUT));
+        surveys.into_iter().reduce(Self::and)
+    }
+
+    fn and(mut self, mut other: Self) -> Self {
+        self.written.0.append(&mut other.written.0);
+        self.created.0.append(&mut other.created.0);
+        self.inputs.append(&mut other.inputs);
+        self.had_files |= other.had_files;
+        self
+    }
+
+    pub fn output(self) -> Output {
+        let mut paths = Vec::from_iter(self.written.0);
+        paths.sort_by_cached_key(|path| inventory::is_object_file(&path.to_relative()));
+        Output {
+            paths,
+            has_backups: self.had_files,
+        }
+    }
+}
+
+impl Checkout {
+    /// Covers the submodules too. Paths start at the top of the outermost tree.
+    pub(super) fn survey(&self) -> Result<Survey> {
+        let own = self.own_survey(&Backups::open(&self.store)?)?;
+        self.submodules
+            .values()
+            .try_fold(own, |all, submodule| Ok(all.and(submodule.survey()?)))
+    }
+
+    fn own_survey(&self, backups: &Backups) -> Result<Survey> {
+        let earlier = match &self.kept.run_dir {
+            Some(run_dir) => Survey::earlier(run_dir),
+            None => Some(Survey::default()),
+        };
+        let installed = self.installed();
+        let mut survey = Survey::default();
+        for top in self.git.beside_the_commit()? {
+            let name = self.kept.prefix.join(&top);
+            let managed = Managed::of(&top.under(self.root()));
+            if managed == Some(Managed::Cache) || inventory::version_control_dir(&top).is_some() {
+                continue;
+            } else if managed == Some(Managed::Dependencies) || installed.covers(&top) {
+                survey.inputs.push(name);
+                continue;
+            }
+            let had_files = backups.below(&top).next().is_some();
+            let mut is_written = had_files
+                && earlier.as_ref().is_none_or(|earlier| {
+                    let mut written = earlier.written.0.iter();
+                    earlier.written.covers(&name) || written.any(|path| path.starts_with(&name))
+                });
+            for (path, found) in inventory::walk(self.root(), &top) {
+                match (found, backups.files.get(&path)) {
+                    (Found::File(facts), Some(backup)) => {
+                        is_written |= Stamp::from(&facts) != backup.stamp
+                    }
+                    (Found::File(_), None) if !self.initial.outputs.covers(&path) => {
+                        is_written = true;
+                        survey
+                            .created
+                            .0
+                            .extend(had_files.then(|| self.kept.prefix.join(&path)));
+                    }
+                    _ => {}
+                }
+            }
+            if is_written {
+                survey.written.0.insert(name);
+                survey.had_files |= had_files;
+            } else if had_files || self.initial.directories.0.contains(&top) {
+                survey.inputs.push(name);
+            }
+        }
+        survey
+            .created
+            .0
+            .extend(earlier.into_iter().flat_map(|earlier| earlier.created.0));
+        Ok(survey)
+    }
+
+    /// Notes for `--resume` what the commands have written.
+    pub(super) fn record_output(&self, backups: &Backups) -> Result<()> {
+        let file = self
+            .kept
+            .run_dir
+            .as_ref()
+            .map(|dir| dir.join(EARLIER_OUTPUT));
+        let Some(file) = file.filter(|file| file.exists()) else {
+            return Ok(());
+        };
+        // Without the record all ignored files count as output, which is the safe side.
+        self.own_survey(backups)
+            .and_then(|survey| files::append_json(&file, &survey, Survives::Readers))
+            .or_else(|_| files::remove(&file))
     }
 
     /// Returns the time on the clock of the tree's file system.
     pub(super) fn now(&self) -> Result<SystemTime> {
         let file = self.store.join("now");
-        std::fs::write(&file, "now")?;
-        Ok(file.metadata()?.modified()?)
+        files::remove(&file)?;
+        Ok(std::fs::File::create(file)?.metadata()?.modified()?)
     }
 
-    /// What an install step has written `since` is no build output.
+    /// What an install step has written `since` is a dependency, and no build output.
     pub(super) fn note_installed(&self, since: SystemTime) -> Result<()> {
         let known = self.installed();
-        let written = inventory::written(&self.git, since)?;
-        let mut new = written.iter().filter(|path| !known.covers(path));
-        new.try_for_each(|path| {
-            files::append_json(&self.store.join("installed"), path, Survives::Readers)
-        })
+        let is_new = |(_, found)| matches!(found, Found::File(facts) if facts.modified().is_ok_and(|time| time >= since));
+        for top in self.git.beside_the_commit()? {
+            if !known.covers(&top) && inventory::walk(self.root(), &top).any(is_new) {
+                files::append_json(&self.store.join(INSTALLED), &top, Survives::Readers)?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn installed(&self) -> PathSet {
-        files::read_json_lines(&self.store.join("installed"))
+        files::read_json_lines(&self.store.join(INSTALLED))
             .into_iter()
             .collect()
-    }
-
-    /// What the commands have written, in this invocation or before it was resumed.
-    fn written(&self) -> Result<Vec<TreePath>> {
-        let began = self.began()?;
-        let mut pending = self.git.beside_the_commit()?;
-        let mut written = Vec::new();
-        while let Some(path) = pending.pop() {
-            if self.has_replaced_below(&path) {
-                // The checkouts have dated this directory.
-                pending.extend(self.children_of(&path));
-            } else if self.initial.earlier_output.covers(&path)
-                || inventory::was_written(&path.under(self.root()), began)
-            {
-                written.push(path);
-            }
-        }
-        Ok(written)
-    }
-
-    /// Returns whether there was any.
-    pub(super) fn set_output_aside(&mut self) -> Result<bool> {
-        let waiting = self.waiting_output();
-        let cleared = waiting.taken_whole();
-        let installed = self.installed();
-        let mut output = self.written()?;
-        output.retain(|path| {
-            !installed.covers(path)
-                && !self
-                    .initial
-                    .outputs
-                    .0
-                    .iter()
-                    .any(|own| own.starts_with(path))
-        });
-        let mut pending = output.clone();
-        while let Some(path) = pending.pop() {
-            if path
-                .prefixes()
-                .any(|prefix| cleared.0.contains(&prefix) && waiting.holds(&prefix))
-            {
-                self.discard_rebuilt(&path)?;
-            } else if waiting.has_room_for(&path) {
-                waiting.take_whole(&path)?;
-            } else {
-                pending.extend(self.children_of(&path));
-            }
-        }
-        let mut found = !output.is_empty();
-        for submodule in self.submodules.values_mut() {
-            found |= submodule.set_output_aside()?;
-        }
-        Ok(found)
-    }
-
-    /// Whatever was built since gives way.
-    pub(super) fn bring_output_back(&mut self) -> Result<()> {
-        let waiting = self.waiting_output();
-        let listed = waiting.taken_whole().0;
-        let tracked = if listed.is_empty() {
-            Vec::new()
-        } else {
-            self.git.tracked()?
-        };
-        let claimed: PathSet = tracked
-            .iter()
-            .flat_map(|file| file.path.prefixes())
-            .collect();
-        for path in listed
-            .iter()
-            .filter(|path| waiting.holds(path) && !claimed.0.contains(path))
-        {
-            if files::is_present(self.root(), path) {
-                self.discard_rebuilt(path)?;
-            }
-            if files::is_vacant(self.root(), path) {
-                waiting.give_back(path)?;
-            }
-        }
-        self.submodules
-            .values_mut()
-            .try_for_each(Self::bring_output_back)
-    }
-
-    /// At the end, with the user's commit in place. What cannot go back whole is merged in, or else
-    /// kept.
-    pub(super) fn return_all_output(&mut self) -> Result<()> {
-        self.bring_output_back()?;
-        self.hand_back_output()
-    }
-
-    /// After a crash, for a user who has moved on: overwrites nothing.
-    pub(super) fn hand_back_output(&self) -> Result<()> {
-        self.waiting_output().give_back_around(&mut self.shelf())
-    }
-
-    fn children_of(&self, path: &TreePath) -> Vec<TreePath> {
-        let place = path.under(self.root());
-        let children = if files::is_dir(&place) {
-            files::children(&place)
-        } else {
-            Vec::new()
-        };
-        children
-            .iter()
-            .filter_map(|child| TreePath::within(self.root(), child))
-            .collect()
-    }
-
-    /// The commands made this after its place was cleared. Should the user have done so, it is
-    /// likely to be small.
-    fn discard_rebuilt(&self, path: &TreePath) -> Result<()> {
-        // A file of the user's may have come back here from among the originals.
-        let InitialState {
-            ignored,
-            unsettled,
-            outputs,
-            ..
-        } = &self.initial;
-        let inside = [ignored, unsettled, outputs].into_iter().flat_map(|own| {
-            own.0
-                .range(path.clone()..)
-                .take_while(|own| own.as_bytes().starts_with(path.as_bytes()))
-        });
-        let waiting = self.waiting_output();
-        let mut back = inside.filter(|own| {
-            own.starts_with(path) && !waiting.holds(own) && files::is_present(self.root(), own)
-        });
-        match back.next() {
-            Some(own) if own == path => return Ok(()),
-            Some(_) => {
-                return self
-                    .children_of(path)
-                    .iter()
-                    .try_for_each(|child| self.discard_rebuilt(child));
-            }
-            None => {}
-        }
-        let place = path.under(self.root());
-        let size = |files: Vec<std::path::PathBuf>| {
-            files
-                .iter()
-                .flat_map(|file| file.symlink_metadata())
-                .map(|facts| facts.len())
-                .sum()
-        };
-        if inventory::few_files(&place, 100)
-            .map(size)
-            .is_some_and(|size: u64| size <= 1 << 20)
-        {
-            self.kept.keep_for_a_while(&place, path)
-        } else {
-            files::remove(&place)
-        }
     }
 }

@@ -21,14 +21,22 @@ use crate::sys::process;
 pub struct Environments(#[serde(with = "any_path::list")] BTreeSet<PathBuf>);
 
 impl Environments {
-    /// That of the interpreter on PATH, and each that a command names by its full path.
+    /// That of the interpreter on PATH, those at the top of the tree, and each that a command names.
     pub fn find(root: &Path, steps: &Steps) -> Self {
         let words = steps
             .scripts()
             .flat_map(|script| shlex::split(script).unwrap_or_default());
-        let named = words
-            .map(|word| PathBuf::from(word.trim_end_matches(';')))
-            .filter(|path| path.is_absolute());
+        let place = |word: String| {
+            let word = word.trim_end_matches(';');
+            let in_home = ["~/", "$HOME/", "${HOME}/"]
+                .iter()
+                .find_map(|home| word.strip_prefix(home));
+            match in_home.zip(std::env::home_dir()) {
+                Some((rest, home)) => home.join(rest),
+                None => root.join(word),
+            }
+        };
+        let named = words.map(place).chain(files::children(root));
         let active = ["VIRTUAL_ENV", "CONDA_PREFIX"]
             .into_iter()
             .filter_map(std::env::var_os)

@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 use super::checkout::{Checkout, MOVES_FILE};
 use super::initial::Owner;
 use super::restore::{RETURNING_FILE, positions};
+use super::{ignore_rules, migration};
 use crate::git::Locks;
-use crate::model::Position;
+use crate::model::{Position, TreePath};
 use crate::sys::files;
 
 impl Checkout {
@@ -59,10 +60,14 @@ impl Checkout {
         // The crash may have cut off the first move of HEAD.
         self.git.clear_stale_locks(Locks::Brief)?;
         self.hand_back_originals()?;
-        self.hand_back_output()?;
+        let output = migration::output_set_aside(&self.store, self.root());
+        let mut shelf = self.shelf();
+        for path in output.stored.paths() {
+            output.give_back_or_keep(&path, &mut shelf)?;
+        }
         if self.root().is_dir() {
-            super::ignored::unpin_rules(&self.git)?;
-            self.report_ignored_changes()?;
+            ignore_rules::unpin_rules(&self.git)?;
+            self.restore_ignored_files(&|| ())?;
         }
         files::remove_at_once(&self.store)
     }
@@ -91,18 +96,17 @@ impl Checkout {
 
     /// Overwrites nothing, and drops only what git can make again.
     fn hand_back_originals(&self) -> Result<()> {
-        let paths = self.originals.paths();
+        self.touch_originals(&TreePath::default());
+        let paths = self.originals.stored.paths();
         let start = &self.initial.head.commit;
         let mut shelf = self.shelf();
-        let committed = self
-            .git
-            .exact_copies(&start.tree(), &paths, |path| self.originals.place_of(path))?;
+        let committed = self.git.exact_copies(&start.tree(), &paths, |path| {
+            self.originals.stored.place_of(path)
+        })?;
         let is_at_start = self.git.head()?.is_some_and(|head| head.commit == *start);
         for path in &paths {
-            if files::is_vacant(self.root(), path) && (is_at_start || !committed.covers(path)) {
-                self.originals.give_back(path)?;
-            } else if !committed.covers(path) {
-                shelf.take(&self.originals.place_of(path), path)?;
+            if !committed.covers(path) || is_at_start && files::is_vacant(self.root(), path) {
+                self.originals.give_back_or_keep(path, &mut shelf)?;
             }
         }
         Ok(())

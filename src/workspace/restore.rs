@@ -1,20 +1,25 @@
 //! Brings a user's tree back from what is recorded on disk. Every step can be repeated after a
 //! crash.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
+use super::backups::Backups;
 use super::checkout::{Checkout, INITIAL_STATE_FILE, MOVES_FILE};
-use super::ignored;
+use super::ignored_changes::IgnoredChanges;
 use super::initial::{InitialState, Owner, TreeStatus};
 use super::kept::Kept;
-use super::leftovers::{Stamp, Untracked};
+use super::leftovers::Untracked;
 use super::originals::Originals;
+use super::{ignore_rules, migration};
 use crate::git::{self, Git};
-use crate::model::{CommitId, PathSet, Position, Warning, text};
+use crate::model::{CommitId, PathSet, Position, TreePath, Warning, text};
 use crate::sys::files;
+use crate::sys::stamp::{self, Stamp};
 
 /// The moves, renamed once the driver's files are gone. A rename needs no free space.
 pub(super) const RETURNING_FILE: &str = "returning";
@@ -39,7 +44,10 @@ impl Checkout {
         let Some(mut initial) = files::read_json::<InitialState>(&store.join(INITIAL_STATE_FILE))?
         else {
             if store.join(MOVES_FILE).exists()
-                || !Originals::new(store, &around.root).paths().is_empty()
+                || !Originals::new(store, &around.root)
+                    .stored
+                    .paths()
+                    .is_empty()
             {
                 bail!("{} is missing", store.join(INITIAL_STATE_FILE).display());
             }
@@ -57,6 +65,7 @@ impl Checkout {
         let at = positions(store)
             .and_then(|mut all| all.pop())
             .unwrap_or_else(|| Position::plain(&initial.head.commit));
+        let kept = kept.for_submodule(&initial.place);
         Ok(Some(Self::new(initial, store, kept, at)))
     }
 
@@ -89,20 +98,18 @@ impl Checkout {
             self.clear_own_files()?;
             std::fs::rename(self.store.join(MOVES_FILE), self.store.join(RETURNING_FILE))?;
         }
-        self.originals
-            .paths()
-            .iter()
-            .filter(|path| !self.initial.ignored.covers(path))
-            .for_each(|path| self.originals.freshen(path));
+        self.touch_originals(&TreePath::default());
+        migration::output_set_aside(&self.store, self.root()).give_back_all(&mut self.shelf())?;
         self.originals.give_back_all(&mut self.shelf())?;
-        ignored::unpin_rules(&self.git)?;
+        ignore_rules::unpin_rules(&self.git)?;
+        let mut swept_at = self.store.join(INITIAL_STATE_FILE).metadata()?.modified()?;
         if self.store.join(RETURNING_FILE).exists() {
-            self.settle(reinstall)?;
+            swept_at = self.settle(reinstall)?;
             if !self.return_head()? {
                 return files::remove_at_once(&self.store);
             }
         }
-        self.verify()?;
+        self.verify(swept_at)?;
         files::remove_at_once(&self.store)
     }
 
@@ -117,58 +124,61 @@ impl Checkout {
     }
 
     fn clear_own_files(&mut self) -> Result<()> {
+        let changes = self
+            .git
+            .changes(&self.at.tree, &self.initial.head.commit.tree())?;
+        let mut ours: PathSet = changes.into_iter().map(|change| change.path).collect();
+        ours.0.extend(self.originals.stored.paths());
+        ours.0.extend(self.initial.unsettled.0.clone());
+        let stamp = |path: &TreePath| (path.clone(), Stamp::of(&path.under(self.root())));
+        let stamps: BTreeMap<_, _> = ours.0.iter().map(stamp).collect();
         self.sweep(&Default::default(), Untracked::Stay)?;
-        let git = &self.git;
-        let from = &self.at.tree;
-        let to = &self.initial.head.commit.tree();
-        let (changes, tracked) = git::both(|| git.changes(from, to), || git.tracked());
-        let differing: PathSet = changes?.into_iter().map(|change| change.path).collect();
-        for file in tracked? {
-            let is_ours = differing.0.contains(&file.path)
-                || self.initial.unsettled.0.contains(&file.path)
-                || self.originals.holds(&file.path);
-            if is_ours && !file.entry.is_submodule() && files::is_present(self.root(), &file.path) {
-                files::remove(&file.path.under(self.root()))?;
+        for file in self.git.tracked()? {
+            if let Some(stamp) = stamps
+                .get(&file.path)
+                .filter(|_| !file.entry.is_submodule())
+            {
+                self.remove_tracked(&file.path, *stamp)?;
             }
         }
-        differing
-            .0
-            .iter()
-            .chain(&self.originals.paths())
-            .try_for_each(|path| self.clear_bytecode(path))
+        ours.0.iter().try_for_each(|path| self.clear_bytecode(path))
     }
 
     /// With the originals back: the index, the files that commands removed, and what only old
-    /// commits ignored.
-    fn settle(&mut self, reinstall: &dyn Fn()) -> Result<()> {
+    /// commits ignored. Returns when the last sweep began.
+    fn settle(&mut self, reinstall: &dyn Fn()) -> Result<SystemTime> {
         self.git.restore_index(&self.store)?;
         self.git.refresh_index()?;
         self.index = Stamp::of(&self.git.index_file());
         self.at = Position::plain(&self.initial.head.commit);
         self.git.detach(&self.at.commit, None)?;
-        self.return_all_output()?;
-        reinstall();
         self.initial
             .outputs
             .0
             .extend(self.initial.unsettled.0.clone());
+        self.restore_ignored_files(reinstall)?;
+        let swept_at = self.now()?;
         self.tidy(&Default::default(), Untracked::Go)?;
-        self.report_ignored_changes()?;
         for dir in &self.initial.directories.0 {
             std::fs::create_dir_all(dir.under(self.root()))?;
         }
         self.initial.modes.restore(self.root());
-        Ok(())
+        Ok(swept_at)
     }
 
-    pub(super) fn report_ignored_changes(&self) -> Result<()> {
-        ignored::report_changes(
-            &self.initial,
-            &self.store,
-            self.began()?,
-            &self.installed(),
-            &self.kept,
-        )
+    pub(super) fn restore_ignored_files(&self, reinstall: &dyn Fn()) -> Result<()> {
+        let mut backups = Backups::open(&self.store)?;
+        self.record_output(&backups)?;
+        migration::add_copies(&mut backups, &self.store);
+        let changes = IgnoredChanges {
+            root: self.root(),
+            backups,
+            ignored: &self.initial.ignored,
+            kept: &self.kept,
+        };
+        changes.put_back_deleted();
+        reinstall();
+        changes.keep_old_content(&self.installed())
     }
 
     /// Returns whether HEAD is at the very commit that it started on.
@@ -196,19 +206,25 @@ impl Checkout {
         }
     }
 
-    fn verify(&self) -> Result<()> {
+    /// What was saved after `swept_at` is the user's new work, and no fault of the restore.
+    fn verify(&self, swept_at: SystemTime) -> Result<()> {
         let git = &self.git;
         let (head, status) = git::both(|| git.head(), || git.status());
         if head?.as_ref() != Some(&self.initial.head) {
             bail!("HEAD is not back on {}", self.initial.head.name());
         }
-        let is_expected =
-            |path: &_| self.initial.outputs.covers(path) || self.initial.unsettled.covers(path);
+        let is_expected = |path: &TreePath| {
+            self.initial.outputs.covers(path)
+                || self.initial.unsettled.covers(path)
+                || stamp::last_change(&path.under(self.root())) >= Some(swept_at)
+        };
         if status?.0.iter().all(is_expected) {
             return Ok(());
         }
-        let mut strange = TreeStatus::of(&self.git)?.dirty;
-        strange.retain(|path| !is_expected(path));
+        // The sweep has warned of each untracked file that it could not move.
+        let untracked = PathSet::from_iter(git.untracked_files(false)?);
+        let mut strange = TreeStatus::of(git)?.dirty;
+        strange.retain(|path| !is_expected(path) && !untracked.covers(path));
         if !strange.is_empty() {
             bail!(
                 "these files differ from the start:{}",

@@ -76,7 +76,7 @@ impl Checkout {
         if self.initial.submodules.0.contains(path) {
             if self.parked.contains(path) {
                 let _ = std::fs::remove_dir(&place);
-                self.originals.give_back(path)?;
+                self.originals.give_back(path, &mut self.shelf())?;
                 self.parked.remove(path);
             }
             let git = self
@@ -85,7 +85,8 @@ impl Checkout {
                 .context("its repository is gone")?;
             let mut status = TreeStatus::of(&git)?;
             status.initial.place = path.clone();
-            return Self::occupy(status, &self.new_store()?, self.kept.clone()).map(Some);
+            return Self::occupy(status, &self.new_store()?, self.kept.for_submodule(path))
+                .map(Some);
         }
         // A sparse checkout makes no directory, and a build may have filled it by itself.
         let is_unwanted =
@@ -109,6 +110,6 @@ impl Checkout {
             pristine: self.initial.pristine,
             ..InitialState::borrowed(git, commit, local)?
         };
-        Self::borrow(initial, &self.new_store()?, self.kept.clone()).map(Some)
+        Self::borrow(initial, &self.new_store()?, self.kept.for_submodule(path)).map(Some)
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Ruling, contradiction, fresh, outage, parents};
-use crate::model::{Commit, CommitId, Evidence, ObservationId, Purpose, Reason};
+use crate::model::{Commit, CommitId, Evidence, ObservationId, Place, Purpose, Reason, Verdict};
 use crate::runner::strategy::{Comparison, Next, Strategy, Trial, Workers};
 use crate::runner::{Notice, Scheduler};
 use crate::search::Side;
@@ -25,15 +25,24 @@ pub fn check(scheduler: &mut Scheduler, suspect: &Commit) -> Result<Option<Rulin
     if evidence.plan.confirmations > 0 {
         scheduler.notify(Notice::Confirming(suspect));
     }
-    let fresh_since = (!is_begun && fresh::begin(scheduler, &boundary[0].0)?).then_some(next);
+    let fresh_since = (!is_begun && fresh::begin(scheduler)?).then_some(next);
+    let mut confirmation = Confirmation {
+        boundary: boundary.clone(),
+        fresh_since,
+        leaves_last_run: fresh_since.is_some()
+            && scheduler.evidence().plan.place == Place::UsersTree,
+    };
+    let mut surprise = scheduler.run(confirmation.clone())?;
+    if surprise.is_none() {
+        scheduler.end_visit();
+        confirmation.leaves_last_run = false;
+        surprise = scheduler.run(confirmation)?;
+    }
     let Some(Surprise {
         observation,
         expected,
         found,
-    }) = scheduler.run(Confirmation {
-        boundary: boundary.clone(),
-        fresh_since,
-    })?
+    }) = surprise
     else {
         return Ok(None);
     };
@@ -55,7 +64,7 @@ pub fn check(scheduler: &mut Scheduler, suspect: &Commit) -> Result<Option<Rulin
         .marks_of(evidence.get(observation).commit())
         .any(|mark| evidence.side(mark).is_some());
     if fresh_since.is_some()
-        && let Some(ruling) = fresh::explain(scheduler, observation, seen_before)?
+        && let Some(ruling) = fresh::explain(scheduler, &suspect.sha, seen_before)?
     {
         return Ok(Some(ruling));
     }
@@ -79,11 +88,14 @@ struct Surprise {
 }
 
 /// Tests each commit until it is shown to be on its side.
+#[derive(Clone)]
 struct Confirmation {
     /// Those that should pass come first.
     boundary: Vec<(CommitId, Side)>,
-    /// If the output was set aside, only what was seen since then confirms.
+    /// After a move to a fresh worktree, only what was seen since then confirms.
     fresh_since: Option<ObservationId>,
+    /// The last repeat is left for the user's own tree, where the last run has to be anyway.
+    leaves_last_run: bool,
 }
 
 impl Strategy for Confirmation {
@@ -125,10 +137,16 @@ impl Confirmation {
     /// frame a commit.
     fn unconfirmed(&self, evidence: &Evidence) -> Result<Vec<&CommitId>, Surprise> {
         for (commit, side) in &self.boundary {
+            // A command that aborts in the temporary worktree leaves no mark.
+            let aborted = evidence.observations().next_back().filter(|last| {
+                last.commit() == commit
+                    && evidence.verdict(last) == Verdict::Abort
+                    && self.fresh_since.is_some()
+            });
             let surprising = evidence
                 .marks_of(commit)
                 .find(|mark| evidence.side(mark) == Some(side.other()));
-            if let Some(mark) = surprising.or(evidence.latest(commit)) {
+            if let Some(mark) = surprising.or(aborted).or(evidence.latest(commit)) {
                 expect(mark.id, *side, evidence.side(mark))?;
             }
         }
@@ -166,16 +184,18 @@ impl Confirmation {
         let failed = on(bad_side)
             .filter_map(|commit| first_after(commit, None))
             .max();
-        let is_due =
-            |commit, after| repeats(commit) < wanted || first_after(commit, after).is_none();
+        let is_due = |commit, after, wanted| {
+            repeats(commit) < wanted || first_after(commit, after).is_none()
+        };
         let mut due: Vec<_> = on(bad_side.other())
-            .filter(|commit| is_due(commit, failed))
+            .filter(|commit| is_due(commit, failed, wanted))
             .collect();
         if due.is_empty() {
             let passed = on(bad_side.other())
                 .filter_map(|commit| first_after(commit, failed))
                 .max();
-            due.extend(on(bad_side).filter(|commit| is_due(commit, passed)));
+            let wanted = (wanted - usize::from(self.leaves_last_run)).max(1);
+            due.extend(on(bad_side).filter(|commit| is_due(commit, passed, wanted)));
         } else if evidence.plan.jobs > 1 && self.fresh_since.is_none() {
             due.extend(on(bad_side).filter(|commit| repeats(commit) + 1 < wanted));
         }

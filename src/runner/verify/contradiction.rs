@@ -27,7 +27,7 @@ pub fn resolve(
         .marks_of(&commit)
         .any(|mark| evidence.side(mark) == Some(expected));
     // Among stale output, a commit that is known to pass could fail as well.
-    let has_output = scheduler.has_output_aside();
+    let has_output = scheduler.visit().is_some();
     let may_be_outage = is_exact && has_failed;
     if may_be_outage
         && !has_output
@@ -48,7 +48,7 @@ pub fn resolve(
         }
     }
     if (!is_exact || is_steady(scheduler.evidence()))
-        && let Some(ruling) = fresh::explain(scheduler, observation, seen_before)?
+        && let Some(ruling) = fresh::explain(scheduler, &suspect.sha, seen_before)?
     {
         return Ok(ruling);
     }

@@ -15,6 +15,8 @@ mod undone;
 
 use anyhow::Result;
 
+pub use fresh::finish as finish_fresh_builds;
+
 use super::strategy::Lead;
 use super::{Repository, Scheduler, Space};
 use crate::git::{self, Extent, Git};

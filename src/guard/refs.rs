@@ -1,0 +1,87 @@
+//! The user's stash list and HEAD, which the commands can change from any tree.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::git::{self, Git, Head};
+use crate::model::{CommitId, Warning, WarningQueue};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Refs {
+    stashes: Vec<CommitId>,
+    /// `None` on a branch without commits.
+    head: Option<Head>,
+}
+
+impl Refs {
+    pub fn read(git: &Git) -> Result<Self> {
+        let (stashes, head) = git::both(|| git.stashes(), || git.head());
+        Ok(Self {
+            stashes: stashes?,
+            head: head?,
+        })
+    }
+
+    /// Gives a ref to each stash that has left the list, as after `git stash pop` in a script.
+    pub fn keep_dropped_stashes(&self, git: &Git, warnings: &WarningQueue) -> Result<()> {
+        if self.stashes.is_empty() {
+            return Ok(());
+        }
+        let left = git.stashes()?;
+        for stash in self.stashes.iter().filter(|stash| !left.contains(stash)) {
+            if git.resolve(stash.as_str())?.is_some()
+                && let Some(name) = git.keep_if_unreferenced(stash)?
+            {
+                warnings.push(Warning::StashKept { name });
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives a ref to the starting commit if nothing leads to it any more, as after
+    /// `git reset --hard "$BISECT_COMMIT"` in a script.
+    fn keep_starting_commit(&self, git: &Git, warnings: &WarningQueue) -> Result<()> {
+        let Some(start) = self.head.as_ref().filter(|start| start.branch.is_some()) else {
+            return Ok(());
+        };
+        if git.resolve(start.commit.as_str())?.is_some()
+            && let Some(name) = git.keep_if_unreferenced(&start.commit)?
+        {
+            warnings.push(Warning::CommitKept { name });
+        }
+        Ok(())
+    }
+
+    /// Under `--no-checkout`, undoes the checkouts that the commands made by themselves. After a
+    /// crash, a user who `may_have_moved_on` to a branch stays there.
+    pub fn return_head(
+        &self,
+        git: &Git,
+        may_have_moved_on: bool,
+        warnings: &WarningQueue,
+    ) -> Result<()> {
+        let (Some(start), Some(now)) = (&self.head, git.head()?) else {
+            return Ok(());
+        };
+        if now == *start || may_have_moved_on && now.branch.is_some() {
+            return Ok(());
+        }
+        if now.branch.is_none()
+            && let Some(name) = git.keep_if_unreferenced(&now.commit)?
+        {
+            warnings.push(Warning::CommitKept { name });
+        }
+        if now.branch.is_none() || now.branch != start.branch {
+            git.switch(start.name())
+                .with_context(|| format!("HEAD cannot go back to {}", start.name()))?;
+        }
+        if let Some(now) = git.head()?.filter(|now| now != start) {
+            warnings.push(Warning::BranchMoved {
+                branch: start.name().to_string(),
+                tip: now.commit,
+            });
+            self.keep_starting_commit(git, warnings)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! Where a commit is built, and what has been learned about building it from nothing.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CommitId, TreePath};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Location {
+    /// The search's usual tree, on top of whatever earlier builds left there.
+    #[default]
+    Home,
+    /// A temporary worktree without any build output.
+    Fresh,
+    /// The same, with the user's ignored files as they were at the start.
+    WithBackups,
+}
+
+impl Location {
+    pub fn is_home(&self) -> bool {
+        *self == Self::Home
+    }
+}
+
+/// What the commands have written in a tree.
+#[derive(Default)]
+pub struct Output {
+    /// Each by its topmost directory.
+    pub paths: Vec<TreePath>,
+    /// Whether the user had files in one of those paths.
+    pub has_backups: bool,
+}
+
+/// The search goes on in a temporary worktree, because output in the usual tree has misled it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StaleOutput {
+    pub location: Location,
+    /// The commit that the search in the usual tree led to, or stopped at.
+    pub suspect: Option<CommitId>,
+    pub paths: Vec<TreePath>,
+}
+
+/// Version 2 of the journal recorded none of this.
+impl Default for StaleOutput {
+    fn default() -> Self {
+        Self {
+            location: Location::Fresh,
+            suspect: None,
+            paths: Vec::new(),
+        }
+    }
+}
