@@ -1,9 +1,7 @@
 //! The driver is killed, or its surroundings fail.
 
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
-use crate::signals::{send, send_to_group};
 use crate::support::{History, Repo, TEST, eventually, except, is_alive};
 
 /// Old commits need the place of the user's ignored file.
@@ -199,55 +197,6 @@ fn each_git_call_of_a_restore_fails_in_turn() {
         if repo.tally("calls").len() < failing {
             break;
         }
-    }
-}
-
-/// `FAULTS=1000 cargo test --release random_moments` makes a long run of it.
-#[test]
-fn signals_at_random_moments() {
-    let repo = repo();
-    let mut rng = fastrand::Rng::with_seed(7);
-    let test = format!("{TEST}; s=$?; echo edit >> number; touch junk; exit $s");
-    // The build writes beside a file of the user's, so that the two are set aside together.
-    repo.write(".git/info/exclude", "out\n");
-    repo.write("out/by hand", "an hour's work");
-    let build = "mkdir -p out && cp number out/built";
-    let args = [
-        "--json",
-        "--good",
-        &repo.commits[0],
-        "--build",
-        build,
-        "--cmd",
-        &test,
-    ];
-    let before = repo.state();
-    let began = Instant::now();
-    repo.run_unchecked(&args).found(11);
-    let length = began.elapsed();
-    for round in 0..std::env::var("FAULTS").map_or(36, |count| count.parse().unwrap()) {
-        let signal = [libc::SIGINT, libc::SIGTERM, libc::SIGKILL][round % 3];
-        let driver = repo.start(&args);
-        std::thread::sleep(length.mul_f64(rng.f64()));
-        let send = if rng.bool() { send } else { send_to_group };
-        for _ in 0..[1, 2, 2, 40][rng.usize(..4)] {
-            send(&driver, signal);
-            std::thread::sleep(Duration::from_micros(rng.u64(..12_000)));
-        }
-        eprintln!(
-            "round {round}, signal {signal}\n{}",
-            repo.finish(driver).stderr
-        );
-        if signal != libc::SIGKILL || rng.bool() {
-            if signal == libc::SIGKILL {
-                let restore = repo.run_unchecked(&["--restore"]);
-                assert_eq!(restore.status, Some(0), "{}", restore.stderr);
-            }
-            repo.assert_state(&before);
-        }
-        repo.run_unchecked(&[&args[..], &["--resume"]].concat())
-            .found(11);
-        repo.assert_state(&before);
     }
 }
 

@@ -24,6 +24,8 @@ mod nothing_lost;
 mod output;
 mod packages;
 mod planner;
+#[cfg(unix)]
+mod random_moments;
 mod refusals;
 mod reports;
 mod resume;
