@@ -2,7 +2,8 @@
 //!
 //! The histories are generated. `BUILDABLE=FILE` (a digit for each commit, 0 where it does not
 //! build) and `SHAPE=FILE` (a line for each commit, saying how far back its parents are) put real
-//! ones in their place.
+//! ones in their place. Names after `--` choose among the rows, as in `-- ignored_files`.
+//! `IGNORED=COUNT` sets the number of files in that one.
 
 #[allow(dead_code, unused_imports)]
 #[path = "../tests/cli/support/mod.rs"]
@@ -210,6 +211,32 @@ fn large_tree() {
     );
 }
 
+/// What the backups of ignored files add to a search. They may take 3 s for 100,000 files.
+fn ignored_files() {
+    let count = std::env::var("IGNORED").map_or(100_000, |count| count.parse().unwrap());
+    let [without, with] = [0, count].map(|count: usize| {
+        let repo = History::line(1001).broken_at(700).create();
+        // The name is not that of a cache or a dependency directory, which would get no backup.
+        repo.write(".git/info/exclude", "data\n");
+        for file in 0..count {
+            let text = format!("record {file}\n").repeat(20);
+            repo.write(&format!("data/{}/{file}.txt", file / 100), &text);
+        }
+        // The files must be older than the search, or they would pass for its output.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        best_of(3, || [git(&repo, TEST), driver(&repo, 700, TEST, &[])])
+    });
+    let [git, ours] = [0, 1].map(|side| {
+        let [without, with] = [without[side], with[side]];
+        format!("{:+.2} s ({without:.2} s to {with:.2} s)", with - without)
+    });
+    row(
+        &format!("What {count} ignored files add to 1,000 commits, an instant test (best of 3)"),
+        git,
+        ours,
+    );
+}
+
 /// A main line that keeps merging short topics, each forked some way back.
 fn topics(commits: usize) -> Vec<Vec<usize>> {
     let mut rng = fastrand::Rng::with_seed(1);
@@ -254,13 +281,7 @@ fn large_history(parents: Vec<Vec<usize>>) {
     );
 }
 
-fn main() {
-    println!("| Work | `git bisect run` | bisect-driver |\n|---|---|---|");
-    long_stretch();
-    scattered_breakage();
-    repair();
-    wall_times();
-    large_tree();
+fn large_histories() {
     large_history(topics(8200));
     let parents = |(number, line): (usize, &str)| {
         line.split_whitespace()
@@ -271,4 +292,31 @@ fn main() {
         || topics(82_000),
         |shape| shape.lines().enumerate().map(parents).collect(),
     ));
+}
+
+fn main() {
+    let rows: [(&str, fn()); 7] = [
+        ("long_stretch", long_stretch),
+        ("scattered_breakage", scattered_breakage),
+        ("repair", repair),
+        ("wall_times", wall_times),
+        ("large_tree", large_tree),
+        ("ignored_files", ignored_files),
+        ("large_histories", large_histories),
+    ];
+    // Cargo adds `--bench`.
+    let chosen: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    let names = rows.map(|(name, _)| name);
+    for name in &chosen {
+        assert!(names.contains(&&**name), "{name} is not among {names:?}");
+    }
+    println!("| Work | `git bisect run` | bisect-driver |\n|---|---|---|");
+    for (name, measure) in rows {
+        if chosen.is_empty() || chosen.iter().any(|own| own == name) {
+            measure();
+        }
+    }
 }
