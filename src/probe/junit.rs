@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::readable;
 use crate::model::{Digest, SuiteReport, TestResult, Weight, any_path, text};
-use crate::sys::files;
 use crate::sys::process::INSTANCE;
+use crate::sys::{files, moves};
 
 const LARGEST_MIB: u64 = 64;
 const DEEPEST: usize = 100;
@@ -239,7 +239,8 @@ impl Reports {
                 && files::real_path(file).starts_with(files::real_path(&self.root))
             {
                 // One that cannot be moved does no harm, since the next snapshot will have it.
-                let _ = files::relocate(file, &store.join(name));
+                let stored = store.join(name);
+                let _ = files::remove(&stored).and_then(|()| moves::file(file, &stored));
             }
         }
         report

@@ -1,20 +1,17 @@
 //! Makes a worktree test its own code, and not that of the user's tree.
 
-#[path = "cargo.rs"]
-mod cargo;
-
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::cargo::Cargo;
 use super::inventory;
 use super::python::Environments;
 use crate::git::Git;
 use crate::model::{Diagnostic, PathSet, Plan, TreePath};
 use crate::sys::files;
-use cargo::Cargo;
 
 /// What leads from any directory into the user's tree.
 pub struct Isolation {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::storage::Storage;
 use crate::model::{CommitId, TreePath, Warning, WarningQueue};
@@ -86,6 +86,7 @@ impl Shelf {
 
     /// Moves `file`, known in its tree as `name`, onto the shelf. Empty directories are removed.
     pub fn take(&mut self, file: &Path, name: &TreePath) -> Result<()> {
+        ensure!(!name.is_root(), "a whole tree cannot be kept");
         if files::below(file).next().is_none() {
             files::remove_empty(file);
             return Ok(());

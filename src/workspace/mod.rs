@@ -2,6 +2,7 @@
 
 mod backups;
 mod bytecode;
+mod cargo;
 mod checkout;
 mod fresh;
 mod ignore_rules;

@@ -37,7 +37,9 @@ impl Originals {
     /// Puts `path` back. Whatever is in the way goes on `shelf`.
     pub fn give_back(&self, path: &TreePath, shelf: &mut Shelf) -> Result<()> {
         let place = path.under(&self.root);
-        if files::is_dir(&self.stored.place_of(path)) && files::is_dir(&place) {
+        if !self.stored.holds(path) {
+            return Ok(());
+        } else if files::is_dir(&self.stored.place_of(path)) && files::is_dir(&place) {
             for child in self.stored.children(path) {
                 self.give_back(&child, shelf)?;
             }
@@ -58,7 +60,8 @@ impl Originals {
     }
 
     pub fn give_back_all(&self, shelf: &mut Shelf) -> Result<()> {
-        self.give_back(&TreePath::default(), shelf)
+        let tops = self.stored.children(&TreePath::default());
+        tops.iter().try_for_each(|path| self.give_back(path, shelf))
     }
 
     /// Puts the file `path` back if its place is free, and else on `shelf`.
