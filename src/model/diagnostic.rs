@@ -293,8 +293,8 @@ error_codes! {
     Usage => Refused, "A flag is missing, malformed or at odds with another.";
     BadRecipe => Refused, "The recipe cannot be read, or has an unknown key or a wrong type.";
     BadFixup => Refused, "A patch or replacement cannot be used.";
-    BadReport => Refused, "A report's path cannot be written, or ends in neither `.md` nor \
-        `.html`.";
+    BadReport => Refused, "A report's path cannot be written, is no regular file, or ends in neither \
+        `.md` nor `.html`.";
     MissingTool => Refused, "git or sh is missing, or git is older than 2.30.";
     NotARepository => Refused, "The directory is not in a git repository.";
     DirtyTree => Refused, "The tree has edits or untracked files.";

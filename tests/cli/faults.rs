@@ -86,7 +86,7 @@ fn a_git_that_dies_while_it_holds_head() {
 #[test]
 fn a_checkout_that_fails_while_an_ignored_file_is_aside() {
     let repo =
-        repo().with_git_shim(r#"case "$*" in *read-tree*" -u "*) test -e env || exit 128; esac"#);
+        repo().with_git_shim(r#"case "$*" in *checkout-index*) test -e env || exit 128; esac"#);
     repo.bisect(TEST, &[])
         .ended(2, "bad-endpoint")
         .says("checkout failed");

@@ -2,7 +2,7 @@
 //! ignored files.
 
 use crate::noisy::dice;
-use crate::support::{History, Repo, TEST, Tree, except};
+use crate::support::{History, Repo, TEST, Tree};
 
 fn ignoring(history: History, rules: &'static str) -> History {
     history.with(|_, tree| tree.put(".gitignore", rules))
@@ -31,11 +31,7 @@ fn a_sound_build_starts_from_nothing_once() {
             assert_eq!(repo.tally("cold").len(), cold, "{flags:?}");
             assert_eq!(
                 run.warnings(),
-                [if rules.is_empty() {
-                    "files-kept"
-                } else {
-                    "ignored-files-changed"
-                }]
+                Vec::from_iter(rules.is_empty().then_some("files-kept"))
             );
             assert_eq!(repo.kept("result").len(), usize::from(rules.is_empty()));
         }
@@ -45,7 +41,7 @@ fn a_sound_build_starts_from_nothing_once() {
 #[test]
 fn caches_and_dependencies_are_no_build_output() {
     let repo = ignoring(History::line(9).broken_at(5), "target\nnode_modules").create();
-    let build = r#"test -d target || echo >> "$OUTSIDE/cold"; mkdir -p target node_modules; touch target/CACHEDIR.TAG node_modules/a"#;
+    let build = r#"test -d target || echo >> "$OUTSIDE/cold"; mkdir -p target node_modules; touch target/.rustc_info.json node_modules/a"#;
     assert!(
         repo.bisect(TEST, &["--build", build])
             .found(5)
@@ -99,7 +95,7 @@ fn a_build_that_cannot_start_from_nothing_keeps_its_answer_and_its_files() {
         let _ = std::fs::remove_file(repo.root.join("out/result"));
         repo.bisect(OF_THE_BUILD, &["--build", build])
             .found(7)
-            .warned("no-fresh-build");
+            .says("with your ignored files");
     }
 }
 
@@ -121,27 +117,6 @@ fn git_clean_spares_what_was_ignored_at_the_start() {
             .is_empty()
     );
     assert_eq!(repo.read(".git/info/exclude"), exclude);
-}
-
-#[test]
-fn ignored_files_that_the_commands_change_are_named_and_copied() {
-    let repo = ignoring(History::line(12).broken_at(7), "*.db\ndata/").create();
-    for file in ["dev.db", "data/notes", "untouched.db"] {
-        repo.write(file, file);
-    }
-    let test = except("5", ": > dev.db; rm -rf data");
-    let run = repo
-        .run_unchecked(&["--json", "--good", "HEAD~11", "--cmd", &test])
-        .found(7);
-    let run = run
-        .warned("ignored-files-changed")
-        .says("  dev.db")
-        .says("  data");
-    assert!(!run.stderr.contains("untouched"));
-    assert_eq!(
-        [repo.kept("dev.db"), repo.kept("notes")],
-        [["dev.db"], ["data/notes"]]
-    );
 }
 
 #[test]
@@ -388,7 +363,7 @@ fn a_machine_that_slows_at_the_fresh_build_is_no_stale_build() {
     let run = repo
         .bisect(&test, &["--build", COUNTING_BUILD, "--metric", r"(\d+)"])
         .found(7);
-    assert_eq!(run.warnings(), ["ignored-files-changed"]);
+    assert!(run.warnings().is_empty());
     assert_eq!(repo.tally("cold").len(), 2);
 }
 

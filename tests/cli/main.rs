@@ -1,6 +1,8 @@
 //! The binary, tested against real git in throwaway repositories.
 
 mod asking;
+#[cfg(unix)]
+mod backups;
 mod blame_matrix;
 mod canary;
 mod clues;
@@ -13,6 +15,8 @@ mod faults;
 mod find_good;
 mod fixups;
 mod frameworks;
+#[cfg(unix)]
+mod fresh_builds;
 #[cfg(unix)]
 mod github;
 #[cfg(unix)]

@@ -69,7 +69,7 @@ fn build_output_that_only_today_ignores_stays() {
     let run = repo
         .bisect(TEST, &["--build", build, "--incremental"])
         .found(7);
-    assert_eq!(run.warnings(), ["ignored-files-changed"]);
+    assert!(run.warnings().is_empty());
     assert_eq!(repo.tally("cold").len(), 1);
 }
 

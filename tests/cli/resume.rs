@@ -78,7 +78,7 @@ fn a_torn_line_is_dropped_and_a_newer_format_is_refused() {
     repo.run(&RESUME).found(20);
     std::fs::write(
         journal(&repo),
-        text.replace("\"version\":2", "\"version\":99"),
+        text.replace("\"version\":3", "\"version\":99"),
     )
     .unwrap();
     repo.run(&["--json", "--resume"])

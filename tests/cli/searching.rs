@@ -63,7 +63,8 @@ fn confirmation_rounds_share_a_build() {
     );
     let runs = repo.tally("runs").len();
     let builds = repo.tally("builds").len();
-    assert_eq!((runs, builds), (2 + 4 + 4, 2 + 4 + 2));
+    // The last repeat is made in the user's tree, and the others in a fresh worktree.
+    assert_eq!((runs, builds), (2 + 4 + 4, 2 + 4 + 3));
     assert_eq!(
         (&run.json["runs"], &run.json["builds"]),
         (&runs.into(), &builds.into())
