@@ -33,7 +33,7 @@ pub use head::Head;
 pub use history::{Walk, Walked};
 pub use locks::Locks;
 pub use texts::CommitText;
-pub use worktree::{Listing, Tracked};
+pub use worktree::{Listing, Stats, Tracked};
 
 use crate::model::{CommitId, TreePath, any_path};
 use crate::sys::process;

@@ -1,5 +1,6 @@
 //! Plumbing for the index and the files of a working tree.
 
+use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -26,6 +27,16 @@ pub struct Tracked {
     pub unwatched: bool,
 }
 
+/// How the index learns the times and sizes of files that were just written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stats {
+    /// Git reads each file again first.
+    Verified,
+    /// The index keeps its earlier time, so that git compares these files by content when it is
+    /// next asked. This spares a pass over the whole tree.
+    Racy,
+}
+
 impl Git {
     pub fn is_sparse(&self) -> Result<bool> {
         Ok(self.git_dir.join("info/sparse-checkout").exists()
@@ -50,13 +61,22 @@ impl Git {
     }
 
     /// Writes missing files from the index. It overwrites nothing, and fails where a place is taken.
-    pub fn check_out_files(&self, paths: &[TreePath]) -> Result<()> {
+    ///
+    /// Git stats each file after it has written it, and so may take another program's write for its
+    /// own. `Stats` says how that is kept from hiding an edit.
+    pub fn check_out_files(&self, paths: &[TreePath], stats: Stats) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
-        self.call(&["checkout-index", "--index", "-z", "--stdin"])
-            .paths(paths)
-            .run()
+        let call = self.call(&["checkout-index", "-z", "--stdin"]).paths(paths);
+        if stats == Stats::Verified {
+            return call.run().and_then(|()| self.refresh_index());
+        }
+        let began = self.index_file().metadata()?.modified()?;
+        let written = call.arg("--index").run();
+        let index = File::options().write(true).open(self.index_file())?;
+        index.set_modified(began)?;
+        written
     }
 
     /// Marks these files as left out of a sparse checkout.

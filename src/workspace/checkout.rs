@@ -18,7 +18,7 @@ use super::ignore_rules;
 use super::initial::{InitialState, Owner, TreeStatus};
 use super::kept::{Kept, Shelf};
 use super::originals::Originals;
-use crate::git::{self, Change, Entry, Git, Tracked};
+use crate::git::{self, Change, Entry, Git, Stats, Tracked};
 use crate::model::{BlobId, CommitId, Position, TreePath, Warning};
 use crate::sys::files::{self, Survives};
 use crate::sys::moves;
@@ -237,7 +237,7 @@ impl Checkout {
         let commit = &target.commit;
         let (moved, written) = git::both(
             || git.detach(commit, Some(&previous)),
-            || self.write_files(Vec::from_iter(wanted)),
+            || self.write_files(Vec::from_iter(wanted), Stats::Racy),
         );
         moved.or_else(|_| self.reclaim_head())?;
         self.remove_emptied_directories(&changes);
@@ -251,18 +251,18 @@ impl Checkout {
 
     /// Writes tracked files again that a sweep has moved away.
     pub(super) fn replace_missing(&mut self, missing: Vec<TreePath>) -> Result<()> {
-        self.write_files(missing.clone())?;
+        self.write_files(missing.clone(), Stats::Verified)?;
         self.note_written(missing);
         Ok(())
     }
 
     /// Writes these missing files from the index.
-    fn write_files(&mut self, paths: Vec<TreePath>) -> Result<()> {
+    fn write_files(&mut self, paths: Vec<TreePath>, stats: Stats) -> Result<()> {
         let mut verbatim = self.verbatim.clone();
         verbatim.retain(|(path, _)| paths.contains(path));
         let written = match self.is_temporary() {
             true => self.git.force_checkout(&self.at.tree),
-            false => self.write_around_saves(paths),
+            false => self.write_around_saves(paths, stats),
         };
         self.index = Stamp::of(&self.git.index_file());
         written.map_err(CheckoutFailed)?;
@@ -270,11 +270,11 @@ impl Checkout {
     }
 
     /// Keeps whatever has taken the place of one of these files, and tries again.
-    fn write_around_saves(&mut self, mut paths: Vec<TreePath>) -> Result<()> {
+    fn write_around_saves(&mut self, mut paths: Vec<TreePath>, stats: Stats) -> Result<()> {
         let git = self.git.clone();
         let mut shelf = self.shelf();
         for _ in 0..100 {
-            let Err(error) = git.check_out_files(&paths) else {
+            let Err(error) = git.check_out_files(&paths, stats) else {
                 return Ok(());
             };
             git.refresh_index()?;
@@ -295,7 +295,7 @@ impl Checkout {
                 .iter()
                 .try_for_each(|path| self.evict(path, &mut shelf))?;
         }
-        git.check_out_files(&paths)
+        git.check_out_files(&paths, stats)
     }
 
     fn remove_emptied_directories(&self, changes: &[Change]) {
