@@ -5,18 +5,14 @@
 
 mod app;
 mod cli;
+mod core;
 mod git;
 mod guard;
-mod model;
-mod overlay;
+mod journal;
 mod preflight;
 mod probe;
 mod report;
 mod runner;
-mod search;
-mod space;
-mod store;
 mod sys;
-mod workspace;
 
 pub use app::{main, simulation};

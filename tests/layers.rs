@@ -5,18 +5,14 @@ use std::path::Path;
 use regex::Regex;
 
 /// Lowest first. A module may import only those before it.
-const MODULES: [&str; 15] = [
-    "search",
-    "model",
+const MODULES: [&str; 11] = [
+    "core",
     "sys",
     "git",
-    "space",
-    "overlay",
-    "workspace",
-    "probe",
-    "store",
-    "preflight",
     "guard",
+    "probe",
+    "journal",
+    "preflight",
     "runner",
     "cli",
     "report",
@@ -39,7 +35,8 @@ fn sources() -> Vec<(String, String, String)> {
         .filter(|entry| entry.file_type().is_file());
     let describe = |entry: walkdir::DirEntry| {
         let path = entry.path().strip_prefix(&root).unwrap();
-        let module = path.iter().next().unwrap().to_string_lossy().into_owned();
+        let module = Path::new(path.iter().next().unwrap()).with_extension("");
+        let module = module.display().to_string();
         (
             module,
             path.display().to_string(),
@@ -48,7 +45,7 @@ fn sources() -> Vec<(String, String, String)> {
     };
     let sources: Vec<_> = files
         .map(describe)
-        .filter(|(module, ..)| module != "main.rs" && module != "lib.rs")
+        .filter(|(module, ..)| module != "main" && module != "lib")
         .collect();
     assert!(sources.len() > MODULES.len());
     sources
@@ -76,7 +73,7 @@ fn each_kind_of_work_stays_in_its_layer() {
     type IsAllowed = fn(&str) -> bool;
     let rules: [(&str, IsAllowed); 4] = [
         (r"std::(fs|process|io|env)\b", |module| {
-            rank(module) > rank("model")
+            rank(module) > rank("core")
         }),
         (r#"Command::new\("git"\)"#, |module| module == "git"),
         (r"\.because\(", |module| rank(module) >= rank("cli")),

@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::git::{self, Call};
-use crate::model::text;
 use crate::preflight;
 use crate::report::console;
 use crate::sys::process::{self, INSTANCE};
+use crate::sys::text;
 use crate::sys::{files, signals};
 
 const COMMITS: usize = 8;

@@ -12,7 +12,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use crate::cli::Cli;
-use crate::model::Diagnostic;
+use crate::core::Diagnostic;
 use crate::probe::launcher;
 use crate::report::{self, console};
 use crate::sys::process::watchdog;

@@ -4,7 +4,7 @@
 use clap::CommandFactory;
 
 use crate::cli::Cli;
-use crate::model::{ErrorCode, WarningCode};
+use crate::core::{ErrorCode, WarningCode};
 use crate::report::format::name_of;
 
 fn flags() -> String {

@@ -8,20 +8,21 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::cli::{self, Options, Origin, recipe};
-use crate::git::{self, Git};
-use crate::guard::{self, Guard, Lock, Site};
-use crate::model::{
+use crate::core::{
     Diagnostic, ErrorCode, Evidence, Outcome, Place, Plan, Range, Reason, TreePath, WarningQueue,
 };
-use crate::overlay::Overlays;
+use crate::git::overlay::Overlays;
+use crate::git::range;
+use crate::git::{self, Git};
+use crate::guard::tree::{Isolation, TreeStatus, Workspace};
+use crate::guard::{self, Guard, Lock, Site};
+use crate::journal::{Fingerprint, Journal, SavedRun, Start};
 use crate::probe::launcher::Launcher;
-use crate::probe::{Feedback, Installer, Worker, WorkerSetup};
+use crate::probe::{Feedback, Installer, OWED_COMMANDS, Worker, WorkerSetup};
 use crate::report::{Destination, Reporter};
 use crate::runner::{self, Conclusion, Repository, Scheduler, Space, WorkerPool};
-use crate::store::{Fingerprint, Journal, SavedRun, Start};
 use crate::sys::signals;
-use crate::workspace::{Isolation, TreeStatus, Workspace};
-use crate::{preflight, report, space};
+use crate::{preflight, report};
 
 pub struct Session {
     began: Instant,
@@ -58,7 +59,7 @@ impl Commits {
         let saved_ends = last_start.map(|start| (&start.named, &start.ends));
         let (status, range) = git::both(
             || preflight::working_tree(git, plan),
-            || space::read(git, plan, space::resolve_ends(git, &plan.ends, saved_ends)?),
+            || range::read(git, plan, range::resolve_ends(git, &plan.ends, saved_ends)?),
         );
         let status = status?;
         let range = range?;
@@ -110,7 +111,7 @@ impl Session {
         let Ready {
             mut journal, guard, ..
         } = ready;
-        let unrestored = guard.restore().err();
+        let unrestored = guard.restore(OWED_COMMANDS).err();
         let conclusion = concluded.unwrap_or_else(|error| {
             let reason = Reason::Error(diagnose(error, |cause| Diagnostic::Failed { cause }));
             Conclusion::no_answer(reason, journal.evidence())
@@ -123,7 +124,9 @@ impl Session {
         let mut restore = || {
             let guard = Guard::left_behind(&self.enter(flags, true)?.0, &self.warnings)?;
             let was_needed = guard.is_some();
-            guard.map(Guard::restore).transpose()?;
+            guard
+                .map(|guard| guard.restore(OWED_COMMANDS))
+                .transpose()?;
             report::restored(was_needed);
             anyhow::Ok(())
         };
@@ -204,7 +207,7 @@ impl Session {
     fn prepare(&mut self, typed: Options, resume: bool) -> Result<Ready> {
         let (site, start) = self.enter(&typed, resume)?;
         self.is_restored = false;
-        guard::clear_earlier_run(&site, resume, &self.warnings)?;
+        guard::clear_earlier_run(&site, resume, OWED_COMMANDS, &self.warnings)?;
         self.is_restored = true;
 
         let state_dir = site.state_dir();
@@ -227,7 +230,7 @@ impl Session {
 
         let plan = cli::plan(&self.add_recipe(&flags, &site)?, &site, start_dir.clone())?;
         let (commits, range) = match &site {
-            _ if plan.searches_values() => (None, space::values::range(&plan.values)),
+            _ if plan.searches_values() => (None, range::values::range(&plan.values)),
             Site::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
                 .map(|(commits, range)| (Some(commits), range))?,
             Site::Outside { dir, .. } => bail!(Diagnostic::NotARepository {

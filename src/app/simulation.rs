@@ -10,16 +10,16 @@ use clap::Parser;
 use tempfile::TempDir;
 
 use crate::cli::{self, Cli};
-use crate::git::{Call, Git};
-use crate::model::{
+use crate::core::{
     CommitId, Cost, Evidence, Output, OutputSummary, Range, StepOutcome, Termination, TreePath,
     WarningQueue,
 };
-use crate::overlay::Overlays;
+use crate::git::overlay::Overlays;
+use crate::git::range;
+use crate::git::{Call, Git};
+use crate::journal::{Fingerprint, Journal, Start};
 use crate::probe::{Finished, Job};
 use crate::runner::{self, Conclusion, Executor, Notice, Observer, Repository, Scheduler};
-use crate::space;
-use crate::store::{Fingerprint, Journal, Start};
 
 /// One run that the search asks for.
 pub struct Run {
@@ -79,7 +79,7 @@ impl History {
             .text()?;
         let git = Git::open(dir.path())?;
         let plan = plan(&git, &[])?;
-        let range = space::read(&git, &plan, space::resolve_ends(&git, &plan.ends, None)?)?;
+        let range = range::read(&git, &plan, range::resolve_ends(&git, &plan.ends, None)?)?;
         Ok(Self {
             _dir: dir,
             git,
@@ -155,7 +155,7 @@ impl History {
     }
 }
 
-fn plan(git: &Git, flags: &[&str]) -> Result<crate::model::Plan> {
+fn plan(git: &Git, flags: &[&str]) -> Result<crate::core::Plan> {
     let words = [
         "bisect-driver",
         "--good=good",

@@ -1,7 +1,7 @@
 //! The flags that say how far one run can be believed.
 
 use super::{Options, usage};
-use crate::model::{Attempts, Diagnostic, Method};
+use crate::core::{Attempts, Diagnostic, Method};
 
 /// Each is a different way to reach a verdict.
 pub const METHODS: [&str; 4] = ["flaky", "metric", "metric-time", "attempts"];

@@ -18,7 +18,7 @@ pub use options::Options;
 pub use paths::{Origin, portable};
 pub use plan::plan;
 
-use crate::model::{Diagnostic, ErrorCode};
+use crate::core::{Diagnostic, ErrorCode};
 
 const EXAMPLES: &str = "\
 Examples:

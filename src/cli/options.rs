@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::chance::Chance;
 use super::recipe::{one_or_more, paths};
 use super::time::Time;
-use crate::model::{FixupSpec, OnBuildFail, Treatment, any_path};
+use crate::core::{FixupSpec, OnBuildFail, Treatment, any_path};
 
 const RANGE: &str = "Range";
 const STEPS: &str = "Steps, in running order";

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::{Options, usage};
-use crate::model::{Diagnostic, Edit, Steps, TreePath};
+use crate::core::{Diagnostic, Edit, Steps, TreePath};
 
 /// What relative paths start from.
 pub struct Origin<'a> {

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::{Options, method, steps, usage};
-use crate::git::Git;
-use crate::guard::Site;
-use crate::model::{
+use crate::core::{
     Carry, Diagnostic, Direction, Edit, Ends, FixupSpec, Install, OldEnd, PathSet, Place, Plan,
     Terms, TreePath,
 };
+use crate::git::Git;
+use crate::guard::Site;
 use crate::probe;
 use crate::sys::files;
 

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Deserializer};
 
 use super::{Options, Origin};
-use crate::model::{Diagnostic, ErrorCode, any_path::StoredPath, text::shortened};
+use crate::core::{Diagnostic, ErrorCode, any_path::StoredPath};
 use crate::sys::files;
+use crate::sys::text::shortened;
 
 const LARGEST_MIB: u64 = 1;
 

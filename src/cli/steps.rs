@@ -1,7 +1,7 @@
 //! The flags that name the user's commands, and say how to judge them.
 
 use super::{Options, usage};
-use crate::model::{Diagnostic, Pattern, Patterns, Steps};
+use crate::core::{Diagnostic, Pattern, Patterns, Steps};
 
 pub fn steps(options: &Options) -> Result<Steps, Diagnostic> {
     let test = options.cmd.clone().filter(|test| !test.trim().is_empty());

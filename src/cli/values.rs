@@ -6,8 +6,9 @@ use std::path::Path;
 use jiff::{ToSpan, civil::Date};
 
 use super::{Options, usage};
-use crate::model::{CommitId, Diagnostic, text};
+use crate::core::{CommitId, Diagnostic};
 use crate::sys::files;
+use crate::sys::text;
 
 const MOST_VALUES: usize = 200_000;
 const LARGEST_MIB: u64 = 16;

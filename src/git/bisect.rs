@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use super::Git;
-use crate::model::CommitId;
+use crate::core::CommitId;
 use crate::sys::files;
 use crate::sys::process::{self, INSTANCE, watchdog::Watched};
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::{Entry, File, Git};
-use crate::model::{BlobId, TreePath};
+use crate::core::{BlobId, TreePath};
 use crate::sys::files;
 use crate::sys::process::INSTANCE;
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::{Call, Git, records};
-use crate::model::{BlobId, TreeId, TreePath};
+use crate::core::{BlobId, TreeId, TreePath};
 
 /// Lines of the old text, and those of the new text that replace them, counted from 0.
 #[derive(Clone, PartialEq)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::{BlobId, CommitId, TreePath};
+use crate::core::{BlobId, CommitId, TreePath};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Entry {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{Call, Git};
-use crate::model::{Commit, CommitId, TreeId};
+use crate::core::{Commit, CommitId, TreeId};
 
 /// The commits that `tip` has and `hidden` lack.
 #[derive(Clone, Copy)]

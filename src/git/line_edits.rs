@@ -6,7 +6,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::Git;
-use crate::model::{CommitId, TreePath};
+use crate::core::{CommitId, TreePath};
 
 /// One commit's, by the first line of each file's patch.
 #[derive(Default)]

@@ -6,7 +6,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::Git;
-use crate::model::CommitId;
+use crate::core::CommitId;
 use crate::sys::files;
 
 impl Git {

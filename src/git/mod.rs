@@ -9,6 +9,8 @@ mod history;
 mod line_edits;
 mod linked;
 mod locks;
+pub mod overlay;
+pub mod range;
 mod saved_index;
 mod scratch_index;
 mod submodule;
@@ -35,7 +37,7 @@ pub use locks::Locks;
 pub use texts::CommitText;
 pub use worktree::{Listing, Tracked};
 
-use crate::model::{CommitId, TreePath, any_path};
+use crate::core::{CommitId, TreePath, any_path};
 use crate::sys::process;
 
 /// What ties a process to one repository (`git rev-parse --local-env-vars`, less the user's

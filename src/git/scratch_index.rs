@@ -4,7 +4,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::{Call, Change, Entry, Git};
-use crate::model::{TreeId, TreePath};
+use crate::core::{TreeId, TreePath};
 use crate::sys::files;
 use crate::sys::process::INSTANCE;
 

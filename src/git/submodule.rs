@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{Call, Entry, Git, records};
-use crate::model::{CommitId, TreeId, TreePath};
+use crate::core::{CommitId, TreeId, TreePath};
 
 /// One entry of `.gitmodules`.
 pub struct Module {

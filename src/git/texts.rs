@@ -4,7 +4,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::{Git, records};
-use crate::model::CommitId;
+use crate::core::CommitId;
 
 pub struct CommitText {
     pub message: Vec<u8>,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{Change, Entry, Git, records};
-use crate::model::{TreeId, TreePath};
+use crate::core::{TreeId, TreePath};
 
 impl Git {
     pub fn empty_tree(&self) -> Result<TreeId> {

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::blobs::is_executable;
 use super::{Call, Entry, Git, records};
-use crate::model::{PathSet, TreeId, TreePath};
+use crate::core::{PathSet, TreeId, TreePath};
 
 /// How the files on disk differ from the index.
 #[derive(Default)]

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::Site;
-use crate::model::Diagnostic;
+use crate::core::Diagnostic;
 use crate::sys::files;
 use crate::sys::process::{self, watchdog::Watchdog};
 

@@ -3,6 +3,7 @@
 mod lock;
 mod refs;
 mod site;
+pub mod tree;
 mod worktrees;
 
 use std::fs;
@@ -17,16 +18,15 @@ use refs::Refs;
 pub use site::Site;
 use worktrees::Worktrees;
 
+use crate::core::{CommitId, Diagnostic, PathSet, Place, Plan, Warning, WarningQueue, any_path};
 use crate::git::{Git, Locks};
-use crate::model::{CommitId, Diagnostic, PathSet, Place, Plan, Warning, WarningQueue, any_path};
-use crate::probe::{self, MakeWorktree};
-use crate::sys::files::{self, Survives};
-use crate::sys::process::{self, INSTANCE};
-use crate::sys::signals;
-use crate::workspace::{
+use crate::guard::tree::{
     Backups, Checkout, Environments, IgnoredChanges, Isolation, Kept, TreeStatus, Unprotected,
     Workspace,
 };
+use crate::sys::files::{self, Survives};
+use crate::sys::process::{self, INSTANCE};
+use crate::sys::signals;
 
 /// The directory with a record of each worktree that was made for fresh builds.
 const FRESH_WORKTREES: &str = "fresh";
@@ -34,13 +34,28 @@ const FRESH_WORKTREES: &str = "fresh";
 /// Freed before the restore, which must work on a full disk.
 const BALLAST_BYTES: usize = 256 * 1024;
 
+/// Makes a temporary worktree for fresh builds.
+pub type MakeWorktree = Box<dyn Fn() -> Result<Workspace> + Send>;
+
+/// How to run the user's commands that a restore may owe. Each gets the note that a probe left.
+#[derive(Clone, Copy)]
+pub struct OwedCommands {
+    pub teardown: fn(&Path, &WarningQueue),
+    pub install: fn(&Path, &CommitId, &WarningQueue),
+}
+
 /// Clears what a killed run left, unless the user has yet to choose between restoring and resuming.
-pub fn clear_earlier_run(site: &Site, resume: bool, warnings: &WarningQueue) -> Result<()> {
+pub fn clear_earlier_run(
+    site: &Site,
+    resume: bool,
+    owed: OwedCommands,
+    warnings: &WarningQueue,
+) -> Result<()> {
     let Some(guard) = Guard::left_behind(site, warnings)? else {
         return Ok(());
     };
     ensure!(resume || !guard.is_unrestored()?, Diagnostic::Unrestored);
-    Ok(guard.restore()?)
+    Ok(guard.restore(owed)?)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -245,23 +260,23 @@ impl Guard {
         })
     }
 
-    pub fn restore(self) -> Result<(), Diagnostic> {
+    pub fn restore(self, owed: OwedCommands) -> Result<(), Diagnostic> {
         let mut start = None;
-        self.undo(&mut start)
+        self.undo(owed, &mut start)
             .map_err(|error| not_restored(&error, start, &self.dir))
     }
 
-    fn undo(&self, start: &mut Option<String>) -> Result<()> {
+    fn undo(&self, owed: OwedCommands, start: &mut Option<String>) -> Result<()> {
         let _shield = signals::Shield::raise();
         files::remove(&self.dir.join("ballast"))?;
         process::stop_strays(&self.record.instance);
         files::children(&self.dir.join("teardowns"))
             .iter()
-            .for_each(|note| probe::make_up_teardown(note, &self.warnings));
+            .for_each(|note| (owed.teardown)(note, &self.warnings));
         let left = self
             .git
             .as_ref()
-            .map_or(Ok(()), |git| self.leave_repository(git, start));
+            .map_or(Ok(()), |git| self.leave_repository(git, owed, start));
         let prefix = files::temporary_prefix(&self.record.instance);
         for dir in files::children(&self.record.temp_dir) {
             if dir
@@ -276,7 +291,12 @@ impl Guard {
     }
 
     /// Each part is tried even if the one before it has failed.
-    fn leave_repository(&self, git: &Git, start: &mut Option<String>) -> Result<()> {
+    fn leave_repository(
+        &self,
+        git: &Git,
+        owed: OwedCommands,
+        start: &mut Option<String>,
+    ) -> Result<()> {
         let mut results = Vec::new();
         let notes = files::children(&self.dir.join(FRESH_WORKTREES));
         let fresh: Vec<Worktrees> = notes
@@ -293,7 +313,7 @@ impl Guard {
             results.push(worktrees.remove(git, &self.warnings));
         }
         if self.record.worktrees.is_none() {
-            results.push(self.leave_users_tree(git, start));
+            results.push(self.leave_users_tree(git, owed, start));
         }
         if let Some(ignored) = &self.record.unchecked_tree {
             results.push(
@@ -314,7 +334,12 @@ impl Guard {
         results.into_iter().collect()
     }
 
-    fn leave_users_tree(&self, git: &Git, start: &mut Option<String>) -> Result<()> {
+    fn leave_users_tree(
+        &self,
+        git: &Git,
+        owed: OwedCommands,
+        start: &mut Option<String>,
+    ) -> Result<()> {
         if self.is_orphan {
             git.clear_stale_locks(if self.is_unrestored()? {
                 Locks::All
@@ -335,8 +360,7 @@ impl Guard {
         if let Some(checkout) = self.users_tree(git)? {
             *start = Some(checkout.initial().head.name().to_string());
             let commit = checkout.initial().head.commit.clone();
-            let reinstall =
-                || probe::make_up_install(&self.install_note(), &commit, &self.warnings);
+            let reinstall = || (owed.install)(&self.install_note(), &commit, &self.warnings);
             if self.is_orphan {
                 checkout.recover(&reinstall)
             } else {

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::core::{CommitId, Warning, WarningQueue};
 use crate::git::{self, Git, Head};
-use crate::model::{CommitId, Warning, WarningQueue};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Refs {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use crate::core::fnv;
 use crate::git::Git;
-use crate::model::fnv;
 
 #[derive(Clone)]
 pub enum Site {

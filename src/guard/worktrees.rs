@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::core::{CommitId, Warning, WarningQueue, any_path};
 use crate::git::Git;
-use crate::model::{CommitId, Warning, WarningQueue, any_path};
+use crate::guard::tree::{Checkout, Environments, InitialState, Kept};
 use crate::sys::files;
 use crate::sys::process::INSTANCE;
-use crate::workspace::{Checkout, Environments, InitialState, Kept};
 
 /// Recorded before any is made, so that a restore finds them all.
 #[derive(Clone, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{any_path, fnv};
+use crate::core::{any_path, fnv};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 

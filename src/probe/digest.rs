@@ -7,7 +7,8 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::frameworks;
-use crate::model::{Digest, Weight, shape, text};
+use crate::core::{Digest, Weight, shape};
+use crate::sys::text;
 
 /// Of each weight, this many of the first lines are kept, and as many of the last.
 const KEPT: usize = 6;
@@ -194,8 +195,8 @@ mod tests {
     use std::collections::HashSet;
 
     use super::*;
-    use crate::model::Likeness::{self, Related, Same, Unlike};
-    use crate::model::Symptom;
+    use crate::core::Likeness::{self, Related, Same, Unlike};
+    use crate::core::Symptom;
 
     fn digest(output: &str, has_passed: bool) -> Digest {
         let mut digester = Digester::default();

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::model::{FrameworkReport, Termination};
+use crate::core::{FrameworkReport, Termination};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Meaning {

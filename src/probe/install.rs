@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::Feedback;
 use super::steps::Round;
-use crate::git::Git;
-use crate::model::{
+use crate::core::{
     CommitId, Install, StepOutcome, Steps, Termination, TreeId, Warning, WarningQueue,
 };
+use crate::git::Git;
 use crate::sys::files::{self, Survives};
 use crate::sys::signals;
 

@@ -14,8 +14,9 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::digest::readable;
-use crate::model::{Digest, SuiteReport, TestResult, Weight, any_path, text};
+use crate::core::{Digest, SuiteReport, TestResult, Weight, any_path};
 use crate::sys::process::INSTANCE;
+use crate::sys::text;
 use crate::sys::{files, moves};
 
 const LARGEST_MIB: u64 = 64;
@@ -134,7 +135,7 @@ impl Stamp {
         let (id, changed, attributes) = {
             let content = files::read_at_most(path, LARGEST_MIB).unwrap_or_default();
             (
-                u64::from(crate::model::fnv(&content)),
+                u64::from(crate::core::fnv(&content)),
                 facts.modified().ok(),
                 [0; 4],
             )

@@ -11,14 +11,19 @@ mod scan;
 mod steps;
 mod worker;
 
-pub use install::{Installer, make_up_install};
+pub use install::Installer;
 pub use junit::find_reports;
 pub use output::excerpt;
 pub use scan::match_again;
-pub use steps::make_up_teardown;
-pub use worker::{Finished, Job, MakeWorktree, Worker, WorkerSetup};
+pub use worker::{Finished, Job, Worker, WorkerSetup};
 
-use crate::model::{CommitId, Termination, WarningQueue};
+use crate::core::{CommitId, Termination, WarningQueue};
+use crate::guard::OwedCommands;
+
+pub const OWED_COMMANDS: OwedCommands = OwedCommands {
+    teardown: steps::make_up_teardown,
+    install: install::make_up_install,
+};
 
 /// Where a probe's news go while it runs.
 #[derive(Clone)]

@@ -12,8 +12,9 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::scan::Scan;
-use crate::model::{OutputSummary, Patterns, Termination, text};
+use crate::core::{OutputSummary, Patterns, Termination};
 use crate::sys::process::INSTANCE;
+use crate::sys::text;
 
 /// A log keeps this much of the start of the output, and this much of its end.
 const LOG_HEAD: usize = 4 << 20;

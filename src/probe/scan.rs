@@ -6,7 +6,8 @@ use bstr::ByteSlice;
 
 use super::digest::{Digester, readable};
 use super::frameworks;
-use crate::model::{OutputSummary, Pattern, Patterns, text};
+use crate::core::{OutputSummary, Pattern, Patterns};
+use crate::sys::text;
 
 /// What one stream has shown so far.
 #[derive(Default)]

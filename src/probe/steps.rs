@@ -13,12 +13,12 @@ use tempfile::TempDir;
 use super::junit::Reports;
 use super::output::{Listener, Log};
 use super::{Feedback, Reply, Undo};
-use crate::git;
-use crate::model::{
+use crate::core::{
     CommitId, Cost, Diagnostic, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination,
     Warning, WarningQueue,
     any_path::{self, StoredPath},
 };
+use crate::git;
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, Daemons, Group, INSTANCE};
 use crate::sys::signals;

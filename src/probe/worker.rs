@@ -11,13 +11,14 @@ use super::install::Installer;
 use super::launcher::Launcher;
 use super::output::Log;
 use super::steps::{Round, RoundResult};
-use crate::git::Git;
-use crate::model::{
+use crate::core::{
     Attempts, Cost, Diagnostic, Finding, Layer, Location, Output, Position, Step, StepOutcome,
     Steps, Target, Termination, Unprepared, Warning, judge,
 };
-use crate::overlay::Overlays;
-use crate::workspace::Workspace;
+use crate::git::Git;
+use crate::git::overlay::Overlays;
+use crate::guard::MakeWorktree;
+use crate::guard::tree::Workspace;
 
 /// Clusters lose a job now and then.
 const LAUNCHES: usize = 3;
@@ -55,9 +56,6 @@ pub struct WorkerSetup {
     pub launcher: Option<Arc<Launcher>>,
     pub feedback: Feedback,
 }
-
-/// Makes a temporary worktree for fresh builds.
-pub type MakeWorktree = Box<dyn Fn() -> Result<Workspace> + Send>;
 
 struct FreshTree {
     workspace: Workspace,

@@ -3,9 +3,10 @@
 use super::probes::Row;
 use super::tallies::{Tally, tallies};
 use super::{findings, format, observations};
-use crate::model::{Estimate, Evidence, text};
-use crate::search::Node;
-use crate::search::noisy::{Noise, median};
+use crate::core::search::Node;
+use crate::core::search::noisy::{Noise, median};
+use crate::core::{Estimate, Evidence};
+use crate::sys::text;
 
 pub const WIDTH: f64 = 900.0;
 /// Room for the labels of the y axis.

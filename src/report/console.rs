@@ -10,7 +10,8 @@ use indicatif::{MultiProgress, ProgressDrawTarget, TermLike};
 use terminal_size::{Height, Width};
 
 use super::format;
-use crate::model::{Diagnostic, Message, Outcome, text};
+use crate::core::{Diagnostic, Message, Outcome};
+use crate::sys::text;
 
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();

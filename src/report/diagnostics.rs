@@ -1,8 +1,9 @@
 //! Words for each refusal and failure: what happened, and what to type next.
 
 use super::format;
-use crate::model::{Carry, Diagnostic, Direction, Message, MissingRevision, text};
+use crate::core::{Carry, Diagnostic, Direction, Message, MissingRevision};
 use crate::probe;
+use crate::sys::text;
 
 pub const UNSHALLOW: &str = "type `git fetch --unshallow --tags`";
 const OWN_ENVIRONMENT: &str = "give each worktree an environment of its own, as `uv run` does, or \

@@ -1,7 +1,7 @@
 //! Words for an endpoint that is not what the user said.
 
 use super::observations::{last_words, name, reason};
-use crate::model::{
+use crate::core::{
     Evidence, Finding, Likeness, Method, Observation, Obstacle, Plan, Purpose, Verdict,
     bad_end_failures, closest,
 };
@@ -115,11 +115,11 @@ fn flaky(plan: &Plan) -> Option<&'static str> {
 
 fn older_or_outside(plan: &Plan) -> Vec<Option<&'static str>> {
     let older = match plan.direction {
-        crate::model::Direction::Breakage => {
+        crate::core::Direction::Breakage => {
             "the bug may be older, and --find-good in place of \
             --good steps back until a commit passes"
         }
-        crate::model::Direction::Fix => "the bug may not be fixed yet",
+        crate::core::Direction::Fix => "the bug may not be fixed yet",
     };
     vec![
         Some(older),

@@ -2,7 +2,7 @@
 
 use super::format::{self, shell_word};
 use super::summary::SearchSummary;
-use crate::model::{
+use crate::core::{
     Direction, Explanation, MergeFault, PackageChange, PackageTool, Plan, Revert, RevertCheck,
     Smallest,
 };
@@ -166,7 +166,7 @@ pub fn next_search(plan: &Plan, explanation: &Explanation) -> Option<[String; 2]
     let builds = steps
         .build
         .iter()
-        .filter(|script| !crate::model::is_install_command(script));
+        .filter(|script| !crate::core::is_install_command(script));
     let builds = std::iter::once(&install)
         .chain(builds)
         .map(|script| ("build", script));
@@ -207,7 +207,7 @@ pub fn patch(explanation: &Explanation, most: usize) -> Option<String> {
     let lines: Vec<_> = smallest
         .patch
         .lines()
-        .map(|line| crate::model::text::shortened(line, 300))
+        .map(|line| crate::sys::text::shortened(line, 300))
         .collect();
     let more = (lines.len() > most).then(|| format!("… and {} more lines", lines.len() - most));
     Some(Vec::from_iter(lines.into_iter().take(most).chain(more)).join("\n"))

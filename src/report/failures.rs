@@ -1,8 +1,8 @@
 //! The table from culprit to tests, for a suite.
 
 use super::format;
-use crate::model::text;
 use crate::runner::{Answer, FailureGroup};
+use crate::sys::text;
 
 /// Further tests of one group are left to `--json`.
 const LISTED: usize = 20;

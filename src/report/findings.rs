@@ -2,9 +2,10 @@
 
 use super::format;
 use super::summary::SearchSummary;
-use crate::model::{CommitId, Estimate, Verdict, text};
-use crate::search::Stretches;
-use crate::search::noisy::{Disturbance, Level, Noise};
+use crate::core::search::Stretches;
+use crate::core::search::noisy::{Disturbance, Level, Noise};
+use crate::core::{CommitId, Estimate, Verdict};
+use crate::sys::text;
 
 pub fn range(search: &SearchSummary) -> String {
     let shorts = |verdict| {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use crate::model::text::inert;
+use crate::sys::text::inert;
 
 /// Sets a command's output off from the driver's own words.
 pub fn quoted_output(text: &str) -> String {

@@ -5,8 +5,9 @@ use askama::Template;
 use super::charts::{self, Chart, WIDTH};
 use super::format;
 use super::page::{Block, Page};
-use crate::model::{Evidence, text};
+use crate::core::Evidence;
 use crate::probe;
+use crate::sys::text;
 
 #[derive(Template)]
 #[template(path = "report.html", whitespace = "minimize")]

@@ -9,12 +9,13 @@ use serde::Serialize;
 use super::observations;
 use super::summary::{SearchSummary, Summary, WordedWarning};
 use super::tallies::tallies;
-use crate::model::{
+use crate::core::search::noisy::Level;
+use crate::core::{
     Commit, CommitId, Estimate, Evidence, Explanation, MergeFault, Message, Observation, Outcome,
-    PackageChange, Purpose, Revert, TreePath, Verdict, text,
+    PackageChange, Purpose, Revert, TreePath, Verdict,
 };
 use crate::runner::{Answer, FailureGroup};
-use crate::search::noisy::Level;
+use crate::sys::text;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -92,7 +93,7 @@ struct Noise<'a> {
     before: Level,
     after: Level,
     share: Option<Level>,
-    disturbance: Option<crate::search::noisy::Disturbance>,
+    disturbance: Option<crate::core::search::noisy::Disturbance>,
     unchanged: f64,
     suspects: Vec<Suspect<'a>>,
     commits: Vec<Runs<'a>>,

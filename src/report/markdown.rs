@@ -1,7 +1,7 @@
 //! The report as Markdown.
 
 use super::page::{Block, Page};
-use crate::model::text;
+use crate::sys::text;
 
 /// One line in which nothing is markup.
 fn escaped(text: &str) -> String {

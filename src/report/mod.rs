@@ -31,8 +31,9 @@ pub use question::ask;
 pub use reporter::Reporter;
 pub use written::Destination;
 
-use crate::model::{TreePath, text};
-use crate::workspace::Unprotected;
+use crate::core::TreePath;
+use crate::guard::tree::Unprotected;
+use crate::sys::text;
 
 /// The news of `--restore`.
 pub fn restored(was_needed: bool) {

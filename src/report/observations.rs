@@ -3,12 +3,12 @@
 use std::fmt::Display;
 
 use super::format;
-use crate::model::{
+use crate::core::{
     CommitId, Evidence, Finding, Label, Layer, Method, Observation, OutputSummary, Rule,
     StepOutcome, SuiteReport, Symptom, Termination, TestResult, Unprepared, judge_test, symptom,
-    text,
 };
 use crate::probe;
+use crate::sys::text;
 
 pub fn label(label: &Label) -> String {
     match label {

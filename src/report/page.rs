@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::probes::Probes;
 use super::summary::{SearchSummary, Summary};
 use super::{explanation, failures, findings, format, observations};
-use crate::model::{CommitId, Observation, Outcome, Verdict, any_path::StoredPath};
+use crate::core::{CommitId, Observation, Outcome, Verdict, any_path::StoredPath};
 
 /// Longer lists of candidates are left to `--json`, and a brief report has only this many of the
 /// newest probes.

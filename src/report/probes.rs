@@ -1,8 +1,9 @@
 //! The table of probes in a written report.
 
 use super::{format, observations};
-use crate::model::{CommitId, Direction, Evidence, Observation, Window, text};
-use crate::search::Side;
+use crate::core::search::Side;
+use crate::core::{CommitId, Direction, Evidence, Observation, Window};
+use crate::sys::text;
 
 #[derive(Default)]
 pub struct Probes<'a> {

@@ -8,9 +8,9 @@ use terminal_size::Width;
 use super::console::{self, DIM};
 use super::tallies::tallies;
 use super::{format, observations, warnings};
-use crate::model::text::{self, inert, shortened};
-use crate::model::{CommitId, Estimate, Evidence, Location, Observation, Verdict};
+use crate::core::{CommitId, Estimate, Evidence, Location, Observation, Verdict};
 use crate::runner::Notice;
+use crate::sys::text::{self, inert, shortened};
 
 const STEPS: u64 = 1000;
 /// A log gets a line after this long without one. The wait then doubles, up to a minute.

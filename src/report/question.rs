@@ -6,7 +6,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::console;
-use crate::model::{CommitId, Termination};
+use crate::core::{CommitId, Termination};
 use crate::probe::Reply;
 
 const REPLIES: [(&str, Reply); 6] = [

@@ -3,10 +3,10 @@
 use super::diagnostics::{self, UNSHALLOW};
 use super::observations::{self, commit_name, last_words, name};
 use super::{endpoints, format};
-use crate::model::{
+use crate::core::{
     CommitId, Evidence, Finding, Limit, Message, Method, Observation, Obstacle, Reason, Verdict,
-    text,
 };
+use crate::sys::text;
 
 const OUTSIDE_CAUSES: &str = "look outside git: a service, a tool or an unpinned dependency that \
     changed, or a test that was always flaky";

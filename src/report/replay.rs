@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::summary::SearchSummary;
-use crate::search::Side;
+use crate::core::search::Side;
 use crate::sys::files::{self, Survives};
 
 pub fn save(summary: &SearchSummary) -> Result<PathBuf> {

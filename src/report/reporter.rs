@@ -13,11 +13,11 @@ use super::{
     Destination, console, diagnostics, format, json, reasons, replay, terminal, warnings, written,
 };
 use crate::cli::Options;
-use crate::model::{
+use crate::core::{
     Diagnostic, Evidence, Message, Outcome, Reason, Staleness, Warning, WarningQueue,
 };
+use crate::journal::Journal;
 use crate::runner::{Answer, Conclusion, Culprit, Notice, Observer};
-use crate::store::Journal;
 
 pub struct Reporter {
     pub destinations: Vec<Destination>,
@@ -280,7 +280,7 @@ fn dates(evidence: &Evidence) -> impl Iterator<Item = String> {
         .chain([(&named.new, &ends.new)]);
     pairs
         .filter(|(name, _)| {
-            !evidence.plan.searches_values() && crate::space::end_of_day(name).is_some()
+            !evidence.plan.searches_values() && crate::git::range::end_of_day(name).is_some()
         })
         .map(|(name, commit)| format!("The last commit by {name} is {}.", commit.short()))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::cli::Options;
-use crate::model::{
+use crate::core::{
     CommitId, Evidence, Explanation, Layer, Message, Observation, Outcome, Pick, Verdict,
     WarningCode,
 };

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{format, observations};
-use crate::model::{CommitId, Evidence, Finding, Observation};
-use crate::search::Node;
-use crate::search::noisy::median;
+use crate::core::search::Node;
+use crate::core::search::noisy::median;
+use crate::core::{CommitId, Evidence, Finding, Observation};
 
 pub struct Tally<'a> {
     pub commit: &'a CommitId,

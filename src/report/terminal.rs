@@ -6,9 +6,9 @@ use super::console::BOLD;
 use super::summary::{SearchSummary, Summary};
 use super::tallies::{Tally, tallies};
 use super::{explanation, failures, findings, format};
-use crate::model::text::{self, inert, shortened};
-use crate::model::{Explanation, Outcome};
+use crate::core::{Explanation, Outcome};
 use crate::runner::Culprit;
+use crate::sys::text::{self, inert, shortened};
 
 pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
     let search = summary

@@ -4,9 +4,10 @@ use super::format::few;
 use super::observations::{commit_name, explained, layers, name, reason};
 use super::summary::WordedWarning;
 use super::{format, reasons};
-use crate::model::{Evidence, Staleness, Warning, text};
-use crate::search::Side;
-use crate::workspace::SUFFIX;
+use crate::core::search::Side;
+use crate::core::{Evidence, Staleness, Warning};
+use crate::guard::tree::SUFFIX;
+use crate::sys::text;
 
 /// Without the `evidence`, those about a search are left to their code.
 pub fn describe(warning: &Warning, evidence: Option<&Evidence>) -> WordedWarning {

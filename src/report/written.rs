@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::page::Page;
 use super::summary::Summary;
 use super::{format, html, markdown};
-use crate::model::{Diagnostic, ErrorCode};
+use crate::core::{Diagnostic, ErrorCode};
 use crate::sys::files::{self, Survives};
 
 #[derive(Clone, Copy)]

@@ -17,13 +17,13 @@ pub use scheduler::{Executor, Scheduler};
 pub use suite::{Answer, FailureGroup};
 pub use verify::Culprit;
 
-use crate::git::Git;
-use crate::model::{
+use crate::core::{
     CommitId, Diagnostic, Ends, Event, Evidence, Explanation, OldEnd, Reason, StepOutcome, Warning,
 };
-use crate::overlay::Overlays;
+use crate::git::Git;
+use crate::git::overlay::Overlays;
+use crate::git::range;
 use crate::probe::Undo;
-use crate::space;
 use crate::sys::signals;
 use strategy::{GitBisect, Lead, LookBack, Planner, Posterior, WithClues, WithEndpoints};
 use verify::Ruling;
@@ -190,7 +190,7 @@ fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
             old: OldEnd::Sought,
             new: range.ends.new.clone(),
         };
-        scheduler.replace_range(space::read(repository.git, &evidence.plan, ends)?);
+        scheduler.replace_range(range::read(repository.git, &evidence.plan, ends)?);
     }
     let evidence = scheduler.evidence();
     let lead = if evidence.plan.noise().is_some() {
@@ -217,7 +217,7 @@ fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
         old: OldEnd::Known(vec![good]),
         new: evidence.range.ends.new.clone(),
     };
-    let range = space::read(repository.git, &evidence.plan, ends)?;
+    let range = range::read(repository.git, &evidence.plan, ends)?;
     scheduler.replace_range(range);
     search(scheduler, repository)
 }

@@ -1,7 +1,7 @@
 //! How the runner tells the layers above it what is going on.
 
 use super::Culprit;
-use crate::model::{Commit, CommitId, Evidence, Label, Location, Observation, Warning};
+use crate::core::{Commit, CommitId, Evidence, Label, Location, Observation, Warning};
 
 pub enum Notice<'a> {
     /// The range is known, or has been replaced.

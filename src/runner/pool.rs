@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 use super::Executor;
-use crate::model::Output;
+use crate::core::Output;
 use crate::probe::{Finished, Job, Worker};
 use crate::sys::signals;
 

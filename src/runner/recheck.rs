@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::Scheduler;
 use super::strategy::Trial;
-use crate::model::{Event, Evidence, Purpose, Staleness, Verdict, Warning};
+use crate::core::{Event, Evidence, Purpose, Staleness, Verdict, Warning};
 
 pub fn saved_bounds(scheduler: &mut Scheduler) -> Result<()> {
     // A person is asked nothing twice.

@@ -7,13 +7,13 @@ use anyhow::{Result, ensure};
 
 use super::strategy::{Next, Strategy, Workers};
 use super::{Notice, Observer};
-use crate::git::Git;
-use crate::model::{
+use crate::core::{
     CommitId, Event, Evidence, Label, Limit, Location, Observation, ObservationId, Output, Purpose,
     Range, Reason, Request, Verdict, Warning, WarningQueue,
 };
+use crate::git::Git;
+use crate::journal::Journal;
 use crate::probe::{Finished, Job};
-use crate::store::Journal;
 use crate::sys::signals;
 
 /// How soon a signal or a limit is noticed.

@@ -8,11 +8,11 @@ use super::{
     Conclusion, Culprit, Notice, Repository, Scheduler, Space, explain, find_culprit, reason_for,
     recheck,
 };
-use crate::model::{
+use crate::core::{
     CommitId, Event, Evidence, Explanation, Finding, Outcome, Purpose, Reason, SuiteReport,
     TestResult, Verdict, shape,
 };
-use crate::space;
+use crate::git::range;
 
 /// Tests that share an answer.
 pub struct FailureGroup {
@@ -51,7 +51,7 @@ impl Answer {
 struct Unanswered {
     test: String,
     reason: Reason,
-    range: crate::model::Range,
+    range: crate::core::Range,
 }
 
 #[derive(Default)]
@@ -155,7 +155,7 @@ impl Suite {
             let evidence = scheduler.evidence();
             if evidence.range.ends != first_ends {
                 // Each test has a good commit of its own to be found.
-                scheduler.restore_range(space::read(
+                scheduler.restore_range(range::read(
                     repository.git,
                     &evidence.plan,
                     first_ends.clone(),

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::model::TreePath;
+use crate::core::TreePath;
 
 /// Whether anything is at `path`, a dangling link included.
 pub fn exists(path: &Path) -> bool {

@@ -5,3 +5,4 @@ pub mod moves;
 pub mod process;
 pub mod signals;
 pub mod stamp;
+pub mod text;

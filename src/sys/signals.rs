@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use anyhow::Result;
 
 use super::process::{system, watchdog};
-use crate::model::Diagnostic;
+use crate::core::Diagnostic;
 
 static RECEIVED: AtomicUsize = AtomicUsize::new(0);
 static SHIELDED: AtomicBool = AtomicBool::new(false);

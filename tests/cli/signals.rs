@@ -70,9 +70,7 @@ fn more_signals_do_not_break_off_the_restore() {
 fn a_second_signal_ends_a_git_that_holds_the_index() {
     let repo = History::line(9).broken_at(5).create();
     let hold = r#"trap '' TERM; touch .git/index.lock; echo > "$OUTSIDE/held"; sleep 60"#;
-    let stuck = repo.with_git_shim(&format!(
-        r#"case "$*" in *checkout-index*) {hold};; esac"#
-    ));
+    let stuck = repo.with_git_shim(&format!(r#"case "$*" in *checkout-index*) {hold};; esac"#));
     let before = repo.state();
     let mut driver = stuck.start(&["--json", "--good", "HEAD~8", "--cmd", TEST]);
     repo.wait_for("held");

@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::inner_search::{first_new, test};
-use crate::git::{Entry, Favour, Git};
-use crate::model::{
+use crate::core::search::Side;
+use crate::core::{
     Commit, CommitId, Evidence, Explanation, Inner, Label, MergeFault, Pick, Purpose, Request,
     TreeId,
 };
-use crate::overlay::{self, FileChange, Laid};
+use crate::git::overlay::{self, FileChange, Laid};
+use crate::git::{Entry, Favour, Git};
 use crate::runner::{Repository, Scheduler};
-use crate::search::Side;
 
 /// Returns the commit whose own change is to be cut down.
 pub fn into_merge(

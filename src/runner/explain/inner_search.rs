@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::side_of;
+use crate::core::search::{Node, Search, Side};
+use crate::core::{Commit, CommitId, Ends, Evidence, OldEnd, Range, Request, Warning};
 use crate::git::Git;
-use crate::model::{Commit, CommitId, Ends, Evidence, OldEnd, Range, Request, Warning};
+use crate::git::range;
 use crate::runner::Scheduler;
 use crate::runner::strategy::{Next, Strategy, Trial, Workers};
-use crate::search::{Node, Search, Side};
-use crate::space;
 
 /// The probe that stands for one commit of the other history, if there can be one.
 pub type Experiment<'a> = &'a dyn Fn(&Evidence, &CommitId) -> Result<Option<Request>>;
@@ -26,7 +26,7 @@ pub fn first_new(
         old: OldEnd::Known(vec![old.clone()]),
         new: new.clone(),
     };
-    if let Some(range) = space::between(git, ends, false)?
+    if let Some(range) = range::between(git, ends, false)?
         && let Some(node) = scheduler.run(InnerSearch {
             range: &range,
             experiment,

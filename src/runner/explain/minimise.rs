@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::model::{CommitId, Evidence, Label, Purpose, Request, TreeId, Unit};
-use crate::overlay::{Part, Parts};
+use crate::core::search::{Side, minimise};
+use crate::core::{CommitId, Evidence, Label, Purpose, Request, TreeId, Unit};
+use crate::git::overlay::{Part, Parts};
 use crate::runner::strategy::{Next, Strategy, Trial, Workers};
-use crate::search::{Side, minimise};
 
 /// A search is given up after so many trials, or so many that cannot be tested. Most choices of
 /// lines do not build.

@@ -8,13 +8,13 @@ use anyhow::Result;
 
 use super::strategy::{Comparison, Trial};
 use super::{Culprit, Notice, Repository, Scheduler, reason_for};
-use crate::git::{Favour, Git};
-use crate::model::{
+use crate::core::search::{Side, clues};
+use crate::core::{
     Commit, CommitId, Diagnostic, Event, Evidence, Explanation, Label, Pick, Purpose, Reason,
     Request, Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
 };
-use crate::overlay::{self, Laid, Part, Parts};
-use crate::search::{Side, clues};
+use crate::git::overlay::{self, Laid, Part, Parts};
+use crate::git::{Favour, Git};
 use crate::sys::files::{self, Survives};
 use minimise::Minimise;
 

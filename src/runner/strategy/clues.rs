@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{Next, Strategy, Workers};
+use crate::core::{Evidence, clue_words};
 use crate::git::Git;
-use crate::model::{Evidence, clue_words};
-use crate::space::{MOST_WEIGHED, Texts};
+use crate::git::range::{MOST_WEIGHED, Texts};
 
 pub struct WithClues<'a, S> {
     search: S,

@@ -5,8 +5,8 @@ use anyhow::Result;
 
 use super::posterior::costs;
 use super::{Next, Strategy, Workers};
-use crate::model::{Evidence, ObservationId, Request, runs_of};
-use crate::search::Side;
+use crate::core::search::Side;
+use crate::core::{Evidence, ObservationId, Request, runs_of};
 
 /// A turn lasts as long as a build, within these numbers of runs.
 const SHORTEST_TURN: usize = 3;

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::{Evidence, Finding, Method, ObservationId};
+use crate::core::{Evidence, Finding, Method, ObservationId};
 
 /// How unlikely it must be that a flaky test changed its result on new builds alone.
 const COINCIDENCE: f64 = 0.001;

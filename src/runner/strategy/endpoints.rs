@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::posterior::costs;
 use super::{Lead, Next, Strategy, Workers};
-use crate::model::{
+use crate::core::search::Side;
+use crate::core::{
     CommitId, Evidence, Finding, Obstacle, Purpose, Request, Verdict, old_ends, runs_of,
 };
-use crate::search::Side;
 
 /// The checks go first. The search inside gets the slots that they leave.
 pub struct WithEndpoints<S>(pub S);

@@ -7,10 +7,10 @@ use anyhow::{Result, ensure};
 
 use super::planner::Planner;
 use super::{Lead, Next, Strategy, Workers};
+use crate::core::search::Side;
+use crate::core::{CommitId, Evidence, Purpose, guided, search_with_twins};
 use crate::git::Git;
 use crate::git::bisect::{Answer, BisectRun, Start};
-use crate::model::{CommitId, Evidence, Purpose, guided, search_with_twins};
-use crate::search::Side;
 
 /// Git walks the ancestry anew for each merge. At this many commits times merges, a step takes it
 /// about a second.

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::{Lead, Next, Strategy, Workers};
-use crate::model::{CommitId, Evidence, Purpose};
-use crate::search::{Node, Search, Side};
+use crate::core::search::{Node, Search, Side};
+use crate::core::{CommitId, Evidence, Purpose};
 
 pub struct LookBack;
 

@@ -22,8 +22,8 @@ pub use planner::Planner;
 pub use posterior::Posterior;
 pub use trial::Trial;
 
-use crate::model::{Clues, CommitId, Evidence, ObservationId, Request};
-use crate::search::Node;
+use crate::core::search::Node;
+use crate::core::{Clues, CommitId, Evidence, ObservationId, Request};
 
 pub trait Strategy {
     type Output;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Lead, Next, Strategy, Workers};
-use crate::model::{Evidence, Purpose, guided, search_with_twins};
+use crate::core::{Evidence, Purpose, guided, search_with_twins};
 
 pub struct Planner;
 

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::{Lead, Next, Strategy, Workers, differing_builds};
-use crate::model::{CommitId, Evidence, ObservationId, Purpose, old_ends, spot_of};
-use crate::search::noisy::{self, Conclusion, Costs, Spot, Step, median};
+use crate::core::search::noisy::{self, Conclusion, Costs, Spot, Step, median};
+use crate::core::{CommitId, Evidence, ObservationId, Purpose, old_ends, spot_of};
 
 pub struct Posterior {
     /// What was seen before this has been to the verifier already.

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::{Next, Strategy, Workers};
-use crate::model::{Evidence, Observation, ObservationId, Purpose, Request, runs_of};
-use crate::search::Side;
+use crate::core::search::Side;
+use crate::core::{Evidence, Observation, ObservationId, Purpose, Request, runs_of};
 
 /// A tree that is still in doubt after this many runs lies between the two sides.
 const MOST_RUNS: usize = 300;

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::{Ruling, contradiction, fresh, outage, parents};
-use crate::model::{Commit, CommitId, Evidence, ObservationId, Place, Purpose, Reason, Verdict};
+use crate::core::search::Side;
+use crate::core::{Commit, CommitId, Evidence, ObservationId, Place, Purpose, Reason, Verdict};
 use crate::runner::strategy::{Comparison, Next, Strategy, Trial, Workers};
 use crate::runner::{Notice, Scheduler};
-use crate::search::Side;
 
 pub fn check(scheduler: &mut Scheduler, suspect: &Commit) -> Result<Option<Ruling>> {
     let evidence = scheduler.evidence();

@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::{Ruling, fresh, outage};
-use crate::model::{
+use crate::core::search::Side;
+use crate::core::{
     Commit, CommitId, Cut, Event, Evidence, Likeness, Observation, ObservationId, Purpose, Reason,
     Verdict, Warning, bad_end_failures, closest, failures_of,
 };
 use crate::runner::Scheduler;
-use crate::search::Side;
 
 /// More runs of the commit, on the build that it has.
 const REPEATS: usize = 4;

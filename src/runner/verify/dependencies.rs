@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Ruling;
-use crate::model::{Commit, Place, Plan, TreePath, Warning, is_install_command, is_lock_file};
+use crate::core::{Commit, Place, Plan, TreePath, Warning, is_install_command, is_lock_file};
 use crate::runner::{Repository, Scheduler};
 
 pub fn check(

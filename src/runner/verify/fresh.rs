@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Ruling, outage};
-use crate::model::{
+use crate::core::{
     CommitId, Event, Evidence, Likeness, Location, Observation, ObservationId, OldEnd, Place,
     Purpose, StaleOutput, Verdict, Warning, bad_end_failures, closest,
 };

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::{Ruling, fresh};
+use crate::core::search::Side;
+use crate::core::{Cut, Event, Reason, Verdict, Warning};
 use crate::git::Git;
-use crate::model::{Cut, Event, Reason, Verdict, Warning};
 use crate::runner::Scheduler;
-use crate::search::Side;
 
 /// Returns whether the search has run into history with a root of its own, which is now left out.
 pub fn set_aside_imported(scheduler: &mut Scheduler) -> Result<bool> {

@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::{Ruling, parents};
-use crate::model::{
+use crate::core::search::Side;
+use crate::core::{
     Commit, CommitId, Evidence, Layer, Layers, Observation, Purpose, Reason, Request, Warning,
 };
 use crate::runner::strategy::Trial;
 use crate::runner::{Repository, Scheduler};
-use crate::search::Side;
 
 pub fn check(
     scheduler: &mut Scheduler,

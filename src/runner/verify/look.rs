@@ -4,9 +4,9 @@
 use anyhow::Result;
 
 use super::symptom::Failing;
-use crate::model::{CommitId, Direction, Evidence, Likeness, Purpose, Verdict};
+use crate::core::search::{Node, Search};
+use crate::core::{CommitId, Direction, Evidence, Likeness, Purpose, Verdict};
 use crate::runner::strategy::{Next, Strategy, Trial, Workers};
-use crate::search::{Node, Search};
 
 pub struct Look {
     pub odd: Node,

@@ -19,12 +19,12 @@ pub use fresh::finish as finish_fresh_builds;
 
 use super::strategy::Lead;
 use super::{Repository, Scheduler, Space};
-use crate::git::{self, Extent, Git};
-use crate::model::{
+use crate::core::search::Side;
+use crate::core::{
     Commit, CommitId, Cut, Event, Evidence, Finding, ObservationId, Obstacle, Purpose, Reason,
     Verdict, Warning,
 };
-use crate::search::Side;
+use crate::git::{self, Extent, Git};
 
 /// A suspect that has passed every check.
 #[derive(Clone)]
@@ -154,7 +154,7 @@ pub fn verify(scheduler: &mut Scheduler, space: &Space, lead: Lead) -> Result<Ru
     };
     let suspect = match repository {
         Some(repository) => repository.git.describe(&suspect)?,
-        None => crate::space::values::describe(&scheduler.evidence().plan.values, &suspect),
+        None => crate::git::range::values::describe(&scheduler.evidence().plan.values, &suspect),
     };
     for check in CHECKS {
         let objection = match (check, repository) {

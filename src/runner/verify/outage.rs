@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Ruling;
 use super::symptom::Failing;
-use crate::model::{
+use crate::core::{
     CommitId, Event, Evidence, Likeness, ObservationId, Purpose, Reason, Verdict, Warning, likeness,
 };
 use crate::runner::Scheduler;

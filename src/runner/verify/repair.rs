@@ -3,13 +3,13 @@
 
 use anyhow::Result;
 
-use crate::model::{
+use crate::core::search::{Nodes, Side};
+use crate::core::{
     CommitId, Event, Evidence, Finding, Layers, Observation, Obstacle, Pick, Place, Purpose,
     Request, Verdict,
 };
 use crate::runner::strategy::Trial;
 use crate::runner::{Notice, Repository, Scheduler};
-use crate::search::{Nodes, Side};
 
 /// A stretch with more causes than this is cheaper to mend by hand.
 const MOST_REPAIRS: usize = 6;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Ruling;
-use crate::model::{Commit, Place, Reason};
+use crate::core::{Commit, Place, Reason};
 use crate::runner::{Repository, Scheduler};
 
 pub fn check(

@@ -4,12 +4,12 @@ use anyhow::Result;
 
 use super::look::{Look, Looked};
 use super::{Ruling, fresh, outage, search_on_from};
-use crate::model::{
+use crate::core::search::Node;
+use crate::core::{
     CommitId, Direction, Evidence, Likeness, ObservationId, Reason, Verdict, Warning,
     bad_end_failures, closest, failures_of, symptom,
 };
 use crate::runner::Scheduler;
-use crate::search::Node;
 
 /// A look ends where the failure changes. The next goes on from there, for this many kinds of
 /// failure.

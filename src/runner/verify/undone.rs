@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::{Ruling, search_on_from};
+use crate::core::search::Side;
+use crate::core::{Commit, CommitId, Direction, Evidence, Purpose, Warning};
 use crate::git::Git;
-use crate::model::{Commit, CommitId, Direction, Evidence, Purpose, Warning};
 use crate::runner::strategy::Trial;
 use crate::runner::{Repository, Scheduler};
-use crate::search::Side;
 
 /// Only this many of the commits after the suspect are read, and only this many of its files.
 const MOST_COMMITS: usize = 5000;

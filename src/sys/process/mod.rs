@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::model::Termination;
+use crate::core::Termination;
 
 /// Inherited by every descendant, so that one that left its session can still be found.
 const TAG_VARIABLE: &str = "BISECT_DRIVER_TAG";

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use super::system;
-use crate::model::Termination;
+use crate::core::Termination;
 
 /// `sh` from PATH, or else the one that Git for Windows brings.
 pub fn shell() -> io::Result<&'static Path> {

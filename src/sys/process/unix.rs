@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use libc::{c_int, pid_t};
 
 use super::watchdog::Watched;
-use crate::model::Termination;
+use crate::core::Termination;
 use crate::sys::signals;
 
 /// The time between the polite signal and the forced one.

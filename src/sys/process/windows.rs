@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use process_wrap::std::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
 
-use crate::model::Termination;
+use crate::core::Termination;
 
 /// A new process group does not get the console's Ctrl-C.
 pub fn detach(command: &mut Command) -> &mut Command {

@@ -1,0 +1,73 @@
+//! The words by which a search decides where to look first.
+
+use std::collections::BTreeSet;
+
+use super::{Evidence, Finding, Purpose, Verdict, symptom};
+use crate::core::search::Search;
+use crate::core::search::clues::{self, Guide, SPARE_PROBES};
+
+/// Commands and failures have these whatever they are about.
+const FILLER: &str = "and assert assertion at bash be bin build by cargo cat check command ctest \
+    dev do echo error exit expected fail failed false for grep has in is it js lib line make no \
+    node not npm null of on py pytest python run sh src test the tmp to true txt was with";
+
+/// What the words make of the commits.
+#[derive(Clone)]
+pub struct Clues {
+    /// Those that tell commits apart, rarest first.
+    pub words: Vec<String>,
+    /// For each commit of the range. Their mean is 1.
+    pub weights: Vec<f64>,
+}
+
+/// Those of the command, of the bad end's symptom, of the carried paths and of `--clue`.
+pub fn clue_words(evidence: &Evidence) -> BTreeSet<Vec<u8>> {
+    let plan = &evidence.plan;
+    let mut words = BTreeSet::new();
+    let Some(given) = &plan.clues else {
+        return words;
+    };
+    let mut add = |text: &[u8]| clues::words(text, |word| words.extend([word.to_vec()]));
+    add(plan.steps.test.as_bytes());
+    plan.carried
+        .iter()
+        .for_each(|carry| add(carry.path.as_bytes()));
+    let ends = evidence
+        .ends(Verdict::Bad)
+        .iter()
+        .flat_map(|end| evidence.marks_of(end));
+    let mut failures = ends.filter(|mark| matches!(evidence.finding(mark), Finding::Fail(_)));
+    if let Some(symptom) = failures
+        .next()
+        .and_then(|failure| symptom(evidence, failure))
+    {
+        symptom
+            .telling_texts()
+            .for_each(|text| add(text.as_bytes()));
+    }
+    words.retain(|word| !FILLER.split(' ').any(|filler| filler.as_bytes() == word));
+    given
+        .iter()
+        .for_each(|clue| clues::words(clue.as_bytes(), |word| words.extend([word.to_vec()])));
+    words
+}
+
+/// `search`, steered by the clues for as long as they cannot cost more than two probes.
+pub fn guided<'a>(evidence: &'a Evidence, search: Search<'a>) -> Search<'a> {
+    let Some(clues) = evidence.clues() else {
+        return search;
+    };
+    let is_own = |mark: &super::Observation| {
+        mark.purpose == Purpose::Search && mark.id >= evidence.turned_at()
+    };
+    let before = evidence.search_among(|mark| !is_own(mark)).remaining();
+    let made = evidence.marks().filter(|mark| is_own(mark)).count();
+    // Probes that run side by side tell less than one halving each.
+    let jobs = evidence.plan.jobs as f64;
+    let spent = made as f64 * (jobs + 1.0).log2() / jobs;
+    let probes_left = (before as f64).log2().ceil() + SPARE_PROBES - spent;
+    search.guided_by(Guide {
+        weights: &clues.weights,
+        probes_left,
+    })
+}

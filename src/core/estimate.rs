@@ -1,0 +1,260 @@
+//! What a noisy search makes of the observations.
+
+use std::collections::HashMap;
+
+use super::{CommitId, Evidence, Finding, Observation, ObservationId, Verdict, Window};
+use crate::core::search::noisy::{Belief, Inference, Level, Noise, Run, Spot};
+use crate::core::search::{Node, Nodes, Side, clues};
+
+/// The prior that the culprit touches none of the user's paths.
+const OUTSIDE_PATHS: f64 = 0.05;
+
+pub struct Estimate {
+    pub inference: Inference,
+    pub belief: Belief,
+    /// The failure rate or the measurement, before the change and after it.
+    pub levels: [Level; 2],
+    /// The likely commits after each observation of this invocation.
+    pub windows: HashMap<ObservationId, Window>,
+}
+
+impl Estimate {
+    /// `None` if the search is exact.
+    pub(super) fn of(evidence: &Evidence) -> Option<Self> {
+        let noise = evidence.plan.noise()?;
+        let inference = infer(evidence, noise);
+        let belief = inference.belief();
+        Some(Self {
+            levels: belief.levels(),
+            inference,
+            belief,
+            windows: HashMap::new(),
+        })
+    }
+
+    /// Takes over the windows of an `earlier` estimate, unless that was of another range.
+    pub(super) fn continuing(mut self, earlier: Self) -> Self {
+        if earlier.belief.posterior.len() == self.belief.posterior.len() {
+            self.windows = earlier.windows;
+        }
+        self
+    }
+
+    pub(super) fn update(&mut self, evidence: &Evidence, observation: &Observation) {
+        feed(&mut self.inference, evidence, observation);
+        self.belief = self.inference.belief();
+        self.levels = self.belief.levels();
+        self.windows.insert(observation.id, self.window());
+    }
+
+    pub fn noise(&self) -> Noise {
+        self.inference.noise
+    }
+
+    /// The two levels, once each end has been measured.
+    pub(super) fn measured_levels(&self) -> Option<[f64; 2]> {
+        let is_measured = self
+            .inference
+            .sites
+            .iter()
+            .filter(|site| !site.runs.is_empty())
+            .count()
+            > 1;
+        Some(self.levels.map(|level| level.value)).filter(|[old, new]| is_measured && old != new)
+    }
+
+    pub fn chance(&self, node: Node) -> f64 {
+        self.belief.posterior[node]
+    }
+
+    /// Likeliest first.
+    pub fn leaders(&self, count: usize) -> Vec<Node> {
+        let mut ranked: Vec<_> = (0..self.belief.posterior.len()).rev().collect();
+        ranked.sort_by(|a, b| self.chance(*b).total_cmp(&self.chance(*a)));
+        ranked.truncate(count);
+        ranked
+    }
+
+    /// The fewest commits that hold this `share` of the chance that there is a culprit.
+    pub fn suspects(&self, share: f64) -> Nodes {
+        let posterior = &self.belief.posterior;
+        let mut missing = share * posterior.iter().sum::<f64>();
+        let mut least = 0.0;
+        for node in self.leaders(usize::MAX) {
+            if missing > 0.0 {
+                least = posterior[node];
+                missing -= least;
+            }
+        }
+        (0..posterior.len())
+            .filter(|&node| posterior[node] >= least)
+            .collect()
+    }
+
+    pub fn window(&self) -> Window {
+        Window::of(self.suspects(0.95).ones())
+    }
+
+    /// How much of the measured change between the ends the leading suspect makes, and on which
+    /// side of it the rest lies.
+    pub fn share(&self) -> Option<(Level, Side)> {
+        self.inference.share(&self.belief, self.belief.leader())
+    }
+
+    /// The oldest tested commit that is surely new, and the newest that is surely old.
+    pub(super) fn bounds(&self, evidence: &Evidence) -> Vec<(CommitId, Side)> {
+        let range = &evidence.range;
+        let doubt = 1.0 - evidence.plan.confidence;
+        if self.belief.unchanged > doubt {
+            return Vec::new();
+        }
+        let chances_of_new = range.graph.weigh_ancestors(&self.belief.posterior);
+        let sites = self
+            .inference
+            .sites
+            .iter()
+            .filter(|site| !site.runs.is_empty());
+        let tested = sites.filter_map(|site| site.spot.node());
+        let new = tested
+            .clone()
+            .filter(|&node| chances_of_new[node] >= 1.0 - doubt)
+            .min();
+        let anchors = evidence
+            .scope()
+            .anchors(range)
+            .into_iter()
+            .map(|(node, _)| node);
+        let old = tested
+            .chain(anchors)
+            .filter(|&node| chances_of_new[node] <= doubt)
+            .max();
+        let new = new.map(|node| (range.ids[node].clone(), Side::New));
+        let old = old
+            .map(|node| range.ids[node].clone())
+            .or_else(|| old_ends(evidence).pop());
+        new.into_iter()
+            .chain(old.map(|commit| (commit, Side::Old)))
+            .collect()
+    }
+}
+
+fn infer(evidence: &Evidence, noise: Noise) -> Inference {
+    let range = &evidence.range;
+    let mut inference = Inference::new(range.graph.clone(), noise, prior(evidence));
+    inference.excluded = range.nodes_of(&range.skipped);
+    inference.excluded.extend(left_out(evidence).ones());
+    inference.exhaustive = evidence.plan.is_exhaustive;
+    inference.has_old_end = !range.seeks_old_end();
+    evidence
+        .observations()
+        .for_each(|observation| feed(&mut inference, evidence, observation));
+    inference
+}
+
+/// The commits whose runs say nothing about the change that is sought.
+fn left_out(evidence: &Evidence) -> Nodes {
+    let range = &evidence.range;
+    let scope = evidence.scope();
+    let mut nodes = &range.graph.all() ^ &scope.nodes;
+    nodes.remove(range.ids.len() - 1);
+    if let Some(&(anchor, _)) = scope.anchors(range).last() {
+        nodes.remove(anchor);
+    }
+    nodes
+}
+
+fn prior(evidence: &Evidence) -> Vec<f64> {
+    let range = &evidence.range;
+    let size = range.ids.len();
+    let focused = range.focus.as_ref().map_or(0, |focus| focus.count_ones(..));
+    let weight = |node: Node| match &range.focus {
+        _ if !evidence.scope().nodes[node] => 0.0,
+        // Without a good commit, each doubling of the age is as likely as the last.
+        _ if range.seeks_old_end() => f64::from(node > 0 || size == 1) / (size - node) as f64,
+        Some(focus) if !focus[node] => OUTSIDE_PATHS * focused as f64 / (size - focused) as f64,
+        _ => 1.0,
+    };
+    let of_clues = evidence.clues().map_or_else(
+        || vec![1.0; size],
+        |clues| clues::prior(&range.graph, &clues.weights),
+    );
+    (0..size)
+        .map(|node| weight(node) * of_clues[node])
+        .collect()
+}
+
+fn feed(inference: &mut Inference, evidence: &Evidence, observation: &Observation) {
+    // A check must not change the belief that it checks.
+    let is_check = observation.purpose.is_repeat() && observation.id >= evidence.resumed_at;
+    if is_check || !evidence.is_mark(observation) {
+        return;
+    }
+    let Some(spot) = spot_of(evidence, observation.commit()) else {
+        return;
+    };
+    if spot
+        .node()
+        .is_some_and(|node| inference.excluded[node] && !evidence.scope().nodes[node])
+    {
+        return;
+    }
+    if evidence.verdict(observation) == Verdict::Untestable {
+        inference.observe_failure_to_test(spot);
+    }
+    runs_of(evidence, observation)
+        .into_iter()
+        .for_each(|run| inference.observe(spot, run));
+}
+
+pub fn spot_of(evidence: &Evidence, commit: &CommitId) -> Option<Spot> {
+    if let Some(node) = evidence.range.node(commit) {
+        return Some(Spot::Commit(node));
+    }
+    // The search for a good commit ran on ancestors of the one that it found.
+    let is_old = evidence.plan.ends.old.known().is_empty()
+        && !evidence.range.seeks_old_end()
+        && evidence.scope().cuts.is_empty();
+    (is_old || old_ends(evidence).contains(commit)).then_some(Spot::OldEnd)
+}
+
+/// The merge bases stand for the old end, unless none of them can be tested.
+pub fn old_ends(evidence: &Evidence) -> Vec<CommitId> {
+    let is_testable = |base: &CommitId| {
+        let mut marks = evidence.marks_of(base).peekable();
+        marks.peek().is_none() || marks.any(|mark| evidence.side(mark).is_some())
+    };
+    let bases: Vec<_> = evidence
+        .range
+        .bases
+        .iter()
+        .filter(|base| is_testable(base))
+        .cloned()
+        .collect();
+    if bases.is_empty() {
+        evidence.range.ends.old.known().to_vec()
+    } else {
+        bases
+    }
+}
+
+/// A failed run has the value 1, and a passed one 0.
+pub fn runs_of(evidence: &Evidence, observation: &Observation) -> Vec<Run> {
+    let is_cold = observation.cost.build_seconds > 0.0;
+    let run = |value| Run {
+        value,
+        is_cold,
+        time: observation.id.0,
+    };
+    if let Finding::Measured(value) = evidence.finding(observation) {
+        return vec![run(value)];
+    } else if evidence.side(observation).is_none() {
+        return Vec::new();
+    }
+    let passes = evidence.passes(observation);
+    (0..observation.cost.runs)
+        .map(|number| Run {
+            is_cold: is_cold && number == 0,
+            ..run(f64::from(number >= passes))
+        })
+        .collect()
+}

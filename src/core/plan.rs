@@ -1,0 +1,293 @@
+//! What the user asked for, checked, with every default filled in.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ends, Finding, Location, PathSet, Steps, TreePath, Verdict, any_path};
+use crate::core::search::Side;
+use crate::core::search::noisy::Noise;
+
+#[derive(Clone)]
+pub struct Plan {
+    pub direction: Direction,
+    /// Searched in the place of commits, if there are any.
+    pub values: Vec<super::CommitId>,
+    /// As typed.
+    pub ends: Ends<String>,
+    pub trusts_ends: bool,
+    pub first_parent: bool,
+    /// Where to look first.
+    pub pathspecs: Vec<String>,
+    /// The words of `--clue`. `None` if no words are to be followed.
+    pub clues: Option<Vec<String>>,
+    /// Revisions and ranges that are never tested.
+    pub skip: Vec<String>,
+    pub terms: Terms,
+    pub install: Option<Install>,
+    pub steps: Steps,
+    /// Where the commands run.
+    pub directory: TreePath,
+    pub fixups: Vec<FixupSpec>,
+    pub carried: Vec<Carry>,
+    /// Globs for the JUnit reports, from the root of the tree.
+    pub reports: Vec<PathBuf>,
+    pub tries_repairs: bool,
+    pub place: Place,
+    pub jobs: usize,
+    pub launcher: Option<String>,
+    /// Paths in the tree that may differ from HEAD, because they are carried or have been read
+    /// already.
+    pub inputs: PathSet,
+    /// Paths in the tree that the driver writes.
+    pub outputs: PathSet,
+
+    /// A word of the commands that names a file beside the user's tree, and so none beside a
+    /// worktree. With it, that file's full path.
+    pub unreachable: Option<(String, PathBuf)>,
+    pub method: Method,
+    pub confidence: f64,
+    pub confirmations: usize,
+    /// Nothing is ever built from nothing.
+    pub is_incremental: bool,
+    pub is_exhaustive: bool,
+    pub max_runs: Option<usize>,
+    pub max_time: Option<Duration>,
+    pub explains: bool,
+    pub is_verbose: bool,
+}
+
+impl Plan {
+    pub fn searches_values(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    /// What is searched.
+    pub fn noun(&self) -> &'static str {
+        if self.searches_values() {
+            "value"
+        } else {
+            "commit"
+        }
+    }
+
+    /// `None` if every verdict can be believed.
+    pub fn noise(&self) -> Option<Noise> {
+        match self.method {
+            Method::Exact(_) => None,
+            Method::Flaky => Some(Noise::Flaky {
+                bad_side: self.direction.bad_side(),
+            }),
+            Method::Metric => Some(Noise::Metric),
+        }
+    }
+
+    /// `confidence`, as the log odds that settle a question.
+    pub fn decisive_log_odds(&self) -> f64 {
+        (self.confidence / (1.0 - self.confidence)).ln()
+    }
+
+    pub fn can_build_at(&self, location: Location) -> bool {
+        match (location, &self.place) {
+            (Location::Home, _) => true,
+            _ if self.is_incremental => false,
+            (_, Place::UsersTree) => true,
+            (Location::Fresh, Place::Worktrees { pristine, .. }) => !pristine,
+            _ => false,
+        }
+    }
+
+    /// Whether a build from nothing may be spent on checking the others.
+    pub fn checks_fresh_build(&self) -> bool {
+        self.can_build_at(Location::Fresh) && self.confirmations > 0
+    }
+
+    /// Whether the user has left it to the driver to tell one failure from another.
+    pub fn compares_failures(&self) -> bool {
+        let patterns = &self.steps.patterns;
+        !self.trusts_ends
+            && !self.steps.any_failure
+            && patterns.bad.is_none()
+            && patterns.good.is_none()
+    }
+}
+
+#[derive(Clone, Serialize)]
+pub struct Install {
+    pub script: String,
+    /// Empty for the usual lock files and manifests.
+    pub when: PathSet,
+}
+
+impl Install {
+    pub fn depends_on(&self, path: &TreePath) -> bool {
+        if self.when.0.is_empty() {
+            super::is_dependency_file(path)
+        } else {
+            self.when.covers(path)
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Carry {
+    /// `None` for the working tree.
+    pub revision: Option<String>,
+    pub path: TreePath,
+}
+
+/// Which way the test's result changes with time.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Direction {
+    Breakage,
+    Fix,
+}
+
+impl Direction {
+    pub fn bad_side(self) -> Side {
+        match self {
+            Self::Breakage => Side::New,
+            Self::Fix => Side::Old,
+        }
+    }
+
+    pub fn verdict(self, side: Side) -> Verdict {
+        if side == self.bad_side() {
+            Verdict::Bad
+        } else {
+            Verdict::Good
+        }
+    }
+
+    pub fn side(self, verdict: Verdict) -> Option<Side> {
+        [Side::Old, Side::New]
+            .into_iter()
+            .find(|&side| self.verdict(side) == verdict)
+    }
+}
+
+/// The bisect log's words for the two sides.
+#[derive(Clone)]
+pub struct Terms {
+    pub old: String,
+    pub new: String,
+}
+
+impl Terms {
+    pub fn of(&self, side: Side) -> &str {
+        match side {
+            Side::Old => &self.old,
+            Side::New => &self.new,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Place {
+    UsersTree,
+    Worktrees {
+        parent: PathBuf,
+        /// Every probe starts without the leftovers of the last.
+        pristine: bool,
+    },
+    /// `is_implied` by a bare repository, or else asked for.
+    NoCheckout {
+        is_implied: bool,
+    },
+}
+
+/// How runs add up to a verdict.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Method {
+    Exact(Attempts),
+    Flaky,
+    Metric,
+}
+
+impl Method {
+    /// The rounds of one probe.
+    pub fn attempts(self) -> Attempts {
+        match self {
+            Self::Exact(attempts) => attempts,
+            Self::Flaky | Self::Metric => Attempts {
+                most: 1,
+                min_passes: 1,
+            },
+        }
+    }
+}
+
+/// A commit is good if enough of so many runs pass.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Attempts {
+    pub most: usize,
+    pub min_passes: usize,
+}
+
+impl Attempts {
+    /// Whether further runs could not change the verdict.
+    pub fn are_decided(self, made: usize, passes: usize, last: Finding) -> bool {
+        !matches!(last, Finding::Pass | Finding::Fail(_))
+            || passes >= self.min_passes
+            || made - passes > self.most - self.min_passes
+    }
+}
+
+/// A fixup as the user wrote it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "WrittenFixup")]
+pub struct FixupSpec {
+    #[serde(flatten)]
+    pub edit: Edit,
+    pub when: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Edit {
+    Pick(String),
+    Patch(#[serde(with = "any_path")] PathBuf),
+    Replace(Replacement),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Replacement {
+    pub path: PathBuf,
+    pub old: String,
+    pub new: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenFixup {
+    pick: Option<String>,
+    #[serde(default, with = "any_path::optional")]
+    patch: Option<PathBuf>,
+    replace: Option<Replacement>,
+    when: Option<String>,
+}
+
+impl TryFrom<WrittenFixup> for FixupSpec {
+    type Error = &'static str;
+
+    fn try_from(
+        WrittenFixup {
+            pick,
+            patch,
+            replace,
+            when,
+        }: WrittenFixup,
+    ) -> Result<Self, Self::Error> {
+        let mut edits = pick
+            .map(Edit::Pick)
+            .into_iter()
+            .chain(patch.map(Edit::Patch))
+            .chain(replace.map(Edit::Replace));
+        match (edits.next(), edits.next()) {
+            (Some(edit), None) => Ok(Self { edit, when }),
+            _ => Err("a fixup has exactly one of pick, patch and replace"),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Why a search that has begun names no commit. `report` puts it into words.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Commit, CommitId, Diagnostic, ErrorCode, Layer, ObservationId, TreePath, Verdict};
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{}", self.code().meaning())]
+pub enum Reason {
+    BadEndpoint(ObservationId),
+    BadMergeBase(ObservationId),
+    NeverGood {
+        oldest: CommitId,
+        is_shallow: bool,
+    },
+    HiddenByUntestable,
+    UntestableBoundary {
+        suspect: Commit,
+        observation: ObservationId,
+    },
+    Contradiction {
+        observation: ObservationId,
+        expected: Verdict,
+        is_flaky: bool,
+    },
+    Outage(ObservationId),
+    HiddenByOtherFailure {
+        other: ObservationId,
+        own: ObservationId,
+    },
+    FollowsLayers {
+        layers: Vec<Layer>,
+        observation: ObservationId,
+    },
+    LayersNotRuledOut {
+        layers: Vec<Layer>,
+        suspect: ObservationId,
+    },
+    SparseCheckout {
+        suspect: Commit,
+        hidden: Vec<TreePath>,
+    },
+    NoChange,
+    GradualChange {
+        suspect: CommitId,
+        share: f64,
+    },
+    LimitReached(Limit),
+    CommandAborted(ObservationId),
+    Error(Diagnostic),
+}
+
+impl Reason {
+    pub fn code(&self) -> ErrorCode {
+        match self {
+            Self::BadEndpoint(_) => ErrorCode::BadEndpoint,
+            Self::BadMergeBase(_) => ErrorCode::BadMergeBase,
+            Self::NeverGood { .. } => ErrorCode::NeverGood,
+            Self::Outage(_) => ErrorCode::Outage,
+            Self::HiddenByUntestable
+            | Self::HiddenByOtherFailure { .. }
+            | Self::UntestableBoundary { .. } => ErrorCode::OnlyUntestable,
+            Self::Contradiction { .. } => ErrorCode::Contradiction,
+            Self::FollowsLayers { .. } | Self::LayersNotRuledOut { .. } => {
+                ErrorCode::OverlayBoundary
+            }
+            Self::SparseCheckout { .. } => ErrorCode::SparseCheckout,
+            Self::NoChange => ErrorCode::NoChange,
+            Self::GradualChange { .. } => ErrorCode::GradualChange,
+            Self::LimitReached(_) => ErrorCode::LimitReached,
+            Self::CommandAborted(_) => ErrorCode::CommandAborted,
+            Self::Error(diagnostic) => diagnostic.code(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Limit {
+    Runs(usize),
+    Time(Duration),
+}

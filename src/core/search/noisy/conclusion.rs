@@ -1,0 +1,162 @@
+//! When to stop.
+
+use super::{Belief, Costs, Fitted, Inference, Level, Spot, Workers};
+use crate::core::search::{Node, Side};
+
+/// Runs at each end before measurements are compared, and at the boundary before an answer.
+pub(super) const FIRST_MEASUREMENTS: usize = 3;
+/// Runs at each end before "no change" is believed.
+const LAST_LOOK: usize = 6;
+/// Where runs are not independent, the model of how is only a guess. The doubt that is allowed is
+/// divided by this.
+const CAUTION: f64 = 10.0;
+
+#[derive(Debug, PartialEq)]
+pub enum Conclusion {
+    Culprit(Node),
+    Unchanged,
+    /// No commit that can be tested tells the suspects apart.
+    Hidden,
+}
+
+pub enum Step {
+    Run(Spot),
+    /// For the pending runs.
+    Wait,
+    Stop(Conclusion),
+}
+
+/// How sure a search must be.
+#[derive(Clone, Copy)]
+pub struct Demands {
+    pub confidence: f64,
+    /// Of the suspect, and of each parent.
+    pub builds: usize,
+}
+
+impl Inference {
+    pub fn step(
+        &self,
+        belief: &Belief,
+        Demands { confidence, builds }: Demands,
+        costs: Costs,
+        workers: &Workers,
+    ) -> Step {
+        let stretches = self.stretches();
+        let runs_at = |spot| match (self.site_of(spot), &belief.model) {
+            (Some(site), Fitted::Levels(levels)) => levels.data.values[site].len(),
+            (site, _) => site.map_or(0, |site| self.sites[site].runs.len()),
+        };
+        let lacking = |mut spots: Vec<Spot>, wanted: usize| {
+            spots.retain(|&spot| self.can_try(spot, &stretches) && runs_at(spot) < wanted);
+            spots.sort_by_key(|spot| !workers.built.contains(spot));
+            let free = spots.iter().find(|spot| !workers.pending.contains(spot));
+            (!spots.is_empty()).then(|| free.map_or(Step::Wait, |&spot| Step::Run(spot)))
+        };
+        let ends = || vec![self.sites[0].spot, self.sites[1].spot];
+        let least = match &belief.model {
+            Fitted::Rates(_) => 0,
+            Fitted::Levels(levels) => FIRST_MEASUREMENTS - usize::from(levels.data.is_exact),
+        };
+        let leader = belief.leader();
+        let caution = if belief.classes[self.class_of[leader]].1.correlated > 0.5 {
+            CAUTION
+        } else {
+            1.0
+        };
+        if let Some(step) = lacking(ends(), least) {
+            step
+        } else if belief.unchanged >= confidence {
+            lacking(ends(), LAST_LOOK).unwrap_or(Step::Stop(Conclusion::Unchanged))
+        } else if 1.0 - belief.posterior[leader] <= (1.0 - confidence) / caution {
+            let parents = self
+                .graph
+                .parents(leader)
+                .iter()
+                .copied()
+                .filter(|&parent| self.prior[parent] > 0.0);
+            let mut boundary: Vec<_> = parents.chain([leader]).map(Spot::Commit).collect();
+            if self.graph.parents(leader).is_empty() && self.has_old_end {
+                boundary.push(Spot::OldEnd);
+            }
+            boundary.retain(|&spot| self.can_try(spot, &stretches));
+            let wanted = if least == 0 { 1 } else { FIRST_MEASUREMENTS };
+            lacking(boundary.clone(), wanted)
+                .or_else(|| self.another_build(&boundary, builds, workers))
+                .unwrap_or(Step::Stop(Conclusion::Culprit(leader)))
+        } else {
+            let class = self.class_of[leader];
+            let mut members = (0..self.graph.len())
+                .filter(|&node| self.class_of[node] == class && self.prior[node] > 0.0)
+                .map(Spot::Commit);
+            let is_hidden = belief.classes[class].0 >= confidence
+                && belief.posterior[leader] < confidence
+                && !members
+                    .any(|spot| self.can_try(spot, &stretches) && self.site_of(spot).is_none());
+            let choice = if is_hidden {
+                None
+            } else {
+                self.choose(belief, costs, workers)
+            };
+            choice.map_or(Step::Stop(Conclusion::Hidden), Step::Run)
+        }
+    }
+
+    /// Goes to and fro across the `boundary`, until each of its commits has been built so often.
+    fn another_build(&self, boundary: &[Spot], wanted: usize, workers: &Workers) -> Option<Step> {
+        let builds = |spot: &Spot| {
+            self.site_of(*spot)
+                .map_or(0, |site| self.sites[site].builds().count())
+        };
+        boundary.iter().find(|spot| builds(spot) < wanted)?;
+        // What a worker has in place would not be built again.
+        let is_in_place =
+            |spot: &&Spot| workers.built.contains(spot) || workers.pending.contains(spot);
+        boundary
+            .iter()
+            .filter(|spot| !is_in_place(spot))
+            .min_by_key(|spot| builds(spot))
+            .map(|&spot| Step::Run(spot))
+    }
+
+    /// How much of the measured change between the ends lies between `culprit` and its first
+    /// parent. Also returns the side on which more of the rest lies.
+    pub fn share(&self, belief: &Belief, culprit: Node) -> Option<(Level, Side)> {
+        let Fitted::Levels(levels) = &belief.model else {
+            return None;
+        };
+        let parent = self
+            .graph
+            .parents(culprit)
+            .first()
+            .map_or(Spot::OldEnd, |&parent| Spot::Commit(parent));
+        let (parent, culprit) = (self.site_of(parent)?, self.site_of(Spot::Commit(culprit))?);
+        let contrast = |from, to| {
+            levels
+                .data
+                .contrast(from, to, belief.disturbance().is_none())
+        };
+        let (part, part_variance) = contrast(parent, culprit)?;
+        // Beside ends that hardly differ, a share means nothing.
+        let (whole, whole_variance) =
+            contrast(0, 1).filter(|(whole, variance)| whole * whole > 4.0 * variance)?;
+        // Ends that were measured during a burst say nothing either.
+        let value =
+            Some(part / whole).filter(|value| *value > -0.2 || belief.disturbance().is_none())?;
+        let margin = 1.96 * (part_variance + value * value * whole_variance).sqrt() / whole.abs();
+        let before = contrast(0, parent).map_or(0.0, |(rise, _)| rise / whole);
+        let rest = if before > 1.0 - value - before {
+            Side::Old
+        } else {
+            Side::New
+        };
+        Some((
+            Level {
+                value,
+                low: value - margin,
+                high: value + margin,
+            },
+            rest,
+        ))
+    }
+}

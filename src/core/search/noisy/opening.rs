@@ -1,0 +1,30 @@
+//! The first runs. An end shows its side's level, which would cost builds to learn from any other
+//! commit.
+
+use super::conclusion::FIRST_MEASUREMENTS;
+use super::{Costs, Noise, Run};
+use crate::core::search::Side;
+
+/// Enough for a rough failure rate.
+const FAILURES: f64 = 4.0;
+/// The first build is often from scratch, and then overstates the later ones.
+const MOST_RUNS: f64 = 40.0;
+
+impl Noise {
+    /// Whether the end on `side`, which is built and has had `runs`, gets another before the search
+    /// moves on.
+    pub fn stays_at_end(self, side: Side, runs: &[Run], costs: Costs) -> bool {
+        let made = runs.len() as f64;
+        let per_build = (costs.build / costs.run).min(MOST_RUNS).floor();
+        match self {
+            Self::Flaky { bad_side } if side == bad_side => {
+                let failures: f64 = runs.iter().map(|run| run.value).sum();
+                // Other failures are compared with this end's, so it has to show one.
+                made < per_build && failures < FAILURES || made < MOST_RUNS && failures == 0.0
+            }
+            Self::Flaky { .. } => made < per_build / 2.0,
+            Self::Metric if runs.iter().all(|run| run.value == runs[0].value) => made < 2.0,
+            Self::Metric => runs.len() < FIRST_MEASUREMENTS || made < per_build / 4.0,
+        }
+    }
+}

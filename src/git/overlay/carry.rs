@@ -1,0 +1,96 @@
+//! One copy of some paths, for every commit.
+
+use anyhow::{Result, ensure};
+
+use crate::core::{BlobId, Carry, Diagnostic, TreeId, TreePath};
+use crate::git::range;
+use crate::git::{Entry, Git};
+use crate::sys::files;
+
+pub struct Carried {
+    paths: Vec<TreePath>,
+    files: Vec<(TreePath, Option<Entry>)>,
+    /// The files that were read from disk, and so have been through git's filters already.
+    pub verbatim: Vec<(TreePath, BlobId)>,
+    /// The files alone, which tells whether any has changed.
+    pub tree: Option<TreeId>,
+}
+
+impl Carried {
+    pub fn read(git: &Git, carried: &[Carry]) -> Result<Self> {
+        let mut files = Vec::new();
+        let mut verbatim: Vec<(TreePath, BlobId)> = Vec::new();
+        for carry @ Carry { revision, path } in carried {
+            let found = match revision {
+                _ if path.is_root() => Vec::new(),
+                Some(revision) => Vec::from_iter(git.entries_at(
+                    &range::resolve(git, revision)?.tree(),
+                    std::slice::from_ref(path),
+                )?),
+                None => todays(git, path)?,
+            };
+            ensure!(!found.is_empty(), Diagnostic::NothingToCarry(carry.clone()));
+            // Of two copies of a file, the later is used.
+            verbatim.retain(|(earlier, _)| !earlier.starts_with(path));
+            if revision.is_none() && !git.bare {
+                verbatim.extend(
+                    found
+                        .iter()
+                        .filter_map(|(path, entry)| Some((path.clone(), entry.file()?.id.clone()))),
+                );
+            }
+            files.extend(found.into_iter().map(|(path, entry)| (path, Some(entry))));
+        }
+        let tree = if files.is_empty() {
+            None
+        } else {
+            Some(git.edit_tree(&git.empty_tree()?, &files)?)
+        };
+        Ok(Self {
+            paths: carried.iter().map(|carry| carry.path.clone()).collect(),
+            files,
+            verbatim,
+            tree,
+        })
+    }
+
+    /// A carried directory replaces the commit's, so that no old file stays in it.
+    pub fn lay(&self, git: &Git, tree: TreeId) -> Result<TreeId> {
+        if self.paths.is_empty() {
+            return Ok(tree);
+        }
+        let removals = git
+            .entries_at(&tree, &self.paths)?
+            .into_keys()
+            .map(|path| (path, None));
+        git.edit_tree(
+            &tree,
+            &removals
+                .chain(self.files.iter().cloned())
+                .collect::<Vec<_>>(),
+        )
+    }
+}
+
+/// Ignored files count only where the path holds nothing else.
+fn todays(git: &Git, path: &TreePath) -> Result<Vec<(TreePath, Entry)>> {
+    let committed = git
+        .resolve("HEAD")?
+        .map(|head| git.entries_at(&head.tree(), std::slice::from_ref(path)));
+    let mut committed: Vec<_> = committed.transpose()?.into_iter().flatten().collect();
+    if git.bare {
+        return Ok(committed);
+    }
+    let mut found = git.files_at(path)?;
+    if found.is_empty() {
+        found.extend(
+            files::below(&path.under(&git.root))
+                .filter_map(|file| TreePath::within(&git.root, &file)),
+        );
+    }
+    found.retain(|file| {
+        files::is_present(&git.root, file) && !files::is_dir(&file.under(&git.root))
+    });
+    committed.retain(|(_, entry)| entry.is_submodule());
+    Ok([committed, git.store_files(found)?].concat())
+}

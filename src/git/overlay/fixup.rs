@@ -1,0 +1,146 @@
+//! The user's picks, patches and replacements.
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use serde_json::{Value, json};
+
+use super::patch::Patch;
+use super::{Laid, pick};
+use crate::core::{CommitId, Diagnostic, Edit, FixupSpec, Pick, TreeId, TreePath};
+use crate::git::range;
+use crate::git::{Entry, File, Git};
+
+#[derive(Hash)]
+enum Kind {
+    Pick(Pick),
+    Patch(Patch),
+    Replace {
+        path: TreePath,
+        old: String,
+        new: String,
+    },
+}
+
+pub struct Fixup {
+    /// Unique within a run.
+    pub name: String,
+    kind: Kind,
+    /// The commits that require it. Without them it goes wherever it applies.
+    pub when: Option<BTreeSet<CommitId>>,
+}
+
+pub fn read_all(git: &Git, specs: &[FixupSpec]) -> Result<Vec<Fixup>> {
+    let mut fixups: Vec<Fixup> = Vec::new();
+    for spec in specs {
+        let mut fixup = Fixup::read(git, spec.clone())?;
+        if fixups.iter().any(|earlier| earlier.name == fixup.name) {
+            fixup.name += &format!(" #{}", fixups.len() + 1);
+        }
+        fixups.push(fixup);
+    }
+    Ok(fixups)
+}
+
+impl Fixup {
+    fn read(git: &Git, FixupSpec { edit, when }: FixupSpec) -> Result<Self> {
+        let (name, kind) = match edit {
+            Edit::Pick(revision) => {
+                let commit = git.describe(&range::resolve(git, &revision)?)?;
+                let base = commit
+                    .parents
+                    .first()
+                    .map(CommitId::tree)
+                    .map_or_else(|| git.empty_tree(), Ok)?;
+                (
+                    format!("pick {}", commit.sha.short()),
+                    Kind::Pick(Pick {
+                        commit: commit.sha,
+                        base,
+                    }),
+                )
+            }
+            Edit::Patch(file) => (
+                format!("patch {}", file.file_name().unwrap_or_default().display()),
+                Kind::Patch(Patch::read(git, &file)?),
+            ),
+            Edit::Replace(replace) if replace.old.is_empty() => {
+                return Err(Diagnostic::EmptyReplacement(replace.path).into());
+            }
+            Edit::Replace(replace) => {
+                let path = TreePath::from_relative(&replace.path);
+                (
+                    format!("replace in {path}"),
+                    Kind::Replace {
+                        path,
+                        old: replace.old,
+                        new: replace.new,
+                    },
+                )
+            }
+        };
+        let when = when
+            .map(|revisions| range::expand(git, &revisions))
+            .transpose()?;
+        Ok(Self {
+            name,
+            kind,
+            when: when.map(BTreeSet::from_iter),
+        })
+    }
+
+    /// If another release hashes differently, a resumed run only retries its untestable commits.
+    pub fn fingerprint(&self) -> Value {
+        let mut hasher = DefaultHasher::new();
+        (&self.kind, &self.when).hash(&mut hasher);
+        json!(format!("{:x}", hasher.finish()))
+    }
+
+    pub fn is_meant_for(&self, commit: &CommitId) -> bool {
+        self.when
+            .as_ref()
+            .is_none_or(|commits| commits.contains(commit))
+    }
+
+    /// `tree` is that of `commit`, with the layers so far.
+    pub fn lay(&self, git: &Git, commit: &CommitId, tree: &TreeId) -> Result<Laid> {
+        match &self.kind {
+            Kind::Pick(pick) => pick::lay(git, pick, commit, tree),
+            Kind::Patch(patch) => patch.lay(git, tree),
+            Kind::Replace { path, old, new } => replace(git, tree, path, old, new),
+        }
+    }
+}
+
+fn replace(git: &Git, tree: &TreeId, path: &TreePath, old: &str, new: &str) -> Result<Laid> {
+    let Some(Entry::File(file)) = git
+        .entries_at(tree, std::slice::from_ref(path))?
+        .remove(path)
+    else {
+        return Ok(Laid::Conflict);
+    };
+    let text = git.read_blob(&file.id)?;
+    // Where the new text contains the old, each occurrence of the new one is a replacement already
+    // made.
+    let pieces: Vec<_> = if new.contains(old) {
+        text.split_str(new).collect()
+    } else {
+        vec![&text[..]]
+    };
+    let replaced = bstr::join(new, pieces.iter().map(|piece| piece.replace(old, new)));
+    if replaced == text {
+        return Ok(if text.contains_str(new) {
+            Laid::AlreadyThere
+        } else {
+            Laid::Conflict
+        });
+    }
+    let entry = Entry::File(File {
+        id: git.write_blob(replaced)?,
+        ..file
+    });
+    git.edit_tree(tree, &[(path.clone(), Some(entry))])
+        .map(Laid::Changed)
+}

@@ -1,0 +1,65 @@
+//! `go.mod`. The lines of `go.sum` go with their module, as a manifest's do.
+
+use super::{Choice, Entry, Format, Packages, REST, joined, mix_entries, packages_of};
+use crate::core::PackageTool;
+
+pub const FORMAT: Format = Format {
+    tool: PackageTool::Go,
+    manifest: Some("go.sum"),
+    packages,
+    mix,
+};
+
+fn packages(text: &str) -> Option<Packages> {
+    let entries = entries(text);
+    let mut packages = packages_of(&entries);
+    // The file does not say what needs what, but a direct requirement is likely to need the
+    // indirect ones.
+    let modules = || entries.iter().filter(|entry| entry.name != REST);
+    let is_indirect = |entry: &&Entry| entry.text.contains("// indirect");
+    for direct in modules().filter(|entry| !is_indirect(entry)) {
+        packages.get_mut(&direct.name)?.follows = modules()
+            .filter(is_indirect)
+            .map(|entry| entry.name.clone())
+            .collect();
+    }
+    Some(packages)
+}
+
+/// Each requirement becomes a line that can stand anywhere.
+fn entries(text: &str) -> Vec<Entry> {
+    let mut is_in_block = false;
+    let entry = |line: &str| {
+        let words: Vec<_> = line.split_whitespace().collect();
+        let required = match words[..] {
+            ["require", "(", ..] | ["require(", ..] => {
+                is_in_block = true;
+                return None;
+            }
+            [")", ..] if is_in_block => {
+                is_in_block = false;
+                return None;
+            }
+            ["require", ..] => &words[1..],
+            [first, ..] if is_in_block && !first.starts_with("//") => &words[..],
+            _ => &[],
+        };
+        Some(match required {
+            [name, version, ..] => Entry {
+                name: (*name).to_owned(),
+                version: (*version).to_owned(),
+                text: format!("require {}\n", required.join(" ")),
+            },
+            _ => Entry {
+                name: REST.to_owned(),
+                version: String::new(),
+                text: line.to_owned(),
+            },
+        })
+    };
+    text.split_inclusive('\n').filter_map(entry).collect()
+}
+
+fn mix(texts: [&str; 2], choice: &Choice) -> Option<String> {
+    Some(joined(&mix_entries(texts.map(entries), choice)))
+}

@@ -1,0 +1,149 @@
+//! Reads the packages of a lock file, and mixes two versions of it. Each format has a file.
+
+mod cargo;
+mod go;
+mod npm;
+mod poetry;
+mod requirements;
+mod toml_lock;
+mod uv;
+
+use std::collections::BTreeMap;
+
+use crate::core::{PackageTool, TreePath};
+
+/// Stands for all that belongs to no package.
+pub const REST: &str = "";
+
+pub type Packages = BTreeMap<String, Package>;
+
+/// All that a lock file says under one name.
+#[derive(Default)]
+pub struct Package {
+    pub version: String,
+    pub needs: Vec<String>,
+    /// Those that it may need.
+    pub follows: Vec<String>,
+    /// It is one of the project's own.
+    pub is_local: bool,
+    content: String,
+}
+
+impl Package {
+    /// Differs whenever its entries do.
+    pub fn content(&self) -> &str {
+        &self.content
+    }
+
+    fn add(&mut self, version: &str, content: &str) {
+        if !self.version.split(", ").any(|own| own == version) {
+            self.version += if self.version.is_empty() { "" } else { ", " };
+            self.version += version;
+        }
+        self.content += content.trim_end();
+    }
+}
+
+/// For each changed package 0 if the old file's is wanted, or 1.
+pub struct Choice {
+    pub entries: BTreeMap<String, usize>,
+    /// For what the project itself asks of it. The entry may be needed by others all the same.
+    pub requirements: BTreeMap<String, usize>,
+}
+
+impl Choice {
+    fn side(&self, name: &str) -> usize {
+        self.entries.get(name).copied().unwrap_or(0)
+    }
+}
+
+pub struct Format {
+    pub tool: PackageTool,
+    /// The files beside it or below whose lines go with its packages.
+    pub manifest: Option<&'static str>,
+    pub packages: fn(&str) -> Option<Packages>,
+    /// Takes the old text and the new.
+    pub mix: fn([&str; 2], &Choice) -> Option<String>,
+}
+
+pub fn format_of(path: &TreePath) -> Option<&'static Format> {
+    match path.to_relative().file_name()?.to_str()? {
+        "Cargo.lock" => Some(&cargo::FORMAT),
+        "go.mod" => Some(&go::FORMAT),
+        "package-lock.json" | "npm-shrinkwrap.json" => Some(&npm::FORMAT),
+        "poetry.lock" => Some(&poetry::FORMAT),
+        "uv.lock" => Some(&uv::FORMAT),
+        name if name.ends_with(".txt") && crate::core::is_lock_file(path) => {
+            Some(&requirements::FORMAT)
+        }
+        _ => None,
+    }
+}
+
+/// Python and cargo both let a name be spelled in several ways.
+pub fn normalised(name: &str) -> String {
+    name.to_lowercase().replace(['_', '.'], "-")
+}
+
+/// A stretch of a file, which belongs to one package or to the `REST`.
+#[derive(Clone)]
+struct Entry {
+    name: String,
+    version: String,
+    text: String,
+}
+
+fn packages_of(entries: &[Entry]) -> Packages {
+    let mut packages = Packages::new();
+    for entry in entries {
+        packages
+            .entry(entry.name.clone())
+            .or_default()
+            .add(&entry.version, &entry.text);
+    }
+    packages
+}
+
+/// The entries of the side that gives the `REST`, with the other side's in the place of some. Those
+/// that it lacks go after its last package.
+fn mix_entries(sides: [Vec<Entry>; 2], choice: &Choice) -> Vec<Entry> {
+    let own = choice.side(REST);
+    let is_swapped = |entry: &Entry| {
+        choice
+            .entries
+            .get(&entry.name)
+            .is_some_and(|&side| side != own)
+    };
+    let mut others: Vec<_> = sides[1 - own]
+        .iter()
+        .filter(|entry| is_swapped(entry))
+        .cloned()
+        .collect();
+    let last = sides[own]
+        .iter()
+        .rposition(|entry| entry.name != REST)
+        .unwrap_or(0);
+    let mut mixed = Vec::new();
+    for (index, entry) in sides[own].iter().enumerate() {
+        mixed.extend(others.extract_if(.., |other| other.name == entry.name));
+        mixed.extend((!is_swapped(entry)).then(|| entry.clone()));
+        if index == last {
+            mixed.append(&mut others);
+        }
+    }
+    mixed
+}
+
+fn joined(entries: &[Entry]) -> String {
+    let lines = entries.iter().flat_map(|entry| {
+        [
+            entry.text.as_str(),
+            if entry.text.is_empty() || entry.text.ends_with('\n') {
+                ""
+            } else {
+                "\n"
+            },
+        ]
+    });
+    lines.collect()
+}

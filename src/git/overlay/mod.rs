@@ -1,0 +1,120 @@
+//! Lays changes over a commit. It makes trees and nothing else: no commit, no file.
+
+mod carry;
+mod fixup;
+mod lockfile;
+mod parts;
+mod patch;
+mod pick;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+pub use parts::{FileChange, Part, Parts};
+pub use pick::{merge, merge_around_conflicts};
+
+use crate::core::{BlobId, Layer, Layers, Plan, Position, Target, TreeId, TreePath, Unprepared};
+use crate::git::Git;
+use carry::Carried;
+use fixup::Fixup;
+
+/// What came of laying one change over a tree.
+pub enum Laid {
+    Changed(TreeId),
+    AlreadyThere,
+    Conflict,
+}
+
+/// Everything that the user asked to lay over the commits, read before the first checkout.
+pub struct Overlays {
+    git: Git,
+    fixups: Vec<Fixup>,
+    carried: Carried,
+}
+
+impl Overlays {
+    pub fn read(git: &Git, plan: &Plan) -> Result<Self> {
+        Ok(Self {
+            git: git.clone(),
+            fixups: fixup::read_all(git, &plan.fixups)?,
+            carried: Carried::read(git, &plan.carried)?,
+        })
+    }
+
+    pub fn fixups(&self) -> impl Iterator<Item = Layer> {
+        self.fixups
+            .iter()
+            .map(|fixup| Layer::Fixup(fixup.name.clone()))
+    }
+
+    pub fn fixups_fingerprint(&self) -> Value {
+        self.fixups.iter().map(Fixup::fingerprint).collect()
+    }
+
+    /// The carried files that must get these very bytes.
+    pub fn verbatim(&self) -> &[(TreePath, BlobId)] {
+        &self.carried.verbatim
+    }
+
+    pub fn carried_fingerprint(&self) -> Value {
+        json!(self.carried.tree)
+    }
+
+    /// The files to test, and the layers that changed them. The error may be `Unprepared`.
+    pub fn lay(&self, target: &Target) -> Result<(Position, Vec<Layer>)> {
+        let Position { commit, mut tree } = target.position.clone();
+        let mut laid = Vec::new();
+        for (layer, is_required) in self.wanted(target) {
+            let outcome = match &layer {
+                Layer::Fixup(name) => match self.fixups.iter().find(|fixup| fixup.name == *name) {
+                    Some(fixup) => fixup.lay(&self.git, &commit, &tree),
+                    None => Ok(Laid::Conflict),
+                },
+                Layer::Repair(pick) => pick::lay(&self.git, pick, &commit, &tree),
+            };
+            let failed = |error| Unprepared::LayerFailed {
+                layer: layer.clone(),
+                cause: format!("{error:#}"),
+            };
+            match outcome.map_err(failed)? {
+                Laid::Changed(changed) => {
+                    tree = changed;
+                    laid.push(layer);
+                }
+                Laid::Conflict if is_required => {
+                    return Err(Unprepared::LayerConflicts { layer }.into());
+                }
+                Laid::Conflict | Laid::AlreadyThere => {}
+            }
+        }
+        let tree = self
+            .carried
+            .lay(&self.git, tree)
+            .map_err(|error| Unprepared::CarryFailed {
+                cause: format!("{error:#}"),
+            })?;
+        Ok((Position { commit, tree }, laid))
+    }
+
+    fn wanted(&self, target: &Target) -> Vec<(Layer, bool)> {
+        match &target.layers {
+            Layers::Exactly(layers) => layers.iter().map(|layer| (layer.clone(), true)).collect(),
+            Layers::Usual { repairs } => {
+                let meant = self
+                    .fixups
+                    .iter()
+                    .filter(|fixup| fixup.is_meant_for(&target.position.commit));
+                let fixups =
+                    meant.map(|fixup| (Layer::Fixup(fixup.name.clone()), fixup.when.is_some()));
+                fixups
+                    .chain(
+                        repairs
+                            .iter()
+                            .enumerate()
+                            .map(|(rank, pick)| (Layer::Repair(pick.clone()), rank == 0)),
+                    )
+                    .collect()
+            }
+        }
+    }
+}

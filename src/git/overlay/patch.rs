@@ -1,0 +1,73 @@
+//! A patch file as an overlay.
+
+use std::path::{Component, Path};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::Laid;
+use crate::core::{Diagnostic, TreeId};
+use crate::git::Git;
+use crate::sys::files;
+
+const LARGEST_MIB: u64 = 64;
+
+/// The ways to read it, in the order in which they are tried.
+#[derive(Hash)]
+pub struct Patch(Vec<Vec<u8>>);
+
+impl Patch {
+    pub fn read(git: &Git, file: &Path) -> Result<Self> {
+        let refuse = |cause| Diagnostic::BadPatch {
+            file: file.to_owned(),
+            cause,
+        };
+        let mut text =
+            files::read_at_most(file, LARGEST_MIB).map_err(|error| refuse(error.to_string()))?;
+        if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(&text) {
+            text = encoding.decode(&text).0.into_owned().into_bytes();
+        }
+        if !text.ends_with(b"\n") {
+            text.push(b'\n');
+        }
+        // Git never ends its own lines with CRLF; an editor did, and the patched file may or may
+        // not have them.
+        let was_converted = text
+            .lines_with_terminator()
+            .any(|line| line.starts_with(b"+++ ") && line.ends_with(b"\r\n"));
+        let readings = if was_converted {
+            vec![text.replace("\r\n", "\n"), text]
+        } else {
+            vec![text]
+        };
+        for path in git
+            .patched_paths(&readings[0])
+            .map_err(|error| refuse(format!("{error:#}")))?
+        {
+            let is_inside = |part| match part {
+                Component::Normal(name) => !name.eq_ignore_ascii_case(".git"),
+                _ => false,
+            };
+            if !path.to_relative().components().all(is_inside) {
+                return Err(Diagnostic::PatchOutsideTree {
+                    file: file.to_owned(),
+                    path,
+                }
+                .into());
+            }
+        }
+        Ok(Self(readings))
+    }
+
+    pub fn lay(&self, git: &Git, tree: &TreeId) -> Result<Laid> {
+        let index = git.scratch_index_of(tree)?;
+        for text in &self.0 {
+            if index.apply(text, &[])? {
+                return index.write_tree().map(Laid::Changed);
+            } else if index.apply(text, &["--reverse", "--check"])? {
+                return Ok(Laid::AlreadyThere);
+            }
+        }
+        Ok(Laid::Conflict)
+    }
+}

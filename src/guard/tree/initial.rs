@@ -1,0 +1,163 @@
+//! A user's working tree as it was before the run.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::modes::DirectoryModes;
+use crate::core::{CommitId, PathSet, TreePath, any_path};
+use crate::git::{self, Git, Head, Tracked};
+use crate::sys::files;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Owner {
+    Users,
+    /// The driver made the tree, and removes it at the end.
+    Borrowed,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct InitialState {
+    pub git: Git,
+    /// Where a submodule lies in its parent. The outermost tree has the root here.
+    pub place: TreePath,
+    #[serde(rename = "tenure")]
+    pub owner: Owner,
+    /// For a borrowed tree, the user's repository whose submodules can be cloned.
+    pub lender: Option<Git>,
+    pub head: Head,
+    /// Ignored files are leftovers like any other.
+    pub pristine: bool,
+    /// The user's although git does not track them, even where an old commit stops ignoring them.
+    pub ignored: PathSet,
+    /// Directories that hold nothing tracked, empty ones among them.
+    pub directories: PathSet,
+    #[serde(default)]
+    pub modes: DirectoryModes,
+    /// What differed from HEAD, and so may differ again at the end.
+    pub unsettled: PathSet,
+    /// Written by the driver itself: never in the way, never kept.
+    pub outputs: PathSet,
+    /// The submodules that the user has checked out, and those that are empty.
+    pub submodules: PathSet,
+    pub dormant: PathSet,
+    /// Where the user's shell stands.
+    #[serde(rename = "standing_in", with = "any_path")]
+    pub start_dir: PathBuf,
+}
+
+impl InitialState {
+    /// A tree that has no files yet. The ignore rules of `commit` count as today's.
+    pub fn borrowed(git: Git, commit: &CommitId, lender: Option<Git>) -> Result<Self> {
+        let with_submodules = lender
+            .as_ref()
+            .filter(|lender| !lender.bare && lender.root.join(".gitmodules").exists());
+        let dormant = with_submodules.map(|lender| {
+            lender
+                .tracked()
+                .map(|tracked| submodules(lender, &tracked).1)
+        });
+        Ok(Self {
+            git,
+            pristine: false,
+            place: TreePath::default(),
+            owner: Owner::Borrowed,
+            lender,
+            head: Head {
+                commit: commit.clone(),
+                branch: None,
+            },
+            ignored: PathSet::default(),
+            directories: PathSet::default(),
+            modes: DirectoryModes::default(),
+            unsettled: PathSet::default(),
+            outputs: PathSet::default(),
+            submodules: PathSet::default(),
+            dormant: dormant.transpose()?.unwrap_or_default(),
+            start_dir: PathBuf::new(),
+        })
+    }
+}
+
+/// Those that are checked out, and those that are not.
+fn submodules(git: &Git, tracked: &[Tracked]) -> (PathSet, PathSet) {
+    let gitlinks = tracked
+        .iter()
+        .filter(|file| file.entry.is_submodule())
+        .map(|file| file.path.clone());
+    let (filled, empty) = gitlinks.partition(|path| path.under(&git.root).join(".git").exists());
+    (PathSet(filled), PathSet(empty))
+}
+
+/// A look at a working tree that changes nothing.
+pub struct TreeStatus {
+    pub initial: InitialState,
+    pub tracked: Vec<Tracked>,
+    /// The user's work in progress, whether or not `git status` shows it.
+    pub dirty: Vec<TreePath>,
+}
+
+impl TreeStatus {
+    pub fn of(git: &Git) -> Result<Self> {
+        let (status, (head, tracked, listing)) = git::both(
+            || git.status(),
+            || (git.head(), git.tracked(), git.listing(false)),
+        );
+        let head = head?.context("HEAD has no commit yet")?;
+        let (mut unsettled, ignored) = status?;
+        let tracked = tracked?;
+        let listing = listing?;
+        let unwatched = tracked
+            .iter()
+            .filter(|file| file.unwatched && !file.entry.is_submodule());
+        let unwatched: Vec<_> = unwatched
+            .filter(|file| files::is_present(&git.root, &file.path))
+            .collect();
+        unsettled.extend(git.edited_among(&unwatched)?);
+        let staged: PathSet = if unsettled.is_empty() {
+            PathSet::default()
+        } else {
+            git.staged()?.into_iter().collect()
+        };
+        // Git calls a file modified when only its line endings disagree with today's attributes.
+        let untouched = git.exact_copies(&head.commit.tree(), &unsettled, |path| {
+            path.under(&git.root)
+        })?;
+        let dirty = unsettled
+            .iter()
+            .filter(|path| staged.covers(path) || !untouched.covers(path))
+            .cloned()
+            .collect();
+        let (submodules, dormant) = submodules(git, &tracked);
+        let holding = tracked.iter().map(|file| file.path.parent());
+        let modes = DirectoryModes::read(
+            &git.root,
+            holding.chain(listing.directories.iter().cloned()),
+        );
+        let initial = InitialState {
+            git: git.clone(),
+            place: TreePath::default(),
+            owner: Owner::Users,
+            lender: None,
+            submodules,
+            dormant,
+            pristine: false,
+            head,
+            ignored: ignored.into_iter().collect(),
+            modes,
+            directories: listing.directories.into_iter().collect(),
+            unsettled: unsettled.into_iter().collect(),
+            outputs: PathSet::default(),
+            start_dir: std::env::current_dir()
+                .and_then(dunce::canonicalize)
+                .unwrap_or_default(),
+        };
+        Ok(Self {
+            initial,
+            tracked,
+            dirty,
+        })
+    }
+}

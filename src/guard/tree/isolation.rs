@@ -1,0 +1,181 @@
+//! Makes a worktree test its own code, and not that of the user's tree.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::cargo::Cargo;
+use super::inventory;
+use super::python::Environments;
+use crate::core::{Diagnostic, PathSet, Plan, TreePath};
+use crate::git::Git;
+use crate::sys::files;
+
+/// What leads from any directory into the user's tree.
+pub struct Isolation {
+    main: Git,
+    /// The user's tracked files, and the directories above them.
+    sources: PathSet,
+    pub python: Environments,
+    /// What editable installs add to Python's search path.
+    editable: Vec<PathBuf>,
+    cargo: Cargo,
+}
+
+impl Isolation {
+    pub fn new(main: &Git, plan: &Plan) -> Result<Self> {
+        let tracked = if main.bare {
+            Vec::new()
+        } else {
+            main.tracked()?
+        };
+        let uses_python = tracked
+            .iter()
+            .any(|file| file.path.as_bytes().ends_with(b".py"));
+        let python = if uses_python {
+            Environments::find(&main.root, &plan.steps)
+        } else {
+            Environments::default()
+        };
+        let sources = tracked
+            .iter()
+            .flat_map(|file| file.path.prefixes())
+            .collect();
+        let mut paths: Vec<_> = tracked.into_iter().map(|file| file.path).collect();
+        if main.bare
+            && let Some(head) = main.resolve("HEAD")?
+        {
+            let added = main.changes(&main.empty_tree()?, &head.tree())?;
+            paths.extend(added.into_iter().map(|change| change.path));
+        }
+        let mut isolation = Self {
+            main: main.clone(),
+            sources,
+            python,
+            editable: Vec::new(),
+            cargo: Cargo::new(&paths, &plan.directory),
+        };
+        isolation.editable = isolation.python.editable_paths(&main.root)?;
+        Ok(isolation)
+    }
+
+    /// Its name in the user's tree, unless it lies outside, or among installed dependencies.
+    fn inside(&self, path: &Path) -> Option<TreePath> {
+        let inside = TreePath::within(&self.main.root, &files::real_path(path))
+            .filter(|_| path.is_absolute())?;
+        let is_installed = |part: TreePath| {
+            !self.sources.0.contains(&part)
+                && !part.is_root()
+                && inventory::is_self_keeping(&part.under(&self.main.root))
+        };
+        let is_cargos = || {
+            inside.prefixes().any(|part| {
+                part.under(&self.main.root)
+                    .join(".rustc_info.json")
+                    .exists()
+            })
+        };
+        (!inside.prefixes().any(is_installed) || is_cargos()).then_some(inside)
+    }
+
+    fn is_source(&self, path: &TreePath) -> bool {
+        path.is_root() || self.sources.0.contains(path)
+    }
+
+    /// The variables that the commands get in the worktree at `root`.
+    pub fn environment(&self, root: &Path) -> Result<Vec<(OsString, OsString)>> {
+        let is_search_path = |name: &OsString| {
+            ["PATH", "LIB"]
+                .iter()
+                .any(|end| name.as_encoded_bytes().ends_with(end.as_bytes()))
+        };
+        let mut lists: Vec<(OsString, Vec<PathBuf>)> = env::vars_os()
+            .filter(|(name, _)| is_search_path(name))
+            .map(|(name, value)| (name, env::split_paths(&value).collect()))
+            .collect();
+        match lists.iter_mut().find(|(name, _)| name == "PYTHONPATH") {
+            Some((_, list)) => list.extend(self.editable.iter().cloned()),
+            None => lists.push(("PYTHONPATH".into(), self.editable.clone())),
+        }
+        let mut variables = Vec::new();
+        for (name, list) in lists
+            .into_iter()
+            .filter(|(_, list)| list.iter().any(|path| self.inside(path).is_some()))
+        {
+            let is_list = list.len() > 1;
+            let redirect = |path: PathBuf| match self.inside(&path) {
+                Some(inside) if self.is_source(&inside) => vec![inside.under(root)],
+                // It may be build output, or a tool that no worktree has.
+                Some(inside) if is_list => vec![inside.under(root), path],
+                Some(inside) if path.is_dir() => vec![inside.under(root)],
+                _ => vec![path],
+            };
+            variables.push((name, env::join_paths(list.into_iter().flat_map(redirect))?));
+        }
+        variables.extend(self.cargo.environment(root));
+        // Uv would take what another tree has put in a shared directory for its own.
+        if env::var_os("UV_PROJECT_ENVIRONMENT").is_some() {
+            variables.push(("UV_PROJECT_ENVIRONMENT".into(), root.join(".venv").into()));
+        }
+        Ok(variables)
+    }
+
+    /// Fails if a link that `worktree` has, or that Node would follow from there, ends in the
+    /// user's sources.
+    pub fn check_links(&self, worktree: &Git, directory: &Path) -> Result<()> {
+        let tracked = worktree
+            .tracked()?
+            .into_iter()
+            .filter(|file| matches!(file.entry, crate::git::Entry::Link(_)));
+        let own = tracked
+            .map(|file| file.path)
+            .chain(worktree.beside_the_commit()?)
+            .map(|path| path.under(&worktree.root));
+        let node_path = env::var_os("NODE_PATH").unwrap_or_default();
+        let modules = directory
+            .ancestors()
+            .map(|dir| dir.join("node_modules"))
+            .chain(env::split_paths(&node_path));
+        let packages = modules
+            .flat_map(|dir| files::children(&dir))
+            .flat_map(|package| {
+                let is_scope = package
+                    .file_name()
+                    .is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"));
+                if is_scope {
+                    files::children(&package)
+                } else {
+                    vec![package]
+                }
+            });
+        for link in own.chain(packages).filter(|path| path.is_symlink()) {
+            if let Some(target) = self.inside(&link).filter(|target| self.is_source(target)) {
+                bail!(Diagnostic::LinkIntoMainTree { link, target });
+            }
+        }
+        Ok(())
+    }
+
+    /// What the user's tree has and a worktree will not, but for caches and objects. Files come
+    /// first.
+    pub fn missing(&self, plan: &Plan) -> Result<Vec<TreePath>> {
+        let root = &self.main.root;
+        let mut paths = if self.main.bare {
+            Vec::new()
+        } else {
+            self.main.ignored_paths()?
+        };
+        let is_cache = |place: &Path| {
+            place.ends_with("__pycache__")
+                || place.join("CACHEDIR.TAG").exists() && !place.join("pyvenv.cfg").exists()
+        };
+        paths.retain(|path| !plan.inputs.covers(path) && !plan.outputs.covers(path));
+        paths.retain(|path| {
+            !inventory::is_object_file(&path.to_relative()) && !is_cache(&path.under(root))
+        });
+        paths.sort_by_cached_key(|path| path.under(root).is_dir());
+        Ok(paths)
+    }
+}

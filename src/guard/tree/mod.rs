@@ -1,0 +1,262 @@
+//! Puts a commit in a tree where the steps can run.
+
+mod backups;
+mod bytecode;
+mod cargo;
+mod checkout;
+mod fresh;
+mod ignore_rules;
+mod ignored_changes;
+mod initial;
+mod inventory;
+mod isolation;
+mod kept;
+mod leftovers;
+mod migration;
+mod modes;
+mod originals;
+mod output;
+mod python;
+mod recover;
+mod restore;
+mod storage;
+mod submodules;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Result, bail};
+
+pub use backups::{Backups, Unprotected};
+pub use checkout::Checkout;
+pub use ignored_changes::{IgnoredChanges, old_output_in};
+pub use initial::{InitialState, TreeStatus};
+pub use isolation::Isolation;
+pub use kept::Kept;
+pub use output::Survey;
+pub use python::Environments;
+pub use storage::SUFFIX;
+
+use crate::core::{CommitId, Diagnostic, Location, Output, Plan, Position, TreePath, Unprepared};
+use crate::git::Git;
+use checkout::CheckoutFailed;
+use leftovers::BuildOutput;
+
+pub struct Workspace {
+    root: PathBuf,
+    /// `None` when the commands fetch what they need by themselves.
+    checkout: Option<Checkout>,
+    /// Where the commands run.
+    directory: TreePath,
+    current: Option<Position>,
+    built: Option<BuildOutput>,
+    last_build: Option<SystemTime>,
+    /// Only a worktree has it.
+    isolation: Option<Arc<Isolation>>,
+    has_checked_links: bool,
+    is_one_of_several: bool,
+}
+
+impl Workspace {
+    /// `root` counts only without a `checkout`.
+    pub fn new(
+        root: &std::path::Path,
+        checkout: Option<Checkout>,
+        plan: &Plan,
+        isolation: Option<Arc<Isolation>>,
+    ) -> Self {
+        Self {
+            root: checkout.as_ref().map_or(root, Checkout::root).to_owned(),
+            checkout,
+            directory: plan.directory.clone(),
+            current: None,
+            built: None,
+            last_build: None,
+            isolation,
+            has_checked_links: false,
+            is_one_of_several: plan.jobs > 1,
+        }
+    }
+
+    pub fn root(&self) -> &std::path::Path {
+        &self.root
+    }
+
+    pub fn directory(&self) -> PathBuf {
+        self.directory.under(&self.root)
+    }
+
+    /// The repository as seen from this workspace, if that has a checkout.
+    pub fn git(&self) -> Option<&Git> {
+        self.checkout.as_ref().map(|checkout| &checkout.git)
+    }
+
+    /// What the commands get, beyond the driver's own variables.
+    pub fn environment(&self) -> Result<Vec<(OsString, OsString)>> {
+        self.isolation.as_ref().map_or(Ok(Vec::new()), |isolation| {
+            isolation.environment(&self.root)
+        })
+    }
+
+    /// After a build: fails if this worktree may have tested the code of another tree.
+    pub fn check_isolation(&mut self) -> Result<()> {
+        let (Some(isolation), Some(checkout)) = (&self.isolation, &self.checkout) else {
+            return Ok(());
+        };
+        if !std::mem::replace(&mut self.has_checked_links, true) {
+            isolation.check_links(&checkout.git, &self.directory())?;
+        }
+        let name = crate::sys::files::temporary_prefix(&crate::sys::process::INSTANCE);
+        if self.is_one_of_several
+            && let Some(site) = isolation.python.holding(name.as_bytes())
+        {
+            bail!(Diagnostic::SharedEnvironment { site });
+        }
+        Ok(())
+    }
+
+    /// What the commands have written here, and a later build may use.
+    pub fn output(&self) -> Result<Output> {
+        let survey = self.checkout.as_ref().map(Checkout::survey).transpose()?;
+        Ok(survey.unwrap_or_default().output())
+    }
+
+    /// Makes the next round build again.
+    pub fn forget_build(&mut self) {
+        self.built = None;
+    }
+
+    /// Removes all but the tracked files of this temporary worktree.
+    pub fn empty(&mut self) -> Result<()> {
+        self.built = None;
+        self.checkout.iter().try_for_each(fresh::empty)
+    }
+
+    /// Gives this temporary worktree the files of `home` that belong to `location`. Both must be at the
+    /// same commit.
+    pub fn take_inputs(&self, home: &Self, location: Location) -> Result<()> {
+        let Some(checkout) = &home.checkout else {
+            return Ok(());
+        };
+        let survey = checkout.survey()?;
+        fresh::link_inputs(&home.root, &survey, &self.root)?;
+        if location == Location::WithBackups {
+            fresh::lay_in_backups(&home.root, checkout, &survey, &self.root)?;
+        }
+        // The commands may run in a build directory.
+        Ok(std::fs::create_dir_all(self.directory())?)
+    }
+
+    /// Runs `install`, and notes what it writes.
+    pub fn installing<T>(&self, install: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Some(checkout) = &self.checkout else {
+            return install();
+        };
+        let began = checkout.now()?;
+        let result = install()?;
+        checkout.note_installed(began).map(|()| result)
+    }
+
+    /// The files of which another machine may still have an older version in its cache.
+    pub fn recently_written(&self) -> Vec<PathBuf> {
+        // NFS keeps them for a minute by default.
+        let period = std::time::Duration::from_secs(300);
+        self.checkout
+            .iter()
+            .flat_map(|checkout| checkout.written_within(period))
+            .collect()
+    }
+
+    pub fn is_built(&self) -> bool {
+        self.built.is_some()
+    }
+
+    /// Readies the tree for a round at `position`, keeping its build if that is still whole.
+    /// The error may be `Unprepared`.
+    pub fn prepare(&mut self, position: Position) -> Result<()> {
+        let in_place = self
+            .current
+            .replace(position.clone())
+            .is_some_and(|current| current == position);
+        self.built.take_if(|built| !in_place || !built.is_intact());
+        let Some(checkout) = &mut self.checkout else {
+            return Ok(());
+        };
+        if let Some(built) = &self.built {
+            return checkout.tidy(built, checkout.between_probes());
+        }
+        checkout
+            .put(&position)
+            .map_err(|error| match error.downcast::<CheckoutFailed>() {
+                Ok(failure) => Unprepared::CheckoutFailed {
+                    cause: failure.to_string(),
+                }
+                .into(),
+                Err(error) => error,
+            })?;
+        if let Some(time) = self.last_build.filter(|_| checkout.changed_python) {
+            bytecode::leave_second_of(time);
+        }
+        Ok(())
+    }
+
+    /// Fails with `Unprepared` if the commit lacks the directory in which the commands run.
+    pub fn check_directory(&self) -> Result<()> {
+        if let (Some(checkout), Some(position)) = (&self.checkout, &self.current)
+            && !self.directory.is_root()
+            && self.built.is_none()
+        {
+            // Ignored files can keep a directory on disk that the commit does not have.
+            let is_there = checkout
+                .git
+                .has_directory(&position.tree, &self.directory)?
+                || checkout.initial().ignored.covers(&self.directory);
+            if !is_there || !self.directory().is_dir() {
+                return Err(Unprepared::NoDirectory {
+                    path: self.directory.clone(),
+                }
+                .into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the steps have moved HEAD. A commit that they made on top of the one that they were
+    /// given is no move.
+    pub fn moved_head(&mut self) -> Result<Option<CommitId>> {
+        let (Some(checkout), Some(Position { commit, .. })) = (&self.checkout, &self.current)
+        else {
+            return Ok(None);
+        };
+        let git = &checkout.git;
+        if git.is_plainly_at(commit) {
+            return Ok(None);
+        }
+        let Some(head) = git.resolve("HEAD")?.filter(|head| head != commit) else {
+            return Ok(None);
+        };
+        if git.describe(&head)?.parents == std::slice::from_ref(commit)
+            && !git.is_referenced(&head)?
+        {
+            return Ok(None);
+        }
+        self.built = None;
+        Ok(Some(head))
+    }
+
+    /// Notes what the build made, so that later rounds can share it.
+    ///
+    /// If the test has run since the build `ended`, and has written anything, the two cannot be
+    /// told apart.
+    pub fn finish_build(&mut self, ran_steps: bool, ended: Option<SystemTime>) -> Result<()> {
+        let mut output = BuildOutput::default();
+        if let Some(checkout) = self.checkout.as_ref().filter(|_| ran_steps) {
+            checkout.note_build_output(&mut output)?;
+            self.last_build = Some(SystemTime::now());
+        }
+        self.built = Some(output).filter(|output| ended.is_none_or(|time| output.predates(time)));
+        Ok(())
+    }
+}

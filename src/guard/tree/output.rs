@@ -1,0 +1,173 @@
+//! Tells what the commands have written in a tree from what they have only read.
+//!
+//! This decides whether a fresh build is made, and what it gets to see. It never decides that a
+//! file is moved or deleted.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::backups::Backups;
+use super::checkout::Checkout;
+use super::inventory::{self, Found, Managed};
+use crate::core::{Output, PathSet, TreePath};
+use crate::sys::files::{self, Survives};
+use crate::sys::stamp::Stamp;
+
+/// In a run's directory, what each invocation has found written. A resumed run would otherwise
+/// take that for the user's.
+const EARLIER_OUTPUT: &str = "output.jsonl";
+/// In a tree's store, what `--install` has written.
+const INSTALLED: &str = "installed";
+
+/// The untracked and ignored paths of a tree, each by its topmost directory.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Survey {
+    pub written: PathSet,
+    /// The files below `written` that were not there at the start.
+    pub created: PathSet,
+    /// Dependencies, and whatever nothing has written to.
+    #[serde(skip)]
+    pub inputs: Vec<TreePath>,
+    /// Whether the user had files in a written path.
+    #[serde(skip)]
+    had_files: bool,
+}
+
+impl Survey {
+    /// Call this before a new run's first probe.
+    pub fn begin_run(run_dir: &Path) -> Result<()> {
+        files::append_json(
+            &run_dir.join(EARLIER_OUTPUT),
+            &Self::default(),
+            Survives::Readers,
+        )
+    }
+
+    /// Returns `None` for a run that an earlier release began, which kept no such record.
+    fn earlier(run_dir: &Path) -> Option<Self> {
+        let surveys = files::read_json_lines::<Self>(&run_dir.join(EARLIER_OUTPUT));
+        surveys.into_iter().reduce(Self::and)
+    }
+
+    fn and(mut self, mut other: Self) -> Self {
+        self.written.0.append(&mut other.written.0);
+        self.created.0.append(&mut other.created.0);
+        self.inputs.append(&mut other.inputs);
+        self.had_files |= other.had_files;
+        self
+    }
+
+    pub fn output(self) -> Output {
+        let mut paths = Vec::from_iter(self.written.0);
+        paths.sort_by_cached_key(|path| inventory::is_object_file(&path.to_relative()));
+        Output {
+            paths,
+            has_backups: self.had_files,
+        }
+    }
+}
+
+impl Checkout {
+    /// Covers the submodules too. Paths start at the top of the outermost tree.
+    pub(super) fn survey(&self) -> Result<Survey> {
+        let own = self.own_survey(&Backups::open(&self.store)?)?;
+        self.submodules
+            .values()
+            .try_fold(own, |all, submodule| Ok(all.and(submodule.survey()?)))
+    }
+
+    fn own_survey(&self, backups: &Backups) -> Result<Survey> {
+        let earlier = match &self.kept.run_dir {
+            Some(run_dir) => Survey::earlier(run_dir),
+            None => Some(Survey::default()),
+        };
+        let installed = self.installed();
+        let mut survey = Survey::default();
+        for top in self.git.beside_the_commit()? {
+            let name = self.kept.prefix.join(&top);
+            let managed = Managed::of(&top.under(self.root()));
+            if managed == Some(Managed::Cache) || inventory::version_control_dir(&top).is_some() {
+                continue;
+            } else if managed == Some(Managed::Dependencies) || installed.covers(&top) {
+                survey.inputs.push(name);
+                continue;
+            }
+            let had_files = backups.below(&top).next().is_some();
+            let mut is_written = had_files
+                && earlier.as_ref().is_none_or(|earlier| {
+                    let mut written = earlier.written.0.iter();
+                    earlier.written.covers(&name) || written.any(|path| path.starts_with(&name))
+                });
+            for (path, found) in inventory::walk(self.root(), &top) {
+                match (found, backups.files.get(&path)) {
+                    (Found::File(facts), Some(backup)) => {
+                        is_written |= Stamp::from(&facts) != backup.stamp
+                    }
+                    (Found::File(_), None) if !self.initial.outputs.covers(&path) => {
+                        is_written = true;
+                        survey
+                            .created
+                            .0
+                            .extend(had_files.then(|| self.kept.prefix.join(&path)));
+                    }
+                    _ => {}
+                }
+            }
+            if is_written {
+                survey.written.0.insert(name);
+                survey.had_files |= had_files;
+            } else if had_files || self.initial.directories.0.contains(&top) {
+                survey.inputs.push(name);
+            }
+        }
+        survey
+            .created
+            .0
+            .extend(earlier.into_iter().flat_map(|earlier| earlier.created.0));
+        Ok(survey)
+    }
+
+    /// Notes for `--resume` what the commands have written.
+    pub(super) fn record_output(&self, backups: &Backups) -> Result<()> {
+        let file = self
+            .kept
+            .run_dir
+            .as_ref()
+            .map(|dir| dir.join(EARLIER_OUTPUT));
+        let Some(file) = file.filter(|file| file.exists()) else {
+            return Ok(());
+        };
+        // Without the record all ignored files count as output, which is the safe side.
+        self.own_survey(backups)
+            .and_then(|survey| files::append_json(&file, &survey, Survives::Readers))
+            .or_else(|_| files::remove(&file))
+    }
+
+    /// Returns the time on the clock of the tree's file system.
+    pub(super) fn now(&self) -> Result<SystemTime> {
+        let file = self.store.join("now");
+        files::remove(&file)?;
+        Ok(std::fs::File::create(file)?.metadata()?.modified()?)
+    }
+
+    /// What an install step has written `since` is a dependency, and no build output.
+    pub(super) fn note_installed(&self, since: SystemTime) -> Result<()> {
+        let known = self.installed();
+        let is_new = |(_, found)| matches!(found, Found::File(facts) if facts.modified().is_ok_and(|time| time >= since));
+        for top in self.git.beside_the_commit()? {
+            if !known.covers(&top) && inventory::walk(self.root(), &top).any(is_new) {
+                files::append_json(&self.store.join(INSTALLED), &top, Survives::Readers)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn installed(&self) -> PathSet {
+        files::read_json_lines(&self.store.join(INSTALLED))
+            .into_iter()
+            .collect()
+    }
+}

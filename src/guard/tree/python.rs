@@ -1,0 +1,182 @@
+//! The Python environments that the commands may use, and the trees that are installed in them.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::inventory;
+use crate::core::{Diagnostic, Steps, any_path};
+use crate::sys::files::{self, Survives};
+use crate::sys::process;
+
+/// Their `site-packages` directories.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Environments(#[serde(with = "any_path::list")] BTreeSet<PathBuf>);
+
+impl Environments {
+    /// That of the interpreter on PATH, those at the top of the tree, and each that a command names.
+    pub fn find(root: &Path, steps: &Steps) -> Self {
+        let words = steps
+            .scripts()
+            .flat_map(|script| shlex::split(script).unwrap_or_default());
+        let place = |word: String| {
+            let word = word.trim_end_matches(';');
+            let in_home = ["~/", "$HOME/", "${HOME}/"]
+                .iter()
+                .find_map(|home| word.strip_prefix(home));
+            match in_home.zip(std::env::home_dir()) {
+                Some((rest, home)) => home.join(rest),
+                None => root.join(word),
+            }
+        };
+        let named = words.map(place).chain(files::children(root));
+        let active = ["VIRTUAL_ENV", "CONDA_PREFIX"]
+            .into_iter()
+            .filter_map(std::env::var_os)
+            .map(PathBuf::from);
+        let is_prefix =
+            |dir: &&Path| dir.join("pyvenv.cfg").exists() || dir.join("conda-meta").exists();
+        let prefixes = named
+            .chain(active)
+            .filter_map(|path| path.ancestors().find(is_prefix).map(Path::to_owned));
+        let libraries = prefixes.flat_map(|prefix| {
+            [
+                files::children(&prefix.join("lib")),
+                vec![prefix.join("Lib")],
+            ]
+            .concat()
+        });
+        let sites = libraries
+            .map(|library| library.join("site-packages"))
+            .chain(sites_on_path(root));
+        Self(
+            sites
+                .filter(|site| site.is_dir())
+                .map(|site| files::real_path(&site))
+                .collect(),
+        )
+    }
+
+    /// The files in which installers note where a project lies.
+    fn records(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+        let record = |entry: PathBuf| {
+            let name = entry.file_name()?.to_string_lossy().into_owned();
+            match entry.extension()?.to_str()? {
+                "pth" | "egg-link" => Some(entry),
+                "py" if name.contains("editable") => Some(entry),
+                "dist-info" => Some(entry.join("direct_url.json")),
+                _ => None,
+            }
+        };
+        let files = self
+            .0
+            .iter()
+            .flat_map(|site| files::children(site))
+            .filter_map(record);
+        files.filter_map(|file| fs::read(&file).ok().map(|text| (file, text)))
+    }
+
+    /// The directories in `root` that editable installs put on the search path.
+    pub fn editable_paths(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        // Setuptools writes `MAPPING = {'name': '/path/to/name'}`, and PYTHONPATH is asked before
+        // that.
+        static MAPPED: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"'([\w.]+)': '([^']+)'").expect("a valid pattern"));
+        let is_source = |path: &Path| {
+            let real = files::real_path(path);
+            path.is_absolute()
+                && real.starts_with(root)
+                && !real
+                    .ancestors()
+                    .take_while(|dir| *dir != root)
+                    .any(inventory::is_self_keeping)
+        };
+        let mut paths = Vec::new();
+        for (file, text) in self.records() {
+            let text = text.to_str_lossy();
+            let mapping = text.lines().find(|line| line.starts_with("MAPPING"));
+            if file.extension().is_some_and(|ending| ending != "py") {
+                paths.extend(
+                    text.lines()
+                        .map(PathBuf::from)
+                        .filter(|path| is_source(path)),
+                );
+            } else if let Some(mapping) = mapping {
+                for (_, [name, place]) in MAPPED.captures_iter(mapping).map(|found| found.extract())
+                {
+                    let place = PathBuf::from(place.replace("\\\\", "\\"));
+                    let depth = name.split('.').count();
+                    match place
+                        .ancestors()
+                        .nth(depth)
+                        .filter(|_| place.ends_with(name.replace('.', "/")))
+                    {
+                        _ if !is_source(&place) => {}
+                        Some(dir) => paths.push(dir.to_owned()),
+                        None => bail!(Diagnostic::EditableInstall { file }),
+                    }
+                }
+            } else if text
+                .split(['\'', '"'])
+                .any(|part| is_source(Path::new(part)))
+            {
+                bail!(Diagnostic::EditableInstall { file });
+            }
+        }
+        Ok(paths)
+    }
+
+    /// The environment into which a command has installed something from a directory of this
+    /// `name`.
+    pub fn holding(&self, name: &[u8]) -> Option<PathBuf> {
+        let (file, _) = self.records().find(|(_, text)| text.contains_str(name))?;
+        self.0.iter().find(|site| file.starts_with(site)).cloned()
+    }
+
+    /// Points what was installed from one of the `worktrees` at `root` instead.
+    pub fn repoint(&self, worktrees: &[PathBuf], root: &Path) -> Result<()> {
+        let bytes = |path: &Path| path.as_os_str().as_encoded_bytes().to_vec();
+        for (file, text) in self.records() {
+            let mended = worktrees.iter().fold(text.clone(), |text, worktree| {
+                text.replace(bytes(worktree), bytes(root))
+            });
+            if mended != text {
+                files::replace(&file, &mended, Survives::Readers)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The interpreter is asked, because what is on PATH may be a version manager's script.
+fn sites_on_path(root: &Path) -> Vec<PathBuf> {
+    const ASK: &str =
+        "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')";
+    let ask = || {
+        let mut command = Command::new(
+            which::which("python")
+                .or_else(|_| which::which("python3"))
+                .ok()?,
+        );
+        command
+            .args(["-I", "-B", "-c", ASK])
+            .current_dir(root)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let (child, _watched) = process::spawn_tool(&mut command).ok()?;
+        child.wait_with_output().ok()
+    };
+    let output = ask().map(|output| output.stdout).unwrap_or_default();
+    output
+        .lines()
+        .map(|line| line.to_path_lossy().into_owned())
+        .collect()
+}

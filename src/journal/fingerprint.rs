@@ -1,0 +1,194 @@
+//! Decides which saved observations still count after the flags have changed.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Journal, reread};
+use crate::core::{
+    Event, Evidence, Finding, Method, Observation, Obstacle, Place, Plan, Staleness, Termination,
+    Verdict, any_path::StoredPath,
+};
+use crate::git::overlay::Overlays;
+
+/// The parts of a plan, grouped by the observations that depend on them.
+///
+/// For settings that an earlier release had, the values must stay what that release wrote.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fingerprint {
+    test: Value,
+    build: Value,
+    limits: Value,
+    /// How runs add up to a verdict. A noisy search has no use for that, and takes the runs
+    /// themselves.
+    attempts: Value,
+}
+
+impl Fingerprint {
+    pub fn of(plan: &Plan, overlays: Option<&Overlays>) -> Self {
+        let steps = &plan.steps;
+        let mut fingerprint = Self {
+            test: json!({
+                "cmd": steps.test,
+                "dir": plan.directory,
+                "carry": overlays.map(Overlays::carried_fingerprint),
+                "patterns": steps.patterns,
+                "any-failure": steps.any_failure,
+                "metric-time": steps.is_timed,
+                "no-checkout": plan.place == Place::NoCheckout { is_implied: false },
+            }),
+            build: json!({
+                "build": steps.build,
+                "fixups": overlays.map(Overlays::fixups_fingerprint),
+                "worktree": plan.place != Place::UsersTree,
+                "clean": matches!(plan.place, Place::Worktrees { pristine: true, .. }),
+                "no-repair": !plan.tries_repairs,
+                "setup": steps.setup,
+                "teardown": steps.teardown,
+                "build-timeout": steps.build_timeout,
+            }),
+            limits: json!({
+                "timeout": steps.timeout,
+                "on-timeout": steps.on_timeout,
+                "on-crash": steps.on_crash,
+            }),
+            attempts: match plan.method {
+                Method::Exact(attempts) => json!(attempts),
+                Method::Flaky | Method::Metric => Value::Null,
+            },
+        };
+        if !plan.reports.is_empty() {
+            fingerprint.test["junit"] =
+                json!(Vec::from_iter(plan.reports.iter().map(StoredPath::new)));
+        }
+        if steps.asks {
+            fingerprint.test["ask"] = json!(true);
+        }
+        if let Some(install) = &plan.install {
+            fingerprint.build["install"] = json!(install);
+        }
+        fingerprint
+    }
+
+    /// Retracts what `journal` observed under `saved` and this plan may see otherwise.
+    pub(super) fn revise(&self, saved: &Self, journal: &mut Journal) -> Result<Revision> {
+        let is_noisy = self.attempts.is_null();
+        // Rates and measurements are added up over all runs, which must therefore be of one kind of
+        // build.
+        let is_rebuilt = ["install", "build", "fixups", "setup"]
+            .iter()
+            .any(|key| self.build[key] != saved.build[key]);
+        let mut revision = Revision::default();
+        let is_same_command = [
+            "cmd",
+            "dir",
+            "carry",
+            "metric-time",
+            "no-checkout",
+            "junit",
+            "ask",
+        ]
+        .iter()
+        .all(|key| self.test[key] == saved.test[key]);
+        if is_same_command && self.test != saved.test {
+            let (events, lost) = reread::events(journal.evidence());
+            events
+                .into_iter()
+                .try_for_each(|event| journal.record(event))?;
+            revision
+                .retried
+                .extend((lost > 0).then_some((lost, Staleness::PatternsChanged)));
+        }
+        let changes = [
+            (!is_same_command, Doubt::Everything, Staleness::TestChanged),
+            (
+                self.attempts != saved.attempts && !is_noisy,
+                Doubt::Everything,
+                Staleness::AttemptsChanged,
+            ),
+            (
+                is_rebuilt && is_noisy,
+                Doubt::Everything,
+                Staleness::BuildChanged,
+            ),
+            (
+                self.build != saved.build,
+                Doubt::Untestable,
+                Staleness::BuildChanged,
+            ),
+            (
+                self.limits != saved.limits,
+                Doubt::CutShort,
+                Staleness::LimitsChanged,
+            ),
+        ];
+        for (_, doubt, because) in changes.into_iter().filter(|(has_changed, ..)| *has_changed) {
+            let doubted = doubt.among(journal.evidence()).count();
+            doubt
+                .events(journal.evidence())
+                .into_iter()
+                .try_for_each(|event| journal.record(event))?;
+            match doubt {
+                _ if doubted == 0 => {}
+                Doubt::Everything => revision.dropped = Some(because),
+                _ => revision.retried.push((doubted, because)),
+            }
+        }
+        Ok(revision)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Revision {
+    /// Why the search starts over, if it does.
+    pub dropped: Option<Staleness>,
+    /// How many observations were retracted, and why.
+    pub retried: Vec<(usize, Staleness)>,
+}
+
+/// Which of the earlier observations no longer count.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Doubt {
+    Everything,
+    Untestable,
+    /// Timeouts and crashes.
+    CutShort,
+}
+
+impl Doubt {
+    fn among(self, evidence: &Evidence) -> impl Iterator<Item = &Observation> {
+        evidence.observations().filter(move |observation| {
+            match (self, evidence.finding(observation)) {
+                (Self::Everything, _) => true,
+                (Self::Untestable, _) => evidence.verdict(observation) == Verdict::Untestable,
+                (Self::CutShort, Finding::Fail(failure)) => {
+                    !matches!(failure.termination, Termination::Exit(0..128))
+                }
+                (Self::CutShort, finding) => matches!(
+                    finding,
+                    Finding::Untestable(Obstacle::Crash | Obstacle::Timeout)
+                ),
+            }
+        })
+    }
+
+    pub(super) fn events(self, evidence: &Evidence) -> Vec<Event> {
+        let ids: Vec<_> = self
+            .among(evidence)
+            .map(|observation| observation.id)
+            .collect();
+        match self {
+            _ if ids.is_empty() => Vec::new(),
+            Self::Everything => vec![Event::StartOver],
+            _ if evidence.repairs.is_empty() => vec![Event::Retract { ids }],
+            // The new settings may mend what the repairs were for.
+            _ => vec![
+                Event::Retract { ids },
+                Event::Repairs {
+                    repairs: Vec::new(),
+                },
+            ],
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Judges the saved output again, after the patterns have changed.
+
+use crate::core::{Event, Evidence, Finding, Observation, StepOutcome, judge};
+use crate::probe;
+
+/// Starts over, with each observation that can be made again from its log. Also returns how many
+/// cannot.
+pub fn events(evidence: &Evidence) -> (Vec<Event>, usize) {
+    let reread: Vec<_> = evidence
+        .observations()
+        .filter_map(|observation| reread(evidence, observation))
+        .collect();
+    let lost = evidence.observations().count() - reread.len();
+    let renumbered = reread
+        .into_iter()
+        .zip(evidence.next_id().0..)
+        .map(|(mut observation, id)| {
+            observation.id.0 = id;
+            Event::Reread(Box::new(observation))
+        });
+    (
+        [Event::StartOver].into_iter().chain(renumbered).collect(),
+        lost,
+    )
+}
+
+fn reread(evidence: &Evidence, observation: &Observation) -> Option<Observation> {
+    let steps = &evidence.plan.steps;
+    let mut rounds = Vec::new();
+    let mut passes = 0;
+    for mut outcome in observation.rounds().cloned() {
+        match &mut outcome {
+            StepOutcome::Tested { output, .. } => {
+                probe::match_again(output, &observation.log, &steps.patterns)?
+            }
+            StepOutcome::Judged { .. } => return None,
+            _ => {}
+        }
+        let finding = judge(steps, &outcome);
+        passes += usize::from(finding == Finding::Pass);
+        if evidence
+            .plan
+            .method
+            .attempts()
+            .are_decided(rounds.len() + 1, passes, finding)
+        {
+            let mut again = Observation {
+                earlier: rounds,
+                outcome,
+                ..observation.clone()
+            };
+            again.cost.runs = again.cost.runs.min(again.rounds().count());
+            return Some(again);
+        }
+        rounds.push(outcome);
+    }
+    None
+}
