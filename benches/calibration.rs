@@ -6,8 +6,12 @@
 use std::process::Command;
 use std::time::Instant;
 
-use bisect_driver::simulation::{History, Run, normal};
+use bisect_driver::for_tests::{Method, Plan};
 use fastrand::Rng;
+use harness::{History, Run, normal, plan, search_noisy};
+
+#[path = "../tests/simulated/harness.rs"]
+mod harness;
 
 const COMMITS: usize = 1000;
 /// A slow build takes as long as this many runs.
@@ -63,18 +67,17 @@ fn searches() -> usize {
     std::env::var("SEARCHES").map_or(300, |count| count.parse().unwrap())
 }
 
-/// `method` is the driver's flag.
-fn ours(task: &str, method: &str, test: impl Fn(bool, &mut Rng) -> f64 + Sync) {
-    let history = History::line(COMMITS + 1).unwrap();
+fn ours(task: &str, method: Method, test: impl Fn(bool, &mut Rng) -> f64 + Sync) {
     for (build, kind) in [(0.0, "free"), (SLOW, "slow")] {
         let results = seeded(|last_good, rng| {
             let mut run = |run: Run| test(run.commit > last_good, rng);
-            let searched = history.search(&[method], build, &mut run).unwrap();
+            let searched =
+                search_noisy(&plan(method), &History::line(COMMITS + 1), build, &mut run);
             let is_right = searched.culprit.map(|named| named == last_good + 1);
             Search {
                 is_right,
-                runs: searched.runs,
-                builds: searched.builds,
+                runs: searched.cost.runs,
+                builds: searched.cost.builds,
             }
         });
         report(
@@ -209,25 +212,23 @@ fn troubled(
 
 fn real_machines() {
     const SIZE: usize = 64;
-    let history = History::line(SIZE + 1).unwrap();
     println!(
         "| Noise | Right | Wrong | Runs | Builds | Wrong without a culprit \
          |\n|---|---|---|---|---|---|"
     );
     for (name, is_metric, trouble) in TROUBLES {
-        let method = if is_metric {
-            ["--metric=(.*)", "--max-runs=400"]
+        let (method, max_runs) = if is_metric {
+            (Method::Metric, 400)
         } else {
-            ["--flaky", "--max-runs=1000"]
+            (Method::Flaky, 1000)
+        };
+        let plan = Plan {
+            max_runs: Some(max_runs),
+            ..plan(method)
         };
         let search = |culprit, rng: &mut Rng| {
-            history
-                .search(
-                    &method,
-                    SLOW,
-                    &mut troubled(trouble, is_metric, culprit, rng),
-                )
-                .unwrap()
+            let mut test = troubled(trouble, is_metric, culprit, rng);
+            search_noisy(&plan, &History::line(SIZE + 1), SLOW, &mut test)
         };
         let with = seeded(|drawn, rng| (1 + drawn % SIZE, search(1 + drawn % SIZE, rng)));
         let without = seeded(|_, rng| search(usize::MAX, rng).culprit.is_some());
@@ -244,8 +245,8 @@ fn real_machines() {
             "| {name} | {:.1}% | {:.1}% | {:.0} | {:.0} | {:.1}% |",
             100.0 * mean(right),
             100.0 * mean(named - right),
-            mean(with.iter().map(|(_, found)| found.runs).sum()),
-            mean(with.iter().map(|(_, found)| found.builds).sum()),
+            mean(with.iter().map(|(_, found)| found.cost.runs).sum()),
+            mean(with.iter().map(|(_, found)| found.cost.builds).sum()),
             100.0 * mean(without.into_iter().filter(|&is_wrong| is_wrong).count())
         );
     }
@@ -312,12 +313,14 @@ const TROUBLES: [(&str, bool, Trouble); 12] = [
 ];
 
 fn planning_time(commits: usize) {
-    let history = History::line(commits + 1).unwrap();
+    let history = History::line(commits + 1);
     let mut rng = Rng::with_seed(1);
     let mut run =
         |run: Run| f64::from(rng.f64() < if run.commit > commits / 3 { 0.3 } else { 0.02 });
     let began = Instant::now();
-    let runs = history.search(&["--flaky"], 0.0, &mut run).unwrap().runs;
+    let runs = search_noisy(&plan(Method::Flaky), &history, 0.0, &mut run)
+        .cost
+        .runs;
     println!(
         "Planning on {commits} commits: {:.2} ms a run",
         began.elapsed().as_secs_f64() * 1000.0 / runs as f64
@@ -343,7 +346,7 @@ fn main() {
             });
         }
         bayesect(&task, rates);
-        ours(&task, "--flaky", |is_new, rng| {
+        ours(&task, Method::Flaky, |is_new, rng| {
             f64::from(fails(is_new, rng))
         });
     }
@@ -358,7 +361,7 @@ fn main() {
         15,
         |is_new, rng| (0..15).filter(|_| measure(is_new, rng) > 1025.0).count() > 7,
     );
-    ours(task, "--metric=(.*)", measure);
+    ours(task, Method::Metric, measure);
     println!();
     [1000, 100_000].into_iter().for_each(planning_time);
 }

@@ -15,4 +15,22 @@ mod report;
 mod runner;
 mod sys;
 
-pub use app::{main, simulation};
+pub use app::main;
+
+/// What the simulations in `tests` and `benches` need, to run real searches on made-up probes.
+#[doc(hidden)]
+pub mod for_tests {
+    pub use crate::core::proof::{Basis, Culprit, Facts, NoAnswer};
+    pub use crate::core::search::Side;
+    pub use crate::core::{
+        Attempts, Case, Commit, CommitId, Cost, Digest, Direction, Ends, ErrorCode, Event, Layer,
+        Layers, Location, Log, Member, Method, OldEnd, Output, OutputSummary, Pattern, Place, Plan,
+        Range, Reason, Step, StepOutcome, Steps, SuiteReport, Termination, Terms, TestResult,
+        TreePath, View, Warning, Weight,
+    };
+    pub use crate::journal::{Journal, replay};
+    pub use crate::probe::{Finished, Job, Undo};
+    pub use crate::runner::{
+        Answer, Conclusion, Executor, Notice, Observer, Parts, Scheduler, Space, Values, run,
+    };
+}

@@ -4,7 +4,6 @@ mod canary;
 #[cfg(test)]
 mod reference;
 mod session;
-pub mod simulation;
 
 use std::process::ExitCode;
 

@@ -8,8 +8,9 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::cli::{self, Options, Origin, recipe};
+use crate::core::proof::NoAnswer;
 use crate::core::{
-    Diagnostic, ErrorCode, Evidence, Outcome, Place, Plan, Range, Reason, TreePath, WarningQueue,
+    Diagnostic, ErrorCode, Outcome, Place, Plan, Range, Reason, TreePath, View, WarningQueue,
 };
 use crate::git::overlay::Overlays;
 use crate::git::range;
@@ -20,7 +21,7 @@ use crate::journal::{Fingerprint, Journal, SavedRun, Start};
 use crate::probe::launcher::Launcher;
 use crate::probe::{Feedback, Installer, OWED_COMMANDS, Worker, WorkerSetup};
 use crate::report::{Destination, Reporter};
-use crate::runner::{self, Conclusion, Repository, Scheduler, Space, WorkerPool};
+use crate::runner::{self, Conclusion, Parts, Repository, Scheduler, Space, Values, WorkerPool};
 use crate::sys::signals;
 use crate::{preflight, report};
 
@@ -36,7 +37,9 @@ pub struct Session {
 /// A search that passed preflight.
 struct Ready {
     site: Site,
+    plan: Plan,
     journal: Journal,
+    view: View,
     guard: Guard,
     /// `None` if values are searched.
     commits: Option<Commits>,
@@ -109,15 +112,19 @@ impl Session {
         let concluded = catch_unwind(AssertUnwindSafe(|| self.work(&mut ready)));
         let concluded = concluded.unwrap_or_else(|_| Err(anyhow!("the driver panicked")));
         let Ready {
-            mut journal, guard, ..
+            plan,
+            mut journal,
+            view,
+            guard,
+            ..
         } = ready;
         let unrestored = guard.restore(OWED_COMMANDS).err();
         let conclusion = concluded.unwrap_or_else(|error| {
             let reason = Reason::Error(diagnose(error, |cause| Diagnostic::Failed { cause }));
-            Conclusion::no_answer(reason, journal.evidence())
+            Conclusion::NoAnswer(NoAnswer::new(reason, &view.case(&plan, journal.log())))
         });
         self.reporter
-            .conclude(&mut journal, &conclusion, unrestored)
+            .conclude(&plan, &mut journal, &view, &conclusion, unrestored)
     }
 
     pub fn restore(mut self, flags: &Options) -> Outcome {
@@ -230,7 +237,7 @@ impl Session {
 
         let plan = cli::plan(&self.add_recipe(&flags, &site)?, &site, start_dir.clone())?;
         let (commits, range) = match &site {
-            _ if plan.searches_values() => (None, range::values::range(&plan.values)),
+            _ if plan.searches_values() => (None, Range::of_values(&plan.values)),
             Site::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
                 .map(|(commits, range)| (Some(commits), range))?,
             Site::Outside { dir, .. } => bail!(Diagnostic::NotARepository {
@@ -247,26 +254,32 @@ impl Session {
             ends: range.ends.clone(),
             fingerprint: Fingerprint::of(&plan, commits.as_ref().map(|commits| &*commits.overlays)),
         };
-        let evidence = Evidence::new(plan, range);
         let (journal, retried) = match saved {
-            Some(saved) => saved.resume(evidence, &start)?,
-            None => (Journal::create(&state_dir, evidence, &start)?, Vec::new()),
+            Some(saved) => saved.resume(&plan, &range, &start)?,
+            None => (Journal::create(&state_dir, &start)?, Vec::new()),
         };
+        let view = View::new(&plan, journal.log(), range, None);
         let python = commits
             .as_ref()
             .and_then(|commits| Some(commits.isolation.as_ref()?.python.clone()));
         let guard = Guard::arm(
             &site,
             journal.dir(),
-            &journal.evidence().plan,
+            &plan,
             python.unwrap_or_default(),
             &self.warnings,
         )?;
-        self.reporter
-            .begin(&journal, cli::portable(flags, site.root()), &retried);
+        self.reporter.begin(
+            &view.case(&plan, journal.log()),
+            journal.dir(),
+            cli::portable(flags, site.root()),
+            &retried,
+        );
         Ok(Ready {
             site,
+            plan,
             journal,
+            view,
             guard,
             commits,
         })
@@ -286,40 +299,48 @@ impl Session {
             ..
         }) = &ready.commits
         {
-            report::missing_in_worktrees(&isolation.missing(&ready.journal.evidence().plan)?);
+            report::missing_in_worktrees(&isolation.missing(&ready.plan)?);
         }
         let workers = self.make_workers(ready)?;
         let first_tree = workers[0].git().cloned();
         let mut pool = WorkerPool::new(workers);
-        let space = match &ready.commits {
-            Some(Commits { git, overlays, .. }) => Space::Commits(Repository {
-                git,
-                first_tree: first_tree.as_ref().unwrap_or(git),
-                overlays,
-                start: start.as_ref(),
+        let space: Box<dyn Space> = match &ready.commits {
+            Some(Commits { git, .. }) => Box::new(Repository {
+                git: git.clone(),
+                first_tree: first_tree.unwrap_or(git.clone()),
+                start,
             }),
-            None => Space::Values,
+            None => Box::new(Values(ready.plan.values.clone())),
         };
-        let git = ready.commits.as_ref().map(|commits| &commits.git);
-        let scheduler = Scheduler::new(
-            &mut ready.journal,
-            &mut pool,
-            &mut self.reporter,
-            git,
-            self.warnings.clone(),
-            self.began,
-        );
-        Ok(runner::run(scheduler, &space))
+        let fixups: Vec<_> = ready
+            .commits
+            .iter()
+            .flat_map(|commits| commits.overlays.fixups())
+            .collect();
+        let parts = Parts {
+            plan: &ready.plan,
+            space: &*space,
+            executor: &mut pool,
+            observer: &mut self.reporter,
+            warnings: self.warnings.clone(),
+            began: self.began,
+        };
+        Ok(runner::run(
+            Scheduler::new(parts, &mut ready.journal, &mut ready.view),
+            &fixups,
+        ))
     }
 
     fn make_workers(&self, ready: &mut Ready) -> Result<Vec<Worker>> {
         let Ready {
             site,
-            journal,
+            plan,
+            view,
             guard,
             commits,
+            ..
         } = ready;
-        let Evidence { plan, range, .. } = journal.evidence();
+        let range = &view.range;
         report::unprotected(&guard.back_up_unchecked_tree(plan)?);
         let launcher = plan
             .launcher

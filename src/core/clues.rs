@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Evidence, Finding, Purpose, Verdict, symptom};
+use super::{Case, Finding, Purpose, Verdict, symptom};
 use crate::core::search::Search;
 use crate::core::search::clues::{self, Guide, SPARE_PROBES};
 
@@ -21,8 +21,8 @@ pub struct Clues {
 }
 
 /// Those of the command, of the bad end's symptom, of the carried paths and of `--clue`.
-pub fn clue_words(evidence: &Evidence) -> BTreeSet<Vec<u8>> {
-    let plan = &evidence.plan;
+pub fn clue_words(case: &Case) -> BTreeSet<Vec<u8>> {
+    let plan = &case.plan;
     let mut words = BTreeSet::new();
     let Some(given) = &plan.clues else {
         return words;
@@ -32,15 +32,12 @@ pub fn clue_words(evidence: &Evidence) -> BTreeSet<Vec<u8>> {
     plan.carried
         .iter()
         .for_each(|carry| add(carry.path.as_bytes()));
-    let ends = evidence
+    let ends = case
         .ends(Verdict::Bad)
         .iter()
-        .flat_map(|end| evidence.marks_of(end));
-    let mut failures = ends.filter(|mark| matches!(evidence.finding(mark), Finding::Fail(_)));
-    if let Some(symptom) = failures
-        .next()
-        .and_then(|failure| symptom(evidence, failure))
-    {
+        .flat_map(|end| case.marks_of(end));
+    let mut failures = ends.filter(|mark| matches!(case.finding(mark), Finding::Fail(_)));
+    if let Some(symptom) = failures.next().and_then(|failure| symptom(case, failure)) {
         symptom
             .telling_texts()
             .for_each(|text| add(text.as_bytes()));
@@ -53,17 +50,16 @@ pub fn clue_words(evidence: &Evidence) -> BTreeSet<Vec<u8>> {
 }
 
 /// `search`, steered by the clues for as long as they cannot cost more than two probes.
-pub fn guided<'a>(evidence: &'a Evidence, search: Search<'a>) -> Search<'a> {
-    let Some(clues) = evidence.clues() else {
+pub fn guided<'a>(case: &Case<'a>, search: Search<'a>) -> Search<'a> {
+    let Some(clues) = case.clues else {
         return search;
     };
-    let is_own = |mark: &super::Observation| {
-        mark.purpose == Purpose::Search && mark.id >= evidence.turned_at()
-    };
-    let before = evidence.search_among(|mark| !is_own(mark)).remaining();
-    let made = evidence.marks().filter(|mark| is_own(mark)).count();
+    let is_own =
+        |mark: &super::Observation| mark.purpose == Purpose::Search && mark.id >= case.since;
+    let before = case.search_among(|mark| !is_own(mark)).remaining();
+    let made = case.marks().filter(|mark| is_own(mark)).count();
     // Probes that run side by side tell less than one halving each.
-    let jobs = evidence.plan.jobs as f64;
+    let jobs = case.plan.jobs as f64;
     let spent = made as f64 * (jobs + 1.0).log2() / jobs;
     let probes_left = (before as f64).log2().ceil() + SPARE_PROBES - spent;
     search.guided_by(Guide {

@@ -2,12 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::{CommitId, Evidence, Finding, Observation, ObservationId, Verdict, Window};
+use super::{
+    Case, CommitId, Decision, Finding, Judge, Observation, ObservationId, Verdict, Window,
+};
 use crate::core::search::noisy::{Belief, Inference, Level, Noise, Run, Spot};
 use crate::core::search::{Node, Nodes, Side, clues};
 
 /// The prior that the culprit touches none of the user's paths.
 const OUTSIDE_PATHS: f64 = 0.05;
+
+/// A tree that is still in doubt after this many runs lies between the two sides.
+pub(super) const MOST_RUNS: usize = 300;
 
 pub struct Estimate {
     pub inference: Inference,
@@ -19,29 +24,23 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// `None` if the search is exact.
-    pub(super) fn of(evidence: &Evidence) -> Option<Self> {
-        let noise = evidence.plan.noise()?;
-        let inference = infer(evidence, noise);
+    /// Returns `None` if the search is exact. It takes over the windows of an `earlier` estimate of
+    /// the same range.
+    pub(super) fn of(case: &Case, earlier: Option<Self>) -> Option<Self> {
+        let inference = infer(case, case.plan.noise()?);
         let belief = inference.belief();
+        let earlier =
+            earlier.filter(|earlier| earlier.belief.posterior.len() == belief.posterior.len());
         Some(Self {
             levels: belief.levels(),
             inference,
             belief,
-            windows: HashMap::new(),
+            windows: earlier.map(|earlier| earlier.windows).unwrap_or_default(),
         })
     }
 
-    /// Takes over the windows of an `earlier` estimate, unless that was of another range.
-    pub(super) fn continuing(mut self, earlier: Self) -> Self {
-        if earlier.belief.posterior.len() == self.belief.posterior.len() {
-            self.windows = earlier.windows;
-        }
-        self
-    }
-
-    pub(super) fn update(&mut self, evidence: &Evidence, observation: &Observation) {
-        feed(&mut self.inference, evidence, observation);
+    pub(super) fn update(&mut self, case: &Case, observation: &Observation) {
+        feed(&mut self.inference, case, observation);
         self.belief = self.inference.belief();
         self.levels = self.belief.levels();
         self.windows.insert(observation.id, self.window());
@@ -76,7 +75,7 @@ impl Estimate {
     }
 
     /// The fewest commits that hold this `share` of the chance that there is a culprit.
-    pub fn suspects(&self, share: f64) -> Nodes {
+    pub fn likeliest(&self, share: f64) -> Nodes {
         let posterior = &self.belief.posterior;
         let mut missing = share * posterior.iter().sum::<f64>();
         let mut least = 0.0;
@@ -92,7 +91,7 @@ impl Estimate {
     }
 
     pub fn window(&self) -> Window {
-        Window::of(self.suspects(0.95).ones())
+        Window::of(self.likeliest(0.95).ones())
     }
 
     /// How much of the measured change between the ends the leading suspect makes, and on which
@@ -100,11 +99,36 @@ impl Estimate {
     pub fn share(&self) -> Option<(Level, Side)> {
         self.inference.share(&self.belief, self.belief.leader())
     }
+}
+
+impl Judge for Estimate {
+    fn side(&self, case: &Case, observations: &[&Observation]) -> Decision {
+        let mut runs = Vec::new();
+        for (count, observation) in observations.iter().enumerate() {
+            if case.side(observation).is_none() || count + 1 >= MOST_RUNS {
+                return Decision::Untestable;
+            }
+            runs.extend(runs_of(case, observation));
+            let log_odds = self.belief.log_odds_of_new(&runs);
+            if log_odds.abs() >= case.plan.decisive_log_odds() {
+                return Decision::On(if log_odds > 0.0 { Side::New } else { Side::Old });
+            }
+        }
+        Decision::NeedMore
+    }
+
+    fn believes_one_run(&self) -> bool {
+        false
+    }
+
+    fn suspects(&self, case: &Case) -> Nodes {
+        self.likeliest(case.plan.confidence)
+    }
 
     /// The oldest tested commit that is surely new, and the newest that is surely old.
-    pub(super) fn bounds(&self, evidence: &Evidence) -> Vec<(CommitId, Side)> {
-        let range = &evidence.range;
-        let doubt = 1.0 - evidence.plan.confidence;
+    fn bounds(&self, case: &Case) -> Vec<(CommitId, Side)> {
+        let range = &case.range;
+        let doubt = 1.0 - case.plan.confidence;
         if self.belief.unchanged > doubt {
             return Vec::new();
         }
@@ -119,11 +143,7 @@ impl Estimate {
             .clone()
             .filter(|&node| chances_of_new[node] >= 1.0 - doubt)
             .min();
-        let anchors = evidence
-            .scope()
-            .anchors(range)
-            .into_iter()
-            .map(|(node, _)| node);
+        let anchors = case.scope.anchors.iter().map(|&(node, _)| node);
         let old = tested
             .chain(anchors)
             .filter(|&node| chances_of_new[node] <= doubt)
@@ -131,50 +151,49 @@ impl Estimate {
         let new = new.map(|node| (range.ids[node].clone(), Side::New));
         let old = old
             .map(|node| range.ids[node].clone())
-            .or_else(|| old_ends(evidence).pop());
+            .or_else(|| old_ends(case).pop());
         new.into_iter()
             .chain(old.map(|commit| (commit, Side::Old)))
             .collect()
     }
 }
 
-fn infer(evidence: &Evidence, noise: Noise) -> Inference {
-    let range = &evidence.range;
-    let mut inference = Inference::new(range.graph.clone(), noise, prior(evidence));
+fn infer(case: &Case, noise: Noise) -> Inference {
+    let range = &case.range;
+    let mut inference = Inference::new(range.graph.clone(), noise, prior(case));
     inference.excluded = range.nodes_of(&range.skipped);
-    inference.excluded.extend(left_out(evidence).ones());
-    inference.exhaustive = evidence.plan.is_exhaustive;
+    inference.excluded.extend(left_out(case).ones());
+    inference.exhaustive = case.plan.is_exhaustive;
     inference.has_old_end = !range.seeks_old_end();
-    evidence
-        .observations()
-        .for_each(|observation| feed(&mut inference, evidence, observation));
+    case.observations()
+        .for_each(|observation| feed(&mut inference, case, observation));
     inference
 }
 
 /// The commits whose runs say nothing about the change that is sought.
-fn left_out(evidence: &Evidence) -> Nodes {
-    let range = &evidence.range;
-    let scope = evidence.scope();
+fn left_out(case: &Case) -> Nodes {
+    let range = &case.range;
+    let scope = case.scope;
     let mut nodes = &range.graph.all() ^ &scope.nodes;
     nodes.remove(range.ids.len() - 1);
-    if let Some(&(anchor, _)) = scope.anchors(range).last() {
+    if let Some(&(anchor, _)) = scope.anchors.last() {
         nodes.remove(anchor);
     }
     nodes
 }
 
-fn prior(evidence: &Evidence) -> Vec<f64> {
-    let range = &evidence.range;
+fn prior(case: &Case) -> Vec<f64> {
+    let range = &case.range;
     let size = range.ids.len();
     let focused = range.focus.as_ref().map_or(0, |focus| focus.count_ones(..));
     let weight = |node: Node| match &range.focus {
-        _ if !evidence.scope().nodes[node] => 0.0,
+        _ if !case.scope.nodes[node] => 0.0,
         // Without a good commit, each doubling of the age is as likely as the last.
         _ if range.seeks_old_end() => f64::from(node > 0 || size == 1) / (size - node) as f64,
         Some(focus) if !focus[node] => OUTSIDE_PATHS * focused as f64 / (size - focused) as f64,
         _ => 1.0,
     };
-    let of_clues = evidence.clues().map_or_else(
+    let of_clues = case.clues.map_or_else(
         || vec![1.0; size],
         |clues| clues::prior(&range.graph, &clues.weights),
     );
@@ -183,47 +202,47 @@ fn prior(evidence: &Evidence) -> Vec<f64> {
         .collect()
 }
 
-fn feed(inference: &mut Inference, evidence: &Evidence, observation: &Observation) {
+fn feed(inference: &mut Inference, case: &Case, observation: &Observation) {
     // A check must not change the belief that it checks.
-    let is_check = observation.purpose.is_repeat() && observation.id >= evidence.resumed_at;
-    if is_check || !evidence.is_mark(observation) {
+    let is_check = observation.purpose.is_repeat() && observation.id >= case.log.checks_from;
+    if is_check || !case.is_mark(observation) {
         return;
     }
-    let Some(spot) = spot_of(evidence, observation.commit()) else {
+    let Some(spot) = spot_of(case, observation.commit()) else {
         return;
     };
     if spot
         .node()
-        .is_some_and(|node| inference.excluded[node] && !evidence.scope().nodes[node])
+        .is_some_and(|node| inference.excluded[node] && !case.scope.nodes[node])
     {
         return;
     }
-    if evidence.verdict(observation) == Verdict::Untestable {
+    if case.verdict(observation) == Verdict::Untestable {
         inference.observe_failure_to_test(spot);
     }
-    runs_of(evidence, observation)
+    runs_of(case, observation)
         .into_iter()
         .for_each(|run| inference.observe(spot, run));
 }
 
-pub fn spot_of(evidence: &Evidence, commit: &CommitId) -> Option<Spot> {
-    if let Some(node) = evidence.range.node(commit) {
+pub fn spot_of(case: &Case, commit: &CommitId) -> Option<Spot> {
+    if let Some(node) = case.range.node(commit) {
         return Some(Spot::Commit(node));
     }
     // The search for a good commit ran on ancestors of the one that it found.
-    let is_old = evidence.plan.ends.old.known().is_empty()
-        && !evidence.range.seeks_old_end()
-        && evidence.scope().cuts.is_empty();
-    (is_old || old_ends(evidence).contains(commit)).then_some(Spot::OldEnd)
+    let is_old = case.plan.ends.old.known().is_empty()
+        && !case.range.seeks_old_end()
+        && case.scope.nodes.is_full();
+    (is_old || old_ends(case).contains(commit)).then_some(Spot::OldEnd)
 }
 
 /// The merge bases stand for the old end, unless none of them can be tested.
-pub fn old_ends(evidence: &Evidence) -> Vec<CommitId> {
+pub fn old_ends(case: &Case) -> Vec<CommitId> {
     let is_testable = |base: &CommitId| {
-        let mut marks = evidence.marks_of(base).peekable();
-        marks.peek().is_none() || marks.any(|mark| evidence.side(mark).is_some())
+        let mut marks = case.marks_of(base).peekable();
+        marks.peek().is_none() || marks.any(|mark| case.side(mark).is_some())
     };
-    let bases: Vec<_> = evidence
+    let bases: Vec<_> = case
         .range
         .bases
         .iter()
@@ -231,26 +250,26 @@ pub fn old_ends(evidence: &Evidence) -> Vec<CommitId> {
         .cloned()
         .collect();
     if bases.is_empty() {
-        evidence.range.ends.old.known().to_vec()
+        case.range.ends.old.known().to_vec()
     } else {
         bases
     }
 }
 
 /// A failed run has the value 1, and a passed one 0.
-pub fn runs_of(evidence: &Evidence, observation: &Observation) -> Vec<Run> {
-    let is_cold = observation.cost.build_seconds > 0.0;
+pub fn runs_of(case: &Case, observation: &Observation) -> Vec<Run> {
+    let is_cold = observation.is_first_on_build();
     let run = |value| Run {
         value,
         is_cold,
         time: observation.id.0,
     };
-    if let Finding::Measured(value) = evidence.finding(observation) {
+    if let Finding::Measured(value) = case.finding(observation) {
         return vec![run(value)];
-    } else if evidence.side(observation).is_none() {
+    } else if case.side(observation).is_none() {
         return Vec::new();
     }
-    let passes = evidence.passes(observation);
+    let passes = observation.passes(&case.plan.steps);
     (0..observation.cost.runs)
         .map(|number| Run {
             is_cold: is_cold && number == 0,

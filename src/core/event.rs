@@ -1,43 +1,35 @@
-//! What the journal records. `docs/reference.md` describes the format.
+//! Everything that can happen to a search. The log is these events, added up.
 
-use serde::{Deserialize, Serialize};
+use super::{
+    CommitId, Cost, Cut, Location, Observation, ObservationId, Pick, StaleOutput, Warning,
+};
 
-use super::{Cost, Cut, Location, Observation, ObservationId, Pick, StaleOutput, Warning};
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(tag = "event", rename_all = "kebab-case")]
+#[derive(Clone)]
 pub enum Event {
-    Observation(Box<Observation>),
-    /// An earlier observation, with other patterns matched against its log. It costs nothing more.
+    Observed(Box<Observation>),
+    /// An earlier observation, with other patterns matched against its output. It costs nothing.
     Reread(Box<Observation>),
-    /// What a probe had cost when it was stopped.
+    /// A probe was stopped, after it had cost this much.
     Cancelled(Cost),
-    /// From here on the search is about this test of the suite, and so are its retractions and
-    /// cuts.
-    Question {
-        test: Option<String>,
-    },
-    /// These no longer count.
-    Retract {
-        ids: Vec<ObservationId>,
-    },
+    /// These observations no longer count.
+    Retract(Vec<ObservationId>),
+    /// Some runs failed for a reason outside their commits.
+    Outage,
+    /// The runs that were to prove a noisy search's suspect did not, and now count as evidence.
+    Unproven(CommitId),
+    /// This part of the range is no longer searched.
+    LeaveOut(Cut),
+    /// From here on these are laid over each commit, oldest first, and what was untestable is open
+    /// again.
+    Repairs(Vec<Pick>),
     /// Nothing that was seen or concluded so far counts.
     StartOver,
     /// The search starts over, and from here on every build starts from nothing.
     BuildAfresh(StaleOutput),
     /// The ends do not behave at this location as they do in the usual tree.
-    RuleOut {
-        location: Location,
-    },
-    Warning {
-        warning: Warning,
-    },
-    /// This part of the range is not searched from here on.
-    LeaveOut {
-        cut: Cut,
-    },
-    /// From here on search probes get these, oldest first, and what was untestable is open again.
-    Repairs {
-        repairs: Vec<Pick>,
-    },
+    RuleOut(Location),
+    /// The test uses up its build, so from here on every run gets a new one.
+    RebuildEveryRun,
+    /// The user is told this. No decision depends on it.
+    Warning(Warning),
 }

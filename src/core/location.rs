@@ -14,6 +14,8 @@ pub enum Location {
     Fresh,
     /// The same, with the user's ignored files as they were at the start.
     WithBackups,
+    /// A temporary worktree with every file, for a user whose checkout is sparse.
+    Full,
 }
 
 impl Location {
@@ -32,22 +34,10 @@ pub struct Output {
 }
 
 /// The search goes on in a temporary worktree, because output in the usual tree has misled it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct StaleOutput {
     pub location: Location,
     /// The commit that the search in the usual tree led to, or stopped at.
     pub suspect: Option<CommitId>,
     pub paths: Vec<TreePath>,
-}
-
-/// Version 2 of the journal recorded none of this.
-impl Default for StaleOutput {
-    fn default() -> Self {
-        Self {
-            location: Location::Fresh,
-            suspect: None,
-            paths: Vec::new(),
-        }
-    }
 }

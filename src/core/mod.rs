@@ -1,51 +1,62 @@
-//! Plain data, and the rules that judge it. No I/O.
+//! The pure core: what was seen, what that means, what to test next, and when a suspect is proven.
+//! It does no I/O.
 
 pub mod any_path;
+mod candidates;
+mod case;
+pub mod choose;
 mod clues;
 mod comparison;
 mod dependencies;
 mod diagnostic;
 mod estimate;
 mod event;
-mod evidence;
 mod explanation;
 mod ids;
 mod judge;
 mod location;
+mod log;
 mod observation;
 mod paths;
 mod plan;
+pub mod proof;
 mod range;
 mod reason;
+mod same_tree;
 mod scope;
 pub mod search;
 mod steps;
 mod suite;
 mod symptom;
 mod target;
-mod twins;
+mod verdict;
+mod view;
 mod warning;
 
+pub use candidates::*;
+pub use case::*;
 pub use clues::*;
 pub use comparison::*;
 pub use dependencies::*;
 pub use diagnostic::*;
 pub use estimate::*;
 pub use event::*;
-pub use evidence::*;
 pub use explanation::*;
 pub use ids::*;
 pub use judge::*;
 pub use location::*;
+pub use log::*;
 pub use observation::*;
 pub use paths::*;
 pub use plan::*;
 pub use range::*;
 pub use reason::*;
+pub use same_tree::*;
 pub use scope::*;
 pub use steps::*;
 pub use suite::*;
 pub use symptom::*;
 pub use target::*;
-pub use twins::*;
+pub use verdict::*;
+pub use view::*;
 pub use warning::*;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommitId, Digest, Finding, Label, Layer, Location, Position, Purpose, SuiteReport, TreePath,
-    any_path,
+    CommitId, Digest, Finding, Label, Layer, Location, Purpose, Steps, SuiteReport, Target,
+    TreePath, judge,
 };
 
 /// An observation's place in its journal, counted from 0.
@@ -16,32 +16,38 @@ use super::{
 )]
 pub struct ObservationId(pub usize);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+impl ObservationId {
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+/// Runs with the same id were made on one build. It is the id of the first of them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct BuildId(pub ObservationId);
+
+#[derive(Debug, Clone)]
 pub struct Observation {
     pub id: ObservationId,
-    /// Before any layer.
-    #[serde(flatten)]
-    pub position: Position,
+    /// What was asked for.
+    pub target: Target,
     pub label: Label,
     pub purpose: Purpose,
-    #[serde(default, skip_serializing_if = "Location::is_home")]
     pub location: Location,
-    /// Those that changed the tree.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub build: BuildId,
+    /// The layers that really changed the tree.
     pub layers: Vec<Layer>,
     /// The rounds before the last, under `--attempts`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<StepOutcome>,
     /// The round that decided.
     pub outcome: StepOutcome,
     pub cost: Cost,
-    #[serde(with = "any_path")]
     pub log: PathBuf,
 }
 
 impl Observation {
     pub fn commit(&self) -> &CommitId {
-        &self.position.commit
+        &self.target.position.commit
     }
 
     pub fn report(&self) -> Option<&SuiteReport> {
@@ -57,6 +63,20 @@ impl Observation {
 
     pub fn rounds(&self) -> impl Iterator<Item = &StepOutcome> {
         self.earlier.iter().chain([&self.outcome])
+    }
+
+    /// How many of its runs passed.
+    pub fn passes(&self, steps: &Steps) -> usize {
+        let passes = |round: &StepOutcome| match round {
+            StepOutcome::Judged { passes, .. } => *passes,
+            _ => usize::from(judge(steps, round) == Finding::Pass),
+        };
+        self.rounds().map(passes).sum()
+    }
+
+    /// Whether the tree was checked out and built for this run.
+    pub fn is_first_on_build(&self) -> bool {
+        self.cost.build_seconds > 0.0
     }
 }
 

@@ -1,6 +1,6 @@
 //! The commits between the endpoints.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -75,14 +75,121 @@ pub struct Range {
     pub times: Vec<i64>,
     pub subjects: Vec<Box<str>>,
     /// For each commit or base whose tree another has too, a number for that tree.
-    pub twins: HashMap<CommitId, usize>,
+    pub same_tree: HashMap<CommitId, usize>,
     /// The commits that touch the user's paths.
     pub focus: Option<Nodes>,
     /// What `--skip` names, in the range or not.
     pub skipped: HashSet<CommitId>,
 }
 
+/// One commit of a range, or one value of a list.
+pub struct Member {
+    pub id: CommitId,
+    pub parents: Vec<CommitId>,
+    /// The committer's date, in seconds since 1970.
+    pub time: i64,
+    pub subject: Box<str>,
+}
+
 impl Range {
+    /// Parents come before their children in `members`, and the new end is the last.
+    pub fn new(ends: Ends, members: impl IntoIterator<Item = Member>) -> Self {
+        let mut range = Self {
+            bases: ends.old.known().to_vec(),
+            ends,
+            children: HashMap::new(),
+            graph: Graph::default(),
+            ids: Vec::new(),
+            nodes: HashMap::new(),
+            times: Vec::new(),
+            subjects: Vec::new(),
+            same_tree: HashMap::new(),
+            focus: None,
+            skipped: HashSet::new(),
+        };
+        for (node, member) in members.into_iter().enumerate() {
+            let (inside, outside): (Vec<_>, Vec<_>) = member
+                .parents
+                .into_iter()
+                .partition(|id| range.nodes.contains_key(id));
+            range.graph.push(
+                inside.iter().map(|parent| range.nodes[parent]),
+                !outside.is_empty(),
+            );
+            for parent in outside {
+                range.children.entry(parent).or_default().push(node);
+            }
+            range.nodes.insert(member.id.clone(), node);
+            range.ids.push(member.id);
+            range.times.push(member.time);
+            range.subjects.push(member.subject);
+        }
+        range
+    }
+
+    /// Each of two or more `values` takes the place of a commit, whose parent is the one before it.
+    pub fn of_values(values: &[CommitId]) -> Self {
+        let ends = Ends {
+            old: OldEnd::Known(values[..1].to_vec()),
+            new: values[values.len() - 1].clone(),
+        };
+        let member = |pair: &[CommitId]| Member {
+            id: pair[1].clone(),
+            parents: pair[..1].to_vec(),
+            time: 0,
+            subject: Box::default(),
+        };
+        Self::new(ends, values.windows(2).map(member))
+    }
+
+    /// The parents of these commits that are not among them, in the range or just outside it.
+    pub fn parents_of(&self, nodes: &Nodes) -> Vec<&CommitId> {
+        let inside = nodes.ones().flat_map(|node| self.graph.parents(node));
+        let inside = inside
+            .filter(|&&parent| !nodes[parent])
+            .map(|&parent| &self.ids[parent]);
+        let has_child =
+            |(_, children): &(&CommitId, &Vec<Node>)| children.iter().any(|&child| nodes[child]);
+        let outside: BTreeSet<_> = self
+            .children
+            .iter()
+            .filter(has_child)
+            .map(|(parent, _)| parent)
+            .collect();
+        let mut seen = HashSet::new();
+        inside
+            .chain(outside)
+            .filter(|parent| seen.insert(*parent))
+            .collect()
+    }
+
+    /// The commits that have one of `ids` as a parent.
+    pub fn children_of(&self, ids: &[CommitId]) -> Nodes {
+        let inside = self.nodes_of(ids);
+        let mut children = self.graph.none();
+        children.extend(
+            ids.iter()
+                .filter_map(|id| self.children.get(id))
+                .flatten()
+                .copied(),
+        );
+        let has_parent = |&node: &Node| {
+            self.graph
+                .parents(node)
+                .iter()
+                .any(|&parent| inside[parent])
+        };
+        children.extend((0..self.ids.len()).filter(has_parent));
+        children
+    }
+
+    /// The commits that contain `origin`, and none of the commits that have `fixed` its change.
+    pub fn heirs(&self, origin: &CommitId, fixed: &[CommitId]) -> Nodes {
+        let mut heirs = self.descendants_of(std::slice::from_ref(origin));
+        heirs.difference_with(&self.descendants_of(fixed));
+        heirs
+    }
+
     pub fn seeks_old_end(&self) -> bool {
         self.ends.old == OldEnd::Sought
     }
@@ -99,14 +206,8 @@ impl Range {
 
     /// These commits, in the range or just outside it, and all that contain one of them.
     pub fn descendants_of(&self, ids: &[CommitId]) -> Nodes {
-        let mut first = self.nodes_of(ids);
-        first.extend(
-            ids.iter()
-                .filter_map(|id| self.children.get(id))
-                .flatten()
-                .copied(),
-        );
-        self.graph.descendants(first)
+        self.graph
+            .descendants(&self.nodes_of(ids) | &self.children_of(ids))
     }
 
     /// Oldest first.

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Commit, CommitId, Diagnostic, ErrorCode, Layer, ObservationId, TreePath, Verdict};
 
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("{}", self.code().meaning())]
+#[derive(Debug, Clone)]
 pub enum Reason {
     BadEndpoint(ObservationId),
     BadMergeBase(ObservationId),
@@ -16,9 +15,11 @@ pub enum Reason {
         is_shallow: bool,
     },
     HiddenByUntestable,
+    /// `commit` is the suspect or a parent of it. There is no observation if `--skip` names it.
     UntestableBoundary {
-        suspect: Commit,
-        observation: ObservationId,
+        suspect: CommitId,
+        commit: CommitId,
+        observation: Option<ObservationId>,
     },
     Contradiction {
         observation: ObservationId,
@@ -43,6 +44,8 @@ pub enum Reason {
         hidden: Vec<TreePath>,
     },
     NoChange,
+    /// New runs of a noisy search's best suspect and its parents have not borne it out.
+    Unproven(Commit),
     GradualChange {
         suspect: CommitId,
         share: f64,
@@ -62,7 +65,7 @@ impl Reason {
             Self::HiddenByUntestable
             | Self::HiddenByOtherFailure { .. }
             | Self::UntestableBoundary { .. } => ErrorCode::OnlyUntestable,
-            Self::Contradiction { .. } => ErrorCode::Contradiction,
+            Self::Contradiction { .. } | Self::Unproven(_) => ErrorCode::Contradiction,
             Self::FollowsLayers { .. } | Self::LayersNotRuledOut { .. } => {
                 ErrorCode::OverlayBoundary
             }

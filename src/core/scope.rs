@@ -1,84 +1,77 @@
-//! The part of the range that is still searched, after the verifier has left some of it out.
+//! The part of the range that is still searched, after proofs have left some of it out.
 
-use serde::{Deserialize, Serialize};
-
+use super::search::{Node, Nodes, Side};
 use super::{CommitId, Range};
-use crate::core::search::{Node, Nodes, Side};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Cut {
-    /// History with a root of its own.
+    /// History with a root of its own is left out.
     Imported,
     /// `commit` is on `side` whatever was seen beyond it, and takes the place of that end.
     Beyond { commit: CommitId, side: Side },
-    /// What descends from `first`, whose `parent` has the change already, and from none of the
-    /// `vouchers`.
+    /// `origin` has the change, which each of its `good_descendants` has lost again. The commits
+    /// that descend from it, and from none of those, are left out.
     Branch {
-        first: CommitId,
-        parent: CommitId,
-        vouchers: Vec<CommitId>,
+        origin: CommitId,
+        good_descendants: Vec<CommitId>,
     },
+    /// A merge has the change from this parent. It takes the place of the new end, and the cuts
+    /// before this one no longer hold.
+    Follow(CommitId),
 }
 
 #[derive(Default)]
 pub struct Scope {
-    pub cuts: Vec<Cut>,
     pub nodes: Nodes,
+    /// The new end, or the commit that has taken its place.
+    pub tip: Node,
+    /// The commits that have taken an end's place, in the order in which they did.
+    pub anchors: Vec<(Node, Side)>,
     /// These say nothing about the commits that they are merged into.
     pub set_aside: Nodes,
 }
 
 impl Scope {
-    pub fn new(range: &Range, cuts: Vec<Cut>) -> Self {
+    pub fn new(range: &Range, cuts: &[Cut]) -> Self {
         let graph = &range.graph;
-        let mut scope = Self {
-            cuts,
-            nodes: graph.all(),
-            set_aside: graph.none(),
-        };
-        for (node, side) in scope.anchors(range) {
-            match side {
-                Side::Old => scope.nodes.difference_with(&graph.ancestors(node)),
-                Side::New => scope.nodes.intersect_with(&graph.ancestors(node)),
-            }
-        }
-        for cut in &scope.cuts {
+        let mut anchors = Vec::new();
+        let mut set_aside = graph.none();
+        for cut in cuts {
             match cut {
-                Cut::Imported if !range.seeks_old_end() => {
-                    scope.set_aside.extend(graph.native().zeroes())
+                Cut::Imported if range.seeks_old_end() => {}
+                Cut::Imported => set_aside.extend(graph.native().zeroes()),
+                Cut::Beyond { commit, side } => {
+                    anchors.extend(range.node(commit).map(|node| (node, *side)))
                 }
                 Cut::Branch {
-                    first, vouchers, ..
-                } => {
-                    let vouched = range.descendants_of(vouchers);
-                    scope.set_aside.extend(
-                        range
-                            .descendants_of(std::slice::from_ref(first))
-                            .difference(&vouched),
-                    );
+                    origin,
+                    good_descendants,
+                } => set_aside.union_with(&range.heirs(origin, good_descendants)),
+                Cut::Follow(commit) => {
+                    anchors = Vec::from_iter(range.node(commit).map(|node| (node, Side::New)));
+                    set_aside.clear();
                 }
-                Cut::Imported | Cut::Beyond { .. } => {}
             }
         }
-        scope.nodes.difference_with(&scope.set_aside);
-        scope
-    }
-
-    /// The commits that have taken an end's place, in the order in which they did.
-    pub fn anchors(&self, range: &Range) -> Vec<(Node, Side)> {
-        let anchor = |cut: &Cut| match cut {
-            Cut::Beyond { commit, side } => Some((range.node(commit)?, *side)),
-            Cut::Imported | Cut::Branch { .. } => None,
-        };
-        self.cuts.iter().filter_map(anchor).collect()
-    }
-
-    pub fn is_set_aside(&self, range: &Range, commit: &CommitId) -> bool {
-        range.node(commit).is_some_and(|node| self.set_aside[node])
-            || self
-                .cuts
-                .iter()
-                .any(|cut| matches!(cut, Cut::Branch { parent, .. } if parent == commit))
+        let mut nodes = graph.all();
+        let mut tip = graph.len() - 1;
+        for &(node, side) in &anchors {
+            match side {
+                Side::Old => nodes.difference_with(&graph.ancestors(node)),
+                Side::New => {
+                    nodes.intersect_with(&graph.ancestors(node));
+                    tip = node;
+                }
+            }
+        }
+        // A resumed run may have another new end, which the cuts were not made for.
+        set_aside.remove(tip);
+        nodes.difference_with(&set_aside);
+        Self {
+            nodes,
+            tip,
+            anchors,
+            set_aside,
+        }
     }
 }

@@ -1,10 +1,10 @@
-//! What a JUnit report says of each test, and which test a search is about.
+//! What a JUnit report says of each test.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cut, Digest, Failure, Finding, ObservationId, Obstacle, Termination};
+use super::{Digest, Failure, Finding, Obstacle, Termination};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -79,16 +79,4 @@ impl SuiteReport {
             (None, _) => Finding::Pass,
         }
     }
-}
-
-/// The tests of a suite share their observations. What the verifier concludes from those holds for
-/// one test alone.
-#[derive(Default)]
-pub(super) struct Questions {
-    pub current: Option<String>,
-    /// The first observation since the search turned to it.
-    pub since: ObservationId,
-    pub retracted: HashMap<String, HashSet<ObservationId>>,
-    /// Of the other tests.
-    pub cuts: HashMap<String, Vec<Cut>>,
 }

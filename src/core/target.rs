@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, TreeId, TreePath};
+use super::{CommitId, Location, Observation, TreeId, TreePath};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Position {
@@ -116,7 +116,7 @@ pub enum Purpose {
     /// A resumed run checks that the saved verdicts still hold.
     Recheck,
     Confirm,
-    /// The verifier looks at some commit beyond the boundary, or at a contradiction.
+    /// A proof looks at some commit beyond the boundary, or at a contradiction.
     Verify,
     /// A commit that is known to pass, or one side of the boundary under the other side's layers.
     Control,
@@ -139,13 +139,27 @@ impl Purpose {
     }
 }
 
-/// A strategy's wish for one probe.
+/// Which build a probe may use.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Build {
+    /// The tree's last build, if that is of this commit. Otherwise a temporary worktree is emptied
+    /// first.
+    Reuse,
+    /// The same, but even a temporary worktree keeps its output.
+    OnTop,
+    /// The commit is built again in any case.
+    Again,
+}
+
+/// The wish for one probe.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Request {
     pub target: Target,
     pub purpose: Purpose,
     /// `None` for the commit's subject.
     pub label: Option<Label>,
+    pub location: Location,
+    pub build: Build,
 }
 
 impl Request {
@@ -158,7 +172,22 @@ impl Request {
             target,
             purpose,
             label: None,
+            location: Location::Home,
+            build: Build::Reuse,
         }
+    }
+
+    pub fn at(self, location: Location, build: Build) -> Self {
+        Self {
+            location,
+            build,
+            ..self
+        }
+    }
+
+    pub fn with_layers(mut self, layers: Layers) -> Self {
+        self.target.layers = layers;
+        self
     }
 
     /// The same, with `tree` in the place of the commit's own.
@@ -166,6 +195,10 @@ impl Request {
         self.target.position.tree = tree;
         self.label = Some(label);
         self
+    }
+
+    pub fn is_answered_by(&self, seen: &Observation) -> bool {
+        (&self.target, self.purpose, self.location) == (&seen.target, seen.purpose, seen.location)
     }
 
     pub fn commit(&self) -> &CommitId {

@@ -245,7 +245,7 @@ macro_rules! warning_codes {
 
 warning_codes! {
     UntestableMergeBase => Invocation, "A merge base could not be tested, and was taken on trust.";
-    DifferentFailure => Search, "A suspect failed in another way than the bad endpoint.";
+    DifferentFailure => Search, "A commit failed in another way than the bad endpoint.";
     ImportedHistory => Search, "History with a root of its own was set aside.";
     MoreFailures => Invocation, "The culprit explains only some of the bad endpoint's failing tests.";
     ChangeUndone => Search, "A suspect's change was undone by a later commit.";

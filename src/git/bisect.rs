@@ -32,7 +32,6 @@ pub struct Start<'a> {
     pub term_old: &'a str,
     pub term_new: &'a str,
     pub first_parent: bool,
-    pub pathspecs: &'a [String],
 }
 
 /// A live `git bisect run`. Dropping it makes the relay exit 128, which marks nothing.
@@ -59,7 +58,6 @@ impl Git {
             .arg(start.new)
             .args(start.old)
             .arg("--")
-            .args(start.pathspecs)
             .run()
     }
 

@@ -34,8 +34,9 @@ const FRESH_WORKTREES: &str = "fresh";
 /// Freed before the restore, which must work on a full disk.
 const BALLAST_BYTES: usize = 256 * 1024;
 
-/// Makes a temporary worktree for fresh builds.
-pub type MakeWorktree = Box<dyn Fn() -> Result<Workspace> + Send>;
+/// Makes a temporary worktree for fresh builds. Unless the argument asks for every file, it is as
+/// sparse as the user's tree.
+pub type MakeWorktree = Box<dyn Fn(bool) -> Result<Workspace> + Send>;
 
 /// How to run the user's commands that a restore may owe. Each gets the note that a probe left.
 #[derive(Clone, Copy)]
@@ -228,11 +229,11 @@ impl Guard {
     /// Worker `job` calls the result when it first has to build from nothing.
     pub fn fresh_worktree(&self, plan: &Plan, job: usize, newest: &CommitId) -> MakeWorktree {
         let git = self.git.clone();
-        let note = self.dir.join(FRESH_WORKTREES).join(format!("{job}.json"));
+        let notes = self.dir.join(FRESH_WORKTREES);
         let kept = Kept::nothing(self.warnings.clone());
         let plan = plan.clone();
         let newest = newest.clone();
-        Box::new(move || {
+        Box::new(move |is_full| {
             let git = git.as_ref().context("there is no repository")?;
             let parent = match &plan.place {
                 Place::Worktrees { parent, .. } => parent.clone(),
@@ -249,11 +250,12 @@ impl Guard {
                 Some(isolation) => isolation.python.clone(),
                 None => Environments::find(&git.root, &plan.steps),
             };
-            let worktrees = Worktrees::new(&parent, &format!("fresh{job}"), python);
-            fs::create_dir_all(note.with_file_name(""))?;
-            files::write_json(&note, &worktrees, Survives::PowerLoss)?;
+            let name = format!("{}{job}", if is_full { "full" } else { "fresh" });
+            let worktrees = Worktrees::new(&parent, &name, python);
+            fs::create_dir_all(&notes)?;
+            files::write_json(&notes.join(name + ".json"), &worktrees, Survives::PowerLoss)?;
             let checkout = worktrees.add(git, job, &newest, false, kept.clone())?;
-            if plan.place == Place::UsersTree {
+            if plan.place == Place::UsersTree && !is_full {
                 checkout.git().copy_sparse_patterns(git)?;
             }
             Ok(Workspace::new(&git.root, Some(checkout), &plan, isolation))

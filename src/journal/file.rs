@@ -7,8 +7,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::stored::Line;
 use super::{Fingerprint, runs};
-use crate::core::{Clues, CommitId, Ends, Event, Evidence, Range, TreePath, Warning};
+use crate::core::{CommitId, Ends, Event, Log, TreePath};
 use crate::sys::files::{self, Survives};
 
 pub(super) const VERSION: u64 = 3;
@@ -35,26 +36,45 @@ struct StartLine<'a> {
     start: &'a Start,
 }
 
+/// Stores one line.
+pub type Sink = Box<dyn FnMut(&Value) -> Result<()>>;
+
+/// The log, and the file that gets each of its events.
 pub struct Journal {
     dir: PathBuf,
-    evidence: Evidence,
+    log: Log,
+    sink: Sink,
+    /// The test of a suite that the last lines were about.
+    test: Option<String>,
+    /// The number of the last probe's output file.
     logs: usize,
 }
 
 impl Journal {
-    pub fn create(state_dir: &Path, evidence: Evidence, start: &Start) -> Result<Self> {
-        let mut journal = Self::in_dir(runs::create(state_dir)?, evidence)?;
+    /// Goes on from `log`, whose last lines were about `test`.
+    pub fn new(dir: PathBuf, log: Log, test: Option<String>, sink: Sink) -> Self {
+        Self {
+            dir,
+            log,
+            sink,
+            test,
+            logs: 0,
+        }
+    }
+
+    pub fn create(state_dir: &Path, start: &Start) -> Result<Self> {
+        let mut journal = Self::in_dir(runs::create(state_dir)?, Log::default(), None)?;
         journal.begin(start)?;
         Ok(journal)
     }
 
-    pub(super) fn in_dir(dir: PathBuf, evidence: Evidence) -> Result<Self> {
+    pub(super) fn in_dir(dir: PathBuf, log: Log, test: Option<String>) -> Result<Self> {
         fs::create_dir_all(dir.join("logs"))?;
-        let logs = files::last_number(&dir.join("logs"));
+        let file = dir.join(FILE);
+        let sink = Box::new(move |line: &Value| files::append_json(&file, line, Survives::Readers));
         Ok(Self {
-            dir,
-            evidence,
-            logs,
+            logs: files::last_number(&dir.join("logs")),
+            ..Self::new(dir, log, test, sink)
         })
     }
 
@@ -62,50 +82,30 @@ impl Journal {
         &self.dir
     }
 
-    pub fn evidence(&self) -> &Evidence {
-        &self.evidence
+    pub fn log(&self) -> &Log {
+        &self.log
     }
 
     pub(super) fn begin(&mut self, start: &Start) -> Result<()> {
-        self.evidence.begin_invocation();
+        self.log.begin_invocation();
         self.append(&StartLine {
             version: VERSION,
             start,
         })
     }
 
-    /// The evidence has the event even if it could not be written.
-    pub fn record(&mut self, event: Event) -> Result<()> {
-        let written = self.append(&event);
-        self.evidence.learn(event);
-        written
-    }
-
-    /// Makes the evidence be about a suite as a whole again.
-    pub fn leave_question(&mut self) -> Result<()> {
-        match self.evidence.question() {
-            Some(_) => self.record(Event::Question { test: None }),
-            None => Ok(()),
+    /// The log has the event even if it could not be written. A warning is recorded only once.
+    pub fn record(&mut self, test: Option<&str>, event: Event) -> Result<()> {
+        if matches!(&event, Event::Warning(warning) if self.log.warnings.contains(warning)) {
+            return Ok(());
         }
-    }
-
-    /// Each warning is kept once.
-    pub fn warn(&mut self, warning: Warning) -> Result<()> {
-        if self.evidence.warnings.contains(&warning) {
-            Ok(())
-        } else {
-            self.record(Event::Warning { warning })
+        self.log.apply(test, event.clone());
+        if self.test.as_deref() != test {
+            let test = test.map(str::to_owned);
+            self.append(&Line::Question { test: test.clone() })?;
+            self.test = test;
         }
-    }
-
-    /// Nothing is written, because the same observations lead to the same range again.
-    pub fn replace_range(&mut self, range: Range) {
-        self.evidence.replace_range(range);
-    }
-
-    /// Nothing is written, because the same words give the same clues again.
-    pub fn follow(&mut self, clues: Option<Clues>) {
-        self.evidence.follow(clues);
+        self.append(&Line::from(event))
     }
 
     pub fn next_log(&mut self, commit: &CommitId) -> PathBuf {
@@ -122,7 +122,7 @@ impl Journal {
             .join(format!("{:03}-{name}.log", self.logs))
     }
 
-    fn append(&self, line: &impl Serialize) -> Result<()> {
-        files::append_json(&self.dir.join(FILE), line, Survives::Readers)
+    fn append(&mut self, line: &impl Serialize) -> Result<()> {
+        (self.sink)(&serde_json::to_value(line)?)
     }
 }

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{Journal, reread};
 use crate::core::{
-    Event, Evidence, Finding, Method, Observation, Obstacle, Place, Plan, Staleness, Termination,
-    Verdict, any_path::StoredPath,
+    Case, Event, Finding, Method, Observation, Obstacle, Place, Plan, Range, Staleness,
+    Termination, Verdict, View, any_path::StoredPath,
 };
 use crate::git::overlay::Overlays;
 
@@ -71,7 +71,14 @@ impl Fingerprint {
     }
 
     /// Retracts what `journal` observed under `saved` and this plan may see otherwise.
-    pub(super) fn revise(&self, saved: &Self, journal: &mut Journal) -> Result<Revision> {
+    pub(super) fn revise(
+        &self,
+        saved: &Self,
+        journal: &mut Journal,
+        plan: &Plan,
+        range: &Range,
+    ) -> Result<Revision> {
+        let view_of = |journal: &Journal| View::new(plan, journal.log(), range.clone(), None);
         let is_noisy = self.attempts.is_null();
         // Rates and measurements are added up over all runs, which must therefore be of one kind of
         // build.
@@ -91,10 +98,10 @@ impl Fingerprint {
         .iter()
         .all(|key| self.test[key] == saved.test[key]);
         if is_same_command && self.test != saved.test {
-            let (events, lost) = reread::events(journal.evidence());
+            let (events, lost) = reread::events(plan, journal.log());
             events
                 .into_iter()
-                .try_for_each(|event| journal.record(event))?;
+                .try_for_each(|event| journal.record(None, event))?;
             revision
                 .retried
                 .extend((lost > 0).then_some((lost, Staleness::PatternsChanged)));
@@ -123,11 +130,13 @@ impl Fingerprint {
             ),
         ];
         for (_, doubt, because) in changes.into_iter().filter(|(has_changed, ..)| *has_changed) {
-            let doubted = doubt.among(journal.evidence()).count();
+            let view = view_of(journal);
+            let case = view.case(plan, journal.log());
+            let doubted = doubt.among(&case).count();
             doubt
-                .events(journal.evidence())
+                .events(&case)
                 .into_iter()
-                .try_for_each(|event| journal.record(event))?;
+                .try_for_each(|event| journal.record(None, event))?;
             match doubt {
                 _ if doubted == 0 => {}
                 Doubt::Everything => revision.dropped = Some(because),
@@ -157,11 +166,11 @@ pub(super) enum Doubt {
 }
 
 impl Doubt {
-    fn among(self, evidence: &Evidence) -> impl Iterator<Item = &Observation> {
-        evidence.observations().filter(move |observation| {
-            match (self, evidence.finding(observation)) {
+    fn among<'a>(self, case: &'a Case) -> impl Iterator<Item = &'a Observation> {
+        case.observations()
+            .filter(move |observation| match (self, case.finding(observation)) {
                 (Self::Everything, _) => true,
-                (Self::Untestable, _) => evidence.verdict(observation) == Verdict::Untestable,
+                (Self::Untestable, _) => case.verdict(observation) == Verdict::Untestable,
                 (Self::CutShort, Finding::Fail(failure)) => {
                     !matches!(failure.termination, Termination::Exit(0..128))
                 }
@@ -169,26 +178,17 @@ impl Doubt {
                     finding,
                     Finding::Untestable(Obstacle::Crash | Obstacle::Timeout)
                 ),
-            }
-        })
+            })
     }
 
-    pub(super) fn events(self, evidence: &Evidence) -> Vec<Event> {
-        let ids: Vec<_> = self
-            .among(evidence)
-            .map(|observation| observation.id)
-            .collect();
+    pub(super) fn events(self, case: &Case) -> Vec<Event> {
+        let ids: Vec<_> = self.among(case).map(|observation| observation.id).collect();
         match self {
             _ if ids.is_empty() => Vec::new(),
             Self::Everything => vec![Event::StartOver],
-            _ if evidence.repairs.is_empty() => vec![Event::Retract { ids }],
+            _ if case.log.repairs.is_empty() => vec![Event::Retract(ids)],
             // The new settings may mend what the repairs were for.
-            _ => vec![
-                Event::Retract { ids },
-                Event::Repairs {
-                    repairs: Vec::new(),
-                },
-            ],
+            _ => vec![Event::Retract(ids), Event::Repairs(Vec::new())],
         }
     }
 }

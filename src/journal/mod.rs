@@ -5,8 +5,9 @@ mod fingerprint;
 mod reread;
 mod runs;
 mod saved;
+mod stored;
 mod version1;
 
 pub use file::{Journal, Start};
 pub use fingerprint::Fingerprint;
-pub use saved::SavedRun;
+pub use saved::{SavedRun, replay};

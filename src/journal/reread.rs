@@ -1,21 +1,23 @@
 //! Judges the saved output again, after the patterns have changed.
 
-use crate::core::{Event, Evidence, Finding, Observation, StepOutcome, judge};
+use crate::core::{Event, Finding, Location, Log, Observation, Plan, StepOutcome, judge};
 use crate::probe;
 
 /// Starts over, with each observation that can be made again from its log. Also returns how many
 /// cannot.
-pub fn events(evidence: &Evidence) -> (Vec<Event>, usize) {
-    let reread: Vec<_> = evidence
-        .observations()
-        .filter_map(|observation| reread(evidence, observation))
+pub fn events(plan: &Plan, log: &Log) -> (Vec<Event>, usize) {
+    let reread: Vec<_> = log
+        .observations(None)
+        .filter_map(|observation| reread(plan, observation))
         .collect();
-    let lost = evidence.observations().count() - reread.len();
+    let lost = log.observations(None).count() - reread.len();
+    // The search goes back to the usual tree, and what it saw elsewhere still counts.
     let renumbered = reread
         .into_iter()
-        .zip(evidence.next_id().0..)
+        .zip(log.next_id().0..)
         .map(|(mut observation, id)| {
             observation.id.0 = id;
+            observation.location = Location::Home;
             Event::Reread(Box::new(observation))
         });
     (
@@ -24,8 +26,8 @@ pub fn events(evidence: &Evidence) -> (Vec<Event>, usize) {
     )
 }
 
-fn reread(evidence: &Evidence, observation: &Observation) -> Option<Observation> {
-    let steps = &evidence.plan.steps;
+fn reread(plan: &Plan, observation: &Observation) -> Option<Observation> {
+    let steps = &plan.steps;
     let mut rounds = Vec::new();
     let mut passes = 0;
     for mut outcome in observation.rounds().cloned() {
@@ -38,8 +40,7 @@ fn reread(evidence: &Evidence, observation: &Observation) -> Option<Observation>
         }
         let finding = judge(steps, &outcome);
         passes += usize::from(finding == Finding::Pass);
-        if evidence
-            .plan
+        if plan
             .method
             .attempts()
             .are_decided(rounds.len() + 1, passes, finding)

@@ -10,8 +10,9 @@ use serde_json::Value;
 
 use super::file::{FILE, VERSION};
 use super::fingerprint::Revision;
+use super::stored::Line;
 use super::{Journal, Start, runs, version1};
-use crate::core::{Diagnostic, Event, Evidence, Staleness, Warning};
+use crate::core::{Diagnostic, Event, Log, Plan, Range, Staleness, Warning};
 
 pub struct SavedRun {
     dir: PathBuf,
@@ -39,39 +40,64 @@ impl SavedRun {
         Ok(Some(Self { dir, lines, start }))
     }
 
-    /// Its journal, with the saved events added to `evidence`. Also returns how many probes are
-    /// retried, and why.
+    /// Its journal, with the saved events in the log. Also returns how many probes are retried, and
+    /// why.
     pub fn resume(
         self,
-        mut evidence: Evidence,
+        plan: &Plan,
+        range: &Range,
         start: &Start,
     ) -> Result<(Journal, Vec<(usize, Staleness)>)> {
-        let mut is_version_1 = false;
-        for (index, line) in self.lines.iter().enumerate() {
-            if line["event"] == "start" {
-                is_version_1 = line["version"] == 1;
-                continue;
-            }
-            let events = match is_version_1 {
-                true => version1::upgrade(line, &evidence),
-                false => Event::deserialize(line).map(|event| vec![event]),
-            };
-            for event in events.map_err(|error| damaged(&self.dir.join(FILE), index, &error))? {
-                evidence.learn(event);
-            }
-        }
-        let mut journal = Journal::in_dir(self.dir, evidence)?;
-        journal.leave_question()?;
+        let (log, test) = replay(&self.lines, plan, range)
+            .map_err(|(index, error)| damaged(&self.dir.join(FILE), index, &error))?;
+        let mut journal = Journal::in_dir(self.dir, log, test)?;
         // A crash before the retractions are written must find the old start, and make them again.
-        let Revision { dropped, retried } = start
-            .fingerprint
-            .revise(&self.start.fingerprint, &mut journal)?;
+        let Revision { dropped, retried } =
+            start
+                .fingerprint
+                .revise(&self.start.fingerprint, &mut journal, plan, range)?;
         journal.begin(start)?;
-        dropped
-            .map(|because| journal.warn(Warning::VerdictsDropped { because }))
-            .transpose()?;
+        if let Some(because) = dropped {
+            journal.record(None, Event::Warning(Warning::VerdictsDropped { because }))?;
+        }
         Ok((journal, retried))
     }
+}
+
+/// Adds up the `lines` of any version. Also returns the test that the last of them were about. The
+/// error has the index of its line.
+pub fn replay(
+    lines: &[Value],
+    plan: &Plan,
+    range: &Range,
+) -> Result<(Log, Option<String>), (usize, serde_json::Error)> {
+    let mut log = Log::default();
+    let mut test = None;
+    let mut version = VERSION;
+    for (index, line) in lines.iter().enumerate() {
+        if line["event"] == "start" {
+            version = line["version"].as_u64().unwrap_or(VERSION);
+            continue;
+        }
+        let read = match version {
+            1 => version1::upgrade(line, plan, range, &log),
+            _ => Line::deserialize(line).map(|line| vec![line]),
+        };
+        for line in read.map_err(|error| (index, error))? {
+            match &line {
+                Line::Question { test: next } => test = next.clone(),
+                // Version 2 recorded an outage only as a warning.
+                Line::Warning {
+                    warning: Warning::Outage { .. },
+                } if version == 2 => log.apply(test.as_deref(), Event::Outage),
+                _ => {}
+            }
+            if let Some(event) = line.into_event(&log) {
+                log.apply(test.as_deref(), event);
+            }
+        }
+    }
+    Ok((log, test))
 }
 
 fn damaged(file: &Path, index: usize, error: &serde_json::Error) -> Diagnostic {

@@ -6,27 +6,25 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::fingerprint::Doubt;
+use super::stored::{Cut, Line, Observation};
 use crate::core::{
-    CommitId, Cost, Cut, Event, Evidence, Finding, Label, Layer, Location, Observation, Pick,
-    Position, Purpose, StepOutcome, TreeId, Warning,
+    CommitId, Cost, Finding, Label, Layer, Log, Plan, Position, Purpose, Range, StepOutcome,
+    TreeId, View, Warning,
 };
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
-enum Line {
+enum OldLine {
     Probe(Box<Probe>),
     CalledOff(Cost),
     DifferentFailure,
     SetAside,
-    Repairs {
-        repairs: Vec<Pick>,
-    },
     Forget {
         doubt: Doubt,
     },
     /// A resumed run retracts before it writes its own start.
     #[serde(untagged)]
-    Current(Event),
+    Current(Line),
 }
 
 #[derive(Deserialize)]
@@ -44,37 +42,49 @@ struct Probe {
     log: PathBuf,
 }
 
-/// `evidence` has the lines before this one.
-pub fn upgrade(line: &Value, evidence: &Evidence) -> serde_json::Result<Vec<Event>> {
-    Ok(match Line::deserialize(line)? {
-        Line::Probe(probe) => vec![Event::Observation(Box::new(observation(*probe, evidence)))],
-        Line::Current(event) => vec![event],
-        Line::CalledOff(cost) => vec![Event::Cancelled(cost)],
-        Line::Repairs { repairs } => vec![Event::Repairs { repairs }],
-        Line::Forget { doubt } => doubt.events(evidence),
-        // The verifier compares the failures again.
-        Line::DifferentFailure => Vec::new(),
-        Line::SetAside => {
-            let range = &evidence.range;
+/// `log` has the lines before this one.
+pub fn upgrade(
+    line: &Value,
+    plan: &Plan,
+    range: &Range,
+    log: &Log,
+) -> serde_json::Result<Vec<Line>> {
+    Ok(match OldLine::deserialize(line)? {
+        OldLine::Probe(probe) => vec![Line::Observation(Box::new(observation(*probe, log)))],
+        OldLine::Current(line) => vec![line],
+        OldLine::CalledOff(cost) => vec![Line::Cancelled(cost)],
+        OldLine::Forget { doubt } => {
+            let view = View::new(plan, log, range.clone(), None);
+            doubt
+                .events(&view.case(plan, log))
+                .into_iter()
+                .map(Line::from)
+                .collect()
+        }
+        // The proof compares the failures again.
+        OldLine::DifferentFailure => Vec::new(),
+        OldLine::SetAside => {
             let root = range
                 .graph
                 .native()
                 .zeroes()
                 .next()
                 .filter(|_| !range.seeks_old_end());
-            let warning = root.map(|root| Warning::ImportedHistory {
-                root: range.ids[root].clone(),
+            let warning = root.map(|root| Line::Warning {
+                warning: Warning::ImportedHistory {
+                    root: range.ids[root].clone(),
+                },
             });
-            let warned = warning.map(|warning| Event::Warning { warning });
-            warned
+            warning
                 .into_iter()
-                .chain([Event::LeaveOut { cut: Cut::Imported }])
+                .chain([Line::LeaveOut { cut: Cut::Imported }])
                 .collect()
         }
     })
 }
 
-fn observation(probe: Probe, evidence: &Evidence) -> Observation {
+fn observation(probe: Probe, log: &Log) -> Observation {
+    let id = log.next_id();
     let Probe {
         commit,
         tree,
@@ -88,14 +98,15 @@ fn observation(probe: Probe, evidence: &Evidence) -> Observation {
         log,
     } = probe;
     Observation {
-        id: evidence.next_id(),
+        id,
         position: Position {
             tree: tree.unwrap_or(commit.tree()),
             commit,
         },
         label: Label::Subject(subject),
         purpose,
-        location: Location::Home,
+        location: None,
+        build: None,
         layers,
         earlier: Vec::new(),
         outcome: StepOutcome::Judged {

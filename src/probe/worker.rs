@@ -31,6 +31,8 @@ pub struct Job {
     pub location: Location,
     /// In a temporary worktree, it may build on top of the commit before it.
     pub keeps_output: bool,
+    /// Every run gets a new build.
+    pub rebuilds: bool,
     /// Those of a suite that are in question.
     pub tests: Vec<String>,
 }
@@ -70,7 +72,8 @@ pub struct Worker {
     /// The usual tree.
     home: Workspace,
     make_worktree: MakeWorktree,
-    fresh: Option<FreshTree>,
+    /// The worktree for fresh builds, and the one that is never sparse.
+    fresh: [Option<FreshTree>; 2],
     installer: Option<Installer>,
     teardown_note: PathBuf,
     /// The last target, and what it came to.
@@ -91,7 +94,7 @@ impl Worker {
             number,
             home,
             make_worktree,
-            fresh: None,
+            fresh: [None, None],
             installer,
             teardown_note,
             laid: None,
@@ -184,6 +187,9 @@ impl Worker {
             },
         };
         self.laid = Some((target.clone(), position.clone(), layers));
+        if job.rebuilds {
+            self.workspace(job).forget_build();
+        }
         // The usual tree follows every probe, so that a link that leads back into it does no harm.
         self.home.prepare(position.clone())?;
         self.home.check_directory()?;
@@ -194,10 +200,11 @@ impl Worker {
     }
 
     fn prepare_fresh(&mut self, job: &Job, position: Position) -> Result<()> {
-        let fresh = match &mut self.fresh {
+        let is_full = job.location == Location::Full;
+        let fresh = match &mut self.fresh[usize::from(is_full)] {
             Some(fresh) => fresh,
-            None => self.fresh.insert(FreshTree {
-                workspace: (self.make_worktree)()?,
+            none => none.insert(FreshTree {
+                workspace: (self.make_worktree)(is_full)?,
                 holds_only: None,
             }),
         };
@@ -213,7 +220,7 @@ impl Worker {
     }
 
     fn workspace(&mut self, job: &Job) -> &mut Workspace {
-        match &mut self.fresh {
+        match &mut self.fresh[usize::from(job.location == Location::Full)] {
             Some(fresh) if !job.location.is_home() => &mut fresh.workspace,
             _ => &mut self.home,
         }
@@ -320,7 +327,7 @@ impl Worker {
                 return Ok(stopped);
             }
             // A build may install its own tree somewhere, in the place of the other tree.
-            match &mut self.fresh {
+            match &mut self.fresh[usize::from(job.location == Location::Full)] {
                 Some(fresh) if job.location.is_home() => fresh.workspace.forget_build(),
                 Some(fresh) => {
                     self.home.forget_build();

@@ -5,7 +5,7 @@ use super::tallies::{Tally, tallies};
 use super::{findings, format, observations};
 use crate::core::search::Node;
 use crate::core::search::noisy::{Noise, median};
-use crate::core::{Estimate, Evidence};
+use crate::core::{Case, Estimate};
 use crate::sys::text;
 
 pub const WIDTH: f64 = 900.0;
@@ -64,20 +64,20 @@ pub struct Chart {
 }
 
 /// Where a commit lies. The old end is no node, and comes first.
-fn x_of(evidence: &Evidence, node: Option<Node>) -> f64 {
-    LEFT + PLOT * node.map_or(0, |node| node + 1) as f64 / evidence.range.ids.len() as f64
+fn x_of(case: &Case, node: Option<Node>) -> f64 {
+    LEFT + PLOT * node.map_or(0, |node| node + 1) as f64 / case.range.ids.len() as f64
 }
 
 impl Chart {
     /// `scale` labels the top and the bottom of a plot that is `depth` high.
     fn new(
-        evidence: &Evidence,
+        case: &Case,
         title: String,
         caption: &'static str,
         depth: f64,
         scale: [String; 2],
     ) -> Self {
-        let ends = &evidence.range.ends;
+        let ends = &case.range.ends;
         let bottom = MARGIN + depth;
         let label = |x, y, anchor, text: &str| Label {
             x,
@@ -100,7 +100,7 @@ impl Chart {
                 "middle",
                 &format!(
                     "{}, oldest first",
-                    format::count(evidence.range.ids.len(), evidence.plan.noun())
+                    format::count(case.range.ids.len(), case.plan.noun())
                 ),
             ),
             label(LEFT + PLOT, bottom + 22.0, "end", ends.new.short()),
@@ -123,17 +123,17 @@ impl Chart {
     }
 }
 
-pub fn all(evidence: &Evidence, rows: &[Row]) -> Vec<Chart> {
-    let noisy = evidence
-        .estimate()
+pub fn all(case: &Case, rows: &[Row]) -> Vec<Chart> {
+    let noisy = case
+        .estimate
         .into_iter()
-        .flat_map(|estimate| [levels(evidence, estimate), posterior(evidence, estimate)]);
-    std::iter::once(narrowing(evidence, rows))
+        .flat_map(|estimate| [levels(case, estimate), posterior(case, estimate)]);
+    std::iter::once(narrowing(case, rows))
         .chain(noisy)
         .collect()
 }
 
-fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
+fn narrowing(case: &Case, rows: &[Row]) -> Chart {
     let step = (300.0 / rows.len() as f64).min(14.0);
     let scale = [&rows[0], &rows[rows.len() - 1]].map(|row| format!("#{}", row.cells[0]));
     let narrows = rows[0].window.is_some();
@@ -142,7 +142,7 @@ fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
     } else {
         "Where the probes went"
     };
-    let caption = match evidence.plan.noise() {
+    let caption = match case.plan.noise() {
         None if !narrows => {
             "Each line is a probe (● good, ▲ bad, □ untestable) of the tests that were in question."
         }
@@ -157,26 +157,20 @@ fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
             "Each line is a run (● measured, □ untestable) over the likely range after it."
         }
     };
-    let mut chart = Chart::new(
-        evidence,
-        title.into(),
-        caption,
-        step * rows.len() as f64,
-        scale,
-    );
+    let mut chart = Chart::new(case, title.into(), caption, step * rows.len() as f64, scale);
     for (index, row) in rows.iter().enumerate() {
         let y = MARGIN + step * index as f64;
         if let Some(window) = row.window {
-            let x = x_of(evidence, window.first.checked_sub(1));
+            let x = x_of(case, window.first.checked_sub(1));
             chart.bars.push(Bar {
                 x,
                 y,
-                width: (x_of(evidence, Some(window.last)) - x).max(1.5),
+                width: (x_of(case, Some(window.last)) - x).max(1.5),
                 height: step,
                 class: "left",
             });
         }
-        let x = x_of(evidence, evidence.range.node(row.probe.commit()));
+        let x = x_of(case, case.range.node(row.probe.commit()));
         let class = row.result.clone();
         chart.dots.push(Dot {
             x,
@@ -189,9 +183,9 @@ fn narrowing(evidence: &Evidence, rows: &[Row]) -> Chart {
     chart
 }
 
-fn levels(evidence: &Evidence, estimate: &Estimate) -> Chart {
+fn levels(case: &Case, estimate: &Estimate) -> Chart {
     const DEPTH: f64 = 180.0;
-    let tallies = tallies(evidence, evidence.marks());
+    let tallies = tallies(case, case.marks());
     let value = |tally: &Tally| {
         median(tally.values.iter().copied())
             .unwrap_or(1.0 - tally.passes as f64 / tally.runs as f64)
@@ -216,13 +210,13 @@ fn levels(evidence: &Evidence, estimate: &Estimate) -> Chart {
     let caption = "A dot for each tested commit, larger for more runs. \
                    The bands are the 95% intervals on either side of the leading suspect.";
     let mut chart = Chart::new(
-        evidence,
+        case,
         format!("{} along the history", findings::quantity(estimate)),
         caption,
         DEPTH,
         scale,
     );
-    let split = x_of(evidence, estimate.leaders(1).pop());
+    let split = x_of(case, estimate.leaders(1).pop());
     for (level, x, width) in [(old, LEFT, split - LEFT), (new, split, LEFT + PLOT - split)] {
         chart.bars.push(Bar {
             x,
@@ -233,7 +227,7 @@ fn levels(evidence: &Evidence, estimate: &Estimate) -> Chart {
         });
     }
     chart.dots.extend(tallies.iter().map(|tally| Dot {
-        x: x_of(evidence, tally.node),
+        x: x_of(case, tally.node),
         y: y_of(value(tally)),
         radius: (1.5 + (tally.runs as f64).sqrt()).min(9.0),
         class: "runs".into(),
@@ -242,7 +236,7 @@ fn levels(evidence: &Evidence, estimate: &Estimate) -> Chart {
     chart
 }
 
-fn posterior(evidence: &Evidence, estimate: &Estimate) -> Chart {
+fn posterior(case: &Case, estimate: &Estimate) -> Chart {
     const DEPTH: f64 = 80.0;
     let size = estimate.belief.posterior.len().div_ceil(200);
     let sums: Vec<f64> = estimate
@@ -254,7 +248,7 @@ fn posterior(evidence: &Evidence, estimate: &Estimate) -> Chart {
     let peak = sums.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let caption = "The chance that the culprit lies at each place.";
     let mut chart = Chart::new(
-        evidence,
+        case,
         "Posterior".into(),
         caption,
         DEPTH,

@@ -2,7 +2,7 @@
 
 use super::observations::{last_words, name, reason};
 use crate::core::{
-    Evidence, Finding, Likeness, Method, Observation, Obstacle, Plan, Purpose, Verdict,
+    Case, Finding, Likeness, Method, Observation, Obstacle, Plan, Purpose, Verdict,
     bad_end_failures, closest,
 };
 
@@ -10,30 +10,30 @@ pub const BY_VALUES: &str = "--values searches the releases or dates of one, as 
     2026-01-01..2026-06-30 --build 'uv sync -U --exclude-newer $BISECT_VALUE'";
 
 /// The message and the hint.
-pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
+pub fn describe(case: &Case, end: &Observation) -> (String, String) {
     let which = if end.purpose == Purpose::GoodEnd {
         "good"
     } else {
         "bad"
     };
-    let verdict = evidence.verdict(end);
-    let own = bad_end_failures(evidence);
-    let likeness = closest(evidence, &[end], &own).filter(|_| verdict == Verdict::Bad);
+    let verdict = case.verdict(end);
+    let own = bad_end_failures(case);
+    let likeness = closest(case, &[end], &own).filter(|_| verdict == Verdict::Bad);
     let did = match (verdict, likeness) {
         (Verdict::Good, _) => "passes the test",
         (Verdict::Bad, Some(Likeness::Same)) => "fails the test, just as the bad one does",
         (Verdict::Bad, _) => "fails the test",
         (Verdict::Untestable | Verdict::Abort, _) => "cannot be tested",
     };
-    let noun = evidence.plan.noun();
+    let noun = case.plan.noun();
     let mut message = format!(
         "the {which} {noun} {} {did}: {}{}",
         name(end),
-        reason(evidence, end),
+        reason(case, end),
         last_words(end)
     );
-    let plan = &evidence.plan;
-    let hints = match (evidence.finding(end), own.last()) {
+    let plan = &case.plan;
+    let hints = match (case.finding(end), own.last()) {
         (Finding::Fail(_), _) if plan.searches_values() && verdict == Verdict::Bad => vec![Some(
             "begin the list with a value that passes, and check that the commands use \
              $BISECT_VALUE",
@@ -51,7 +51,7 @@ pub fn describe(evidence: &Evidence, end: &Observation) -> (String, String) {
             if let Some(bad) = bad.filter(|_| likeness.is_some()) {
                 message += &format!(
                     "\nThe bad {noun} fails otherwise: {}{}",
-                    reason(evidence, bad),
+                    reason(case, bad),
                     last_words(bad)
                 );
             }

@@ -2,11 +2,11 @@
 
 use super::format::{self, shell_word};
 use super::summary::SearchSummary;
+use crate::core::proof::Culprit;
 use crate::core::{
     Direction, Explanation, MergeFault, PackageChange, PackageTool, Plan, Revert, RevertCheck,
     Smallest,
 };
-use crate::runner::Culprit;
 
 pub fn sentences(
     search: &SearchSummary,
@@ -32,7 +32,7 @@ pub fn sentences(
             parents mechanically does not show it."
             .into(),
     });
-    let plan = &search.evidence.plan;
+    let plan = &search.case.plan;
     revert
         .chain(inner)
         .chain(merge)
@@ -54,10 +54,10 @@ fn revert(
         conflicts,
     }: &RevertCheck,
 ) -> String {
-    let plan = &search.evidence.plan;
+    let plan = &search.case.plan;
     let newest = match plan.ends.new.as_str() {
         "HEAD" => "HEAD",
-        _ => search.evidence.range.ends.new.short(),
+        _ => search.case.range.ends.new.short(),
     };
     let (undone, older_end) = if plan.direction == Direction::Fix {
         ("breaks", "--bad")

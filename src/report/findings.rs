@@ -10,7 +10,7 @@ use crate::sys::text;
 pub fn range(search: &SearchSummary) -> String {
     let shorts = |verdict| {
         search
-            .evidence
+            .case
             .ends(verdict)
             .iter()
             .map(CommitId::short)
@@ -22,13 +22,13 @@ pub fn range(search: &SearchSummary) -> String {
         .unwrap_or("unknown".into());
     format!(
         "{}, good {good}, bad {}",
-        format::count(search.evidence.range.ids.len(), search.evidence.plan.noun()),
+        format::count(search.case.range.ids.len(), search.case.plan.noun()),
         shorts(Verdict::Bad)
     )
 }
 
 pub fn cost(search: &SearchSummary, seconds: f64) -> String {
-    let cost = search.evidence.cost;
+    let cost = search.case.log.cost;
     format!(
         "{}, {}, {}",
         format::count(cost.builds, "build"),
@@ -39,20 +39,19 @@ pub fn cost(search: &SearchSummary, seconds: f64) -> String {
 
 /// How many there are, and the hash, state and subject of the `most` likeliest or newest.
 pub fn candidates(search: &SearchSummary, most: usize) -> (usize, Vec<[String; 3]>) {
-    let range = &search.evidence.range;
-    let evidence = search.evidence;
+    let range = &search.case.range;
+    let case = search.case;
     let ids = &search.candidates;
-    let estimate = search.evidence.estimate();
-    let stretches = Stretches::of(&search.evidence.search());
+    let estimate = search.case.estimate;
+    let stretches = Stretches::of(&search.case.search());
     let mut nodes: Vec<_> = ids.iter().rev().filter_map(|id| range.node(id)).collect();
     if let Some(estimate) = estimate {
         nodes.sort_by(|a, b| estimate.chance(*b).total_cmp(&estimate.chance(*a)));
     }
     let row = |&node: &usize| {
         let tried = || {
-            evidence
-                .latest(&range.ids[node])
-                .map(|probe| format::name_of(evidence.verdict(probe)))
+            case.latest(&range.ids[node])
+                .map(|probe| format::name_of(case.verdict(probe)))
         };
         let untried = if range.skipped.contains(&range.ids[node]) {
             "--skip"
@@ -152,10 +151,10 @@ pub fn levels(search: &SearchSummary, estimate: &Estimate) -> Vec<String> {
 pub fn repairs(search: &SearchSummary) -> String {
     let subject = |commit| {
         search
-            .evidence
+            .case
             .range
             .node(commit)
-            .map_or("", |node| &search.evidence.range.subjects[node])
+            .map_or("", |node| &search.case.range.subjects[node])
     };
     let entries = search.repairs().into_iter().map(|pick| {
         format!(

@@ -5,7 +5,7 @@ use askama::Template;
 use super::charts::{self, Chart, WIDTH};
 use super::format;
 use super::page::{Block, Page};
-use crate::core::Evidence;
+use crate::core::Case;
 use crate::probe;
 use crate::sys::text;
 
@@ -17,14 +17,10 @@ struct Html<'a> {
     is_running: bool,
 }
 
-pub fn render(
-    page: &Page,
-    evidence: Option<&Evidence>,
-    is_running: bool,
-) -> askama::Result<String> {
-    let charts = evidence
+pub fn render(page: &Page, case: Option<&Case>, is_running: bool) -> askama::Result<String> {
+    let charts = case
         .filter(|_| !page.probes.rows.is_empty())
-        .map(|evidence| charts::all(evidence, &page.probes.rows))
+        .map(|case| charts::all(case, &page.probes.rows))
         .unwrap_or_default();
     Html {
         page,

@@ -11,7 +11,7 @@ use super::summary::{SearchSummary, Summary, WordedWarning};
 use super::tallies::tallies;
 use crate::core::search::noisy::Level;
 use crate::core::{
-    Commit, CommitId, Estimate, Evidence, Explanation, MergeFault, Message, Observation, Outcome,
+    Case, Commit, CommitId, Estimate, Explanation, MergeFault, Message, Observation, Outcome,
     PackageChange, Purpose, Revert, TreePath, Verdict,
 };
 use crate::runner::{Answer, FailureGroup};
@@ -155,10 +155,10 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> String {
 }
 
 fn search<'a>(search: &'a SearchSummary) -> Search<'a> {
-    let evidence = search.evidence;
+    let case = search.case;
     let found = search.culprit.map(|found| found.commit());
-    let is_of_values = evidence.plan.searches_values();
-    let tried: HashSet<_> = evidence.observations().map(Observation::commit).collect();
+    let is_of_values = case.plan.searches_values();
+    let tried: HashSet<_> = case.observations().map(Observation::commit).collect();
     Search {
         culprit: found.filter(|_| !is_of_values).map(culprit),
         value: found.filter(|_| is_of_values).map(|value| Value {
@@ -172,25 +172,23 @@ fn search<'a>(search: &'a SearchSummary) -> Search<'a> {
             .filter(|commit| !tried.contains(commit))
             .collect(),
         range: Some(Range {
-            good: evidence.ends(Verdict::Good),
-            bad: &evidence.ends(Verdict::Bad)[0],
-            commits: evidence.range.ids.len(),
+            good: case.ends(Verdict::Good),
+            bad: &case.ends(Verdict::Bad)[0],
+            commits: case.range.ids.len(),
         }),
-        probes: evidence
+        probes: case
             .observations()
-            .map(|observation| probe(evidence, observation))
+            .map(|observation| probe(case, observation))
             .collect(),
-        builds: evidence.cost.builds,
-        runs: evidence.cost.runs,
+        builds: case.log.cost.builds,
+        runs: case.log.cost.runs,
         repairs: search
             .repairs()
             .into_iter()
             .map(|pick| &pick.commit)
             .collect(),
         confidence: search.confidence(),
-        noise: evidence
-            .estimate()
-            .map(|estimate| noise(evidence, estimate)),
+        noise: case.estimate.map(|estimate| noise(case, estimate)),
         explanation: search.explanation.map(cause),
         failures: search.failures.iter().map(failure).collect(),
     }
@@ -223,11 +221,11 @@ fn culprit(commit: &Commit) -> Culprit<'_> {
     }
 }
 
-fn probe<'a>(evidence: &Evidence, observation: &'a Observation) -> Probe<'a> {
+fn probe<'a>(case: &Case, observation: &'a Observation) -> Probe<'a> {
     Probe {
         commit: observation.commit(),
-        verdict: evidence.verdict(observation),
-        reason: observations::reason(evidence, observation),
+        verdict: case.verdict(observation),
+        reason: observations::reason(case, observation),
         seconds: observation.cost.seconds,
         log: observation.log.to_string_lossy(),
         purpose: observation.purpose,
@@ -235,12 +233,12 @@ fn probe<'a>(evidence: &Evidence, observation: &'a Observation) -> Probe<'a> {
     }
 }
 
-fn noise<'a>(evidence: &'a Evidence, estimate: &Estimate) -> Noise<'a> {
+fn noise<'a>(case: &'a Case<'a>, estimate: &Estimate) -> Noise<'a> {
     let suspect = |node: usize| Suspect {
-        sha: &evidence.range.ids[node],
+        sha: &case.range.ids[node],
         probability: estimate.chance(node),
     };
-    let tallies = tallies(evidence, evidence.marks()).into_iter();
+    let tallies = tallies(case, case.marks()).into_iter();
     Noise {
         before: estimate.levels[0],
         after: estimate.levels[1],

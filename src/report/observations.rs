@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use super::format;
 use crate::core::{
-    CommitId, Evidence, Finding, Label, Layer, Method, Observation, OutputSummary, Rule,
-    StepOutcome, SuiteReport, Symptom, Termination, TestResult, Unprepared, judge_test, symptom,
+    Case, CommitId, Finding, Label, Layer, Method, Observation, OutputSummary, Rule, StepOutcome,
+    SuiteReport, Symptom, Termination, TestResult, Unprepared, judge_test, symptom,
 };
 use crate::probe;
 use crate::sys::text;
@@ -48,9 +48,9 @@ pub fn name(observation: &Observation) -> String {
 }
 
 /// How a commit of the range is named in a sentence.
-pub fn commit_name(evidence: &Evidence, commit: &CommitId) -> String {
-    match evidence.range.node(commit) {
-        Some(node) => text::commit(commit, &evidence.range.subjects[node]),
+pub fn commit_name(case: &Case, commit: &CommitId) -> String {
+    match case.range.node(commit) {
+        Some(node) => text::commit(commit, &case.range.subjects[node]),
         None => commit.short().to_owned(),
     }
 }
@@ -69,26 +69,26 @@ pub fn last_words(observation: &Observation) -> String {
 }
 
 /// Its verdict, unless that cannot be told from one run.
-pub fn result(evidence: &Evidence, observation: &Observation) -> String {
-    match evidence.estimate().map(|_| evidence.finding(observation)) {
+pub fn result(case: &Case, observation: &Observation) -> String {
+    match case.estimate.map(|_| case.finding(observation)) {
         Some(Finding::Measured(_)) => "measured".to_owned(),
         Some(Finding::Pass) => "passed".to_owned(),
-        Some(Finding::Fail(_)) if evidence.side(observation).is_some() => "failed".to_owned(),
-        _ => format::name_of(evidence.verdict(observation)),
+        Some(Finding::Fail(_)) if case.side(observation).is_some() => "failed".to_owned(),
+        _ => format::name_of(case.verdict(observation)),
     }
 }
 
 /// Why it got its verdict.
-pub fn reason(evidence: &Evidence, observation: &Observation) -> String {
-    let last = outcome(evidence, observation);
-    let has_attempts = matches!(evidence.plan.method, Method::Exact(attempts) if attempts.most > 1);
+pub fn reason(case: &Case, observation: &Observation) -> String {
+    let last = outcome(case, observation);
+    let has_attempts = matches!(case.plan.method, Method::Exact(attempts) if attempts.most > 1);
     if has_attempts
         && matches!(observation.outcome, StepOutcome::Tested { .. })
-        && evidence.side(observation).is_some()
+        && case.side(observation).is_some()
     {
         return format!(
             "{} of {} passed; last {last}",
-            evidence.passes(observation),
+            observation.passes(&case.plan.steps),
             observation.rounds().count()
         );
     }
@@ -96,8 +96,8 @@ pub fn reason(evidence: &Evidence, observation: &Observation) -> String {
 }
 
 /// With what was laid over the commit.
-pub fn short_reason(evidence: &Evidence, observation: &Observation) -> String {
-    let reason = text::shortened(&reason(evidence, observation), 160);
+pub fn short_reason(case: &Case, observation: &Observation) -> String {
+    let reason = text::shortened(&reason(case, observation), 160);
     match &observation.layers[..] {
         [] => reason,
         laid => format!("{reason} [{}]", layers(laid)),
@@ -126,7 +126,7 @@ fn headline(symptom: &Symptom) -> Option<String> {
     }
 }
 
-fn outcome(evidence: &Evidence, observation: &Observation) -> String {
+fn outcome(case: &Case, observation: &Observation) -> String {
     match &observation.outcome {
         StepOutcome::Answered { .. } => "you said so".to_owned(),
         StepOutcome::HeadMoved { to } => format!("a step moved HEAD to {}", to.short()),
@@ -147,11 +147,11 @@ fn outcome(evidence: &Evidence, observation: &Observation) -> String {
             output,
             seconds,
         } => {
-            let line = symptom(evidence, observation)
+            let line = symptom(case, observation)
                 .as_ref()
                 .and_then(headline)
                 .or_else(|| output.headline());
-            test(evidence, *termination, output, *seconds, &line)
+            test(case, *termination, output, *seconds, &line)
         }
         StepOutcome::Judged { reason, .. } => reason.clone(),
     }
@@ -168,7 +168,7 @@ fn unprepared(why: &Unprepared) -> String {
 }
 
 fn test(
-    evidence: &Evidence,
+    case: &Case,
     termination: Termination,
     output: &OutputSummary,
     seconds: f64,
@@ -177,11 +177,11 @@ fn test(
     let noting = |note: &str| explained(format!("{termination}, {note}"), line);
     let matched = |flag: &str, line| explained(format!("{termination}, {flag} matched"), line);
     let number = output.number.as_deref().unwrap_or_default();
-    match judge_test(&evidence.plan.steps, termination, output, seconds).1 {
+    match judge_test(&case.plan.steps, termination, output, seconds).1 {
         Rule::Report => output
             .report
             .iter()
-            .map(|report| reported(evidence, report, termination, line))
+            .map(|report| reported(case, report, termination, line))
             .collect(),
         Rule::Status if termination == Termination::Exit(0) => termination.to_string(),
         Rule::Status => explained(termination, line),
@@ -204,14 +204,14 @@ fn test(
 }
 
 fn reported(
-    evidence: &Evidence,
+    case: &Case,
     report: &SuiteReport,
     termination: Termination,
     line: &Option<String>,
 ) -> String {
     let results = match report {
         SuiteReport::Missing => {
-            let paths: Vec<_> = evidence
+            let paths: Vec<_> = case
                 .plan
                 .reports
                 .iter()
@@ -238,7 +238,7 @@ fn reported(
         0 => {}
         idle => counts += &format!(", {idle} did not run"),
     }
-    match evidence.question().and_then(|test| results.get(test)) {
+    match case.test.and_then(|test| results.get(test)) {
         Some(TestResult::Failed(digest)) => {
             explained(counts, &digest.lines.first().map(|(_, line)| line.clone()))
         }

@@ -42,8 +42,8 @@ impl<'a> Page<'a> {
             (false, Outcome::Found, Some((search, culprit))) => {
                 format!(
                     "First {} {}: {}",
-                    search.evidence.plan.terms.new,
-                    search.evidence.plan.noun(),
+                    search.case.plan.terms.new,
+                    search.case.plan.noun(),
                     culprit.commit()
                 )
             }
@@ -76,9 +76,10 @@ impl<'a> Page<'a> {
                 })
                 .flatten(),
         );
-        let probes = summary.search.as_ref().map(|search| {
-            Probes::newest(search.evidence, if is_brief { LISTED } else { usize::MAX })
-        });
+        let probes = summary
+            .search
+            .as_ref()
+            .map(|search| Probes::newest(search.case, if is_brief { LISTED } else { usize::MAX }));
         Self {
             title,
             blocks,
@@ -103,7 +104,7 @@ fn result(search: &SearchSummary) -> Vec<Block> {
         ]);
     } else if let Some(value) = search
         .culprit
-        .filter(|_| search.evidence.plan.searches_values())
+        .filter(|_| search.case.plan.searches_values())
     {
         let before = value
             .commit()
@@ -126,13 +127,13 @@ fn result(search: &SearchSummary) -> Vec<Block> {
         blocks.extend([
             Block::Heading("Culprit"),
             Block::Facts(facts),
-            Block::Verbatim(culprit.diffstat().to_owned()),
+            Block::Verbatim(culprit.facts().diffstat.to_owned()),
         ]);
     }
     blocks.extend(
         search
-            .evidence
-            .estimate()
+            .case
+            .estimate
             .into_iter()
             .flat_map(|estimate| findings::levels(search, estimate))
             .map(Block::Sentence),
@@ -147,7 +148,7 @@ fn result(search: &SearchSummary) -> Vec<Block> {
                 .into_iter()
                 .map(Block::Sentence),
         );
-        if let Some([sentence, command]) = explanation::next_search(&search.evidence.plan, found) {
+        if let Some([sentence, command]) = explanation::next_search(&search.case.plan, found) {
             blocks.extend([Block::Sentence(sentence), Block::Verbatim(command)]);
         }
         blocks.extend(explanation::patch(found, LISTED).map(Block::Verbatim));
@@ -169,7 +170,7 @@ fn commits(search: &SearchSummary) -> Vec<Block> {
             Block::Heading("Candidates"),
             Block::Sentence(format!(
                 "{} may be the culprit.",
-                format::count(count, search.evidence.plan.noun())
+                format::count(count, search.case.plan.noun())
             )),
         ]);
         blocks.push(Block::Table(
@@ -183,7 +184,7 @@ fn commits(search: &SearchSummary) -> Vec<Block> {
             vec![
                 probe.commit().short().to_owned(),
                 observations::label(&probe.label),
-                observations::reason(search.evidence, probe),
+                observations::reason(search.case, probe),
             ]
         };
         blocks.extend([
@@ -198,14 +199,14 @@ fn commits(search: &SearchSummary) -> Vec<Block> {
 }
 
 fn settings(search: &SearchSummary, seconds: f64) -> Vec<Block> {
-    let steps = &search.evidence.plan.steps;
+    let steps = &search.case.plan.steps;
     let mut facts = vec![
         ("Range", findings::range(search)),
         ("Cost", findings::cost(search, seconds)),
     ];
     facts.extend(
         search
-            .evidence
+            .case
             .plan
             .install
             .iter()
@@ -226,7 +227,7 @@ fn settings(search: &SearchSummary, seconds: f64) -> Vec<Block> {
             .filter_map(|(name, script)| Some((name, script?))),
     );
     let again = Block::Sentence(
-        if search.evidence.plan.searches_values() {
+        if search.case.plan.searches_values() {
             "To repeat it:"
         } else {
             "To repeat it, at the root of the repository:"
@@ -243,22 +244,22 @@ fn settings(search: &SearchSummary, seconds: f64) -> Vec<Block> {
 
 fn command_line(search: &SearchSummary) -> String {
     let mut flags = search.flags.clone();
-    let good = search.evidence.ends(Verdict::Good);
-    let bad = search.evidence.ends(Verdict::Bad);
+    let good = search.case.ends(Verdict::Good);
+    let bad = search.case.ends(Verdict::Bad);
     flags.good = good.iter().map(CommitId::to_string).collect();
     flags.bad = bad.first().map(CommitId::to_string);
     flags.find_good = good.is_empty();
-    if !search.failures.is_empty() && search.evidence.plan.ends.old.known().is_empty() {
+    if !search.failures.is_empty() && search.case.plan.ends.old.known().is_empty() {
         // Each test has a good commit of its own.
         flags.good.clear();
         flags.find_good = true;
     }
-    if search.evidence.plan.searches_values() {
+    if search.case.plan.searches_values() {
         flags.good.clear();
         flags.bad = None;
     }
-    flags.dir = Some(search.evidence.plan.directory.to_relative())
-        .filter(|_| !search.evidence.plan.directory.is_root());
+    flags.dir = Some(search.case.plan.directory.to_relative())
+        .filter(|_| !search.case.plan.directory.is_root());
     let paths = std::mem::take(&mut flags.paths);
     let off = std::mem::take(&mut flags.off);
     let mut words = vec!["bisect-driver".to_owned()];

@@ -2,7 +2,7 @@
 
 use super::{format, observations};
 use crate::core::search::Side;
-use crate::core::{CommitId, Direction, Evidence, Observation, Window};
+use crate::core::{Case, CommitId, Direction, Observation, Window};
 use crate::sys::text;
 
 #[derive(Default)]
@@ -20,9 +20,9 @@ pub struct Row<'a> {
 }
 
 impl<'a> Probes<'a> {
-    pub fn newest(evidence: &'a Evidence, count: usize) -> Self {
-        let has_one_range = evidence.plan.reports.is_empty();
-        let has_commits = !evidence.plan.searches_values();
+    pub fn newest(case: &'a Case<'a>, count: usize) -> Self {
+        let has_one_range = case.plan.reports.is_empty();
+        let has_commits = !case.plan.searches_values();
         let columns = [
             ("#", true),
             ("Good end", has_one_range),
@@ -35,18 +35,18 @@ impl<'a> Probes<'a> {
             ("Reason", true),
             ("Time", true),
         ];
-        let range = &evidence.range;
-        let hidden = evidence.observations().count().saturating_sub(count);
-        let mut search = evidence.search_among(|_| false);
+        let range = &case.range;
+        let hidden = case.observations().count().saturating_sub(count);
+        let mut search = case.search_among(|_| false);
         let mut window = Window::of(search.candidates.ones());
         let mut ends = [range.ends.old.known().first(), Some(&range.ends.new)];
         let mut rows = Vec::new();
-        for (index, probe) in evidence.observations().enumerate() {
+        for (index, probe) in case.observations().enumerate() {
             let mut before = ends;
-            if let Some(estimate) = evidence.estimate() {
+            if let Some(estimate) = case.estimate {
                 window = estimate.windows.get(&probe.id).copied().unwrap_or(window);
-            } else if let Some((node, side)) = range.node(probe.commit()).zip(evidence.side(probe))
-                && evidence.is_mark(probe)
+            } else if let Some((node, side)) = range.node(probe.commit()).zip(case.side(probe))
+                && case.is_mark(probe)
             {
                 let steps = search.steps.len();
                 search.mark(node, side);
@@ -58,14 +58,14 @@ impl<'a> Probes<'a> {
             if index < hidden {
                 continue;
             }
-            if evidence.plan.direction == Direction::Fix {
+            if case.plan.direction == Direction::Fix {
                 before.reverse();
             }
             let [good, bad] = before.map(|end| end.map_or("", CommitId::short).to_owned());
             let days = range.times[window.last]
                 .abs_diff(range.times[window.first])
                 .div_ceil(86_400);
-            let result = observations::result(evidence, probe);
+            let result = observations::result(case, probe);
             let cells = [
                 (index + 1).to_string(),
                 good,
@@ -75,7 +75,7 @@ impl<'a> Probes<'a> {
                 window.count.to_string(),
                 days.to_string(),
                 result.clone(),
-                observations::short_reason(evidence, probe),
+                observations::short_reason(case, probe),
                 format::duration(probe.cost.seconds),
             ];
             let cells = cells.into_iter().zip(columns);

@@ -8,7 +8,7 @@ use terminal_size::Width;
 use super::console::{self, DIM};
 use super::tallies::tallies;
 use super::{format, observations, warnings};
-use crate::core::{CommitId, Estimate, Evidence, Location, Observation, Verdict};
+use crate::core::{Case, CommitId, Estimate, Event, Location, Observation, Verdict};
 use crate::runner::Notice;
 use crate::sys::text::{self, inert, shortened};
 
@@ -51,29 +51,29 @@ impl Progress {
         }
     }
 
-    pub fn show(&mut self, evidence: &Evidence, notice: &Notice) {
+    pub fn show(&mut self, case: &Case, notice: &Notice) {
         match *notice {
-            Notice::Searching => console::note(&searching(evidence)),
+            Notice::Searching => console::note(&searching(case)),
             Notice::Started {
                 slot,
                 commit,
                 label,
             } => {
                 self.started(
-                    evidence,
+                    case,
                     slot,
                     text::commit(commit, &observations::label(label)),
                 );
             }
             Notice::Following => {
-                if let Some(clues) = evidence.clues() {
+                if let Some(clues) = case.clues {
                     console::note(&format!(
                         "Following the words: {}",
                         clues.words[..clues.words.len().min(12)].join(", ")
                     ));
                 }
             }
-            Notice::Waiting => self.break_silence(evidence),
+            Notice::Waiting => self.break_silence(case),
             Notice::Turning(open) => {
                 self.is_explaining = false;
                 console::note(&format!(
@@ -92,49 +92,60 @@ impl Progress {
                 self.slots[slot].disable_steady_tick();
                 self.slots[slot].set_message("idle");
             }
-            Notice::Observed(observation) => {
-                console::styled(&line(evidence, observation));
+            Notice::Recorded(Event::Observed(observation)) => {
+                console::styled(&line(case, observation));
                 self.last_line = Instant::now();
                 self.silence = SILENCE;
-                if let Some(estimate) = evidence.estimate().filter(|_| !self.is_explaining) {
-                    self.estimated(evidence, estimate);
+                if let Some(estimate) = case.estimate.filter(|_| !self.is_explaining) {
+                    self.estimated(case, estimate);
                 }
             }
-            Notice::Warned(warning) => {
-                console::warning(&warnings::describe(warning, Some(evidence)).message)
+            Notice::Recorded(Event::Warning(warning)) => {
+                console::warning(&warnings::describe(warning, Some(case)).message)
             }
-            Notice::Repairing(commit) => {
-                console::note(&format!("Searching on with {commit} as a repair."))
+            Notice::Recorded(Event::Repairs(repairs)) => {
+                let picks = repairs
+                    .iter()
+                    .map(|pick| observations::commit_name(case, &pick.commit));
+                console::note(&format!(
+                    "Searching on with {} as a repair.",
+                    Vec::from_iter(picks).join(" and ")
+                ))
             }
+            Notice::Recorded(Event::RebuildEveryRun) => console::note(
+                "The test gives another result on a build that it has used, so every run gets a new build.",
+            ),
             Notice::Confirming(suspect) => console::note(&format!("Suspect: {suspect}")),
             Notice::BuildingAt(location) => console::note(match location {
                 Location::Home => "Going back to the usual tree.",
                 Location::Fresh => {
                     "Building from nothing in a temporary worktree, to rule out stale build output."
                 }
+                Location::Full => {
+                    "The suspect adds files outside the sparse checkout, so it is tested in a full one."
+                }
                 Location::WithBackups => {
                     "Trying that worktree with your ignored files, as they were at the start."
                 }
             }),
-            Notice::SearchingAfresh => console::note(
+            Notice::Recorded(Event::BuildAfresh(_)) => console::note(
                 "Earlier builds have changed a result, so the search starts over in that worktree.",
             ),
+            Notice::Recorded(_) => {}
             Notice::Explaining(culprit) => {
                 self.is_explaining = true;
                 self.bar.set_message("explaining");
                 console::note(&format!(
                     "First {} commit: {}\nExplaining it:",
-                    evidence.plan.terms.new,
+                    case.plan.terms.new,
                     culprit.commit()
                 ));
             }
         }
     }
 
-    fn break_silence(&mut self, evidence: &Evidence) {
-        if self.last_line.elapsed() < self.silence
-            || !self.bar.is_hidden()
-            || evidence.plan.steps.asks
+    fn break_silence(&mut self, case: &Case) {
+        if self.last_line.elapsed() < self.silence || !self.bar.is_hidden() || case.plan.steps.asks
         {
             return;
         }
@@ -149,7 +160,7 @@ impl Progress {
             return;
         };
         let left = self
-            .left(evidence)
+            .left(case)
             .map(|(_, left)| format!("; {left}"))
             .unwrap_or_default();
         console::note(&format!(
@@ -159,35 +170,35 @@ impl Progress {
     }
 
     /// The share of an exact search that is done, and words for the rest.
-    fn left(&self, evidence: &Evidence) -> Option<(f64, String)> {
-        if self.is_explaining || evidence.estimate().is_some() || evidence.range.seeks_old_end() {
+    fn left(&self, case: &Case) -> Option<(f64, String)> {
+        if self.is_explaining || case.estimate.is_some() || case.range.seeks_old_end() {
             return None;
         }
-        let left = evidence.search().remaining();
+        let left = case.search().remaining();
         let bits_left = (left as f64).log2();
-        let bits = (evidence.range.ids.len() as f64).log2().max(1.0);
-        let confirming = 2.0 * evidence.plan.confirmations.min(1) as f64;
+        let bits = (case.range.ids.len() as f64).log2().max(1.0);
+        let confirming = 2.0 * case.plan.confirmations.min(1) as f64;
         let rounds = (bits_left / (self.slots.len() as f64 + 1.0).log2()).ceil() + confirming;
         let mut words = format!(
             "{} left, about {}",
-            format::count(left, evidence.plan.noun()),
+            format::count(left, case.plan.noun()),
             format::count(rounds as usize, "step")
         );
-        let probes = evidence.observations().count();
-        if probes > 0 && !evidence.plan.steps.asks {
+        let probes = case.observations().count();
+        if probes > 0 && !case.plan.steps.asks {
             words += &format!(
                 " and {}",
-                format::duration(rounds * evidence.cost.seconds / probes as f64)
+                format::duration(rounds * case.log.cost.seconds / probes as f64)
             );
         }
         Some((1.0 - bits_left / bits, words))
     }
 
-    fn started(&mut self, evidence: &Evidence, slot: usize, label: String) {
+    fn started(&mut self, case: &Case, slot: usize, label: String) {
         self.running[slot] = Some((label.clone(), Instant::now()));
-        if evidence.plan.steps.asks {
+        if case.plan.steps.asks {
             let left = self
-                .left(evidence)
+                .left(case)
                 .map(|(_, left)| format!("; {left}"))
                 .unwrap_or_default();
             console::note(&format!("Preparing {label}{left}"));
@@ -199,19 +210,19 @@ impl Progress {
         line.reset_elapsed();
         line.set_message(label);
         line.enable_steady_tick(Duration::from_millis(120));
-        if let Some((done, words)) = self.left(evidence) {
+        if let Some((done, words)) = self.left(case) {
             self.bar.set_position((done * STEPS as f64) as u64);
             self.bar.set_message(words);
         }
     }
 
     /// Names the leading suspects of a noisy search now and then.
-    fn estimated(&self, evidence: &Evidence, estimate: &Estimate) {
-        let is_due = evidence.observations().count().is_multiple_of(10);
+    fn estimated(&self, case: &Case, estimate: &Estimate) {
+        let is_due = case.observations().count().is_multiple_of(10);
         if !is_due && self.bar.is_hidden() {
             return;
         }
-        let ids = &evidence.range.ids;
+        let ids = &case.range.ids;
         let leaders = estimate.leaders(3);
         let chance = |&node: &usize| {
             format!(
@@ -243,13 +254,13 @@ impl Drop for Progress {
     }
 }
 
-fn searching(evidence: &Evidence) -> String {
-    let ends = &evidence.range.ends;
-    if evidence.range.seeks_old_end() {
+fn searching(case: &Case) -> String {
+    let ends = &case.range.ends;
+    if case.range.seeks_old_end() {
         return format!("Looking for a good commit before {}", ends.new.short());
     }
     let old: Vec<_> = ends.old.known().iter().map(CommitId::short).collect();
-    let size = format::count(evidence.range.ids.len(), evidence.plan.noun());
+    let size = format::count(case.range.ids.len(), case.plan.noun());
     format!(
         "Searching {size} in {}..{}",
         old.join(","),
@@ -257,18 +268,18 @@ fn searching(evidence: &Evidence) -> String {
     )
 }
 
-fn line(evidence: &Evidence, observation: &Observation) -> String {
-    let verdict = evidence.verdict(observation);
+fn line(case: &Case, observation: &Observation) -> String {
+    let verdict = case.verdict(observation);
     let colour = match verdict {
-        Verdict::Good | Verdict::Bad if evidence.estimate().is_some() => anstyle::Style::new(),
+        Verdict::Good | Verdict::Bad if case.estimate.is_some() => anstyle::Style::new(),
         Verdict::Good => console::GREEN,
         Verdict::Bad | Verdict::Abort => console::RED,
         Verdict::Untestable => console::YELLOW,
     };
-    let mut reason = inert(observations::short_reason(evidence, observation));
-    if evidence.estimate().is_some()
+    let mut reason = inert(observations::short_reason(case, observation));
+    if case.estimate.is_some()
         && observation.purpose.is_about_commit()
-        && let Some(tally) = tallies(evidence, evidence.marks_of(observation.commit())).pop()
+        && let Some(tally) = tallies(case, case.marks_of(observation.commit())).pop()
     {
         reason = format!("{tally}; {reason}");
     }
@@ -283,7 +294,7 @@ fn line(evidence: &Evidence, observation: &Observation) -> String {
         inert(format!("{} {subject}", observation.commit().short())).trim_end(),
         39,
     );
-    let word = observations::result(evidence, observation);
+    let word = observations::result(case, observation);
     let time = format::duration(observation.cost.seconds);
     format!("{name:<39} {colour}{word:<10}{colour:#} {DIM}{time:>6}{DIM:#}  {reason}")
 }

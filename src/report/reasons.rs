@@ -4,7 +4,7 @@ use super::diagnostics::{self, UNSHALLOW};
 use super::observations::{self, commit_name, last_words, name};
 use super::{endpoints, format};
 use crate::core::{
-    CommitId, Evidence, Finding, Limit, Message, Method, Observation, Obstacle, Reason, Verdict,
+    Case, CommitId, Finding, Limit, Message, Method, Observation, Obstacle, Reason, Verdict,
 };
 use crate::sys::text;
 
@@ -15,14 +15,14 @@ const FIND_THE_STEEPEST: &str =
 const NARROWER_FIXUP: &str =
     "search again with a fixup that mends only the build, such as --patch FILE";
 
-pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -> Message {
-    let named = |id: &_| name(evidence.get(*id));
+pub fn describe(reason: &Reason, candidates: &[CommitId], case: &Case) -> Message {
+    let named = |id: &_| name(case.log.get(*id));
     let (message, hint): (String, String) = match reason {
         Reason::Error(diagnostic) => return diagnostics::describe(diagnostic),
-        Reason::BadEndpoint(id) => endpoints::describe(evidence, evidence.get(*id)),
+        Reason::BadEndpoint(id) => endpoints::describe(case, case.log.get(*id)),
         Reason::BadMergeBase(id) => {
-            let base = evidence.get(*id);
-            let word = format::name_of(evidence.verdict(base));
+            let base = case.log.get(*id);
+            let word = format::name_of(case.verdict(base));
             (
                 format!(
                     "the merge base {} is already {word}: the other branch undid the change since",
@@ -34,31 +34,34 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
                 ),
             )
         }
-        Reason::NeverGood { oldest, is_shallow } => never_good(evidence, oldest, *is_shallow),
-        Reason::HiddenByUntestable => hidden(evidence, candidates),
-        Reason::UntestableBoundary {
-            suspect,
-            observation,
-        } => {
-            let untestable = evidence.get(*observation);
-            let why = observations::reason(evidence, untestable);
-            (
-                format!(
-                    "the suspect is {suspect}, but {} cannot be tested: {why}",
-                    name(untestable)
+        Reason::NeverGood { oldest, is_shallow } => never_good(case, oldest, *is_shallow),
+        Reason::HiddenByUntestable => hidden(case, candidates),
+        Reason::UntestableBoundary { suspect, commit, observation } => {
+            let suspect = commit_name(case, suspect);
+            match observation.map(|id| case.log.get(id)) {
+                Some(run) => (
+                    format!("the suspect is {suspect}, but {} cannot be tested: {}", name(run), observations::reason(case, run)),
+                    format!("read {}, and make that commit testable", run.log.display()),
                 ),
-                format!(
-                    "read {}, and make that commit testable",
-                    untestable.log.display()
+                None => (
+                    format!("the suspect is {suspect}, but --skip names {}, which has to be tested to prove it", commit_name(case, commit)),
+                    "search again without skipping that commit, or accept the suspect with `bisect-driver --resume --confirm 0`".into(),
                 ),
-            )
+            }
         }
+        Reason::Unproven(suspect) => (
+            format!("the best suspect is {suspect}, but new builds of it and its parent have not borne that out"),
+            one_after_another([
+                against_disturbance(case),
+                Some("`bisect-driver --resume` gathers more runs, and a lower --confidence asks for less".into()),
+            ]),
+        ),
         Reason::HiddenByOtherFailure { other, own } => {
             let failure = |id: &_| {
                 format!(
                     "{}: {}",
                     named(id),
-                    observations::reason(evidence, evidence.get(*id))
+                    observations::reason(case, case.log.get(*id))
                 )
             };
             let message = format!(
@@ -69,7 +72,7 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
                 failure(own)
             );
             let hints = [
-                evidence
+                case
                     .plan
                     .steps
                     .build
@@ -83,8 +86,8 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
             (message, endpoints::join(hints))
         }
         Reason::Outage(id) => {
-            let control = evidence.get(*id);
-            let why = observations::reason(evidence, control);
+            let control = case.log.get(*id);
+            let why = observations::reason(case, control);
             (
                 format!(
                     "{} passed before, and now keeps failing: {why}{}",
@@ -101,7 +104,7 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
             observation,
             expected,
             is_flaky,
-        } => contradiction(evidence, evidence.get(*observation), *expected, *is_flaky),
+        } => contradiction(case, case.log.get(*observation), *expected, *is_flaky),
         Reason::FollowsLayers {
             layers,
             observation,
@@ -124,32 +127,32 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
             ),
             "search again with --worktree, which checks out every file".into(),
         ),
-        Reason::NoChange if evidence.plan.method == Method::Metric => (
+        Reason::NoChange if case.plan.method == Method::Metric => (
             "the measurement is the same at both ends today, as far as its noise shows".into(),
-            against_sameness(evidence),
+            against_sameness(case),
         ),
         Reason::NoChange => (
             "the bad commit fails no more often than the good one does today".into(),
-            against_sameness(evidence),
+            against_sameness(case),
         ),
         Reason::GradualChange { suspect, share } => (
-            partial_change(&commit_name(evidence, suspect), *share),
+            partial_change(&commit_name(case, suspect), *share),
             one_after_another([
                 Some(FIND_THE_STEEPEST.into()),
-                against_stale_builds(evidence),
+                against_stale_builds(case),
             ]),
         ),
         Reason::LimitReached(limit) => {
             let mut hint = "`bisect-driver --resume` goes on for as long again".to_owned();
-            if evidence.plan.noise().is_some() {
-                let likeliest = against_disturbance(evidence)
+            if case.plan.noise().is_some() {
+                let likeliest = against_disturbance(case)
                     .unwrap_or_else(|| format!("if no suspect stands out, {OUTSIDE_CAUSES}"));
-                let cures = one_after_another([Some(likeliest), against_stale_builds(evidence)]);
+                let cures = one_after_another([Some(likeliest), against_stale_builds(case)]);
                 hint += &format!("; {cures}");
             }
             (stopped_at(*limit), hint)
         }
-        Reason::CommandAborted(id) => aborted(evidence, evidence.get(*id)),
+        Reason::CommandAborted(id) => aborted(case, case.log.get(*id)),
     };
     Message {
         code: reason.code(),
@@ -183,21 +186,21 @@ pub fn partial_change(suspect: &str, share: f64) -> String {
 }
 
 fn contradiction(
-    evidence: &Evidence,
+    case: &Case,
     observation: &Observation,
     expected: Verdict,
     is_flaky: bool,
 ) -> (String, String) {
     let expected = format::name_of(expected);
-    let found = format::name_of(evidence.verdict(observation));
-    let hint = match evidence.plan.method {
+    let found = format::name_of(case.verdict(observation));
+    let hint = match case.plan.method {
         Method::Exact(_) if !is_flaky => {
             "no one build gave both verdicts, so look at what lasts from one probe to the next: \
              build output, a cache, a service; then type `bisect-driver --resume`"
         }
         Method::Exact(_) => {
             "the test seems flaky; `bisect-driver --resume --flaky` takes every run so far as \
-             evidence"
+             case"
         }
         Method::Flaky | Method::Metric => {
             "the change may be older than the good commit; search again from an older one"
@@ -212,20 +215,20 @@ fn contradiction(
     )
 }
 
-fn never_good(evidence: &Evidence, oldest: &CommitId, is_shallow: bool) -> (String, String) {
-    let which = if *oldest == evidence.range.ids[0] {
+fn never_good(case: &Case, oldest: &CommitId, is_shallow: bool) -> (String, String) {
+    let which = if *oldest == case.range.ids[0] {
         "the first commit"
     } else {
         "the oldest commit that could be tested"
     };
     let hint = if is_shallow {
         format!("this clone is shallow; {UNSHALLOW}, and then `bisect-driver --resume`")
-    } else if let Some(hint) = endpoints::unreachable(&evidence.plan) {
+    } else if let Some(hint) = endpoints::unreachable(&case.plan) {
         hint
     } else {
         endpoints::join([
             Some("the test may never have passed, or the cause lies outside git"),
-            endpoints::carry(&evidence.plan),
+            endpoints::carry(&case.plan),
             Some(endpoints::BY_VALUES),
         ])
     };
@@ -235,27 +238,26 @@ fn never_good(evidence: &Evidence, oldest: &CommitId, is_shallow: bool) -> (Stri
     )
 }
 
-fn hidden(evidence: &Evidence, candidates: &[CommitId]) -> (String, String) {
+fn hidden(case: &Case, candidates: &[CommitId]) -> (String, String) {
     let message = format!(
         "untestable {}s leave {}",
-        evidence.plan.noun(),
+        case.plan.noun(),
         format::count(candidates.len(), "candidate")
     );
-    let search = evidence.search();
+    let search = case.search();
     let is_open = |commit: &CommitId| {
-        evidence
-            .range
+        case.range
             .node(commit)
             .is_some_and(|node| search.is_open(node))
     };
-    let hint = if evidence.plan.searches_values() {
+    let hint = if case.plan.searches_values() {
         "read their logs, then --resume with a --build that mends them"
     } else {
         "read their logs, then --resume with a --build, --pick or --patch that mends them"
     };
     match candidates
         .iter()
-        .filter(|commit| evidence.latest(commit).is_none() && is_open(commit))
+        .filter(|commit| case.latest(commit).is_none() && is_open(commit))
         .count()
     {
         0 => (message, hint.into()),
@@ -266,8 +268,8 @@ fn hidden(evidence: &Evidence, candidates: &[CommitId]) -> (String, String) {
     }
 }
 
-fn aborted(evidence: &Evidence, observation: &Observation) -> (String, String) {
-    let hint = match evidence.finding(observation) {
+fn aborted(case: &Case, observation: &Observation) -> (String, String) {
+    let hint = match case.finding(observation) {
         Finding::Abort(Obstacle::Build) => {
             "mend the build and type `bisect-driver --resume`, or add --on-build-fail skip"
         }
@@ -279,7 +281,7 @@ fn aborted(evidence: &Evidence, observation: &Observation) -> (String, String) {
              --on-crash skip"
         }
     };
-    let reason = observations::reason(evidence, observation);
+    let reason = observations::reason(case, observation);
     (
         format!(
             "stopped at {}: {reason}{}",
@@ -290,10 +292,10 @@ fn aborted(evidence: &Evidence, observation: &Observation) -> (String, String) {
     )
 }
 
-fn against_sameness(evidence: &Evidence) -> String {
-    let noise = against_disturbance(evidence).filter(|_| evidence.plan.method == Method::Metric);
+fn against_sameness(case: &Case) -> String {
+    let noise = against_disturbance(case).filter(|_| case.plan.method == Method::Metric);
     let outside = Some(OUTSIDE_CAUSES.into());
-    one_after_another([noise, against_stale_builds(evidence), outside])
+    one_after_another([noise, against_stale_builds(case), outside])
 }
 
 fn one_after_another<const N: usize>(cures: [Option<String>; N]) -> String {
@@ -301,15 +303,15 @@ fn one_after_another<const N: usize>(cures: [Option<String>; N]) -> String {
     cures.join("; else ")
 }
 
-fn against_stale_builds(evidence: &Evidence) -> Option<String> {
-    let plan = &evidence.plan;
+fn against_stale_builds(case: &Case) -> Option<String> {
+    let plan = &case.plan;
     let may_be_stale =
-        !plan.steps.build.is_empty() && plan.checks_fresh_build() && evidence.location().is_home();
+        !plan.steps.build.is_empty() && plan.checks_fresh_build() && case.location().is_home();
     may_be_stale
         .then(|| "if the build may have missed the change, search again with --clean".into())
 }
 
-fn against_disturbance(evidence: &Evidence) -> Option<String> {
-    let [seen, cure] = super::findings::disturbance(evidence.estimate()?.belief.disturbance()?);
+fn against_disturbance(case: &Case) -> Option<String> {
+    let [seen, cure] = super::findings::disturbance(case.estimate?.belief.disturbance()?);
     Some(format!("the runs show {seen}, so {cure}"))
 }

@@ -9,9 +9,9 @@ use crate::core::search::Side;
 use crate::sys::files::{self, Survives};
 
 pub fn save(summary: &SearchSummary) -> Result<PathBuf> {
-    let plan = &summary.evidence.plan;
-    let range = &summary.evidence.range;
-    let mut search = summary.evidence.search();
+    let plan = &summary.case.plan;
+    let range = &summary.case.range;
+    let mut search = summary.case.search();
     // In a noisy search no single run is a verdict; only the answer is.
     if let Some(culprit) = summary
         .culprit
@@ -38,7 +38,7 @@ pub fn save(summary: &SearchSummary) -> Result<PathBuf> {
     let ends = std::iter::once((&range.ends.new, Side::New))
         .chain(range.bases.iter().map(|base| (base, Side::Old)));
     // Marking its heads old is the only way to take some history out of git's search.
-    let aside = &summary.evidence.scope().set_aside;
+    let aside = &summary.case.scope.set_aside;
     let heads = aside
         .zeroes()
         .flat_map(|node| range.graph.parents(node))

@@ -1,7 +1,7 @@
 //! Follows one invocation: shows its progress, keeps the report files current, and prints its
 //! result.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -13,11 +13,13 @@ use super::{
     Destination, console, diagnostics, format, json, reasons, replay, terminal, warnings, written,
 };
 use crate::cli::Options;
+use crate::core::proof::{Culprit, NoAnswer};
 use crate::core::{
-    Diagnostic, Evidence, Message, Outcome, Reason, Staleness, Warning, WarningQueue,
+    Case, Diagnostic, Event, Message, Outcome, Plan, Reason, Staleness, View, Warning,
+    WarningQueue, candidates,
 };
 use crate::journal::Journal;
-use crate::runner::{Answer, Conclusion, Culprit, Notice, Observer};
+use crate::runner::{Answer, Conclusion, Notice, Observer};
 
 pub struct Reporter {
     pub destinations: Vec<Destination>,
@@ -56,23 +58,28 @@ impl Reporter {
     }
 
     /// `retried` says how many saved probes no longer count, and why.
-    pub fn begin(&mut self, journal: &Journal, flags: Options, retried: &[(usize, Staleness)]) {
-        let evidence = journal.evidence();
+    pub fn begin(
+        &mut self,
+        case: &Case,
+        run_dir: &Path,
+        flags: Options,
+        retried: &[(usize, Staleness)],
+    ) {
         self.flags = flags;
-        self.run_dir = journal.dir().to_owned();
-        self.progress = Some(Progress::new(evidence.plan.jobs));
-        for warning in &evidence.warnings {
-            console::warning(&warnings::describe(warning, Some(evidence)).message);
+        self.run_dir = run_dir.to_owned();
+        self.progress = Some(Progress::new(case.plan.jobs));
+        for warning in &case.log.warnings {
+            console::warning(&warnings::describe(warning, Some(case)).message);
         }
         for (count, because) in retried {
-            let because = warnings::staleness(*because, evidence);
+            let because = warnings::staleness(*because, case);
             console::note(&format!(
                 "Retrying {} where needed: {because}.",
                 format::count(*count, "probe")
             ));
         }
-        dates(evidence).for_each(|line| console::note(&line));
-        self.refresh(evidence);
+        dates(case).for_each(|line| console::note(&line));
+        self.refresh(case);
         console::note(&format!(
             "Status: {}",
             Destination::status_in(&self.run_dir).file.display()
@@ -82,14 +89,15 @@ impl Reporter {
     /// The end of a search. `unrestored` takes the place of any other error.
     pub fn conclude(
         mut self,
+        plan: &Plan,
         journal: &mut Journal,
+        view: &View,
         conclusion: &Conclusion,
         unrestored: Option<Diagnostic>,
     ) -> Outcome {
         self.progress = None;
         let is_restored = unrestored.is_none();
-        let mut error = error_in(conclusion, journal.evidence());
-        self.or_warn(journal.leave_question());
+        let mut error = error_in(conclusion, &view.case(plan, journal.log()));
         if let Some(diagnostic) = unrestored {
             error
                 .replace(diagnostics::describe(&diagnostic))
@@ -97,13 +105,16 @@ impl Reporter {
                 .for_each(console::error);
         }
         for warning in self.warnings.take() {
-            if !journal.evidence().warnings.contains(&warning) {
-                console::warning(&warnings::describe(&warning, Some(journal.evidence())).message);
+            if !journal.log().warnings.contains(&warning) {
+                console::warning(
+                    &warnings::describe(&warning, Some(&view.case(plan, journal.log()))).message,
+                );
             }
             // On a full disk the warning still reaches this run's reports.
-            let _ = journal.warn(warning);
+            let _ = journal.record(None, Event::Warning(warning));
         }
-        let mut search = self.search_summary(journal.evidence());
+        let case = view.case(plan, journal.log());
+        let mut search = self.search_summary(&case);
         match conclusion {
             Conclusion::Found {
                 culprit,
@@ -113,7 +124,9 @@ impl Reporter {
                 search.candidates = vec![culprit.commit().sha.clone()];
                 search.explanation = explanation.as_deref();
             }
-            Conclusion::NoAnswer { candidates, .. } => search.candidates = candidates.clone(),
+            Conclusion::NoAnswer(NoAnswer { candidates, .. }) => {
+                search.candidates = candidates.clone()
+            }
             Conclusion::Suite { groups, .. } => {
                 search.failures = groups;
                 search.candidates = groups
@@ -151,17 +164,17 @@ impl Reporter {
         })
     }
 
-    fn search_summary<'a>(&'a self, evidence: &'a Evidence) -> SearchSummary<'a> {
+    fn search_summary<'a>(&'a self, case: &'a Case) -> SearchSummary<'a> {
         SearchSummary {
-            evidence,
+            case,
             flags: &self.flags,
             run_dir: &self.run_dir,
             culprit: self.culprit.as_ref(),
             explanation: None,
             failures: &[],
             // While an exact search runs, its reports list none.
-            candidates: if evidence.estimate().is_some() {
-                evidence.candidates()
+            candidates: if case.estimate.is_some() {
+                candidates(case)
             } else {
                 Vec::new()
             },
@@ -169,11 +182,11 @@ impl Reporter {
     }
 
     fn summary<'a>(&self, search: Option<SearchSummary<'a>>) -> Summary<'a> {
-        let evidence = search.as_ref().map(|search| search.evidence);
-        let given = evidence.iter().flat_map(|evidence| &evidence.warnings);
+        let case = search.as_ref().map(|search| search.case);
+        let given = case.iter().flat_map(|case| &case.log.warnings);
         Summary {
             warnings: given
-                .map(|warning| warnings::describe(warning, evidence))
+                .map(|warning| warnings::describe(warning, case))
                 .collect(),
             search,
             error: None,
@@ -194,8 +207,8 @@ impl Reporter {
             .ok()
     }
 
-    fn refresh(&self, evidence: &Evidence) {
-        self.write(&self.summary(Some(self.search_summary(evidence))));
+    fn refresh(&self, case: &Case) {
+        self.write(&self.summary(Some(self.search_summary(case))));
     }
 
     fn write(&self, summary: &Summary) {
@@ -225,7 +238,7 @@ impl Reporter {
             .search
             .as_ref()
             .filter(|search| {
-                search.evidence.plan.reports.is_empty() && !search.evidence.plan.searches_values()
+                search.case.plan.reports.is_empty() && !search.case.plan.searches_values()
             })
             .and_then(|search| self.or_warn(replay::save(search)));
         self.add_late_warnings(&mut summary);
@@ -260,7 +273,11 @@ impl Reporter {
             .is_some_and(|search| search.explanation.is_some());
         if let Some(error) = &summary.error {
             console::error(error);
-        } else if !is_explained && summary.culprit().is_some_and(Culprit::invites_explanation) {
+        } else if !is_explained
+            && summary
+                .culprit()
+                .is_some_and(|culprit| culprit.facts().invites_explanation)
+        {
             console::note(
                 "hint: `bisect-driver --resume --explain` narrows this commit down further",
             );
@@ -270,8 +287,8 @@ impl Reporter {
 }
 
 /// Says which commit each date became.
-fn dates(evidence: &Evidence) -> impl Iterator<Item = String> {
-    let (named, ends) = (&evidence.plan.ends, &evidence.range.ends);
+fn dates(case: &Case) -> impl Iterator<Item = String> {
+    let (named, ends) = (&case.plan.ends, &case.range.ends);
     let pairs = named
         .old
         .known()
@@ -280,20 +297,21 @@ fn dates(evidence: &Evidence) -> impl Iterator<Item = String> {
         .chain([(&named.new, &ends.new)]);
     pairs
         .filter(|(name, _)| {
-            !evidence.plan.searches_values() && crate::git::range::end_of_day(name).is_some()
+            !case.plan.searches_values() && crate::git::range::end_of_day(name).is_some()
         })
         .map(|(name, commit)| format!("The last commit by {name} is {}.", commit.short()))
 }
 
-fn error_in(conclusion: &Conclusion, evidence: &Evidence) -> Option<Message> {
+fn error_in(conclusion: &Conclusion, case: &Case) -> Option<Message> {
     match conclusion {
-        Conclusion::NoAnswer { reason, candidates } => {
-            Some(reasons::describe(reason, candidates, evidence))
+        Conclusion::NoAnswer(NoAnswer { reason, candidates }) => {
+            Some(reasons::describe(reason, candidates, case))
         }
-        Conclusion::Suite { reason, .. } => reason.as_ref().map(|reason| {
-            let mut error = reasons::describe(reason, &evidence.candidates(), evidence);
-            if let Some(test) = evidence
-                .question()
+        Conclusion::Suite { unanswered, .. } => unanswered.as_deref().map(|(reason, view)| {
+            let case = &view.case(case.plan, case.log);
+            let mut error = reasons::describe(reason, &candidates(case), case);
+            if let Some(test) = case
+                .test
                 .filter(|_| !matches!(reason, Reason::Error(_) | Reason::LimitReached(_)))
             {
                 error.message = format!("{test}: {}", error.message);
@@ -310,15 +328,15 @@ fn error_in(conclusion: &Conclusion, evidence: &Evidence) -> Option<Message> {
 }
 
 impl Observer for Reporter {
-    fn notify(&mut self, evidence: &Evidence, notice: Notice) {
+    fn notify(&mut self, case: &Case, notice: Notice) {
         if let Notice::Explaining(culprit) = notice {
             self.culprit = Some(culprit.clone());
         }
         if let Some(progress) = &mut self.progress {
-            progress.show(evidence, &notice);
+            progress.show(case, &notice);
         }
-        if let Notice::Observed(_) = notice {
-            self.refresh(evidence);
+        if let Notice::Recorded(Event::Observed(_)) = notice {
+            self.refresh(case);
         }
     }
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::cli::Options;
+use crate::core::proof::Culprit;
 use crate::core::{
-    CommitId, Evidence, Explanation, Layer, Message, Observation, Outcome, Pick, Verdict,
-    WarningCode,
+    Case, CommitId, Explanation, Layer, Message, Observation, Outcome, Pick, Verdict, WarningCode,
 };
-use crate::runner::{Answer, Culprit, FailureGroup};
+use crate::runner::{Answer, FailureGroup};
 
 /// How a run stands, or how it ended.
 pub struct Summary<'a> {
@@ -30,7 +30,7 @@ pub struct WordedWarning {
 }
 
 pub struct SearchSummary<'a> {
-    pub evidence: &'a Evidence,
+    pub case: &'a Case<'a>,
     /// The command line, without the recipe's keys.
     pub flags: &'a Options,
     pub run_dir: &'a Path,
@@ -61,8 +61,8 @@ impl Summary<'_> {
 
 impl SearchSummary<'_> {
     pub fn confidence(&self) -> Option<f64> {
-        let node = self.evidence.range.node(&self.culprit?.commit().sha)?;
-        Some(self.evidence.estimate()?.chance(node))
+        let node = self.case.range.node(&self.culprit?.commit().sha)?;
+        Some(self.case.estimate?.chance(node))
     }
 
     /// Each culprit that was explained.
@@ -78,7 +78,7 @@ impl SearchSummary<'_> {
                     culprit,
                     explanation,
                     ..
-                } => Some((culprit, explanation.as_deref()?)),
+                } => Some((&**culprit, explanation.as_deref()?)),
                 _ => None,
             });
         explained.collect()
@@ -86,30 +86,25 @@ impl SearchSummary<'_> {
 
     /// The repairs that made some commit testable, oldest first.
     pub fn repairs(&self) -> Vec<&Pick> {
-        let evidence = self.evidence;
-        let tested = evidence
-            .marks()
-            .filter(|mark| evidence.side(mark).is_some());
+        let case = self.case;
+        let tested = case.marks().filter(|mark| case.side(mark).is_some());
         let mut repairs: Vec<_> = tested
             .flat_map(|mark| mark.layers.iter().filter_map(Layer::repair))
             .collect();
-        repairs.sort_by_key(|pick| evidence.range.node(&pick.commit));
+        repairs.sort_by_key(|pick| case.range.node(&pick.commit));
         repairs.dedup();
         repairs
     }
 
     /// The last probe of each commit that could not be tested.
     pub fn skipped(&self) -> Vec<&Observation> {
-        let evidence = self.evidence;
+        let case = self.case;
         let mut seen = std::collections::HashSet::new();
-        let latest = evidence
-            .marks()
-            .rev()
-            .filter(|mark| seen.insert(mark.commit()));
+        let latest = case.marks().rev().filter(|mark| seen.insert(mark.commit()));
         let mut skipped: Vec<_> = latest
-            .filter(|mark| evidence.verdict(mark) == Verdict::Untestable)
+            .filter(|mark| case.verdict(mark) == Verdict::Untestable)
             .collect();
-        skipped.sort_by_key(|mark| evidence.range.node(mark.commit()));
+        skipped.sort_by_key(|mark| case.range.node(mark.commit()));
         skipped
     }
 }

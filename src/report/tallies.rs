@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{format, observations};
 use crate::core::search::Node;
 use crate::core::search::noisy::median;
-use crate::core::{CommitId, Evidence, Finding, Observation};
+use crate::core::{Case, CommitId, Finding, Observation};
 
 pub struct Tally<'a> {
     pub commit: &'a CommitId,
@@ -18,14 +18,11 @@ pub struct Tally<'a> {
 }
 
 /// Oldest first.
-pub fn tallies<'a>(
-    evidence: &Evidence,
-    probes: impl Iterator<Item = &'a Observation>,
-) -> Vec<Tally<'a>> {
+pub fn tallies<'a>(case: &Case, probes: impl Iterator<Item = &'a Observation>) -> Vec<Tally<'a>> {
     let mut all = BTreeMap::new();
-    for probe in probes.filter(|probe| evidence.side(probe).is_some()) {
+    for probe in probes.filter(|probe| case.side(probe).is_some()) {
         let commit = probe.commit();
-        let node = evidence.range.node(probe.commit());
+        let node = case.range.node(probe.commit());
         let empty = Tally {
             commit,
             subject: observations::label(&probe.label),
@@ -35,9 +32,9 @@ pub fn tallies<'a>(
             values: Vec::new(),
         };
         let tally = all.entry((node, commit)).or_insert(empty);
-        tally.passes += evidence.passes(probe);
+        tally.passes += probe.passes(&case.plan.steps);
         tally.runs += probe.cost.runs;
-        if let Finding::Measured(value) = evidence.finding(probe) {
+        if let Finding::Measured(value) = case.finding(probe) {
             tally.values.push(value);
         }
     }

@@ -6,8 +6,8 @@ use super::console::BOLD;
 use super::summary::{SearchSummary, Summary};
 use super::tallies::{Tally, tallies};
 use super::{explanation, failures, findings, format};
+use crate::core::proof::Culprit;
 use crate::core::{Explanation, Outcome};
-use crate::runner::Culprit;
 use crate::sys::text::{self, inert, shortened};
 
 pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
@@ -25,8 +25,8 @@ pub fn render(summary: &Summary, bisect_log: Option<&Path>) -> Option<String> {
     }
     parts.extend(
         search
-            .evidence
-            .estimate()
+            .case
+            .estimate
             .into_iter()
             .flat_map(|estimate| [runs(search), findings::levels(search, estimate).join("\n")]),
     );
@@ -57,7 +57,7 @@ fn failure_table(search: &SearchSummary) -> String {
 
 fn culprit_block(search: &SearchSummary, culprit: &Culprit) -> String {
     let commit = culprit.commit();
-    if let ([before], true) = (&commit.parents[..], search.evidence.plan.searches_values()) {
+    if let ([before], true) = (&commit.parents[..], search.case.plan.searches_values()) {
         return format!(
             "{BOLD}First bad value: {}{BOLD:#}\nLast good value: {}",
             inert(&commit.sha),
@@ -66,12 +66,12 @@ fn culprit_block(search: &SearchSummary, culprit: &Culprit) -> String {
     }
     let block = format!(
         "{BOLD}First {} commit: {}{BOLD:#}\n  Subject: {}\n  Author:  {}\n  Date:    {}\n\n{}",
-        search.evidence.plan.terms.new,
+        search.case.plan.terms.new,
         commit.sha,
         inert(&commit.subject),
         inert(&commit.author),
         inert(&commit.author_date),
-        text::inert_lines(culprit.diffstat()),
+        text::inert_lines(&culprit.facts().diffstat),
     );
     block.trim_end().to_owned()
 }
@@ -79,7 +79,7 @@ fn culprit_block(search: &SearchSummary, culprit: &Culprit) -> String {
 fn candidates(search: &SearchSummary) -> Option<String> {
     let (count, listed) = findings::candidates(
         search,
-        if search.evidence.plan.noise().is_some() {
+        if search.case.plan.noise().is_some() {
             10
         } else {
             100
@@ -95,12 +95,12 @@ fn candidates(search: &SearchSummary) -> Option<String> {
     if count > listed.len() {
         lines += &format!("\n  and {} more; --json lists all", count - listed.len());
     }
-    let heading = match search.evidence.plan.noise() {
+    let heading = match search.case.plan.noise() {
         Some(_) => "The best suspects:".to_owned(),
         None => format!(
             "The first {} {} is one of {count}:",
-            search.evidence.plan.terms.new,
-            search.evidence.plan.noun()
+            search.case.plan.terms.new,
+            search.case.plan.noun()
         ),
     };
     (count > 0).then(|| format!("{BOLD}{heading}{BOLD:#}{lines}"))
@@ -108,7 +108,7 @@ fn candidates(search: &SearchSummary) -> Option<String> {
 
 fn runs(search: &SearchSummary) -> String {
     const SHOWN: usize = 12;
-    let mut tallies = tallies(search.evidence, search.evidence.marks());
+    let mut tallies = tallies(search.case, search.case.marks());
     let more = if tallies.len() > SHOWN {
         format!(" (the {SHOWN} most tested of {})", tallies.len())
     } else {
@@ -136,9 +136,8 @@ fn explained(search: &SearchSummary, culprit: &Culprit, found: &Explanation) -> 
     let mut parts =
         Vec::from_iter((!search.failures.is_empty()).then(|| format!("In {}:", culprit.commit())));
     parts.extend(explanation::sentences(search, culprit, found));
-    parts.extend(
-        explanation::next_search(&search.evidence.plan, found).map(|lines| lines.join("\n  ")),
-    );
+    parts
+        .extend(explanation::next_search(&search.case.plan, found).map(|lines| lines.join("\n  ")));
     parts.extend(explanation::patch(found, PATCH_LINES).map(|patch| format!("\n{patch}")));
     text::inert_lines(&parts.join("\n"))
 }

@@ -5,37 +5,37 @@ use super::observations::{commit_name, explained, layers, name, reason};
 use super::summary::WordedWarning;
 use super::{format, reasons};
 use crate::core::search::Side;
-use crate::core::{Evidence, Staleness, Warning};
+use crate::core::{Case, Staleness, Warning};
 use crate::guard::tree::SUFFIX;
 use crate::sys::text;
 
 /// Without the `evidence`, those about a search are left to their code.
-pub fn describe(warning: &Warning, evidence: Option<&Evidence>) -> WordedWarning {
+pub fn describe(warning: &Warning, case: Option<&Case>) -> WordedWarning {
     let code = warning.code();
-    let message = words(warning, evidence).unwrap_or_else(|| format::name_of(code));
+    let message = words(warning, case).unwrap_or_else(|| format::name_of(code));
     WordedWarning { code, message }
 }
 
-fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
+fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
     const GO_ON: &str = "`bisect-driver --resume` goes on explaining";
     Some(match warning {
         Warning::UntestableMergeBase { observation } => {
             format!(
                 "the merge base {} cannot be tested, so the change may be older than it",
-                name(evidence?.get(*observation))
+                name(case?.log.get(*observation))
             )
         }
         Warning::DifferentFailure {
             observation,
             bad_end,
         } => {
-            let odd = evidence?.get(*observation);
+            let odd = case?.log.get(*observation);
             format!(
                 "{} fails differently from the bad endpoint, and is not blamed\n  it:           \
                  {}\n  bad endpoint: {}",
                 name(odd),
-                reason(evidence?, odd),
-                reason(evidence?, evidence?.get(*bad_end))
+                reason(case?, odd),
+                reason(case?, case?.log.get(*bad_end))
             )
         }
         Warning::MoreFailures { tests } => format!(
@@ -45,8 +45,8 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         ),
         Warning::ChangeUndone { suspect, later } => format!(
             "the change of {} is gone again in {}; searching on from there",
-            commit_name(evidence?, suspect),
-            commit_name(evidence?, later)
+            commit_name(case?, suspect),
+            commit_name(case?, later)
         ),
         Warning::Outage {
             observation,
@@ -54,7 +54,7 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
             test: Some(test),
         } => format!(
             "{test} failed on {}, but not for what that holds; taking back {}",
-            name(evidence?.get(*observation)),
+            name(case?.log.get(*observation)),
             format::count(*dropped, "verdict")
         ),
         Warning::Outage {
@@ -62,27 +62,27 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
             dropped,
             test: None,
         } => {
-            let failed = evidence?.get(*observation);
+            let failed = case?.log.get(*observation);
             format!(
                 "{} failed ({}), but not for what it holds; taking back {}",
                 name(failed),
-                reason(evidence?, failed),
+                reason(case?, failed),
                 format::count(*dropped, "verdict")
             )
         }
         Warning::BranchSetAside { first, parent } => {
-            let parent = evidence?.get(*parent);
+            let parent = case?.log.get(*parent);
             format!(
                 "{} builds on {}, which is {} already; that branch is set aside",
-                commit_name(evidence?, first),
+                commit_name(case?, first),
                 name(parent),
-                format::name_of(evidence?.verdict(parent))
+                format::name_of(case?.verdict(parent))
             )
         }
         Warning::SameTree { culprit } => format!(
             "{} changes no file, so the test follows something else: \
     the commit's hash, date, message or tags",
-            commit_name(evidence?, culprit)
+            commit_name(case?, culprit)
         ),
         Warning::HeadMoved => {
             "a step moved HEAD to another commit, so that probe gives no verdict".to_owned()
@@ -98,10 +98,10 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         Warning::FixupNotRuledOut {
             suspect,
             layers: differing,
-        } => reasons::not_comparable(&name(evidence?.get(*suspect)), &layers(differing)),
+        } => reasons::not_comparable(&name(case?.log.get(*suspect)), &layers(differing)),
         Warning::StaleBuild { culprit } => {
-            let stale = evidence?.stale_output.as_ref()?;
-            let name = |commit| Some(commit_name(evidence?, commit));
+            let stale = case?.log.stale_output.as_ref()?;
+            let name = |commit| Some(commit_name(case?, commit));
             let led = match (
                 stale.suspect.as_ref().and_then(name),
                 culprit.as_ref().and_then(name),
@@ -202,12 +202,12 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
             share,
             older,
         } => {
-            let partial = reasons::partial_change(&commit_name(evidence?, culprit), *share);
+            let partial = reasons::partial_change(&commit_name(case?, culprit), *share);
             let (side, end) = older
                 .as_ref()
                 .map_or((Side::Old, culprit), |parent| (Side::New, parent));
-            let flag = format::name_of(evidence?.plan.direction.verdict(side));
-            match evidence?.plan.searches_values() {
+            let flag = format::name_of(case?.plan.direction.verdict(side));
+            match case?.plan.searches_values() {
                 true => format!("{partial}; search before and after it for the rest"),
                 false => format!(
                     "{partial}; to find the rest, type\n  bisect-driver --resume --{flag} {}",
@@ -238,7 +238,7 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
         Warning::VerdictsDropped { because } => {
             format!(
                 "{}, so the saved verdicts are dropped; starting over",
-                staleness(*because, evidence?)
+                staleness(*because, case?)
             )
         }
         Warning::TeardownFailed { termination, line } => {
@@ -277,7 +277,7 @@ fn words(warning: &Warning, evidence: Option<&Evidence>) -> Option<String> {
     })
 }
 
-pub fn staleness(because: Staleness, evidence: &Evidence) -> String {
+pub fn staleness(because: Staleness, case: &Case) -> String {
     match because {
         Staleness::TestChanged => "the test has changed".to_owned(),
         Staleness::PatternsChanged => {
@@ -291,7 +291,7 @@ pub fn staleness(because: Staleness, evidence: &Evidence) -> String {
         Staleness::VerdictChanged { observation, was } => {
             format!(
                 "{} is no longer {}",
-                name(evidence.get(observation)),
+                name(case.log.get(observation)),
                 format::name_of(was)
             )
         }

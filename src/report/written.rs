@@ -85,7 +85,7 @@ impl Destination {
             Format::Markdown => markdown::render(page),
             Format::Html => html::render(
                 page,
-                summary.search.as_ref().map(|search| search.evidence),
+                summary.search.as_ref().map(|search| search.case),
                 summary.is_running,
             )?,
         };

@@ -1,255 +1,315 @@
-//! Searches for a suspect and verifies it, until there is an answer or a reason why there is none.
+//! Searches for a suspect and proves it, until there is an answer or a reason why there is none.
 
+mod clues;
+mod dependencies;
 mod explain;
+mod git_bisect;
 mod observer;
 mod pool;
 mod recheck;
 mod scheduler;
-mod strategy;
+mod space;
 mod suite;
-mod verify;
+mod undoing;
 
 use anyhow::Result;
 
 pub use observer::{Notice, Observer};
 pub use pool::WorkerPool;
-pub use scheduler::{Executor, Scheduler};
+pub use scheduler::{Executor, Parts, Scheduler};
+pub use space::{Repository, Space, Values};
 pub use suite::{Answer, FailureGroup};
-pub use verify::Culprit;
 
-use crate::core::{
-    CommitId, Diagnostic, Ends, Event, Evidence, Explanation, OldEnd, Reason, StepOutcome, Warning,
+use crate::core::choose::{
+    Chooser, Lead, LookBack, Planner, Posterior, Slots, Step, WithEndpoints, good_commit_found,
 };
-use crate::git::Git;
-use crate::git::overlay::Overlays;
-use crate::git::range;
+use crate::core::proof::{Culprit, Facts, NoAnswer, Proof, Suspect, prove};
+use crate::core::{
+    Build, Case, CommitId, Diagnostic, Ends, Event, Explanation, Layer, Location, ObservationId,
+    OldEnd, Output, Place, Purpose, Reason, Request, StepOutcome, View, Warning, bad_end_failures,
+    is_other_failure,
+};
 use crate::probe::Undo;
 use crate::sys::signals;
-use strategy::{GitBisect, Lead, LookBack, Planner, Posterior, WithClues, WithEndpoints};
-use verify::Ruling;
-
-/// What is searched.
-pub enum Space<'a> {
-    Commits(Repository<'a>),
-    Values,
-}
-
-/// What the runner reads from git.
-#[derive(Clone, Copy)]
-pub struct Repository<'a> {
-    pub git: &'a Git,
-    /// Where git bisects. If that is a worktree, the state is out of the user's way.
-    pub first_tree: &'a Git,
-    pub overlays: &'a Overlays,
-    /// What the user had checked out, and has installed dependencies for.
-    pub start: Option<&'a CommitId>,
-}
+use clues::WithClues;
+use git_bisect::GitBisect;
 
 pub enum Conclusion {
     Found {
-        culprit: Culprit,
+        culprit: Box<Culprit>,
         explanation: Option<Box<Explanation>>,
     },
-    NoAnswer {
-        reason: Reason,
-        candidates: Vec<CommitId>,
-    },
+    NoAnswer(NoAnswer),
     Suite {
-        /// Oldest culprit first.
+        /// The oldest culprit comes first.
         groups: Vec<FailureGroup>,
-        /// Why some test has no answer. The evidence is left at that test.
-        reason: Option<Reason>,
+        /// Why some test has no answer, with the view of that test.
+        unanswered: Option<Box<(Reason, View)>>,
     },
 }
 
-impl Conclusion {
-    /// With the candidates that the evidence leaves.
-    pub fn no_answer(reason: Reason, evidence: &Evidence) -> Self {
-        Self::NoAnswer {
-            reason,
-            candidates: evidence.candidates(),
+/// Why the scheduler stops before its chooser is done.
+pub enum Halt {
+    End(Reason),
+    /// The person who is asked takes back the last answer.
+    Undo,
+}
+
+impl From<anyhow::Error> for Halt {
+    fn from(error: anyhow::Error) -> Self {
+        let failed = |error| Diagnostic::from_error(error, |cause| Diagnostic::Failed { cause });
+        match signals::check() {
+            // After a signal, any failure is more likely its effect than news.
+            Err(interrupted) => Self::End(Reason::Error(interrupted)),
+            Ok(()) if error.is::<Undo>() => Self::Undo,
+            Ok(()) => Self::End(Reason::Error(failed(error))),
         }
     }
 }
 
-pub fn run(mut scheduler: Scheduler, space: &Space) -> Conclusion {
-    let concluded = begin(&mut scheduler).and_then(|()| {
-        loop {
-            match investigate(&mut scheduler, space) {
-                Err(error) if error.is::<Undo>() => take_back_answer(&mut scheduler)?,
-                concluded => break concluded,
-            }
-        }
-    });
-    let stopped = scheduler.cancel_all().and_then(|()| {
-        let culprit = match &concluded {
-            Ok(Conclusion::Found { culprit, .. }) => Some(&culprit.commit().sha),
-            _ => None,
-        };
-        verify::finish_fresh_builds(&mut scheduler, culprit)
-    });
-    let warned = match space {
-        Space::Commits(repository) => warn_of_gaps(&mut scheduler, repository),
-        Space::Values => Ok(()),
-    };
-    let conclusion = concluded.and_then(|conclusion| stopped.and(warned).map(|()| conclusion));
-    conclusion
-        .unwrap_or_else(|error| Conclusion::no_answer(reason_for(error), scheduler.evidence()))
-}
-
-/// After a signal, any failure is more likely its effect than news.
-fn reason_for(error: anyhow::Error) -> Reason {
-    if let Err(interrupted) = signals::check() {
-        return Reason::Error(interrupted);
-    }
-    let failed = |error| {
-        Reason::Error(Diagnostic::from_error(error, |cause| Diagnostic::Failed {
-            cause,
-        }))
-    };
-    error.downcast().unwrap_or_else(failed)
-}
-
-fn begin(scheduler: &mut Scheduler) -> Result<()> {
+/// `fixups` are the user's.
+pub fn run(mut scheduler: Scheduler, fixups: &[Layer]) -> Conclusion {
     scheduler.notify(Notice::Searching);
-    let plan = &scheduler.evidence().plan;
+    let mut result = investigate(&mut scheduler);
+    while let Err(Halt::Undo) = result {
+        result = take_back_answer(&mut scheduler).and_then(|()| investigate(&mut scheduler));
+    }
+    let culprit = match &result {
+        Ok(Conclusion::Found { culprit, .. }) => Some(&culprit.commit().sha),
+        _ => None,
+    };
+    let finished = finish(&mut scheduler, fixups, culprit);
+    match (result, finished) {
+        (Err(Halt::End(reason)), _) | (_, Err(Halt::End(reason))) => {
+            Conclusion::NoAnswer(NoAnswer::new(reason, &scheduler.case()))
+        }
+        (Ok(conclusion), _) => conclusion,
+        (Err(Halt::Undo), _) => unreachable!("the loop above has dealt with it"),
+    }
+}
+
+fn take_back_answer(scheduler: &mut Scheduler) -> Result<(), Halt> {
+    let is_answer = |outcome: &StepOutcome| matches!(outcome, StepOutcome::Answered { .. });
+    let last = scheduler
+        .case()
+        .observations()
+        .rfind(|seen| is_answer(&seen.outcome))
+        .cloned();
+    scheduler.notify(Notice::Undone(last.as_ref()));
+    Ok(scheduler.record(Event::Retract(last.iter().map(|last| last.id).collect()))?)
+}
+
+fn investigate(scheduler: &mut Scheduler) -> Result<Conclusion, Halt> {
+    let plan = scheduler.case().plan;
+    let is_suite = !plan.reports.is_empty();
     if plan.steps.is_timed && plan.jobs > 1 {
         scheduler.warn(Warning::TimedInParallel)?;
     }
+    if is_suite {
+        return suite::investigate(scheduler);
+    }
+    recheck::saved_bounds(scheduler)?;
+    Ok(match find_culprit(scheduler)? {
+        Ok(culprit) => Conclusion::Found {
+            explanation: explain::if_wanted(scheduler, &culprit)?,
+            culprit,
+        },
+        Err(no_answer) => Conclusion::NoAnswer(no_answer),
+    })
+}
+
+/// What a search for one test ends with.
+type Found = Result<Box<Culprit>, NoAnswer>;
+
+fn find_culprit(scheduler: &mut Scheduler) -> Result<Found, Halt> {
+    loop {
+        let lead = search(scheduler)?;
+        if let Some(found) = try_to_prove(scheduler, lead)? {
+            warn_of_other_failure(scheduler)?;
+            return Ok(found);
+        }
+    }
+}
+
+/// Runs the chooser that suits the case. If that finds a good commit, the next one searches from
+/// there.
+fn search(scheduler: &mut Scheduler) -> Result<Lead, Halt> {
+    let case = scheduler.case();
+    let was_taken_back =
+        |good: &CommitId| case.plan.ends.old == OldEnd::Sought && case.latest(good).is_none();
+    if case.range.ends.old.known().iter().any(was_taken_back) {
+        search_from(scheduler, OldEnd::Sought)?;
+    }
+    let repository = scheduler.space().repository();
+    let case = scheduler.case();
+    let chooser: Box<dyn Chooser<Output = Lead>> = match repository {
+        _ if case.estimate.is_some() => Box::new(Posterior::new(&case)),
+        _ if case.range.seeks_old_end() => Box::new(LookBack),
+        Some(repository) => Box::new(GitBisect::new(repository)),
+        None => Box::new(Planner),
+    };
+    let lead = scheduler.run(WithEndpoints(WithClues::new(chooser, repository, &case)))?;
+    let Some(good) = good_commit_found(&scheduler.case(), &lead) else {
+        return Ok(lead);
+    };
+    search_from(scheduler, OldEnd::Known(vec![good]))?;
+    search(scheduler)
+}
+
+fn search_from(scheduler: &mut Scheduler, old: OldEnd<CommitId>) -> Result<()> {
+    let case = scheduler.case();
+    let ends = Ends {
+        old,
+        new: case.range.ends.new.clone(),
+    };
+    let range = scheduler.space().range(case.plan, ends)?;
+    scheduler.select(range, case.test.map(str::to_owned));
+    scheduler.notify(Notice::Searching);
     Ok(())
 }
 
-fn take_back_answer(scheduler: &mut Scheduler) -> Result<()> {
-    let last = scheduler
-        .evidence()
-        .observations()
-        .rfind(|seen| matches!(seen.outcome, StepOutcome::Answered { .. }))
-        .cloned();
-    scheduler.notify(Notice::Undone(last.as_ref()));
-    scheduler.record(Event::Retract {
-        ids: last.iter().map(|last| last.id).collect(),
-    })
+/// Makes the probes that `prove` asks for.
+struct Prover(Suspect);
+
+impl Chooser for Prover {
+    type Output = Result<Found, Vec<Event>>;
+
+    fn next(&mut self, case: &Case, _: &Slots) -> Result<Step<Self::Output>> {
+        Ok(match prove(case, &self.0) {
+            Proof::Need(wanted) => Step::Test(wanted),
+            Proof::Holds(culprit) => Step::Done(Ok(Ok(culprit))),
+            Proof::Stuck(no_answer) => Step::Done(Ok(Err(no_answer))),
+            Proof::Reopen(events) => Step::Done(Err(events)),
+        })
+    }
 }
 
-fn investigate(scheduler: &mut Scheduler, space: &Space) -> Result<Conclusion> {
-    if let Space::Commits(repository) = space
-        && !scheduler.evidence().plan.reports.is_empty()
+/// Returns `None` if the search has to go on.
+fn try_to_prove(scheduler: &mut Scheduler, lead: Lead) -> Result<Option<Found>, Halt> {
+    let space = scheduler.space();
+    let case = scheduler.case();
+    let may_be_stale = case.plan.checks_fresh_build() && case.location().is_home();
+    let suspect = Suspect {
+        lead,
+        among: case.judge().suspects(&case),
+        since: case.log.next_id(),
+        output: if may_be_stale {
+            scheduler.output()?
+        } else {
+            Output::default()
+        },
+        facts: match lead {
+            Lead::Suspect(node) => space.examine(&case, &case.range.ids[node])?,
+            _ if case.range.seeks_old_end() => space.examine(&case, &case.range.ids[0])?,
+            _ => Facts::of(space.describe(&case.range.ids[0])?),
+        },
+    };
+    if matches!(lead, Lead::Suspect(_))
+        && case.plan.confirmations > 0
+        && !case.range.seeks_old_end()
     {
-        return suite::investigate(scheduler, repository);
+        scheduler.notify(Notice::Confirming(&suspect.facts.commit));
     }
-    recheck::saved_bounds(scheduler)?;
-    let culprit = match find_culprit(scheduler, space)? {
-        Ok(culprit) => culprit,
-        Err((reason, candidates)) => return Ok(Conclusion::NoAnswer { reason, candidates }),
+    let proved = scheduler.run(Prover(suspect))?;
+    let events = match &proved {
+        Ok(Ok(culprit)) => culprit
+            .facts()
+            .warnings
+            .iter()
+            .cloned()
+            .map(Event::Warning)
+            .collect(),
+        Ok(Err(_)) => Vec::new(),
+        Err(events) => events.clone(),
     };
-    let explanation = match space {
-        Space::Commits(repository) if scheduler.evidence().plan.explains => {
-            Some(explain::explain(scheduler, repository, &culprit)?)
-        }
-        _ => None,
-    };
-    Ok(Conclusion::Found {
-        culprit,
-        explanation: explanation.map(Box::new),
-    })
+    for event in events {
+        scheduler.record(event)?;
+    }
+    Ok(proved.ok())
 }
 
-/// Or else why there is none, and the candidates.
-fn find_culprit(
+fn warn_of_other_failure(scheduler: &mut Scheduler) -> Result<()> {
+    let case = scheduler.case();
+    let others = case.marks().filter(|mark| is_other_failure(&case, mark));
+    let oldest = others.min_by_key(|mark| case.range.node(mark.commit()));
+    match oldest.zip(bad_end_failures(&case).pop()) {
+        Some((other, own)) => scheduler.warn(Warning::DifferentFailure {
+            observation: other.id,
+            bad_end: own.id,
+        }),
+        None => Ok(()),
+    }
+}
+
+/// Stops every probe, and names what the user asked for or relies on that no probe has shown.
+fn finish(
     scheduler: &mut Scheduler,
-    space: &Space,
-) -> Result<Result<Culprit, (Reason, Vec<CommitId>)>> {
-    loop {
-        let lead = match space {
-            Space::Commits(repository) => search(scheduler, repository)?,
-            Space::Values if scheduler.evidence().plan.noise().is_some() => {
-                scheduler.run(WithEndpoints(Posterior::new(scheduler.evidence())))?
-            }
-            Space::Values => scheduler.run(WithEndpoints(Planner))?,
-        };
-        let ruling = verify::verify(scheduler, space, lead)?;
-        scheduler.end_visit();
-        match ruling {
-            Ruling::Guilty(culprit) => return Ok(Ok(culprit)),
-            Ruling::SearchOn => {}
-            Ruling::NoAnswer { reason, candidates } => return Ok(Err((reason, candidates))),
-        }
-    }
-}
-
-/// Runs the strategy that suits the evidence. Once it has found a good commit, the next one
-/// searches from there.
-fn search(scheduler: &mut Scheduler, repository: &Repository) -> Result<Lead> {
-    let evidence = scheduler.evidence();
-    let range = &evidence.range;
-    let was_taken_back = |good: &CommitId| {
-        evidence.plan.ends.old == OldEnd::Sought && evidence.latest(good).is_none()
-    };
-    if range.ends.old.known().iter().any(was_taken_back) {
-        let ends = Ends {
-            old: OldEnd::Sought,
-            new: range.ends.new.clone(),
-        };
-        scheduler.replace_range(range::read(repository.git, &evidence.plan, ends)?);
-    }
-    let evidence = scheduler.evidence();
-    let lead = if evidence.plan.noise().is_some() {
-        scheduler.run(WithEndpoints(WithClues::new(
-            Posterior::new(evidence),
-            repository.git,
-            evidence,
-        )))?
-    } else if evidence.range.seeks_old_end() {
-        scheduler.run(WithEndpoints(LookBack))?
-    } else {
-        let exact = GitBisect::new(repository.first_tree, repository.start.is_some());
-        scheduler.run(WithEndpoints(WithClues::new(
-            exact,
-            repository.git,
-            evidence,
-        )))?
-    };
-    let evidence = scheduler.evidence();
-    let Some(good) = strategy::good_commit_found(evidence, &lead) else {
-        return Ok(lead);
-    };
-    let ends = Ends {
-        old: OldEnd::Known(vec![good]),
-        new: evidence.range.ends.new.clone(),
-    };
-    let range = range::read(repository.git, &evidence.plan, ends)?;
-    scheduler.replace_range(range);
-    search(scheduler, repository)
-}
-
-/// Names what the user asked for, or relies on, and no probe has shown.
-fn warn_of_gaps(scheduler: &mut Scheduler, repository: &Repository) -> Result<()> {
-    let evidence = scheduler.evidence();
-    let bases = evidence
+    fixups: &[Layer],
+    culprit: Option<&CommitId>,
+) -> Result<(), Halt> {
+    scheduler.cancel_all()?;
+    let case = scheduler.case();
+    let bases = case
         .range
         .merge_bases()
-        .filter_map(|base| evidence.latest(base));
-    let untestable = bases.filter(|latest| evidence.side(latest).is_none());
+        .filter_map(|base| case.latest(base));
+    let untestable = bases.filter(|latest| case.side(latest).is_none());
     let mut warnings: Vec<_> = untestable
         .map(|latest| Warning::UntestableMergeBase {
             observation: latest.id,
         })
         .collect();
-    if evidence.observations().next().is_some() {
-        let is_unused = |fixup: &_| {
-            !evidence
-                .observations()
-                .any(|seen| seen.layers.contains(fixup))
-        };
-        warnings.extend(
-            repository
-                .overlays
-                .fixups()
-                .filter(is_unused)
-                .map(|fixup| Warning::FixupUnused { fixup }),
-        );
+    let is_unused = |fixup: &&Layer| {
+        case.observations().next().is_some()
+            && !case.observations().any(|seen| seen.layers.contains(fixup))
+    };
+    warnings.extend(
+        fixups
+            .iter()
+            .filter(is_unused)
+            .map(|fixup| Warning::FixupUnused {
+                fixup: fixup.clone(),
+            }),
+    );
+    warnings.extend(case.log.stale_output.iter().map(|_| Warning::StaleBuild {
+        culprit: culprit.cloned(),
+    }));
+
+    // A step such as `npm link` points something of the user's at the tree in which it runs. So the
+    // last run takes place in the user's own tree, unless a signal or a limit forbids that.
+    let last = case
+        .log
+        .newest()
+        .filter(|last| last.id >= case.log.resumed_at && !last.location.is_home());
+    if let Some(last) = last.filter(|_| case.plan.place == Place::UsersTree) {
+        let request = case
+            .request(last.commit(), Purpose::Control)
+            .at(Location::Home, Build::Reuse);
+        let _ = scheduler.run(Once {
+            request,
+            since: case.log.next_id(),
+        });
+        scheduler.cancel_all()?;
     }
-    warnings
+    Ok(warnings
         .into_iter()
-        .try_for_each(|warning| scheduler.warn(warning))
+        .try_for_each(|warning| scheduler.warn(warning))?)
+}
+
+/// Asks for one probe, whatever comes of it.
+struct Once {
+    request: Request,
+    since: ObservationId,
+}
+
+impl Chooser for Once {
+    type Output = ();
+
+    fn next(&mut self, case: &Case, _: &Slots) -> Result<Step<()>> {
+        let is_due = case.log.next_id() == self.since;
+        Ok(Step::test_or(
+            Vec::from_iter(is_due.then(|| self.request.clone())),
+            || (),
+        ))
+    }
 }

@@ -1,7 +1,7 @@
 //! How the runner tells the layers above it what is going on.
 
-use super::Culprit;
-use crate::core::{Commit, CommitId, Evidence, Label, Location, Observation, Warning};
+use crate::core::proof::Culprit;
+use crate::core::{Case, Commit, CommitId, Event, Label, Location, Observation};
 
 pub enum Notice<'a> {
     /// The range is known, or has been replaced.
@@ -13,26 +13,22 @@ pub enum Notice<'a> {
         commit: &'a CommitId,
         label: &'a Label,
     },
-    /// Comes many times a second while probes run.
+    /// This comes many times a second while probes run.
     Waiting,
+    Stopped {
+        slot: usize,
+    },
+    Recorded(&'a Event),
     /// The search turns to the first of these open tests.
     Turning(&'a [String]),
     /// A person has taken back this answer, or found none to take back.
     Undone(Option<&'a Observation>),
-    Stopped {
-        slot: usize,
-    },
-    Observed(&'a Observation),
-    Warned(&'a Warning),
-    Repairing(&'a Commit),
     Confirming(&'a Commit),
     /// The next probes are made at this location.
     BuildingAt(Location),
-    /// The search starts over, away from the usual tree.
-    SearchingAfresh,
     Explaining(&'a Culprit),
 }
 
 pub trait Observer {
-    fn notify(&mut self, evidence: &Evidence, notice: Notice);
+    fn notify(&mut self, case: &Case, notice: Notice);
 }

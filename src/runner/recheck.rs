@@ -1,17 +1,15 @@
 //! A script can change while the command line does not, so a resumed search tests what it relies on
 //! most.
 
-use anyhow::Result;
+use super::{Halt, Scheduler};
+use crate::core::choose::Trial;
+use crate::core::{Case, Event, Purpose, Staleness, Verdict, Warning};
 
-use super::Scheduler;
-use super::strategy::Trial;
-use crate::core::{Event, Evidence, Purpose, Staleness, Verdict, Warning};
-
-pub fn saved_bounds(scheduler: &mut Scheduler) -> Result<()> {
+pub fn saved_bounds(scheduler: &mut Scheduler) -> Result<(), Halt> {
     // A person is asked nothing twice.
-    let evidence = scheduler.evidence();
-    if evidence.resumed_at.0 > 0
-        && !evidence.plan.steps.asks
+    let case = scheduler.case();
+    if case.log.resumed_at.0 > 0
+        && !case.plan.steps.asks
         && let Some(because) = staleness(scheduler)?
     {
         scheduler.record(Event::StartOver)?;
@@ -20,20 +18,23 @@ pub fn saved_bounds(scheduler: &mut Scheduler) -> Result<()> {
     Ok(())
 }
 
-fn staleness(scheduler: &mut Scheduler) -> Result<Option<Staleness>> {
-    let evidence = scheduler.evidence();
-    match evidence.estimate() {
-        Some(estimate) if estimate.belief.unchanged >= evidence.plan.confidence => {
+fn staleness(scheduler: &mut Scheduler) -> Result<Option<Staleness>, Halt> {
+    let case = scheduler.case();
+    match case.estimate {
+        Some(estimate) if estimate.belief.unchanged >= case.plan.confidence => {
             return Ok(Some(Staleness::NoChange));
         }
-        None if is_contradictory(evidence) => return Ok(Some(Staleness::Contradiction)),
+        None if is_contradictory(&case) => return Ok(Some(Staleness::Contradiction)),
         _ => {}
     }
-    for (commit, side) in evidence.bounds() {
-        let request = scheduler.evidence().request(&commit, Purpose::Recheck);
-        let found = scheduler.run(Trial::new(scheduler.evidence(), request))?;
+    for (commit, side) in case.judge().bounds(&case) {
+        let case = scheduler.case();
+        let was = case.plan.direction.verdict(side);
+        let found = scheduler.run(Trial::since(
+            case.log.next_id(),
+            case.request(&commit, Purpose::Recheck),
+        ))?;
         if let Some(observation) = found.observation.filter(|_| found.side != Some(side)) {
-            let was = scheduler.evidence().plan.direction.verdict(side);
             return Ok(Some(Staleness::VerdictChanged { observation, was }));
         }
     }
@@ -41,13 +42,12 @@ fn staleness(scheduler: &mut Scheduler) -> Result<Option<Staleness>> {
 }
 
 /// Whether some commit has tested both good and bad.
-fn is_contradictory(evidence: &Evidence) -> bool {
-    let mut good = evidence
+fn is_contradictory(case: &Case) -> bool {
+    let mut good = case
         .marks()
-        .filter(|mark| evidence.verdict(mark) == Verdict::Good);
+        .filter(|mark| case.verdict(mark) == Verdict::Good);
     good.any(|mark| {
-        evidence
-            .marks_of(mark.commit())
-            .any(|other| evidence.verdict(other) == Verdict::Bad)
+        case.marks_of(mark.commit())
+            .any(|other| case.verdict(other) == Verdict::Bad)
     })
 }

@@ -1,17 +1,16 @@
-//! The one loop that starts probes: it asks a strategy, keeps the limits, and writes the journal.
+//! The one loop that starts probes: it asks a chooser, keeps the limits, and writes the journal.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 
-use super::strategy::{Next, Strategy, Workers};
-use super::{Notice, Observer};
+use super::{Halt, Notice, Observer, Space};
+use crate::core::choose::{Chooser, Slots, Step};
 use crate::core::{
-    CommitId, Event, Evidence, Label, Limit, Location, Observation, ObservationId, Output, Purpose,
-    Range, Reason, Request, Verdict, Warning, WarningQueue,
+    Build, BuildId, Case, CommitId, Event, Label, Limit, Location, Observation, ObservationId,
+    Output, Plan, Purpose, Range, Reason, Request, Verdict, View, Warning, WarningQueue,
 };
-use crate::git::Git;
 use crate::journal::Journal;
 use crate::probe::{Finished, Job};
 use crate::sys::signals;
@@ -36,7 +35,9 @@ pub trait Executor {
 #[derive(Default)]
 struct Slot {
     /// What it tested last, and so has built.
-    commit: Option<CommitId>,
+    holds: Option<(CommitId, Location)>,
+    /// The last observation made in it.
+    last: Option<ObservationId>,
     running: Option<Running>,
 }
 
@@ -44,183 +45,139 @@ struct Running {
     request: Request,
     label: Label,
     log: PathBuf,
-    location: Location,
     /// Its share of `--max-runs`.
     runs: usize,
     is_cancelled: bool,
 }
 
-/// For a while, one slot makes all probes, at another location than the search's own.
-#[derive(Clone, Copy)]
-pub(super) struct Visit {
-    slot: usize,
-    pub location: Location,
-    /// The first observation made there.
-    pub since: ObservationId,
+/// What a scheduler works with, apart from its journal.
+pub struct Parts<'a> {
+    pub plan: &'a Plan,
+    pub space: &'a dyn Space,
+    pub executor: &'a mut dyn Executor,
+    pub observer: &'a mut dyn Observer,
+    pub warnings: WarningQueue,
+    /// `--max-time` counts from here.
+    pub began: Instant,
 }
 
 pub struct Scheduler<'a> {
+    parts: Parts<'a>,
     journal: &'a mut Journal,
-    executor: &'a mut dyn Executor,
-    observer: &'a mut dyn Observer,
-    git: Option<&'a Git>,
-    warnings: WarningQueue,
+    view: &'a mut View,
     slots: Vec<Slot>,
-    visit: Option<Visit>,
-    /// Those of a suite that each run is asked about.
-    tests: Vec<String>,
-    began: Instant,
-    /// What the journal held at the start, which does not count toward `--max-runs`.
+    /// The tests of a suite that each run is asked about.
+    pub(super) open_tests: Vec<String>,
+    /// Where the last probe was started.
+    location: Location,
+    /// The runs of earlier invocations, which do not count toward `--max-runs`.
     earlier_runs: usize,
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(
-        journal: &'a mut Journal,
-        executor: &'a mut dyn Executor,
-        observer: &'a mut dyn Observer,
-        git: Option<&'a Git>,
-        warnings: WarningQueue,
-        began: Instant,
-    ) -> Self {
-        let slots = (0..journal.evidence().plan.jobs)
-            .map(|_| Slot::default())
-            .collect();
-        let earlier_runs = journal.evidence().cost.runs;
+    pub fn new(parts: Parts<'a>, journal: &'a mut Journal, view: &'a mut View) -> Self {
         Self {
+            slots: (0..parts.plan.jobs).map(|_| Slot::default()).collect(),
+            open_tests: Vec::new(),
+            location: Location::Home,
+            earlier_runs: journal.log().cost.runs,
+            parts,
             journal,
-            executor,
-            observer,
-            git,
-            warnings,
-            slots,
-            visit: None,
-            tests: Vec::new(),
-            began,
-            earlier_runs,
+            view,
         }
     }
 
-    pub(super) fn evidence(&self) -> &Evidence {
-        self.journal.evidence()
+    pub(super) fn case(&self) -> Case<'_> {
+        self.view.case(self.parts.plan, self.journal.log())
+    }
+
+    pub(super) fn space(&self) -> &'a dyn Space {
+        self.parts.space
     }
 
     /// Where the run's files go.
-    pub(super) fn run_dir(&self) -> PathBuf {
-        self.journal.dir().to_owned()
+    pub(super) fn run_dir(&self) -> &Path {
+        self.journal.dir()
     }
 
     pub(super) fn record(&mut self, event: Event) -> Result<()> {
-        self.journal.record(event)
-    }
-
-    pub(super) fn notify(&mut self, notice: Notice) {
-        self.observer.notify(self.journal.evidence(), notice);
+        let is_news = !matches!(&event, Event::Warning(warning) if self.journal.log().warnings.contains(warning));
+        let written = self
+            .journal
+            .record(self.view.test.as_deref(), event.clone());
+        let log = self.journal.log();
+        match &event {
+            Event::Observed(seen) => self.view.observe(self.parts.plan, log, seen.id),
+            Event::Cancelled(_) | Event::Warning(_) => {}
+            _ => self.view.refresh(self.parts.plan, log),
+        }
+        if is_news {
+            self.notify(Notice::Recorded(&event));
+        }
+        written
     }
 
     pub(super) fn warn(&mut self, warning: Warning) -> Result<()> {
-        if !self.evidence().warnings.contains(&warning) {
-            self.notify(Notice::Warned(&warning));
+        self.record(Event::Warning(warning))
+    }
+
+    pub(super) fn notify(&mut self, notice: Notice) {
+        let case = self.view.case(self.parts.plan, self.journal.log());
+        self.parts.observer.notify(&case, notice);
+    }
+
+    /// Makes the search be about `test` in `range`. Returns the view that it had.
+    pub(super) fn select(&mut self, range: Range, test: Option<String>) -> View {
+        let mut view = View::new(self.parts.plan, self.journal.log(), range, test);
+        if view.test == self.view.test {
+            view.since = self.view.since;
         }
-        self.journal.warn(warning)
+        std::mem::replace(self.view, view)
     }
 
-    pub(super) fn replace_range(&mut self, range: Range) {
-        self.journal.replace_range(range);
-        self.notify(Notice::Searching);
+    /// What the commands have written, in the first slot that has any output.
+    pub(super) fn output(&self) -> Result<Output> {
+        let mut outputs = self.idle().map(|slot| self.parts.executor.output(slot));
+        let found =
+            outputs.find(|output| !output.as_ref().is_ok_and(|output| output.paths.is_empty()));
+        found.unwrap_or_else(|| Ok(Output::default()))
     }
 
-    /// Goes back to a range that has been announced before.
-    pub(super) fn restore_range(&mut self, range: Range) {
-        self.journal.replace_range(range);
-    }
-
-    /// Makes the search be about the first of the `open` tests, and each run about all of them.
-    pub(super) fn turn_to(&mut self, open: &[String]) -> Result<()> {
-        self.tests = open.to_vec();
-        self.record(Event::Question {
-            test: open.first().cloned(),
-        })
-    }
-
-    /// What the commands have written. Also returns the slot in whose tree that is.
-    pub(super) fn output(&self) -> Result<(usize, Output)> {
-        let mut output = Output::default();
-        for slot in self.idle() {
-            output = self.executor.output(slot)?;
-            if !output.paths.is_empty() {
-                return Ok((slot, output));
-            }
-        }
-        Ok((0, output))
-    }
-
-    /// Makes `slot` run every probe at `location`, until the visit is ended.
-    pub(super) fn begin_visit(&mut self, slot: usize, location: Location) {
-        self.slots[slot].commit = None;
-        self.visit = Some(Visit {
-            slot,
-            location,
-            since: self.evidence().next_id(),
-        });
-        self.notify(Notice::BuildingAt(location));
-    }
-
-    pub(super) fn visit(&self) -> Option<Visit> {
-        self.visit
-    }
-
-    pub(super) fn end_visit(&mut self) {
-        if let Some(visit) = self.visit.take() {
-            self.slots[visit.slot].commit = None;
-        }
-    }
-
-    fn idle(&self) -> impl Iterator<Item = usize> {
-        let is_in_use = |slot| self.visit.is_none_or(|visit| visit.slot == slot);
-        (0..self.slots.len())
-            .filter(move |&slot| is_in_use(slot) && self.slots[slot].running.is_none())
-    }
-
-    /// Makes the probes that `strategy` asks for, until it is done. Every slot is idle afterwards.
-    pub(super) fn run<S: Strategy>(&mut self, mut strategy: S) -> Result<S::Output> {
-        let first = self.evidence().next_id();
+    /// Makes the probes that `chooser` asks for, until it is done. Every slot is idle afterwards.
+    pub(super) fn run<C: Chooser>(&mut self, mut chooser: C) -> Result<C::Output, Halt> {
+        let first = self.journal.log().next_id();
         loop {
-            let next = strategy.next(self.evidence(), &self.workers())?;
+            let next = chooser.next(&self.case(), &self.slots())?;
             let aborted = self.aborted_since(first);
             let mut wanted = match next {
-                Next::Done(output) if aborted.is_none() => {
+                Step::Done(output) if aborted.is_none() => {
                     return self.cancel_all().map(|()| output);
                 }
-                Next::Follow(clues) => {
-                    self.journal.follow(clues);
+                Step::Follow(clues) => {
+                    self.view.clues = clues;
+                    self.view.refresh(self.parts.plan, self.journal.log());
                     self.notify(Notice::Following);
                     continue;
                 }
-                Next::Done(_) => Vec::new(),
-                Next::Test(wanted) => wanted,
+                Step::Done(_) => Vec::new(),
+                Step::Test(wanted) => wanted,
             };
             if let Some(observation) = aborted {
                 // An endpoint that goes the same way says more about the cause.
                 wanted.retain(|request| request.purpose.is_endpoint());
-                ensure!(!wanted.is_empty(), Reason::CommandAborted(observation));
+                if wanted.is_empty() {
+                    return Err(Halt::End(Reason::CommandAborted(observation)));
+                }
             }
             self.dispatch(wanted)?;
-            ensure!(
-                self.is_busy(),
-                "the search asked for nothing, and is not done"
-            );
+            if !self.is_busy() {
+                return Err(anyhow!("the search asked for nothing, and is not done").into());
+            }
             self.receive()?;
         }
     }
 
-    /// Makes one probe whose result does not matter, if the limits allow it.
-    pub(super) fn run_once(&mut self, request: Request) {
-        let _ = self.dispatch(vec![request]).and_then(|()| self.receive());
-        let _ = self.cancel_all();
-    }
-
-    pub(super) fn cancel_all(&mut self) -> Result<()> {
+    pub(super) fn cancel_all(&mut self) -> Result<(), Halt> {
         self.cancel_except(&mut Vec::new());
         while self.is_busy() {
             self.poll(TICK)?;
@@ -228,26 +185,28 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
+    /// A command that aborts in a worktree that only checks the others does not end the search.
     fn aborted_since(&self, first: ObservationId) -> Option<ObservationId> {
-        let evidence = self.evidence();
-        let recent = evidence
+        let case = self.case();
+        let recent = case
             .observations()
             .rev()
             .take_while(|seen| seen.id >= first);
         let aborted: Vec<_> = recent
-            .filter(|seen| {
-                seen.purpose.is_about_commit()
-                    && seen.location == evidence.location()
-                    && evidence.verdict(seen) == Verdict::Abort
-            })
+            .filter(|seen| seen.purpose.is_about_commit() && seen.location == case.location())
+            .filter(|seen| case.verdict(seen) == Verdict::Abort)
             .collect();
-        // An end that aborts is a wrong end, which is the strategy's to report.
+        // An end that aborts is a wrong end, which is the chooser's to report.
         let is_end =
             |seen: &&Observation| matches!(seen.purpose, Purpose::GoodEnd | Purpose::BadEnd);
         aborted
             .last()
             .filter(|_| !aborted.iter().any(is_end))
             .map(|seen| seen.id)
+    }
+
+    fn idle(&self) -> impl Iterator<Item = usize> {
+        (0..self.slots.len()).filter(|&slot| self.slots[slot].running.is_none())
     }
 
     fn running(&self) -> impl Iterator<Item = &Running> {
@@ -258,19 +217,18 @@ impl<'a> Scheduler<'a> {
         self.running().next().is_some()
     }
 
-    fn workers(&self) -> Workers {
+    fn slots(&self) -> Slots {
         let live = self.running().filter(|running| !running.is_cancelled);
-
-        Workers {
-            slots: if self.visit.is_some() {
-                1
-            } else {
-                self.slots.len()
-            },
+        let held = self
+            .idle()
+            .filter_map(|slot| self.slots[slot].holds.clone());
+        let searched = self.case().location();
+        Slots {
+            count: self.slots.len(),
             running: live.map(|running| running.request.clone()).collect(),
-            built: self
-                .idle()
-                .filter_map(|slot| self.slots[slot].commit.clone())
+            built: held
+                .filter(|(_, location)| *location == searched)
+                .map(|(commit, _)| commit)
                 .collect(),
         }
     }
@@ -292,19 +250,16 @@ impl<'a> Scheduler<'a> {
                 wanted.remove(place);
             } else {
                 running.is_cancelled = true;
-                self.executor.cancel(index);
+                self.parts.executor.cancel(index);
             }
         }
     }
 
-    fn dispatch(&mut self, mut wanted: Vec<Request>) -> Result<()> {
+    fn dispatch(&mut self, mut wanted: Vec<Request>) -> Result<(), Halt> {
         self.cancel_except(&mut wanted);
         for request in wanted {
             self.check_time()?;
-            let slot = self
-                .idle()
-                .min_by_key(|&slot| self.slots[slot].commit.as_ref() != Some(request.commit()));
-            let (Some(slot), Some(runs)) = (slot, self.reserve_runs()?) else {
+            let (Some(slot), Some(runs)) = (self.best_slot(&request), self.reserve_runs()?) else {
                 break;
             };
             self.start(slot, request, runs)?;
@@ -312,95 +267,108 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
+    /// The slot that has the commit built, unless a new build is wanted. A build that goes on from
+    /// the last one takes place where that did.
+    fn best_slot(&self, request: &Request) -> Option<usize> {
+        let follows_last =
+            request.build != Build::Reuse || request.location != self.case().location();
+        self.idle().min_by_key(|&slot| {
+            let Slot { holds, last, .. } = &self.slots[slot];
+            let has_it = holds
+                .as_ref()
+                .is_some_and(|(commit, at)| (commit, *at) == (request.commit(), request.location));
+            (
+                has_it == (request.build == Build::Again),
+                std::cmp::Reverse(last.filter(|_| follows_last)),
+            )
+        })
+    }
+
     /// How many runs the next probe may make. `None` if it has to wait for what the others leave.
-    fn reserve_runs(&self) -> Result<Option<usize>> {
-        let evidence = self.evidence();
-        let most = evidence.plan.method.attempts().most;
-        let Some(limit) = evidence.plan.max_runs else {
+    fn reserve_runs(&self) -> Result<Option<usize>, Halt> {
+        let plan = self.parts.plan;
+        let most = plan.method.attempts().most;
+        let Some(limit) = plan.max_runs else {
             return Ok(Some(most));
         };
         let reserved: usize = self.running().map(|running| running.runs).sum();
-        match limit.saturating_sub(evidence.cost.runs - self.earlier_runs + reserved) {
+        match limit.saturating_sub(self.journal.log().cost.runs - self.earlier_runs + reserved) {
             left if left >= most => Ok(Some(most)),
             _ if self.is_busy() => Ok(None),
-            0 => Err(Reason::LimitReached(Limit::Runs(limit)).into()),
+            0 => Err(Halt::End(Reason::LimitReached(Limit::Runs(limit)))),
             left => Ok(Some(left)),
         }
     }
 
+    fn label(&self, request: &Request) -> Result<Label> {
+        let case = self.case();
+        let commit = request.commit();
+        let subject = case
+            .range
+            .node(commit)
+            .map(|node| Label::Subject(case.range.subjects[node].to_string()));
+        let known = request
+            .label
+            .clone()
+            .or(subject)
+            .or_else(|| Some(case.latest(commit)?.label.clone()));
+        known.map_or_else(
+            || Ok(Label::Subject(self.parts.space.describe(commit)?.subject)),
+            Ok,
+        )
+    }
+
     fn start(&mut self, slot: usize, request: Request, runs: usize) -> Result<()> {
         let commit = request.commit().clone();
-        let range = &self.evidence().range;
-        let label = match (&request.label, range.node(&commit)) {
-            (Some(label), _) => label.clone(),
-            (None, Some(node)) => Label::Subject(range.subjects[node].to_string()),
-            (None, None) => match self.evidence().latest(&commit) {
-                Some(earlier) => earlier.label.clone(),
-                None => Label::Subject(
-                    self.git
-                        .map(|git| git.describe(&commit))
-                        .transpose()?
-                        .map(|commit| commit.subject)
-                        .unwrap_or_default(),
-                ),
-            },
-        };
+        let location = request.location;
+        let label = self.label(&request)?;
         let log = self.journal.next_log(&commit);
-        let location = self
-            .visit
-            .map_or(self.evidence().location(), |visit| visit.location);
-        // In the fresh check, the suspect is built on top of its parent.
-        let keeps_output = self.visit.is_some()
-            && location == Location::Fresh
-            && request.purpose != Purpose::Control
-            && self.slots[slot].commit.is_some();
-        self.executor.start(
-            slot,
-            Job {
-                target: request.target.clone(),
-                log: log.clone(),
-                runs,
-                location,
-                keeps_output,
-                tests: self.tests.clone(),
-            },
-        )?;
+        if std::mem::replace(&mut self.location, location) != location {
+            self.notify(Notice::BuildingAt(location));
+        }
+        let job = Job {
+            target: request.target.clone(),
+            log: log.clone(),
+            runs,
+            location,
+            keeps_output: request.build == Build::OnTop,
+            rebuilds: request.build == Build::Again || self.journal.log().rebuilds_every_run,
+            tests: self.open_tests.clone(),
+        };
+        self.parts.executor.start(slot, job)?;
         self.notify(Notice::Started {
             slot,
             commit: &commit,
             label: &label,
         });
-        let running = Running {
+        let slot = &mut self.slots[slot];
+        slot.holds = Some((commit, location));
+        slot.running = Some(Running {
             request,
             label,
             log,
-            location,
             runs,
             is_cancelled: false,
-        };
-        self.slots[slot] = Slot {
-            commit: Some(commit),
-            running: Some(running),
-        };
+        });
         Ok(())
     }
 
     /// Fails once a signal or `--max-time` has ended the search.
-    fn check_time(&self) -> Result<()> {
-        signals::check()?;
+    fn check_time(&self) -> Result<(), Halt> {
+        signals::check().map_err(|interrupted| Halt::End(Reason::Error(interrupted)))?;
         match self
-            .evidence()
+            .parts
             .plan
             .max_time
-            .filter(|limit| self.began.elapsed() >= *limit)
+            .filter(|limit| self.parts.began.elapsed() >= *limit)
         {
-            Some(limit) => Err(Reason::LimitReached(Limit::Time(limit)).into()),
+            Some(limit) => Err(Halt::End(Reason::LimitReached(Limit::Time(limit)))),
             None => Ok(()),
         }
     }
 
     /// Waits until a slot is free, and a moment longer for the others.
-    fn receive(&mut self) -> Result<()> {
+    fn receive(&mut self) -> Result<(), Halt> {
         let seconds = loop {
             match self.poll(TICK)? {
                 Some(seconds) => break seconds,
@@ -415,30 +383,18 @@ impl<'a> Scheduler<'a> {
                 .poll(deadline.saturating_duration_since(Instant::now()))?
                 .is_some()
         {}
-        Ok(signals::check()?)
+        signals::check().map_err(|interrupted| Halt::End(Reason::Error(interrupted)))
     }
 
     /// Records the next probe to end within `patience`. Returns how long it took.
-    fn poll(&mut self, patience: Duration) -> Result<Option<f64>> {
-        let ended = self.executor.wait(patience);
+    fn poll(&mut self, patience: Duration) -> Result<Option<f64>, Halt> {
+        let ended = self.parts.executor.wait(patience);
         let ended = ended
             .and_then(|(slot, finished)| Some((slot, self.slots[slot].running.take()?, finished)));
-        self.warnings
-            .take()
-            .into_iter()
-            .try_for_each(|warning| self.warn(warning))?;
-        let Some((
-            slot,
-            Running {
-                request,
-                label,
-                log,
-                location,
-                ..
-            },
-            finished,
-        )) = ended
-        else {
+        for warning in self.parts.warnings.take() {
+            self.warn(warning)?;
+        }
+        let Some((slot, running, finished)) = ended else {
             return Ok(None);
         };
         self.notify(Notice::Stopped { slot });
@@ -448,30 +404,33 @@ impl<'a> Scheduler<'a> {
             cost,
         } = finished?;
         let Some(outcome) = rounds.pop() else {
+            self.slots[slot].last.take_if(|_| cost.build_seconds > 0.0);
             self.record(Event::Cancelled(cost))?;
             return Ok(Some(0.0));
         };
-        let id = self.evidence().next_id();
+        let log = self.journal.log();
+        let id = log.next_id();
         let Request {
-            target, purpose, ..
-        } = request;
-        let position = target.position;
-        let observation = Observation {
+            target,
+            purpose,
+            location,
+            ..
+        } = running.request;
+        let before = self.slots[slot].last.replace(id).map(|last| log.get(last));
+        let shared = before.filter(|before| cost.build_seconds == 0.0 && before.target == target);
+        self.record(Event::Observed(Box::new(Observation {
             id,
-            position,
-            label,
+            build: shared.map_or(BuildId(id), |before| before.build),
+            target,
+            label: running.label,
             purpose,
             location,
             layers,
             earlier: rounds,
             outcome,
             cost,
-            log,
-        };
-        self.record(Event::Observation(Box::new(observation)))?;
-        let evidence = self.journal.evidence();
-        self.observer
-            .notify(evidence, Notice::Observed(evidence.get(id)));
+            log: running.log,
+        })))?;
         Ok(Some(cost.seconds))
     }
 }

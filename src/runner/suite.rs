@@ -1,18 +1,14 @@
 //! `--junit`: finds a culprit for each failing test. The searches take turns, and share every run.
 
-use anyhow::{Context, Result};
+use anyhow::Context;
 
-use super::strategy::{Lead, Trial};
-use super::verify::{self, Ruling};
-use super::{
-    Conclusion, Culprit, Notice, Repository, Scheduler, Space, explain, find_culprit, reason_for,
-    recheck,
-};
+use super::{Conclusion, Halt, Notice, Scheduler, explain, find_culprit, recheck, try_to_prove};
+use crate::core::choose::{Lead, Trial};
+use crate::core::proof::{Culprit, NoAnswer};
 use crate::core::{
-    CommitId, Event, Evidence, Explanation, Finding, Outcome, Purpose, Reason, SuiteReport,
-    TestResult, Verdict, shape,
+    Case, CommitId, Explanation, Finding, Outcome, Purpose, Range, Reason, SuiteReport, TestResult,
+    Verdict, View, shape,
 };
-use crate::git::range;
 
 /// Tests that share an answer.
 pub struct FailureGroup {
@@ -23,7 +19,7 @@ pub struct FailureGroup {
 
 pub enum Answer {
     Found {
-        culprit: Culprit,
+        culprit: Box<Culprit>,
         explanation: Option<Box<Explanation>>,
         /// How many commits of the range come after it.
         age: usize,
@@ -47,126 +43,118 @@ impl Answer {
     }
 }
 
-/// A test that got no culprit, and why.
-struct Unanswered {
-    test: String,
-    reason: Reason,
-    range: crate::core::Range,
-}
-
 #[derive(Default)]
 struct Suite {
     open: Vec<String>,
     groups: Vec<FailureGroup>,
-    /// The one whose reason is shown.
-    unanswered: Option<Unanswered>,
+    /// The first test that got no answer, and why.
+    unanswered: Option<Box<(Reason, View)>>,
 }
 
-pub fn investigate(scheduler: &mut Scheduler, repository: &Repository) -> Result<Conclusion> {
-    let mut suite = Suite {
-        open: failing_tests(scheduler, repository)?,
-        ..Suite::default()
-    };
-    scheduler.turn_to(&suite.open)?;
-    recheck::saved_bounds(scheduler)?;
-    if scheduler.evidence().observations().next().is_none() {
-        suite.open = failing_tests(scheduler, repository)?;
+pub fn investigate(scheduler: &mut Scheduler) -> Result<Conclusion, Halt> {
+    let range = scheduler.case().range.clone();
+    let mut suite = Suite::default();
+    if let Err(no_answer) = suite.find_open_tests(scheduler, &range)? {
+        return Ok(Conclusion::NoAnswer(no_answer));
     }
-    let stopped = suite
-        .answer_all(scheduler, repository)
-        .err()
-        .map(reason_for);
-    if stopped.is_some() && !suite.open.is_empty() {
+    let stopped = suite.answer_all(scheduler, &range);
+    let last_view = scheduler.select(range.clone(), None);
+    if stopped.is_err() && !suite.open.is_empty() {
         let tests = std::mem::take(&mut suite.open);
         suite.add(FailureGroup {
             tests,
             answer: Answer::Inconclusive,
-            candidates: scheduler.evidence().range.ids.clone(),
+            candidates: range.ids,
         });
     }
     let Suite {
         mut groups,
-        unanswered,
+        mut unanswered,
         ..
     } = suite;
     groups.sort_by_key(|group| match group.answer {
         Answer::Found { age, .. } => (0, usize::MAX - age),
         _ => (group.answer.key().0, 0),
     });
-    let is_answered = matches!(
-        groups.first().map(|group| &group.answer),
-        Some(Answer::Found { .. })
-    ) && groups
+    let has_culprit = groups
         .iter()
-        .all(|group| matches!(group.answer, Answer::Found { .. } | Answer::AlreadyFailing));
-    let reason = match (stopped, unanswered.filter(|_| !is_answered)) {
-        (
-            None,
-            Some(Unanswered {
-                test,
-                reason,
-                range,
-            }),
-        ) => {
-            // The reason is worded from that test's evidence.
-            scheduler.record(Event::Question { test: Some(test) })?;
-            scheduler.restore_range(range);
-            Some(reason)
-        }
-        (stopped, _) => stopped,
-    };
-    Ok(Conclusion::Suite { groups, reason })
+        .any(|group| matches!(group.answer, Answer::Found { .. }));
+    unanswered.take_if(|_| has_culprit && is_settled(&groups));
+    match stopped {
+        Err(Halt::End(reason)) => unanswered = Some(Box::new((reason, last_view))),
+        other => other?,
+    }
+    Ok(Conclusion::Suite { groups, unanswered })
 }
 
-/// Those of the bad end.
-fn failing_tests(scheduler: &mut Scheduler, repository: &Repository) -> Result<Vec<String>> {
-    scheduler.turn_to(&[])?;
-    loop {
-        let evidence = scheduler.evidence();
-        let failed = evidence.marks().find_map(|mark| match mark.report() {
-            Some(SuiteReport::Whole { failed, .. }) if !failed.is_empty() => Some(failed),
+fn is_settled(groups: &[FailureGroup]) -> bool {
+    groups
+        .iter()
+        .all(|group| matches!(group.answer, Answer::Found { .. } | Answer::AlreadyFailing))
+}
+
+/// The tests that fail at the bad end.
+fn failing_tests(
+    scheduler: &mut Scheduler,
+    range: &Range,
+) -> Result<Result<Vec<String>, NoAnswer>, Halt> {
+    scheduler.open_tests.clear();
+    scheduler.select(range.clone(), None);
+    let known = |case: &Case| {
+        case.marks().find_map(|mark| match mark.report() {
+            Some(SuiteReport::Whole { failed, .. }) if !failed.is_empty() => {
+                Some(failed.keys().cloned().collect())
+            }
             _ => None,
-        });
-        if let Some(failed) = failed {
-            return Ok(failed.keys().cloned().collect());
+        })
+    };
+    loop {
+        let case = scheduler.case();
+        if let Some(tests) = known(&case) {
+            return Ok(Ok(tests));
         }
-        let request = evidence.request(&evidence.ends(Verdict::Bad)[0], Purpose::BadEnd);
-        let tried = scheduler.run(Trial::new(evidence, request))?;
-        let id = tried
+        let request = case.request(&case.ends(Verdict::Bad)[0], Purpose::BadEnd);
+        let tested = scheduler.run(Trial::since(case.log.next_id(), request))?;
+        let id = tested
             .observation
             .context("--skip names the bad commit, whose report is needed")?;
-        let evidence = scheduler.evidence();
-        if evidence.verdict(evidence.get(id)) != Verdict::Bad
-            && let Ruling::NoAnswer { reason, .. } =
-                verify::verify(scheduler, &Space::Commits(*repository), Lead::WrongEnd(id))?
+        if known(&scheduler.case()).is_none()
+            && let Some(Err(no_answer)) = try_to_prove(scheduler, Lead::WrongEnd(id))?
         {
-            return Err(reason.into());
+            return Ok(Err(no_answer));
         }
-        scheduler.end_visit();
     }
 }
 
 impl Suite {
-    fn answer_all(&mut self, scheduler: &mut Scheduler, repository: &Repository) -> Result<()> {
-        let first_ends = scheduler.evidence().range.ends.clone();
-        while !self.open.is_empty() {
-            scheduler.turn_to(&self.open)?;
+    fn find_open_tests(
+        &mut self,
+        scheduler: &mut Scheduler,
+        range: &Range,
+    ) -> Result<Result<(), NoAnswer>, Halt> {
+        let mut failing = failing_tests(scheduler, range)?;
+        if let Ok(tests) = &failing {
+            scheduler.open_tests = tests.clone();
+            scheduler.select(range.clone(), tests.first().cloned());
+            recheck::saved_bounds(scheduler)?;
+            // If the saved verdicts were dropped, the bad end is run again.
+            failing = failing_tests(scheduler, range)?;
+        }
+        Ok(failing.map(|tests| self.open = tests))
+    }
+
+    fn answer_all(&mut self, scheduler: &mut Scheduler, range: &Range) -> Result<(), Halt> {
+        while let Some(test) = self.open.first().cloned() {
+            scheduler.open_tests = self.open.clone();
+            // Each test starts from the first range, since it may have a good commit of its own.
+            scheduler.select(range.clone(), Some(test));
             scheduler.notify(Notice::Turning(&self.open));
-            let evidence = scheduler.evidence();
-            if evidence.range.ends != first_ends {
-                // Each test has a good commit of its own to be found.
-                scheduler.restore_range(range::read(
-                    repository.git,
-                    &evidence.plan,
-                    first_ends.clone(),
-                )?);
-            }
-            let (answer, candidates) = match find_culprit(scheduler, &Space::Commits(*repository))?
-            {
+            let found = find_culprit(scheduler)?;
+            let case = scheduler.case();
+            let (answer, candidates, reason) = match found {
                 Ok(culprit) => {
-                    let range = &scheduler.evidence().range;
                     let commit = culprit.commit().sha.clone();
-                    let age = range.ids.len() - range.node(&commit).unwrap_or(0);
+                    let age = case.range.ids.len() - case.range.node(&commit).unwrap_or(0);
                     (
                         Answer::Found {
                             culprit,
@@ -174,16 +162,25 @@ impl Suite {
                             age,
                         },
                         vec![commit],
+                        None,
                     )
                 }
-                Err((reason, candidates)) => match self
-                    .without_culprit(scheduler.evidence(), reason)?
-                {
-                    answer @ (Answer::AlreadyFailing | Answer::NeverPassed) => (answer, Vec::new()),
-                    answer => (answer, candidates),
-                },
+                Err(NoAnswer {
+                    reason,
+                    mut candidates,
+                }) => {
+                    let answer =
+                        without_culprit(&case, &reason).ok_or_else(|| Halt::End(reason.clone()))?;
+                    candidates.retain(|_| {
+                        !matches!(answer, Answer::AlreadyFailing | Answer::NeverPassed)
+                    });
+                    (answer, candidates, Some(reason))
+                }
             };
-            let tests = self.take_alike(scheduler.evidence());
+            let tests = self.take_alike(&case);
+            if let Some(reason) = reason.filter(|_| is_settled(&self.groups)) {
+                self.unanswered = Some(Box::new((reason, scheduler.select(range.clone(), None))));
+            }
             let group = self.add(FailureGroup {
                 tests,
                 answer,
@@ -194,54 +191,18 @@ impl Suite {
                 explanation: explanation @ None,
                 ..
             } = &mut group.answer
-                && scheduler.evidence().plan.explains
             {
-                *explanation = Some(Box::new(explain::explain(scheduler, repository, culprit)?));
+                *explanation = explain::if_wanted(scheduler, culprit)?;
             }
         }
         Ok(())
     }
 
-    /// Fails if the `reason` holds for every test.
-    fn without_culprit(&mut self, evidence: &Evidence, reason: Reason) -> Result<Answer> {
-        let has_passed = evidence
-            .observations()
-            .any(|seen| evidence.finding(seen) == Finding::Pass);
-        let answer = match &reason {
-            Reason::BadEndpoint(end) => match evidence.verdict(evidence.get(*end)) {
-                Verdict::Bad => Answer::AlreadyFailing,
-                Verdict::Good => Answer::Unreliable,
-                Verdict::Untestable | Verdict::Abort => return Err(reason.into()),
-            },
-            Reason::HiddenByUntestable
-            | Reason::NeverGood { .. }
-            | Reason::UntestableBoundary { .. }
-                if !has_passed =>
-            {
-                Answer::NeverPassed
-            }
-            _ if reason.code().outcome() == Outcome::Unreliable => Answer::Unreliable,
-            _ => Answer::Inconclusive,
-        };
-        if self
-            .groups
-            .iter()
-            .all(|group| matches!(group.answer, Answer::Found { .. } | Answer::AlreadyFailing))
-        {
-            self.unanswered = Some(Unanswered {
-                test: self.open[0].clone(),
-                reason,
-                range: evidence.range.clone(),
-            });
-        }
-        Ok(answer)
-    }
-
     /// The first open test, and each that has done just what it did in every run.
-    fn take_alike(&mut self, evidence: &Evidence) -> Vec<String> {
-        let own = course(evidence, &self.open[0]);
+    fn take_alike(&mut self, case: &Case) -> Vec<String> {
+        let own = course(case, &self.open[0]);
         self.open
-            .extract_if(.., |test| course(evidence, test) == own)
+            .extract_if(.., |test| course(case, test) == own)
             .collect()
     }
 
@@ -268,8 +229,31 @@ impl Suite {
     }
 }
 
+/// Returns `None` if the `reason` holds for every test.
+fn without_culprit(case: &Case, reason: &Reason) -> Option<Answer> {
+    let has_passed = case
+        .observations()
+        .any(|seen| case.finding(seen) == Finding::Pass);
+    Some(match reason {
+        Reason::BadEndpoint(end) => match case.verdict(case.log.get(*end)) {
+            Verdict::Bad => Answer::AlreadyFailing,
+            Verdict::Good => Answer::Unreliable,
+            Verdict::Untestable | Verdict::Abort => return None,
+        },
+        Reason::HiddenByUntestable
+        | Reason::NeverGood { .. }
+        | Reason::UntestableBoundary { .. }
+            if !has_passed =>
+        {
+            Answer::NeverPassed
+        }
+        _ if reason.code().outcome() == Outcome::Unreliable => Answer::Unreliable,
+        _ => Answer::Inconclusive,
+    })
+}
+
 /// What `test` did in each run, and whether it failed there as it did the first time.
-fn course(evidence: &Evidence, test: &str) -> Vec<Option<(Finding, bool)>> {
+fn course(case: &Case, test: &str) -> Vec<Option<(Finding, bool)>> {
     let mut first = None;
     let mut step = |result: &TestResult| {
         let TestResult::Failed(digest) = result else {
@@ -281,8 +265,9 @@ fn course(evidence: &Evidence, test: &str) -> Vec<Option<(Finding, bool)>> {
             .and_then(|(_, line)| shape(line.as_bytes()));
         (result.finding(), *first.get_or_insert(words) == words)
     };
-    let reports = evidence
-        .every_observation()
+    let reports = case
+        .log
+        .observations(None)
         .filter_map(|seen| seen.report()?.results());
     reports
         .map(|results| results.get(test).map(&mut step))

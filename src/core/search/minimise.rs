@@ -40,20 +40,20 @@ fn shortest_start<T, E>(
     let mut search = Search::new(&graph);
     // It is given up once most of them cannot be tested.
     let mut patience = 1 + parts.len().ilog2() / 2;
-    while patience > 0
-        && let Some(last) = search.next()
-    {
-        match is_enough(&parts[..=last])? {
-            Some(is_enough) => {
-                search.mark(last, if is_enough { Side::New } else { Side::Old });
-                patience += 1;
-            }
-            None => {
-                search.untestable.insert(last);
-                patience -= 1;
-            }
+    search.bisect(1, |last| {
+        if patience == 0 {
+            return Ok(None);
         }
-    }
+        let is_enough = is_enough(&parts[..=last])?;
+        patience = if is_enough.is_some() {
+            patience + 1
+        } else {
+            patience - 1
+        };
+        Ok(Some(is_enough.map(|is_enough| {
+            if is_enough { Side::New } else { Side::Old }
+        })))
+    })?;
     Ok((search.candidates.minimum().unwrap_or(0), search.tip + 1))
 }
 

@@ -1,11 +1,35 @@
 //! Chooses the next commits when every verdict can be believed.
 
 use super::stretches::Stretches;
-use super::{Node, Nodes, Search};
+use super::{Node, Nodes, Search, Side};
 
 impl Search<'_> {
     pub fn next(&self) -> Option<Node> {
         self.choose(1, &[]).pop()
+    }
+
+    /// Bisects, `slots` commits at a time, for as long as `side_of` knows their sides. It gives
+    /// `Some(None)` for a commit that cannot be tested. Returns the commits that it did not know,
+    /// and none once the search has ended.
+    pub fn bisect<E>(
+        &mut self,
+        slots: usize,
+        mut side_of: impl FnMut(Node) -> Result<Option<Option<Side>>, E>,
+    ) -> Result<Vec<Node>, E> {
+        loop {
+            let round = self.choose(slots, &[]);
+            let mut unknown = Vec::new();
+            for &node in &round {
+                match side_of(node)? {
+                    Some(Some(side)) => self.mark(node, side),
+                    Some(None) => self.untestable.insert(node),
+                    None => unknown.push(node),
+                }
+            }
+            if round.is_empty() || !unknown.is_empty() {
+                return Ok(unknown);
+            }
+        }
     }
 
     /// The `running` commits that can still tell something, and others to fill the `slots`.

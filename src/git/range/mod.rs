@@ -2,7 +2,6 @@
 
 mod dates;
 mod texts;
-pub mod values;
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,8 +10,9 @@ use anyhow::{Result, ensure};
 pub use dates::end_of_day;
 pub use texts::{MOST_WEIGHED, Texts};
 
-use crate::core::search::Graph;
-use crate::core::{CommitId, Diagnostic, Ends, MissingRevision, OldEnd, Plan, Range, TreeId};
+use crate::core::{
+    CommitId, Diagnostic, Ends, Member, MissingRevision, OldEnd, Plan, Range, TreeId,
+};
 use crate::git::{self, Git, Walk, Walked};
 
 pub fn resolve(git: &Git, revision: &str) -> Result<CommitId> {
@@ -131,7 +131,7 @@ pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range
         || git.trees_of(old),
     );
     let walked = walked?;
-    let twins = twins(
+    let same_tree = same_tree(
         old_trees?
             .iter()
             .zip(old)
@@ -140,47 +140,16 @@ pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range
     if walked.is_empty() {
         return Ok(None);
     }
-    let mut range = Range {
-        bases: ends.old.known().to_vec(),
-        ends,
-        children: HashMap::new(),
-        graph: Graph::default(),
-        ids: Vec::new(),
-        nodes: HashMap::new(),
-        times: Vec::new(),
-        subjects: Vec::new(),
-        twins,
-        focus: None,
-        skipped: HashSet::new(),
+    let member = |commit: Walked| Member {
+        id: commit.id,
+        parents: commit.parents,
+        time: commit.time,
+        subject: commit.subject,
     };
-
-    for Walked {
-        id,
-        parents,
-        time,
-        subject,
-        ..
-    } in walked
-    {
-        let (inside, outside): (Vec<_>, Vec<_>) = parents
-            .into_iter()
-            .partition(|id| range.nodes.contains_key(id));
-        range.graph.push(
-            inside.iter().map(|parent| range.nodes[parent]),
-            !outside.is_empty(),
-        );
-        for parent in outside {
-            range
-                .children
-                .entry(parent)
-                .or_default()
-                .push(range.ids.len());
-        }
-        range.nodes.insert(id.clone(), range.ids.len());
-        range.ids.push(id);
-        range.times.push(time);
-        range.subjects.push(subject);
-    }
+    let mut range = Range {
+        same_tree,
+        ..Range::new(ends, walked.into_iter().map(member))
+    };
     if !range
         .bases
         .iter()
@@ -191,7 +160,7 @@ pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range
     Ok(Some(range))
 }
 
-fn twins<'a>(
+fn same_tree<'a>(
     commits: impl Iterator<Item = (&'a TreeId, &'a CommitId)>,
 ) -> HashMap<CommitId, usize> {
     let mut commits: Vec<_> = commits.collect();

@@ -5,12 +5,11 @@ use anyhow::Result;
 use super::inner_search::{first_new, test};
 use crate::core::search::Side;
 use crate::core::{
-    Commit, CommitId, Evidence, Explanation, Inner, Label, MergeFault, Pick, Purpose, Request,
-    TreeId,
+    Case, Commit, CommitId, Explanation, Inner, Label, MergeFault, Pick, Purpose, Request, TreeId,
 };
 use crate::git::overlay::{self, FileChange, Laid};
 use crate::git::{Entry, Favour, Git};
-use crate::runner::{Repository, Scheduler};
+use crate::runner::{Halt, Repository, Scheduler};
 
 /// Returns the commit whose own change is to be cut down.
 pub fn into_merge(
@@ -18,13 +17,12 @@ pub fn into_merge(
     git: &Git,
     culprit: &Commit,
     explanation: &mut Explanation,
-) -> Result<Commit> {
-    let as_it_is = &|evidence: &Evidence, commit: &CommitId| {
-        Ok(Some(evidence.request(commit, Purpose::Explain)))
-    };
+) -> Result<Commit, Halt> {
+    let as_it_is =
+        &|case: &Case, commit: &CommitId| Ok(Some(case.request(commit, Purpose::Explain)));
     let mut guilty = culprit.clone();
     // Any other search has tested every parent.
-    let untested = if scheduler.evidence().plan.first_parent {
+    let untested = if scheduler.case().plan.first_parent {
         &culprit.parents[1..]
     } else {
         &[]
@@ -54,7 +52,7 @@ pub fn into_merge(
 
 /// `None` on a conflict.
 fn merged(
-    evidence: &Evidence,
+    case: &Case,
     git: &Git,
     ours: &CommitId,
     theirs: &CommitId,
@@ -68,7 +66,7 @@ fn merged(
         commit: theirs.clone(),
         base: base.map_or_else(|| git.empty_tree(), Ok)?,
     };
-    let request = evidence.request(ours, Purpose::Explain);
+    let request = case.request(ours, Purpose::Explain);
     Ok(match overlay::merge(git, &pick, &ours.tree(), favour)? {
         Laid::Changed(tree) => Some(request.with_tree(tree, Label::MergedWith(theirs.clone()))),
         Laid::AlreadyThere => Some(request),
@@ -83,11 +81,11 @@ fn blame_merge(
     git: &Git,
     ours: &CommitId,
     theirs: &CommitId,
-) -> Result<Option<MergeFault>> {
+) -> Result<Option<MergeFault>, Halt> {
     let mut fault = None;
     for favour in [Favour::Ours, Favour::Theirs] {
         let with_theirs =
-            &|evidence: &Evidence, commit: &CommitId| merged(evidence, git, commit, theirs, favour);
+            &|case: &Case, commit: &CommitId| merged(case, git, commit, theirs, favour);
         match test(scheduler, with_theirs, ours)? {
             None => continue,
             Some(Side::Old) => fault = Some(MergeFault::Resolution),
@@ -95,9 +93,8 @@ fn blame_merge(
                 let Some(first) = first_new(scheduler, git, [theirs, ours], with_theirs)? else {
                     return Ok(None);
                 };
-                let with_first = &|evidence: &Evidence, commit: &CommitId| {
-                    merged(evidence, git, &first.sha, commit, favour)
-                };
+                let with_first =
+                    &|case: &Case, commit: &CommitId| merged(case, git, &first.sha, commit, favour);
                 let second = first_new(scheduler, git, [ours, theirs], with_first)?;
                 return Ok(second.map(|second| MergeFault::Interaction(Box::new([first, second]))));
             }
@@ -113,7 +110,7 @@ pub fn into_submodule(
     base: &CommitId,
     tree: &TreeId,
     change: &FileChange,
-) -> Result<Option<Inner>> {
+) -> Result<Option<Inner>, Halt> {
     let FileChange {
         old: Some((_, Entry::Submodule(old))),
         new: Some((path, Entry::Submodule(new))),
@@ -121,7 +118,7 @@ pub fn into_submodule(
     else {
         return Ok(None);
     };
-    let git = repository.git;
+    let git = &repository.git;
     let local = git
         .module_at(tree, path)?
         .map(|module| git.local_clone(&module, path))
@@ -132,7 +129,7 @@ pub fn into_submodule(
     };
     submodule.obtain(old)?;
     submodule.obtain(new)?;
-    let moved_to = &|evidence: &Evidence, commit: &CommitId| {
+    let moved_to = &|case: &Case, commit: &CommitId| {
         let moved = git.edit_tree(
             tree,
             &[(path.clone(), Some(Entry::Submodule(commit.clone())))],
@@ -142,9 +139,7 @@ pub fn into_submodule(
             commit: commit.clone(),
         };
         Ok(Some(
-            evidence
-                .request(base, Purpose::Explain)
-                .with_tree(moved, label),
+            case.request(base, Purpose::Explain).with_tree(moved, label),
         ))
     };
     let found = first_new(scheduler, &submodule, [old, new], moved_to)?;

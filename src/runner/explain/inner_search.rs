@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::side_of;
+use crate::core::choose::{Chooser, Slots, Step, Trial};
 use crate::core::search::{Node, Search, Side};
-use crate::core::{Commit, CommitId, Ends, Evidence, OldEnd, Range, Request, Warning};
+use crate::core::{Case, Commit, CommitId, Ends, OldEnd, Range, Request, Warning};
 use crate::git::Git;
 use crate::git::range;
-use crate::runner::Scheduler;
-use crate::runner::strategy::{Next, Strategy, Trial, Workers};
+use crate::runner::{Halt, Scheduler};
 
 /// The probe that stands for one commit of the other history, if there can be one.
-pub type Experiment<'a> = &'a dyn Fn(&Evidence, &CommitId) -> Result<Option<Request>>;
+pub type Experiment<'a> = &'a dyn Fn(&Case, &CommitId) -> Result<Option<Request>>;
 
 /// The first commit of `old..new` in `git` that is on the new side, with its parents on the old.
 pub fn first_new(
@@ -21,7 +21,7 @@ pub fn first_new(
     git: &Git,
     [old, new]: [&CommitId; 2],
     experiment: Experiment,
-) -> Result<Option<Commit>> {
+) -> Result<Option<Commit>, Halt> {
     let ends = Ends {
         old: OldEnd::Known(vec![old.clone()]),
         new: new.clone(),
@@ -53,9 +53,8 @@ pub fn test(
     scheduler: &mut Scheduler,
     experiment: Experiment,
     commit: &CommitId,
-) -> Result<Option<Side>> {
-    experiment(scheduler.evidence(), commit)?
-        .map_or(Ok(None), |request| side_of(scheduler, request))
+) -> Result<Option<Side>, Halt> {
+    experiment(&scheduler.case(), commit)?.map_or(Ok(None), |request| side_of(scheduler, request))
 }
 
 struct InnerSearch<'a> {
@@ -65,41 +64,33 @@ struct InnerSearch<'a> {
 }
 
 impl InnerSearch<'_> {
-    fn trial(&mut self, evidence: &Evidence, node: Node) -> Result<Option<Trial>> {
+    fn trial(&mut self, case: &Case, node: Node) -> Result<Option<Trial>> {
         if !self.requests.contains_key(&node) {
             self.requests
-                .insert(node, (self.experiment)(evidence, &self.range.ids[node])?);
+                .insert(node, (self.experiment)(case, &self.range.ids[node])?);
         }
         Ok(self.requests[&node].clone().map(Trial::reusing))
     }
 }
 
-impl Strategy for InnerSearch<'_> {
+impl Chooser for InnerSearch<'_> {
     type Output = Option<Node>;
 
-    /// Replays the search, a round of `slots` commits at a time, up to the first round that lacks a
-    /// verdict.
-    fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<Option<Node>>> {
-        let mut search = Search::new(&self.range.graph);
-        search.excluded = self.range.nodes_of(&evidence.range.skipped);
-        loop {
-            let round = search.choose(workers.slots, &[]);
-            let mut wanted = Vec::new();
-            for &node in &round {
-                let trial = self.trial(evidence, node)?;
-                match trial.as_ref().map_or(Some(None), |trial| {
-                    trial.result(evidence).map(|result| result.side)
-                }) {
-                    Some(Some(side)) => search.mark(node, side),
-                    Some(None) => search.untestable.insert(node),
-                    None => wanted.extend(trial.map(|trial| trial.request)),
-                }
-            }
-            if round.is_empty() || !wanted.is_empty() {
-                return Ok(Next::test_or(wanted, || {
-                    (search.remaining() == 1).then_some(search.tip)
-                }));
-            }
-        }
+    fn next(&mut self, case: &Case, slots: &Slots) -> Result<Step<Option<Node>>> {
+        let range = self.range;
+        let mut search = Search::new(&range.graph);
+        search.excluded = self.range.nodes_of(&case.range.skipped);
+        let mut wanted = Vec::new();
+        search.bisect(slots.count, |node| {
+            let Some(trial) = self.trial(case, node)? else {
+                return Ok(Some(None));
+            };
+            let tested = trial.result(case);
+            wanted.extend(tested.is_none().then_some(trial.request));
+            anyhow::Ok(tested.map(|tested| tested.side))
+        })?;
+        Ok(Step::test_or(wanted, || {
+            (search.remaining() == 1).then_some(search.tip)
+        }))
     }
 }

@@ -1,13 +1,13 @@
-//! The strategy that seeks the fewest parts whose removal takes the change away.
+//! The chooser that seeks the fewest parts whose removal takes the change away.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 
+use crate::core::choose::{Chooser, Slots, Step, Trial};
 use crate::core::search::{Side, minimise};
-use crate::core::{CommitId, Evidence, Label, Purpose, Request, TreeId, Unit};
+use crate::core::{Case, CommitId, Label, Purpose, Request, TreeId, Unit};
 use crate::git::overlay::{Part, Parts};
-use crate::runner::strategy::{Next, Strategy, Trial, Workers};
 
 /// A search is given up after so many trials, or so many that cannot be tested. Most choices of
 /// lines do not build.
@@ -61,10 +61,10 @@ impl<'a> Minimise<'a> {
     }
 
     /// The test that showed it, unless no part could be spared.
-    pub fn proof(&mut self, evidence: &Evidence) -> Result<Option<Request>> {
+    pub fn proof(&mut self, case: &Case) -> Result<Option<Request>> {
         let removed = self.smallest.clone();
         (removed.len() < self.all.len())
-            .then(|| self.request(evidence, &removed))
+            .then(|| self.request(case, &removed))
             .transpose()
     }
 
@@ -76,7 +76,7 @@ impl<'a> Minimise<'a> {
         halves
     }
 
-    fn request(&mut self, evidence: &Evidence, removed: &[usize]) -> Result<Request> {
+    fn request(&mut self, case: &Case, removed: &[usize]) -> Result<Request> {
         if !self.trees.contains_key(removed) {
             let [_, kept] = self.divide(removed);
             self.trees.insert(
@@ -93,26 +93,26 @@ impl<'a> Minimise<'a> {
                 unit => unit,
             },
         };
-        Ok(evidence
+        Ok(case
             .request(self.base, Purpose::Explain)
             .with_tree(self.trees[removed].clone(), label))
     }
 }
 
 /// Why a replay ends early.
-enum Halt {
+enum Pause {
     SlotsAreFull,
     GivenUp,
     Failed(anyhow::Error),
 }
 
-impl Strategy for &mut Minimise<'_> {
+impl Chooser for &mut Minimise<'_> {
     /// Whether it went to the end.
     type Output = bool;
 
     /// Replays the search on the verdicts so far. Past a missing one it guesses, to find work for
     /// the other slots.
-    fn next(&mut self, evidence: &Evidence, workers: &Workers) -> Result<Next<bool>> {
+    fn next(&mut self, case: &Case, slots: &Slots) -> Result<Step<bool>> {
         let mut wanted: Vec<Request> = Vec::new();
         let mut sides = HashMap::new();
         let replayed = minimise(
@@ -127,10 +127,10 @@ impl Strategy for &mut Minimise<'_> {
                 if !sides.contains_key(removed)
                     && (sides.len() >= most || untestable >= most_untestable)
                 {
-                    return Err(Halt::GivenUp);
+                    return Err(Pause::GivenUp);
                 }
-                let trial = Trial::reusing(self.request(evidence, removed).map_err(Halt::Failed)?);
-                if let Some(result) = trial.result(evidence) {
+                let trial = Trial::reusing(self.request(case, removed).map_err(Pause::Failed)?);
+                if let Some(result) = trial.result(case) {
                     if result.side == Some(Side::Old) && wanted.is_empty() {
                         self.smallest = removed.to_vec();
                     }
@@ -143,16 +143,16 @@ impl Strategy for &mut Minimise<'_> {
                 {
                     wanted.push(trial.request);
                 }
-                if wanted.len() < workers.slots {
+                if wanted.len() < slots.count {
                     Ok(Some(false))
                 } else {
-                    Err(Halt::SlotsAreFull)
+                    Err(Pause::SlotsAreFull)
                 }
             },
         );
         match replayed {
-            Err(Halt::Failed(error)) => Err(error),
-            replayed => Ok(Next::test_or(wanted, || replayed.is_ok())),
+            Err(Pause::Failed(error)) => Err(error),
+            replayed => Ok(Step::test_or(wanted, || replayed.is_ok())),
         }
     }
 }

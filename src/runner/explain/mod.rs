@@ -6,12 +6,13 @@ mod minimise;
 
 use anyhow::Result;
 
-use super::strategy::{Comparison, Trial};
-use super::{Culprit, Notice, Repository, Scheduler, reason_for};
+use super::{Halt, Notice, Repository, Scheduler};
+use crate::core::choose::{Chooser, Slots, Step, Trial};
+use crate::core::proof::{Culprit, odds_in_turn};
 use crate::core::search::{Side, clues};
 use crate::core::{
-    Commit, CommitId, Diagnostic, Event, Evidence, Explanation, Label, Pick, Purpose, Reason,
-    Request, Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
+    Case, Commit, CommitId, Diagnostic, ErrorCode, Event, Explanation, Label, ObservationId, Pick,
+    Purpose, Reason, Request, Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
 };
 use crate::git::overlay::{self, Laid, Part, Parts};
 use crate::git::{Favour, Git};
@@ -19,33 +20,36 @@ use crate::sys::files::{self, Survives};
 use minimise::Minimise;
 
 /// Whatever goes wrong from here on, the culprit stands.
-pub fn explain(
+pub fn if_wanted(
     scheduler: &mut Scheduler,
-    repository: &Repository,
     culprit: &Culprit,
-) -> Result<Explanation> {
-    scheduler.notify(Notice::Explaining(culprit));
-    let mut explanation = Explanation::default();
-    let found = match find_cause(scheduler, repository, culprit.commit(), &mut explanation) {
-        Err(error) if error.is::<crate::probe::Undo>() => return Err(error),
-        found => found,
+) -> Result<Option<Box<Explanation>>, Halt> {
+    let Some(repository) = scheduler
+        .space()
+        .repository()
+        .filter(|_| scheduler.case().plan.explains)
+    else {
+        return Ok(None);
     };
-    match found.map_err(reason_for) {
+    scheduler.notify(Notice::Explaining(culprit));
+    let mut explanation = Box::<Explanation>::default();
+    match find_cause(scheduler, repository, culprit.commit(), &mut explanation) {
         Ok(()) => {}
-        Err(Reason::Error(Diagnostic::Interrupted | Diagnostic::Quit)) => {
+        Err(Halt::Undo) => return Err(Halt::Undo),
+        Err(Halt::End(reason)) if reason.code() == ErrorCode::Interrupted => {
             explanation.was_interrupted = true
         }
-        Err(Reason::LimitReached(limit)) => {
+        Err(Halt::End(Reason::LimitReached(limit))) => {
             scheduler.warn(Warning::ExplanationLimited { limit })?
         }
-        Err(Reason::Error(Diagnostic::Failed { cause })) => {
+        Err(Halt::End(Reason::Error(Diagnostic::Failed { cause }))) => {
             scheduler.warn(Warning::ExplanationFailed { cause })?
         }
-        Err(other) => scheduler.warn(Warning::ExplanationFailed {
-            cause: other.to_string(),
+        Err(Halt::End(other)) => scheduler.warn(Warning::ExplanationFailed {
+            cause: other.code().meaning().to_owned(),
         })?,
     }
-    Ok(explanation)
+    Ok(Some(explanation))
 }
 
 fn find_cause(
@@ -53,8 +57,8 @@ fn find_cause(
     repository: &Repository,
     culprit: &Commit,
     explanation: &mut Explanation,
-) -> Result<()> {
-    let git = repository.git;
+) -> Result<(), Halt> {
+    let git = &repository.git;
     let Some(parent) = culprit.parents.first() else {
         return Ok(());
     };
@@ -78,13 +82,13 @@ fn find_cause(
             break;
         }
         // The lines of hunks that need each other are sure to do so too.
-        if unit == Unit::Lines && needed.len() > 2 && is_entangled(scheduler.evidence()) {
+        if unit == Unit::Lines && needed.len() > 2 && is_entangled(&scheduler.case()) {
             is_minimal = false;
             break;
         }
         let texts = parts.texts(&all)?;
         let mut scores = clues::matches(
-            &clue_words(scheduler.evidence()),
+            &clue_words(&scheduler.case()),
             texts.iter().map(Vec::as_slice),
         )
         .scores;
@@ -100,7 +104,7 @@ fn find_cause(
         let [smallest, others] = strategy.smallest();
         explanation.smallest = Some(save_smallest(scheduler, git, base, &parts, &smallest)?);
         is_minimal = finished? && (is_minimal || unit == Unit::Files);
-        proof = strategy.proof(scheduler.evidence())?.or(proof);
+        proof = strategy.proof(&scheduler.case())?.or(proof);
         needed = smallest;
         cleared.extend(others);
     }
@@ -108,7 +112,7 @@ fn find_cause(
         && is_refuted(scheduler, &guilty.sha, without)?
     {
         discard(scheduler, explanation)?;
-        return scheduler.warn(Warning::ExplanationRefuted);
+        return Ok(scheduler.warn(Warning::ExplanationRefuted)?);
     }
     explanation
         .smallest
@@ -130,63 +134,86 @@ fn find_cause(
 
 /// A noisy trial is judged by the levels at the end of the search, which the machine may have left.
 /// So `guilty` is run in turn with the tree `without` the smallest change.
-fn is_refuted(scheduler: &mut Scheduler, guilty: &CommitId, without: Request) -> Result<bool> {
-    let evidence = scheduler.evidence();
-    if evidence.estimate().is_none() {
+fn is_refuted(
+    scheduler: &mut Scheduler,
+    guilty: &CommitId,
+    without: Request,
+) -> Result<bool, Halt> {
+    let case = scheduler.case();
+    if case.estimate.is_none() {
         return Ok(false);
     }
     let trees = vec![
         (without, Side::Old),
-        (evidence.request(guilty, Purpose::Explain), Side::New),
+        (case.request(guilty, Purpose::Explain), Side::New),
     ];
-    Ok(scheduler.run(Comparison::new(evidence, trees, evidence.next_id()))? == Some(false))
+    let decisive = case.plan.decisive_log_odds();
+    Ok(scheduler.run(InTurn {
+        trees,
+        since: case.log.next_id(),
+    })? <= -decisive)
+}
+
+struct InTurn {
+    trees: Vec<(Request, Side)>,
+    since: ObservationId,
+}
+
+impl Chooser for InTurn {
+    /// The log odds that each tree is on its side.
+    type Output = f64;
+
+    fn next(&mut self, case: &Case, _: &Slots) -> Result<Step<f64>> {
+        let odds = odds_in_turn(case, &self.trees, self.since);
+        Ok(odds.map_or_else(|request| Step::Test(vec![*request]), Step::Done))
+    }
 }
 
 /// Drops what was found and the runs behind it, so that a resumed run makes its own.
-fn discard(scheduler: &mut Scheduler, explanation: &mut Explanation) -> Result<()> {
+fn discard(scheduler: &mut Scheduler, explanation: &mut Explanation) -> Result<(), Halt> {
     if let Some(smallest) = std::mem::take(explanation).smallest {
         files::remove(&smallest.file)?;
     }
     let ids = scheduler
-        .evidence()
+        .case()
         .observations()
         .filter(|seen| seen.purpose == Purpose::Explain)
         .map(|seen| seen.id)
         .collect();
-    scheduler.record(Event::Retract { ids })
+    Ok(scheduler.record(Event::Retract(ids))?)
 }
 
 /// Whether some choice of hunks could not be tested.
-fn is_entangled(evidence: &Evidence) -> bool {
-    evidence.observations().any(|seen| {
+fn is_entangled(case: &Case) -> bool {
+    case.observations().any(|seen| {
         matches!(
             seen.label,
             Label::Without {
                 unit: Unit::Hunks,
                 ..
             }
-        ) && evidence.side(seen).is_none()
+        ) && case.side(seen).is_none()
     })
 }
 
-fn side_of(scheduler: &mut Scheduler, request: Request) -> Result<Option<Side>> {
+fn side_of(scheduler: &mut Scheduler, request: Request) -> Result<Option<Side>, Halt> {
     Ok(scheduler.run(Trial::reusing(request))?.side)
 }
 
-fn check_revert(scheduler: &mut Scheduler, git: &Git, revert: &Pick) -> Result<RevertCheck> {
+fn check_revert(scheduler: &mut Scheduler, git: &Git, revert: &Pick) -> Result<RevertCheck, Halt> {
     let file = scheduler.run_dir().join("revert.patch");
     files::replace(
         &file,
         &git.patch(&revert.base, &revert.commit.tree())?,
         Survives::Readers,
     )?;
-    let evidence = scheduler.evidence();
-    let newest = &evidence.range.ends.new;
+    let case = scheduler.case();
+    let newest = &case.range.ends.new;
     let (laid, conflicts) =
         overlay::merge_around_conflicts(git, revert, &newest.tree(), Favour::Neither)?;
     let side = match laid {
         Laid::Changed(tree) => {
-            let request = evidence
+            let request = case
                 .request(newest, Purpose::Explain)
                 .with_tree(tree, Label::CulpritReverted);
             side_of(scheduler, request)?

@@ -12,36 +12,28 @@ const LAST_LOOK: usize = 6;
 const CAUTION: f64 = 10.0;
 
 #[derive(Debug, PartialEq)]
-pub enum Conclusion {
-    Culprit(Node),
+pub enum Ending {
+    Suspect(Node),
     Unchanged,
     /// No commit that can be tested tells the suspects apart.
     Hidden,
 }
 
-pub enum Step {
+pub enum Advice {
     Run(Spot),
     /// For the pending runs.
     Wait,
-    Stop(Conclusion),
-}
-
-/// How sure a search must be.
-#[derive(Clone, Copy)]
-pub struct Demands {
-    pub confidence: f64,
-    /// Of the suspect, and of each parent.
-    pub builds: usize,
+    Stop(Ending),
 }
 
 impl Inference {
-    pub fn step(
+    pub fn advise(
         &self,
         belief: &Belief,
-        Demands { confidence, builds }: Demands,
+        confidence: f64,
         costs: Costs,
         workers: &Workers,
-    ) -> Step {
+    ) -> Advice {
         let stretches = self.stretches();
         let runs_at = |spot| match (self.site_of(spot), &belief.model) {
             (Some(site), Fitted::Levels(levels)) => levels.data.values[site].len(),
@@ -51,7 +43,7 @@ impl Inference {
             spots.retain(|&spot| self.can_try(spot, &stretches) && runs_at(spot) < wanted);
             spots.sort_by_key(|spot| !workers.built.contains(spot));
             let free = spots.iter().find(|spot| !workers.pending.contains(spot));
-            (!spots.is_empty()).then(|| free.map_or(Step::Wait, |&spot| Step::Run(spot)))
+            (!spots.is_empty()).then(|| free.map_or(Advice::Wait, |&spot| Advice::Run(spot)))
         };
         let ends = || vec![self.sites[0].spot, self.sites[1].spot];
         let least = match &belief.model {
@@ -67,7 +59,7 @@ impl Inference {
         if let Some(step) = lacking(ends(), least) {
             step
         } else if belief.unchanged >= confidence {
-            lacking(ends(), LAST_LOOK).unwrap_or(Step::Stop(Conclusion::Unchanged))
+            lacking(ends(), LAST_LOOK).unwrap_or(Advice::Stop(Ending::Unchanged))
         } else if 1.0 - belief.posterior[leader] <= (1.0 - confidence) / caution {
             let parents = self
                 .graph
@@ -81,9 +73,7 @@ impl Inference {
             }
             boundary.retain(|&spot| self.can_try(spot, &stretches));
             let wanted = if least == 0 { 1 } else { FIRST_MEASUREMENTS };
-            lacking(boundary.clone(), wanted)
-                .or_else(|| self.another_build(&boundary, builds, workers))
-                .unwrap_or(Step::Stop(Conclusion::Culprit(leader)))
+            lacking(boundary, wanted).unwrap_or(Advice::Stop(Ending::Suspect(leader)))
         } else {
             let class = self.class_of[leader];
             let mut members = (0..self.graph.len())
@@ -98,25 +88,8 @@ impl Inference {
             } else {
                 self.choose(belief, costs, workers)
             };
-            choice.map_or(Step::Stop(Conclusion::Hidden), Step::Run)
+            choice.map_or(Advice::Stop(Ending::Hidden), Advice::Run)
         }
-    }
-
-    /// Goes to and fro across the `boundary`, until each of its commits has been built so often.
-    fn another_build(&self, boundary: &[Spot], wanted: usize, workers: &Workers) -> Option<Step> {
-        let builds = |spot: &Spot| {
-            self.site_of(*spot)
-                .map_or(0, |site| self.sites[site].builds().count())
-        };
-        boundary.iter().find(|spot| builds(spot) < wanted)?;
-        // What a worker has in place would not be built again.
-        let is_in_place =
-            |spot: &&Spot| workers.built.contains(spot) || workers.pending.contains(spot);
-        boundary
-            .iter()
-            .filter(|spot| !is_in_place(spot))
-            .min_by_key(|spot| builds(spot))
-            .map(|&spot| Step::Run(spot))
     }
 
     /// How much of the measured change between the ends lies between `culprit` and its first

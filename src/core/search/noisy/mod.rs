@@ -11,7 +11,7 @@ mod rates;
 mod uneven;
 
 pub use choice::{Costs, Workers};
-pub use conclusion::{Conclusion, Demands, Step};
+pub use conclusion::{Advice, Ending};
 pub use measurements::median;
 
 use super::{Graph, Node, Nodes, Side};
@@ -225,6 +225,9 @@ impl Inference {
     }
 
     pub fn observe(&mut self, spot: Spot, run: Run) {
+        spot.node()
+            .into_iter()
+            .for_each(|node| self.untestable.remove(node));
         match (self.site_of(spot), spot) {
             (None, Spot::Commit(node)) => {
                 self.divide(node);

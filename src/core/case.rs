@@ -1,0 +1,196 @@
+//! A read-only view of one search: its observations, and what each of them means.
+
+use super::search::{Search, Side};
+use super::{
+    Baseline, Build, Clues, CommitId, Estimate, Exact, Failure, Finding, Judge, Layer, Layers,
+    Likeness, Location, Log, Observation, ObservationId, Plan, Purpose, Range, Request, Scope,
+    Verdict, judge, likeness,
+};
+
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub plan: &'a Plan,
+    pub log: &'a Log,
+    pub range: &'a Range,
+    /// The test of a suite that the verdicts are about.
+    pub test: Option<&'a str>,
+    pub clues: Option<&'a Clues>,
+    /// The first observation that was made for this test.
+    pub since: ObservationId,
+    pub scope: &'a Scope,
+    pub baseline: &'a Baseline,
+    /// What a noisy search believes.
+    pub estimate: Option<&'a Estimate>,
+}
+
+impl<'a> Case<'a> {
+    pub fn judge(&self) -> &'a dyn Judge {
+        self.estimate.map_or(&Exact, |estimate| estimate)
+    }
+
+    /// The observations that count, oldest first.
+    pub fn observations(&self) -> impl DoubleEndedIterator<Item = &'a Observation> + use<'a> {
+        self.log.observations(self.test)
+    }
+
+    /// The observations that have a say in the search, as the marks of `git bisect` do.
+    pub fn marks(&self) -> impl DoubleEndedIterator<Item = &'a Observation> + use<'a> {
+        let case = *self;
+        self.observations().filter(move |seen| case.is_mark(seen))
+    }
+
+    pub fn marks_of(
+        &self,
+        commit: &CommitId,
+    ) -> impl DoubleEndedIterator<Item = &'a Observation> + use<'a> {
+        let case = *self;
+        let commit = commit.clone();
+        self.observations()
+            .filter(move |seen| *seen.commit() == commit && case.is_mark(seen))
+    }
+
+    pub fn latest(&self, commit: &CommitId) -> Option<&'a Observation> {
+        self.marks_of(commit).next_back()
+    }
+
+    pub fn is_mark(&self, observation: &Observation) -> bool {
+        let stale = self.log.stale_output.as_ref();
+        observation.purpose.is_about_commit()
+            && (observation.location.is_home()
+                || stale.is_some_and(|stale| stale.location == observation.location))
+            && match self.verdict(observation) {
+                Verdict::Good | Verdict::Bad => true,
+                Verdict::Untestable => observation.id >= self.log.repaired_at,
+                Verdict::Abort => false,
+            }
+    }
+
+    /// The ends at which the test passes, or fails.
+    pub fn ends(&self, verdict: Verdict) -> &'a [CommitId] {
+        self.range
+            .ends
+            .on(self.plan.direction.side(verdict).unwrap_or(Side::New))
+    }
+
+    /// Where the search builds its commits.
+    pub fn location(&self) -> Location {
+        let afresh = self.log.stale_output.as_ref().map(|stale| stale.location);
+        afresh
+            .filter(|location| self.plan.can_build_at(*location))
+            .unwrap_or_default()
+    }
+
+    /// What one run means by itself.
+    pub fn finding(&self, observation: &Observation) -> Finding {
+        match observation.report() {
+            Some(report) => report.finding(self.test),
+            None => judge(&self.plan.steps, &observation.outcome),
+        }
+    }
+
+    /// What one run means, beside the runs of the bad end.
+    pub fn verdict(&self, observation: &Observation) -> Verdict {
+        match self.finding(observation) {
+            Finding::Pass => Verdict::Good,
+            Finding::Measured(value) => self
+                .plan
+                .direction
+                .verdict(self.side_of_value(observation, value)),
+            Finding::Fail(failure) => self.verdict_on_failure(observation, failure),
+            Finding::Untestable(_) => Verdict::Untestable,
+            Finding::Abort(_) => Verdict::Abort,
+        }
+    }
+
+    /// The same verdict, as a side. To ask about a tree, ask the judge.
+    pub fn side(&self, observation: &Observation) -> Option<Side> {
+        self.plan.direction.side(self.verdict(observation))
+    }
+
+    fn verdict_on_failure(&self, observation: &Observation, failure: Failure) -> Verdict {
+        let mut own = self.baseline.failures.iter();
+        let is_crash = self.plan.steps.crash_may_be_bug && failure.termination.is_fault();
+        if failure.uncompiled && !own.clone().any(|own| own.uncompiled) {
+            return Verdict::Untestable;
+        } else if is_crash && !own.any(|own| own.is_like(failure)) {
+            return Verdict::Abort;
+        }
+        let is_the_bug = match observation.purpose {
+            // The user said that this commit passes, so any failure is news to them.
+            Purpose::GoodEnd => true,
+            Purpose::Explain => self.is_known_failure(observation),
+            _ => self.baseline.likeness(observation) != Some(Likeness::Unlike),
+        };
+        if is_the_bug {
+            Verdict::Bad
+        } else {
+            Verdict::Untestable
+        }
+    }
+
+    /// Whether some bad commit has failed just like this. A tree that was made for an experiment
+    /// has many other ways to fail.
+    fn is_known_failure(&self, observation: &Observation) -> bool {
+        let is_in_scope = |commit| {
+            self.range
+                .node(commit)
+                .is_none_or(|node| self.scope.nodes[node])
+        };
+        let mut bad = self
+            .marks()
+            .filter(|mark| is_in_scope(mark.commit()) && self.verdict(mark) == Verdict::Bad);
+        !self.plan.compares_failures()
+            || bad.any(|mark| likeness(self, observation, mark) == Likeness::Same)
+    }
+
+    fn side_of_value(&self, observation: &Observation, value: f64) -> Side {
+        let is_new = match self.estimate.and_then(Estimate::measured_levels) {
+            Some([_, new]) if value.is_infinite() => new.is_infinite(),
+            Some([old, new]) => (value - new).abs() < (value - old).abs(),
+            None => *observation.commit() == self.range.ends.new,
+        };
+        if is_new { Side::New } else { Side::Old }
+    }
+
+    /// What the marks leave open.
+    pub fn search(&self) -> Search<'a> {
+        self.search_among(|_| true)
+    }
+
+    pub fn search_among(&self, counts: impl Fn(&Observation) -> bool) -> Search<'a> {
+        let range = self.range;
+        let mut search = Search::new(&range.graph);
+        search.focus = range.focus.as_ref();
+        search.exhaustive = self.plan.is_exhaustive;
+        search.excluded = range.nodes_of(&range.skipped);
+        for &(node, side) in &self.scope.anchors {
+            search.mark(node, side);
+        }
+        search.candidates.difference_with(&self.scope.set_aside);
+        for mark in self.marks().filter(|mark| counts(mark)) {
+            let Some(node) = range.node(mark.commit()) else {
+                continue;
+            };
+            match self.side(mark) {
+                Some(side) if self.judge().believes_one_run() => search.mark(node, side),
+                Some(_) => search.untestable.remove(node),
+                None => search.untestable.insert(node),
+            }
+        }
+        search
+    }
+
+    /// A search probe gets every repair so far. Any other gets those of the commit's last probe.
+    pub fn request(&self, commit: &CommitId, purpose: Purpose) -> Request {
+        let repairs = if purpose == Purpose::Search {
+            self.log.repairs.clone()
+        } else {
+            let layers = self
+                .latest(commit)
+                .into_iter()
+                .flat_map(|latest| &latest.layers);
+            layers.filter_map(Layer::repair).cloned().collect()
+        };
+        Request::new(commit, Layers::Usual { repairs }, purpose).at(self.location(), Build::Reuse)
+    }
+}

@@ -1,0 +1,113 @@
+//! Checks that the ends of the range are what the user says, ahead of a search or beside it.
+
+use anyhow::Result;
+
+use super::posterior::costs;
+use super::{Chooser, Lead, Slots, Step};
+use crate::core::search::Side;
+use crate::core::{
+    Case, CommitId, Finding, Obstacle, Purpose, Request, Verdict, old_ends, runs_of,
+};
+
+/// The checks go first. The search inside gets the slots that they leave.
+pub struct WithEndpoints<S>(pub S);
+
+impl<S: Chooser<Output = Lead>> Chooser for WithEndpoints<S> {
+    type Output = Lead;
+
+    fn next(&mut self, case: &Case, slots: &Slots) -> Result<Step<Lead>> {
+        let is_bad_end = |request: &Request| request.purpose == Purpose::BadEnd;
+        let mut due = Vec::new();
+        for (commit, purpose) in checks(case) {
+            let side = if *commit == case.range.ends.new {
+                Side::New
+            } else {
+                Side::Old
+            };
+            // No single noisy run is on the wrong side.
+            let holds = |found| found == side || !case.judge().believes_one_run();
+            let latest = case
+                .observations()
+                .rfind(|seen| seen.commit() == commit && seen.purpose == purpose);
+            let Some(latest) = latest.filter(|seen| {
+                seen.id >= case.log.resumed_at || case.side(seen).is_some_and(holds)
+            }) else {
+                due.push(case.request(commit, purpose));
+                continue;
+            };
+            match case.side(latest) {
+                Some(found) if holds(found) => due.extend(another_run(case, slots, commit, side)),
+                // The other tests of a suite may be older than this one.
+                None if purpose == Purpose::GoodEnd
+                    && case.test.is_some()
+                    && case.finding(latest) == Finding::Untestable(Obstacle::NoTests) => {}
+                // A failure of the good end is compared with the bad end's.
+                _ if purpose == Purpose::GoodEnd && due.iter().any(is_bad_end) => {
+                    return Ok(Step::Test(due.into_iter().filter(is_bad_end).collect()));
+                }
+                _ if purpose != Purpose::MergeBase => {
+                    return Ok(Step::Done(Lead::WrongEnd(latest.id)));
+                }
+                Some(_) => return Ok(Step::Done(Lead::OlderThan(latest.id))),
+                None => {}
+            }
+        }
+        if due.len() >= slots.count {
+            return Ok(Step::Test(due));
+        }
+        let others = Slots {
+            count: slots.count - due.len(),
+            running: slots
+                .running
+                .iter()
+                .filter(|request| !request.purpose.is_endpoint())
+                .cloned()
+                .collect(),
+            built: slots.built.clone(),
+        };
+        Ok(match self.0.next(case, &others)? {
+            Step::Test(wanted) => Step::Test([due, wanted].concat()),
+            Step::Follow(clues) => Step::Follow(clues),
+            Step::Done(lead) => Step::test_or(due, || lead),
+        })
+    }
+}
+
+fn checks<'a>(case: &Case<'a>) -> impl Iterator<Item = (&'a CommitId, Purpose)> {
+    let bad = case
+        .ends(Verdict::Bad)
+        .iter()
+        .map(|commit| (commit, Purpose::BadEnd));
+    // A good commit that was sought has been tested on the way.
+    let was_sought = case.plan.ends.old.known().is_empty();
+    let good = case
+        .ends(Verdict::Good)
+        .iter()
+        .filter(move |_| !was_sought)
+        .map(|commit| (commit, Purpose::GoodEnd));
+    let ends = bad.chain(good).filter(|_| !case.plan.trusts_ends);
+    ends.chain(
+        case.range
+            .merge_bases()
+            .map(|commit| (commit, Purpose::MergeBase)),
+    )
+}
+
+/// A noisy search stays on an end that is built, for as long as that spares builds.
+fn another_run(case: &Case, slots: &Slots, commit: &CommitId, side: Side) -> Option<Request> {
+    let noise = case.plan.noise().filter(|_| slots.built.contains(commit))?;
+    let ends = if side == Side::New {
+        vec![commit.clone()]
+    } else {
+        old_ends(case)
+    };
+    let marks = ends.iter().flat_map(|end| case.marks_of(end));
+    let runs: Vec<_> = marks.flat_map(|mark| runs_of(case, mark)).collect();
+    let is_testable = case
+        .latest(commit)
+        .is_some_and(|latest| case.side(latest).is_some());
+    let stays = ends.contains(commit)
+        && is_testable
+        && noise.stays_at_end(side, &runs, costs(case, case.log.next_id()));
+    stays.then(|| case.request(commit, Purpose::Search))
+}

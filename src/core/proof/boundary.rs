@@ -1,0 +1,211 @@
+//! Shows that the change really lies between the suspect and its parents.
+
+use super::replay::Replay;
+use super::{Check, NoAnswer, Proof, Suspect, ancestry, fresh, good_side, only, surprise, turns};
+use crate::core::search::{Node, Side};
+use crate::core::{
+    Build, Case, CommitId, Location, Observation, Place, Purpose, Reason, Request, candidates,
+};
+
+/// The runs that tell about `commit` itself, in the usual tree or in a temporary worktree.
+pub fn runs<'a>(
+    case: &'a Case,
+    commit: &'a CommitId,
+) -> impl DoubleEndedIterator<Item = &'a Observation> {
+    case.observations().filter(move |seen| {
+        seen.commit() == commit
+            && (case.is_mark(seen) || seen.purpose.is_repeat() && !seen.location.is_home())
+    })
+}
+
+/// Returns the parents that are on the old side. There is at least one.
+pub fn confirm(case: &Case, suspect: &Suspect, node: Node) -> Check<Vec<CommitId>> {
+    let new = &case.range.ids[node];
+    if side(case, suspect, new, Side::New)? != Some(Side::New) {
+        return untestable(case, new, new);
+    }
+    let mut sides = Vec::new();
+    for parent in case.range.parents_of(&only(case, node)) {
+        sides.push((parent, side(case, suspect, parent, Side::Old)?));
+    }
+    let old = ancestry::check_parents(case, node, &sides)?;
+    match case.judge().believes_one_run() {
+        _ if case.plan.confirmations == 0 => {}
+        true => repeat(case, suspect, &old, new, case.plan.confirmations)?,
+        false => turns::confirm(case, suspect, &old, new)?,
+    }
+    Ok(old)
+}
+
+/// The side of a commit that the search has put on the `expected` one. It is another only if the
+/// search merely presumed so, since any real contradiction is followed up as a surprise.
+pub fn side(
+    case: &Case,
+    suspect: &Suspect,
+    commit: &CommitId,
+    expected: Side,
+) -> Check<Option<Side>> {
+    let node = case.range.node(commit);
+    let is_set_aside = node.is_some_and(|node| case.scope.set_aside[node]);
+    let may_presume = case.plan.confirmations == 0 && !is_set_aside;
+    if runs(case, commit).next().is_none() && may_presume {
+        return Ok(Some(expected));
+    } else if case.range.skipped.contains(commit) {
+        return Ok(None);
+    }
+    let request = request(case, suspect, commit, expected);
+    let unexpected = if case.judge().believes_one_run() {
+        let all: Vec<_> = runs(case, commit).collect();
+        if all.is_empty() {
+            return Err(Proof::Need(vec![request]));
+        }
+        let contrary = all
+            .iter()
+            .find(|run| case.side(run) == Some(expected.other()));
+        let untestable = all
+            .iter()
+            .rev()
+            .take_while(|run| case.side(run).is_none())
+            .last();
+        contrary.or(untestable).copied()
+    } else if node.map_or(case.range.bases.contains(commit), |node| {
+        case.scope.nodes[node]
+    }) && runs(case, commit).any(|run| case.side(run).is_some())
+    {
+        // The belief covers this commit, and the runs in turn will check it.
+        None
+    } else {
+        let tested = Replay::new(case, suspect).test(Request {
+            purpose: Purpose::Verify,
+            ..request
+        })?;
+        if tested.side.is_some_and(|side| {
+            side == expected || fresh::location(case, suspect) == case.location()
+        }) {
+            return Ok(tested.side);
+        }
+        let run = tested.observation.map(|id| case.log.get(id));
+        run.map(|run| surprise::resolve(case, suspect, run, expected))
+            .transpose()?;
+        return Ok(tested.side);
+    };
+    let Some(run) = unexpected else {
+        return Ok(Some(expected));
+    };
+    surprise::resolve(case, suspect, run, expected)?;
+    Ok(case.side(run))
+}
+
+/// A run that confirms `commit`. In a fresh worktree the failing side is built on top of the
+/// passing one, whose output cannot hold the bug.
+pub fn request(case: &Case, suspect: &Suspect, commit: &CommitId, side: Side) -> Request {
+    let location = fresh::location(case, suspect);
+    let last = case.observations().rfind(|seen| seen.location == location);
+    let follows_pass = last.is_some_and(|last| {
+        last.purpose == Purpose::Confirm
+            && (last.commit() == commit || case.side(last) == Some(good_side(case)))
+    });
+    let is_on_top = location == Location::Fresh
+        && location != case.location()
+        && side != good_side(case)
+        && follows_pass;
+    let build = if is_on_top {
+        Build::OnTop
+    } else {
+        Build::Reuse
+    };
+    case.request(commit, Purpose::Confirm).at(location, build)
+}
+
+/// Has each commit tested again, so many `times`. The side that passes must do so between two
+/// failures of the other, so that no outage can frame a commit.
+pub fn repeat(
+    case: &Case,
+    suspect: &Suspect,
+    old: &[CommitId],
+    new: &CommitId,
+    times: usize,
+) -> Check {
+    // The runs that were put down to an outage may have been a flaky test's.
+    let times = times + 2 * case.log.notes(case.test).map_or(0, |notes| notes.outages);
+    let location = fresh::location(case, suspect);
+    let good = good_side(case);
+    let [passing, failing] = match good {
+        Side::Old => [old, std::slice::from_ref(new)],
+        Side::New => [std::slice::from_ref(new), old],
+    };
+    let repeats = |commit, side| {
+        runs(case, commit)
+            .filter(move |run| run.purpose.is_repeat() && case.side(run) == Some(side))
+    };
+    let is_due = |commit, side, times, after| {
+        let there = || repeats(commit, side).filter(|run| run.location == location);
+        there().count() < times || there().all(|run| Some(run.id) <= after)
+    };
+    let requests = |commits: Vec<&CommitId>, side| -> Vec<_> {
+        commits
+            .into_iter()
+            .map(|commit| request(case, suspect, commit, side))
+            .collect()
+    };
+
+    let first_failure = |commit| runs(case, commit).next().map(|run| run.id);
+    let failed = failing.iter().filter_map(first_failure).max();
+    let mut due: Vec<_> = passing
+        .iter()
+        .filter(|commit| is_due(commit, good, times, failed))
+        .collect();
+    // The runs of one commit follow each other, to share its build.
+    let last = case.observations().next_back().map(Observation::commit);
+    due.sort_by_key(|commit| Some(*commit) != last);
+    if !due.is_empty() {
+        let mut wanted = requests(due, good);
+        if case.plan.jobs > 1 && location == case.location() {
+            let early = failing
+                .iter()
+                .filter(|commit| repeats(commit, good.other()).count() + 1 < times);
+            wanted.extend(requests(early.collect(), good.other()));
+        }
+        return Err(Proof::Need(wanted));
+    }
+
+    let first_pass = |commit| {
+        repeats(commit, good)
+            .map(|run| run.id)
+            .find(|id| Some(*id) > failed)
+    };
+    let passed = passing.iter().filter_map(first_pass).max();
+    // The last run has to be in the user's own tree anyway, so it may as well be a repeat.
+    let comes_home = location != case.location() && case.plan.place == Place::UsersTree;
+    let times_there = (times - usize::from(comes_home)).max(1);
+    let due = failing
+        .iter()
+        .filter(|commit| is_due(commit, good.other(), times_there, passed));
+    let mut wanted = requests(due.collect(), good.other());
+    if wanted.is_empty() {
+        let due = failing
+            .iter()
+            .filter(|commit| repeats(commit, good.other()).count() < times);
+        wanted.extend(due.map(|commit| case.request(commit, Purpose::Confirm)));
+    }
+    if wanted.is_empty() {
+        Ok(())
+    } else {
+        Err(Proof::Need(wanted))
+    }
+}
+
+/// Ends the search, because `commit` cannot be tested. That is the `suspect` or one of its parents.
+pub fn untestable<T>(case: &Case, suspect: &CommitId, commit: &CommitId) -> Check<T> {
+    let mut candidates = candidates(case);
+    if !candidates.contains(commit) {
+        candidates.insert(0, commit.clone());
+        candidates.sort_by_key(|commit| case.range.node(commit));
+    }
+    let reason = Reason::UntestableBoundary {
+        suspect: suspect.clone(),
+        commit: commit.clone(),
+        observation: runs(case, commit).next_back().map(|run| run.id),
+    };
+    Err(Proof::Stuck(NoAnswer { reason, candidates }))
+}

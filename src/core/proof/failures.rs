@@ -1,0 +1,164 @@
+//! Only the bad end's own failure may be blamed.
+//!
+//! A failure that is wholly unlike it makes its commit untestable, so the search never ends at one.
+//! This deals with a failure that is merely related: it is the same bug in other words, unless a
+//! commit between the two passes.
+
+use super::{Check, Proof, good_side, leave_out, only, side_of};
+use crate::core::search::{Node, Search, Side};
+use crate::core::{
+    Case, CommitId, Cut, Direction, Event, Likeness, Observation, Purpose, Warning,
+    bad_end_failures, closest, failures_of, symptom,
+};
+
+/// A look ends where the failure changes. The next goes on from there, for this many kinds of
+/// failure.
+const MOST_LOOKS: usize = 3;
+
+/// Compares the failure at which the search has ended with the bad end's. The warning names the
+/// tests that fail only at the bad end.
+pub fn compare_with_bad_end(case: &Case) -> Check<Option<Warning>> {
+    let bound = case
+        .judge()
+        .bounds(case)
+        .into_iter()
+        .find(|(_, side)| *side != good_side(case));
+    let odd = bound.and_then(|(commit, _)| failures_of(case, &commit).pop());
+    let own = bad_end_failures(case)
+        .pop()
+        .filter(|_| case.plan.compares_failures());
+    let Some((odd, own)) = odd
+        .zip(own)
+        .filter(|(odd, own)| !fail_alike(case, odd.commit(), own.commit()))
+    else {
+        return Ok(None);
+    };
+    let Some(odd_node) = case.range.node(odd.commit()) else {
+        return Ok(None);
+    };
+    let warning = Warning::DifferentFailure {
+        observation: odd.id,
+        bad_end: own.id,
+    };
+    let mut reference = own.commit();
+    for _ in 0..MOST_LOOKS {
+        let search = look(case, odd_node, reference, &warning)?;
+        if case.plan.direction == Direction::Breakage && reference == own.commit() {
+            follow_other_parent(case, search.tip, odd_node, own)?;
+        }
+        let nearest = search
+            .steps
+            .iter()
+            .rfind(|(_, side)| *side == good_side(case));
+        match nearest.map(|&(node, _)| &case.range.ids[node]) {
+            Some(other) if !fail_alike(case, other, odd.commit()) => reference = other,
+            _ => break,
+        }
+    }
+    Ok(more_failures(case, odd, own))
+}
+
+fn fail_alike(case: &Case, one: &CommitId, other: &CommitId) -> bool {
+    closest(case, &failures_of(case, one), &failures_of(case, other)) == Some(Likeness::Same)
+}
+
+/// Searches for the commit at which the failure of `odd` gives way to that of `reference`, which
+/// lies toward the bad end. If a commit on the way passes, the main search goes on from there.
+fn look<'a>(
+    case: &Case<'a>,
+    odd: Node,
+    reference: &CommitId,
+    warning: &Warning,
+) -> Check<Search<'a>> {
+    let range = case.range;
+    let good = good_side(case);
+    let mut search = Search::new(&range.graph);
+    search.excluded = range.nodes_of(&range.skipped);
+    search.mark(case.scope.tip, Side::New);
+    search.candidates.intersect_with(&case.scope.nodes);
+    if good == Side::Old {
+        search
+            .candidates
+            .intersect_with(&range.graph.descendants(only(case, odd)));
+    }
+    search.mark(odd, good);
+    range
+        .node(reference)
+        .into_iter()
+        .for_each(|node| search.mark(node, good.other()));
+
+    let side_in_look = |node: Node| {
+        let commit = &range.ids[node];
+        if failures_of(case, commit).is_empty() {
+            return match side_of(case, commit) {
+                Ok(Some(side)) if side == good => leave_out(
+                    Cut::Beyond {
+                        commit: commit.clone(),
+                        side,
+                    },
+                    warning.clone(),
+                ),
+                // A measurement has no failures to compare.
+                Ok(side) => Ok(Some(side)),
+                Err(_) => Ok(None),
+            };
+        }
+        Ok(Some(Some(if fail_alike(case, commit, reference) {
+            good.other()
+        } else {
+            good
+        })))
+    };
+    // The commits that have been tested already come for free.
+    let mut tested = range.nodes_of(case.marks().map(Observation::commit));
+    tested.intersect_with(&search.candidates);
+    for node in tested.ones().rev().filter(|&node| node != case.scope.tip) {
+        match side_in_look(node)? {
+            Some(Some(side)) => search.mark(node, side),
+            Some(None) => search.untestable.insert(node),
+            None => {}
+        }
+    }
+    let unknown = search.bisect(case.plan.jobs, side_in_look)?;
+    let wanted: Vec<_> = unknown
+        .iter()
+        .map(|&node| case.request(&range.ids[node], Purpose::Verify))
+        .collect();
+    if wanted.is_empty() {
+        Ok(search)
+    } else {
+        Err(Proof::Need(wanted))
+    }
+}
+
+/// `first` is the first commit after `odd` that fails just as the bad end does. If it is a merge
+/// that has that failure from another branch, the search goes on there.
+fn follow_other_parent(case: &Case, first: Node, odd: Node, own: &Observation) -> Check {
+    let range = case.range;
+    let after_odd = range.graph.descendants(only(case, odd));
+    for &parent in range
+        .graph
+        .parents(first)
+        .iter()
+        .filter(|&&parent| !after_odd[parent] && case.scope.nodes[parent])
+    {
+        let commit = &range.ids[parent];
+        if side_of(case, commit)? == Some(Side::New) && fail_alike(case, commit, own.commit()) {
+            return Err(Proof::Reopen(vec![Event::LeaveOut(Cut::Beyond {
+                commit: commit.clone(),
+                side: Side::New,
+            })]));
+        }
+    }
+    Ok(())
+}
+
+fn more_failures(case: &Case, odd: &Observation, own: &Observation) -> Option<Warning> {
+    let fewer = symptom(case, odd)?.failed_tests;
+    let tests: Vec<_> = symptom(case, own)?
+        .failed_tests
+        .difference(fewer)
+        .cloned()
+        .collect();
+    (!fewer.is_empty() && !tests.is_empty()).then_some(Warning::MoreFailures { tests })
+}

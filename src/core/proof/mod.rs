@@ -1,0 +1,314 @@
+//! Decides whether a suspect is the culprit. Nothing else can make a `Culprit`.
+//!
+//! `prove` keeps no state. It is called again after every probe, and goes through its checks from
+//! the top. Each check finds the runs that it needs in the log, or else asks for them with `?`.
+
+mod ancestry;
+mod boundary;
+mod failures;
+mod fresh;
+mod hidden;
+mod overlays;
+mod replay;
+mod surprise;
+mod turns;
+
+pub use turns::odds_in_turn;
+
+use super::choose::{Lead, Trial};
+use super::search::{Node, Nodes, Side};
+use super::{
+    Build, Case, Commit, CommitId, Cut, Event, Finding, Location, ObservationId, Obstacle, Output,
+    Purpose, Reason, Request, TreePath, Warning, candidates,
+};
+use replay::Replay;
+
+/// Where a search has led, with all that a proof needs to know from outside the log.
+pub struct Suspect {
+    pub lead: Lead,
+    /// The commits among which the search ended.
+    pub among: Nodes,
+    /// The first observation after the search.
+    pub since: ObservationId,
+    /// What the commands have written in the usual tree.
+    pub output: Output,
+    /// Of the commit that `lead` names, or else of the oldest one in the range.
+    pub facts: Facts,
+}
+
+/// What the searched space knows about a commit.
+#[derive(Clone)]
+pub struct Facts {
+    pub commit: Commit,
+    pub diffstat: String,
+    /// It is large, a merge or a submodule bump.
+    pub invites_explanation: bool,
+    /// A later commit that seems to take its change back.
+    pub undone_by: Option<CommitId>,
+    /// The files that it adds, and that the user's sparse checkout leaves out.
+    pub hidden_files: Vec<TreePath>,
+    /// A shallow clone lacks its parents.
+    pub is_shallow: bool,
+    /// What the user is told if it is the culprit.
+    pub warnings: Vec<Warning>,
+}
+
+impl Facts {
+    pub fn of(commit: Commit) -> Self {
+        Self {
+            commit,
+            diffstat: String::new(),
+            invites_explanation: false,
+            undone_by: None,
+            hidden_files: Vec::new(),
+            is_shallow: false,
+            warnings: Vec::new(),
+        }
+    }
+}
+
+pub enum Proof {
+    /// These probes are needed, the most urgent first.
+    Need(Vec<Request>),
+    Holds(Box<Culprit>),
+    /// The search goes on, once these events are in the log.
+    Reopen(Vec<Event>),
+    Stuck(NoAnswer),
+}
+
+pub struct NoAnswer {
+    pub reason: Reason,
+    /// They come oldest first.
+    pub candidates: Vec<CommitId>,
+}
+
+impl NoAnswer {
+    /// Has the candidates that the marks leave.
+    pub fn new(reason: Reason, case: &Case) -> Self {
+        Self {
+            reason,
+            candidates: candidates(case),
+        }
+    }
+}
+
+/// Why a commit is taken to be on its side.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Basis {
+    Seen(ObservationId),
+    /// It is a trusted end, or the ancestor of a commit on the old side. Only `--confirm 0`, which
+    /// is the default of `--ask`, allows this.
+    Presumed,
+}
+
+/// A commit on the new side, beside a real parent on the old side.
+#[derive(Clone)]
+pub struct Culprit {
+    facts: Facts,
+    own: Basis,
+    parent: (CommitId, Basis),
+}
+
+impl Culprit {
+    pub fn commit(&self) -> &Commit {
+        &self.facts.commit
+    }
+
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    /// The parent and the culprit, each with the run that shows its side.
+    pub fn witnesses(&self) -> [(&CommitId, Basis); 2] {
+        [
+            (&self.parent.0, self.parent.1),
+            (&self.commit().sha, self.own),
+        ]
+    }
+}
+
+/// `Ok` if a check has no objection, so that the next one can be made.
+type Check<T = ()> = Result<T, Proof>;
+
+fn stuck<T>(case: &Case, reason: Reason) -> Check<T> {
+    Err(Proof::Stuck(NoAnswer::new(reason, case)))
+}
+
+/// For an ending after which no verdict can be taken at its word.
+fn stuck_anywhere<T>(case: &Case, reason: Reason) -> Check<T> {
+    let mut candidates = case.range.ids.clone();
+    candidates.retain(|_| !case.range.seeks_old_end());
+    Err(Proof::Stuck(NoAnswer { reason, candidates }))
+}
+
+fn leave_out<T>(cut: Cut, warning: Warning) -> Check<T> {
+    Err(Proof::Reopen(vec![
+        Event::Warning(warning),
+        Event::LeaveOut(cut),
+    ]))
+}
+
+pub fn prove(case: &Case, suspect: &Suspect) -> Proof {
+    match check(case, suspect) {
+        Ok(culprit) => Proof::Holds(Box::new(culprit)),
+        Err(other) => other,
+    }
+}
+
+fn check(case: &Case, suspect: &Suspect) -> Check<Culprit> {
+    let node = match suspect.lead {
+        Lead::OlderThan(base) => return older_than(case, suspect, base),
+        Lead::Unchanged => return stuck(case, Reason::NoChange),
+        Lead::WrongEnd(end) => return wrong_end(case, suspect, end),
+        Lead::BuildsDiffer(run) => return surprise::builds_differ(case, suspect, run),
+        Lead::Hidden => None,
+        Lead::Suspect(node) => Some(node),
+    };
+    // The proof's own runs may have given the search more to do.
+    if case.judge().believes_one_run() && case.search().candidates != suspect.among {
+        return Err(Proof::Reopen(Vec::new()));
+    }
+    ancestry::leave_out_imported(case, suspect)?;
+    let more_failures = failures::compare_with_bad_end(case)?;
+    if case.range.seeks_old_end() {
+        return never_good(case, suspect);
+    }
+    let Some(node) = node else {
+        return hidden::conclude(case, suspect);
+    };
+    let mut facts = suspect.facts.clone();
+    facts.warnings.extend(more_failures);
+    facts.warnings.extend(share_of_change(case, &facts.commit)?);
+    ancestry::check_not_undone(case, suspect, node)?;
+    let parents = boundary::confirm(case, suspect, node)?;
+    facts
+        .warnings
+        .extend(overlays::rule_out(case, suspect, &parents)?);
+    check_sparse_checkout(case, suspect, &parents[0])?;
+    Ok(Culprit {
+        own: basis(case, &facts.commit.sha, Side::New)?,
+        parent: (parents[0].clone(), basis(case, &parents[0], Side::Old)?),
+        facts,
+    })
+}
+
+fn basis(case: &Case, commit: &CommitId, side: Side) -> Check<Basis> {
+    match boundary::runs(case, commit).rfind(|run| case.side(run) == Some(side)) {
+        Some(run) => Ok(Basis::Seen(run.id)),
+        None if case.plan.confirmations == 0 => Ok(Basis::Presumed),
+        None => stuck(case, Reason::HiddenByUntestable),
+    }
+}
+
+fn older_than<T>(case: &Case, suspect: &Suspect, base: ObservationId) -> Check<T> {
+    let base = case.log.get(base);
+    fresh::retest(&mut Replay::new(case, suspect), base.commit(), Side::Old)?;
+    Err(Proof::Stuck(NoAnswer {
+        reason: Reason::BadMergeBase(base.id),
+        candidates: Vec::new(),
+    }))
+}
+
+fn wrong_end<T>(case: &Case, suspect: &Suspect, end: ObservationId) -> Check<T> {
+    let end = case.log.get(end);
+    let may_be_stale = matches!(
+        case.finding(end),
+        Finding::Pass | Finding::Fail(_) | Finding::Untestable(Obstacle::Build)
+    );
+    if may_be_stale && case.judge().believes_one_run() {
+        let side = if *end.commit() == case.range.ends.new {
+            Side::New
+        } else {
+            Side::Old
+        };
+        fresh::retest(&mut Replay::new(case, suspect), end.commit(), side)?;
+    }
+    stuck_anywhere(case, Reason::BadEndpoint(end.id))
+}
+
+fn never_good<T>(case: &Case, suspect: &Suspect) -> Check<T> {
+    let bad = case
+        .judge()
+        .bounds(case)
+        .into_iter()
+        .find(|(_, side)| *side == Side::New);
+    let oldest = bad.map_or_else(|| case.range.ends.new.clone(), |(commit, _)| commit);
+    fresh::retest(&mut Replay::new(case, suspect), &oldest, Side::Old)?;
+    let is_shallow = suspect.facts.is_shallow;
+    stuck(case, Reason::NeverGood { oldest, is_shallow })
+}
+
+/// A measurement can change in several steps, or in none.
+fn share_of_change(case: &Case, suspect: &Commit) -> Check<Option<Warning>> {
+    let share = case.estimate.and_then(|estimate| estimate.share());
+    let Some((share, rest)) = share.filter(|(share, _)| share.value < 0.75 && share.high < 1.0)
+    else {
+        return Ok(None);
+    };
+    let commit = suspect.sha.clone();
+    if share.value < 0.25 && share.high < 0.6 {
+        return stuck_anywhere(
+            case,
+            Reason::GradualChange {
+                suspect: commit,
+                share: share.value,
+            },
+        );
+    }
+    Ok(Some(Warning::PartialChange {
+        culprit: commit,
+        share: share.value,
+        older: suspect
+            .parents
+            .first()
+            .filter(|_| rest == Side::Old)
+            .cloned(),
+    }))
+}
+
+/// A commit that moves code out of a sparse checkout fails there, and only there. So a suspect
+/// that adds files outside it is tested with every file.
+fn check_sparse_checkout(case: &Case, suspect: &Suspect, parent: &CommitId) -> Check {
+    let Facts {
+        commit,
+        hidden_files,
+        ..
+    } = &suspect.facts;
+    if hidden_files.is_empty() {
+        return Ok(());
+    }
+    let mut replay = Replay::new(case, suspect);
+    for (tested, side) in [(parent, Side::Old), (&commit.sha, Side::New)] {
+        let request = case
+            .request(tested, Purpose::Control)
+            .at(Location::Full, Build::Reuse);
+        if replay.test(request)?.side != Some(side) {
+            let reason = Reason::SparseCheckout {
+                suspect: commit.clone(),
+                hidden: hidden_files.clone(),
+            };
+            return stuck_anywhere(case, reason);
+        }
+    }
+    Ok(())
+}
+
+/// The side of `commit`, from the runs that the log has of it or else from new ones.
+fn side_of(case: &Case, commit: &CommitId) -> Check<Option<Side>> {
+    let trial = Trial::reusing(case.request(commit, Purpose::Verify));
+    match trial.result(case) {
+        Some(tested) => Ok(tested.side),
+        None => Err(Proof::Need(vec![trial.request])),
+    }
+}
+
+/// The side on which the test passes.
+fn good_side(case: &Case) -> Side {
+    case.plan.direction.bad_side().other()
+}
+
+fn only(case: &Case, node: Node) -> Nodes {
+    let mut nodes = case.range.graph.none();
+    nodes.insert(node);
+    nodes
+}

@@ -1,0 +1,56 @@
+//! Commits with the same tree need one probe between them.
+
+use std::collections::HashMap;
+
+use super::{Case, Place};
+use crate::core::search::{Search, Side};
+
+/// The search, with each verdict lent to the commits that have the same tree.
+///
+/// Nothing is lent once two such commits have disagreed: then the test looks at more than the
+/// files.
+pub fn search_with_same_trees<'a>(case: &Case<'a>) -> Search<'a> {
+    let mut search = case.search();
+    let plan = &case.plan;
+    let range = &case.range;
+    let tests_the_tree = !matches!(plan.place, Place::NoCheckout { .. })
+        && plan.fixups.iter().all(|fixup| fixup.when.is_none());
+    if !tests_the_tree || range.same_tree.is_empty() {
+        return search;
+    }
+    let mut sides = HashMap::new();
+    for mark in case.marks() {
+        let Some(&tree) = range.same_tree.get(mark.commit()) else {
+            continue;
+        };
+        let side = case.side(mark);
+        if sides
+            .insert(tree, side)
+            .is_some_and(|earlier| earlier.is_some() && earlier != side)
+        {
+            return search;
+        }
+    }
+    let lent = search
+        .candidates
+        .ones()
+        .filter_map(|node| Some((node, *sides.get(range.same_tree.get(&range.ids[node])?)?)));
+    let lent: Vec<_> = lent.collect();
+    let on = |wanted| {
+        lent.iter()
+            .filter(move |(_, side)| *side == wanted)
+            .map(|(node, _)| *node)
+    };
+    search.untestable.extend(on(None));
+    // In this order, few of the marks narrow anything.
+    for (node, side) in on(Some(Side::Old))
+        .rev()
+        .map(|node| (node, Side::Old))
+        .chain(on(Some(Side::New)).map(|node| (node, Side::New)))
+    {
+        if search.candidates[node] {
+            search.mark(node, side);
+        }
+    }
+    search
+}

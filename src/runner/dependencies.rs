@@ -1,0 +1,49 @@
+//! Warns when the culprit was tested with another commit's dependencies.
+
+use super::Repository;
+use crate::core::{CommitId, Place, Plan, TreePath, Warning, is_install_command, is_lock_file};
+
+pub fn warning(plan: &Plan, repository: &Repository, culprit: &CommitId) -> Option<Warning> {
+    let installs = plan.install.is_some() || matches!(plan.place, Place::NoCheckout { .. });
+    let start = repository.start.as_ref().filter(|_| !installs)?;
+    // In a partial clone the trees may be out of reach. The answer stands without them.
+    let changes = repository
+        .git
+        .changes(&culprit.tree(), &start.tree())
+        .ok()?;
+    let paths = changes.into_iter().map(|change| change.path);
+    let files: Vec<_> = paths
+        .filter(|path| is_lock_file(path) && is_used(plan, path) && !plan.inputs.covers(path))
+        .collect();
+    (!files.is_empty() && !installs_by_itself(plan))
+        .then_some(Warning::DependenciesDiffer { files })
+}
+
+/// Whether it lies where the commands run, above that, or in a directory that they name.
+fn is_used(plan: &Plan, file: &TreePath) -> bool {
+    let file = file.to_relative();
+    let Some(dir) = file
+        .ancestors()
+        .skip(1)
+        .find(|dir| !dir.ends_with("requirements"))
+    else {
+        return false;
+    };
+    plan.directory.to_relative().starts_with(dir)
+        || plan
+            .steps
+            .scripts()
+            .any(|script| script.contains(&*dir.to_string_lossy()))
+}
+
+fn installs_by_itself(plan: &Plan) -> bool {
+    let runs_in_its_own = |script: &str| {
+        script.contains("uv run")
+            || script
+                .split([' ', '/'])
+                .any(|word| ["tox", "nox"].contains(&word))
+    };
+    plan.steps
+        .scripts()
+        .any(|script| is_install_command(script) || runs_in_its_own(script))
+}

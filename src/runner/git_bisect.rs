@@ -1,0 +1,158 @@
+//! `git bisect run` runs every exact search of commits.
+//!
+//! Git asks about a commit, and gets an answer as soon as the verdicts imply one. In a plain search
+//! that commit is simply tested. Otherwise the planner first tests commits that settle git's
+//! questions more cheaply. Git's conclusion is thus an independent check of ours.
+
+use anyhow::{Result, ensure};
+
+use super::Repository;
+use crate::core::choose::{Chooser, Lead, Planner, Slots, Step};
+use crate::core::search::{Nodes, Search};
+use crate::core::{Case, CommitId, Purpose, guided, search_with_same_trees};
+use crate::git::Git;
+use crate::git::bisect::{Answer, BisectRun, Start};
+
+/// Git walks the ancestry anew for each merge. At this many commits times merges, a step takes it
+/// about a second.
+const GITS_LIMIT: usize = 20_000_000;
+
+pub struct GitBisect<'a> {
+    /// `None` where git cannot serve, and once it has ended.
+    git: Option<&'a Git>,
+    session: Option<Session>,
+}
+
+struct Session {
+    run: BisectRun,
+    /// `None` once git has reached its conclusion.
+    question: Option<CommitId>,
+    /// The candidates that git's answers so far were worked out from.
+    candidates: Nodes,
+    /// Whether git has chosen every probe, and so knows all that we do.
+    is_leading: bool,
+}
+
+impl<'a> GitBisect<'a> {
+    /// Git starts no bisect where HEAD has no commit, as in some bare repositories.
+    pub fn new(repository: &'a Repository) -> Self {
+        let can_serve = repository.start.is_some() && !repository.first_tree.bisect_may_run_hook();
+        Self {
+            git: can_serve.then_some(&repository.first_tree),
+            session: None,
+        }
+    }
+}
+
+impl Session {
+    /// Returns `None` while git has nothing to ask, or would be too slow.
+    fn start(git: &Git, case: &Case, search: &Search) -> Result<Option<Self>> {
+        let (plan, range) = (case.plan, case.range);
+        let mut between = range.graph.descendants(search.candidates.clone());
+        between.intersect_with(&range.graph.ancestors(search.tip));
+        let merges = between
+            .ones()
+            .filter(|&node| range.graph.parents(node).len() > 1)
+            .count();
+        // With these as the old commits, git has no need to stop and ask about a merge base.
+        let old: Vec<_> = range.parents_of(&between).into_iter().cloned().collect();
+        if search.remaining() == 1 || old.is_empty() || between.count_ones(..) * merges > GITS_LIMIT
+        {
+            return Ok(None);
+        }
+        // A search that starts again finds git's state from the last time.
+        git.end_bisect()?;
+        git.start_bisect(&Start {
+            new: &range.ids[search.tip],
+            old: &old,
+            term_old: &plan.terms.old,
+            term_new: &plan.terms.new,
+            first_parent: plan.first_parent,
+        })?;
+        let mut run = git.run_bisect()?;
+        Ok(Some(Self {
+            question: run.question()?,
+            run,
+            candidates: search.candidates.clone(),
+            is_leading: between == search.candidates,
+        }))
+    }
+
+    /// A commit is new if it contains every candidate, and old if it contains none.
+    fn answer_what_is_known(&mut self, case: &Case, search: &Search) -> Result<()> {
+        self.candidates = search.candidates.clone();
+        while let Some(commit) = &self.question {
+            let range = case.range;
+            let ancestors = range.node(commit).map(|node| range.graph.ancestors(node));
+            self.run.answer(match ancestors {
+                Some(ancestors) if ancestors[search.tip] => Answer::New,
+                Some(ancestors) if !ancestors.is_disjoint(&search.candidates) => return Ok(()),
+                _ => Answer::Old,
+            })?;
+            self.question = self.run.question()?;
+        }
+        Ok(())
+    }
+
+    /// Git's own choice, where the planner knows no better.
+    fn own_choice(&mut self, case: &Case) -> Option<&CommitId> {
+        let search = guided(case, search_with_same_trees(case));
+        let node = self
+            .question
+            .as_ref()
+            .and_then(|commit| case.range.node(commit));
+        self.is_leading &= case.plan.jobs == 1
+            && search.guide.is_none()
+            && search.focus.is_none()
+            && search.candidates == self.candidates
+            && search.untestable.is_disjoint(&search.candidates)
+            && node.is_some_and(|node| search.is_open(node));
+        self.question.as_ref().filter(|_| self.is_leading)
+    }
+
+    /// Where only untestable commits are left, git is told to skip the one that it asks about.
+    fn end(mut self, git: &Git, case: &Case, lead: Lead) -> Result<()> {
+        let Lead::Suspect(node) = lead else {
+            return self
+                .question
+                .map_or(Ok(()), |_| self.run.answer(Answer::Skip));
+        };
+        self.run.finish()?;
+        ensure!(
+            git.bisect_bound(&case.plan.terms.new)?.as_ref() == Some(&case.range.ids[node]),
+            "git's refs disagree with the verdicts; something else has used `git bisect` here"
+        );
+        Ok(())
+    }
+}
+
+impl Chooser for GitBisect<'_> {
+    type Output = Lead;
+
+    fn next(&mut self, case: &Case, slots: &Slots) -> Result<Step<Lead>> {
+        let Some(git) = self.git else {
+            return Planner.next(case, slots);
+        };
+        let search = case.search();
+        // If a verdict has been revised, git's answers no longer hold.
+        self.session
+            .take_if(|session| !search.candidates.is_subset(&session.candidates));
+        if self.session.is_none() {
+            self.session = Session::start(git, case, &search)?;
+        }
+        if let Some(session) = &mut self.session {
+            session.answer_what_is_known(case, &search)?;
+            if let Some(commit) = session.own_choice(case) {
+                return Ok(Step::Test(vec![case.request(commit, Purpose::Search)]));
+            }
+        }
+        let step = Planner.next(case, slots)?;
+        if let Step::Done(lead) = step
+            && let Some(session) = self.session.take()
+        {
+            self.git = None;
+            session.end(git, case, lead)?;
+        }
+        Ok(step)
+    }
+}

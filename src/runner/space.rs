@@ -1,0 +1,121 @@
+//! What is searched: the commits of a repository, or a list of values.
+
+use anyhow::Result;
+
+use super::{dependencies, undoing};
+use crate::core::proof::Facts;
+use crate::core::{Case, Commit, CommitId, Ends, Place, Plan, Range, TreePath, Warning};
+use crate::git::{self, Extent, Git, range};
+
+pub trait Space {
+    fn range(&self, plan: &Plan, ends: Ends) -> Result<Range>;
+
+    fn describe(&self, id: &CommitId) -> Result<Commit>;
+
+    /// What a proof needs to know about a suspect.
+    fn examine(&self, _: &Case, id: &CommitId) -> Result<Facts> {
+        self.describe(id).map(Facts::of)
+    }
+
+    /// Clues, `git bisect run` and `--explain` need one.
+    fn repository(&self) -> Option<&Repository> {
+        None
+    }
+}
+
+/// Each value takes the place of a commit, whose parent is the value before it.
+pub struct Values(pub Vec<CommitId>);
+
+impl Space for Values {
+    fn range(&self, _: &Plan, _: Ends) -> Result<Range> {
+        Ok(Range::of_values(&self.0))
+    }
+
+    fn describe(&self, id: &CommitId) -> Result<Commit> {
+        let before = self.0.windows(2).filter(|pair| pair[1] == *id);
+        Ok(Commit {
+            sha: id.clone(),
+            subject: String::new(),
+            author: String::new(),
+            author_date: String::new(),
+            parents: before.map(|pair| pair[0].clone()).collect(),
+        })
+    }
+}
+
+pub struct Repository {
+    pub git: Git,
+    /// Where git bisects. If that is a worktree, the state is out of the user's way.
+    pub first_tree: Git,
+    /// What the user had checked out, and has installed dependencies for.
+    pub start: Option<CommitId>,
+}
+
+impl Space for Repository {
+    fn range(&self, plan: &Plan, ends: Ends) -> Result<Range> {
+        range::read(&self.git, plan, ends)
+    }
+
+    fn describe(&self, id: &CommitId) -> Result<Commit> {
+        self.git.describe(id)
+    }
+
+    fn examine(&self, case: &Case, id: &CommitId) -> Result<Facts> {
+        let git = &self.git;
+        let commit = git.describe(id)?;
+        let Some(parent) = commit.parents.first().map(CommitId::tree) else {
+            let is_shallow = git.shallow_commits().contains(id);
+            return Ok(Facts {
+                is_shallow,
+                ..Facts::of(commit)
+            });
+        };
+        // In a partial clone the files may be out of reach. The answer stands without them.
+        let (diffstat, extent) = git::both(
+            || git.diffstat(&parent, &id.tree()),
+            || git.extent(&parent, &id.tree()),
+        );
+        let changes_nothing = extent.as_ref().is_ok_and(|extent| extent.files == 0);
+        let same_tree = changes_nothing.then(|| Warning::SameTree {
+            culprit: id.clone(),
+        });
+        let Extent {
+            files,
+            lines,
+            moves_submodule,
+        } = extent.unwrap_or_default();
+        Ok(Facts {
+            diffstat: diffstat.unwrap_or_default(),
+            invites_explanation: files >= 4
+                || lines >= 40
+                || moves_submodule
+                || commit.parents.len() > 1,
+            undone_by: undoing::find(case, git, &commit)?,
+            hidden_files: self.hidden_files(case.plan, &commit)?,
+            is_shallow: false,
+            warnings: dependencies::warning(case.plan, self, id)
+                .into_iter()
+                .chain(same_tree)
+                .collect(),
+            commit,
+        })
+    }
+
+    fn repository(&self) -> Option<&Repository> {
+        Some(self)
+    }
+}
+
+impl Repository {
+    /// The files that `commit` adds outside the user's sparse checkout.
+    fn hidden_files(&self, plan: &Plan, commit: &Commit) -> Result<Vec<TreePath>> {
+        if plan.place != Place::UsersTree || !self.git.is_sparse()? {
+            return Ok(Vec::new());
+        }
+        let mut added = self
+            .git
+            .changes(&commit.parents[0].tree(), &commit.sha.tree())?;
+        added.retain(|change| change.old.is_none());
+        self.git.outside_sparse_checkout(&added)
+    }
+}

@@ -1,0 +1,53 @@
+//! Reads the commits after a suspect, for one that takes its change back.
+
+use anyhow::Result;
+
+use crate::core::{Case, Commit, CommitId};
+use crate::git::Git;
+
+/// Only this many of the commits after the suspect are read, and only this many of its files.
+const MOST_COMMITS: usize = 5000;
+const MOST_FILES: usize = 50;
+
+/// The newest commit that undoes all of the suspect's change, alone or along with other work.
+pub fn find(case: &Case, git: &Git, suspect: &Commit) -> Result<Option<CommitId>> {
+    let range = case.range;
+    if case.plan.confirmations == 0 {
+        return Ok(None);
+    }
+    // In a partial clone, reading those commits would fetch their files.
+    let (Some(parent), false) = (suspect.parents.first(), git.is_partial()?) else {
+        return Ok(None);
+    };
+    let changes = git.changes(&parent.tree(), &suspect.sha.tree())?;
+    let paths: Vec<_> = changes
+        .into_iter()
+        .take(MOST_FILES)
+        .map(|change| change.path)
+        .collect();
+    let mut later = range.descendants_of(std::slice::from_ref(&suspect.sha));
+    later.intersect_with(&case.scope.nodes);
+    let with_parent = |node: usize| match range.graph.parents(node) {
+        [parent] if node != case.scope.tip => Some([&range.ids[node], &range.ids[*parent]]),
+        _ => None,
+    };
+    let mut pairs = vec![[&suspect.sha, parent]];
+    pairs.extend(
+        later
+            .ones()
+            .skip(1)
+            .take(MOST_COMMITS)
+            .filter_map(with_parent),
+    );
+    if paths.is_empty() || pairs.len() == 1 {
+        return Ok(None);
+    }
+    let edits = git.line_edits(&pairs, &paths)?;
+    let [(_, own), others @ ..] = &edits[..] else {
+        return Ok(None);
+    };
+    Ok(others
+        .iter()
+        .rfind(|(_, other)| other.undoes(own))
+        .map(|(commit, _)| commit.clone()))
+}
