@@ -4,27 +4,29 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::core::{Diagnostic, Place, Plan, Range};
+use crate::core::{Diagnostic, ErrorCode, Place, Plan, Range};
 use crate::git::{self, Git};
 use crate::guard::tree::TreeStatus;
-use crate::sys::process;
+use crate::sys::{process, text};
 
 const OLDEST_GIT: (u32, u32) = (2, 30);
 
 pub fn tools() -> Result<()> {
-    ensure!(which::which("git").is_ok(), Diagnostic::MissingTool("git"));
-    ensure!(
-        process::script::shell().is_ok(),
-        Diagnostic::MissingTool("sh")
-    );
+    let missing = |tool: &str| {
+        ErrorCode::MissingTool.because(
+            format!("{tool} is not on PATH"),
+            format!("install {tool}, or add it to PATH"),
+        )
+    };
+    ensure!(which::which("git").is_ok(), missing("git"));
+    ensure!(process::script::shell().is_ok(), missing("sh"));
     let found = git::version()?;
-    ensure!(
-        found >= OLDEST_GIT,
-        Diagnostic::OldGit {
-            found,
-            needed: OLDEST_GIT
-        }
-    );
+    if found < OLDEST_GIT {
+        bail!(ErrorCode::MissingTool.because(
+            format!("git {}.{} is too old", found.0, found.1),
+            format!("install git {}.{} or later", OLDEST_GIT.0, OLDEST_GIT.1)
+        ));
+    }
     Ok(())
 }
 
@@ -42,12 +44,18 @@ pub fn repository(dir: Option<&Path>) -> Result<(Git, PathBuf)> {
     };
     find().map_err(|error| {
         let dir = std::path::absolute(typed).unwrap_or(typed.to_owned());
-        Diagnostic::NotARepository {
-            dir,
-            cause: format!("{error:#}"),
-        }
-        .into()
+        not_a_repository(&dir, &format!("{error:#}")).into()
     })
+}
+
+pub fn not_a_repository(dir: &Path, cause: &str) -> Diagnostic {
+    ErrorCode::NotARepository.because(
+        format!(
+            "{} is not in a git working tree or bare repository: {cause}",
+            dir.display()
+        ),
+        "go to the repository first, or name it with --dir DIR",
+    )
 }
 
 /// Checks that the search may use the user's tree. Returns its status if commits will be put there.
@@ -55,12 +63,23 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
     if matches!(plan.place, Place::Worktrees { .. }) {
         return Ok(None);
     }
-    ensure!(!git.is_bisecting(), Diagnostic::OpenBisect);
+    if git.is_bisecting() {
+        bail!(ErrorCode::OperationInProgress.because(
+            "a git bisect is already open here",
+            "finish it, or end it with `git bisect reset`"
+        ));
+    }
     if plan.place != Place::UsersTree {
         return Ok(None);
     }
     if let Some(command) = git.operation_in_progress()? {
-        bail!(Diagnostic::OperationInProgress { command });
+        bail!(ErrorCode::OperationInProgress.because(
+            format!("a git {command} is in progress"),
+            format!(
+                "finish it with `git {command} --continue`, or give it up with \
+                 `git {command} --abort`"
+            )
+        ));
     }
     let mut status = TreeStatus::of(git)?;
     status
@@ -72,12 +91,16 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
         .0
         .retain(|path| !plan.outputs.covers(path));
     status.initial.outputs = plan.outputs.clone();
-    ensure!(
-        status.dirty.is_empty(),
-        Diagnostic::DirtyTree {
-            paths: status.dirty
-        }
-    );
+    if !status.dirty.is_empty() {
+        bail!(ErrorCode::DirtyTree.because(
+            format!(
+                "the working tree has changes that a checkout could destroy:{}",
+                text::listing(&status.dirty)
+            ),
+            "add --carry PATH for those that the test needs, or --worktree to search\n      \
+             elsewhere, or put them away with `git stash --include-untracked`"
+        ));
+    }
     Ok(Some(status))
 }
 
@@ -91,7 +114,12 @@ pub fn install_files(git: &Git, plan: &Plan, range: &Range) -> Result<()> {
                     .entries_at(&end.tree(), std::slice::from_ref(path))?
                     .is_empty();
         }
-        ensure!(is_known, Diagnostic::UnknownInstallFile(path.clone()));
+        if !is_known {
+            bail!(ErrorCode::Usage.because(
+                format!("neither end of the range has ./{path}"),
+                "check the path after --install-when"
+            ));
+        }
     }
     Ok(())
 }

@@ -71,12 +71,11 @@ fn imports_go_only_downward() {
 #[test]
 fn each_kind_of_work_stays_in_its_layer() {
     type IsAllowed = fn(&str) -> bool;
-    let rules: [(&str, IsAllowed); 4] = [
+    let rules: [(&str, IsAllowed); 3] = [
         (r"std::(fs|process|io|env)\b", |module| {
             rank(module) > rank("core")
         }),
         (r#"Command::new\("git"\)"#, |module| module == "git"),
-        (r"\.because\(", |module| rank(module) >= rank("cli")),
         (r"\b(e?println!|anstream::std)", |module| module == "report"),
     ];
     for (pattern, is_allowed) in rules {

@@ -14,15 +14,15 @@ use clap::CommandFactory;
 use crate::cli::Cli;
 use crate::core::Diagnostic;
 use crate::probe::launcher;
-use crate::report::{self, console};
+use crate::report::console;
 use crate::sys::process::watchdog;
 use session::Session;
 
 pub fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
-        let diagnostic = Diagnostic::from_error(error, |cause| Diagnostic::Failed { cause });
-        console::error(&report::describe(&diagnostic));
-        diagnostic.code().outcome().exit_code().into()
+        let diagnostic = Diagnostic::from_error(error, Diagnostic::failed);
+        console::error(&diagnostic);
+        diagnostic.code.outcome().exit_code().into()
     })
 }
 

@@ -100,10 +100,7 @@ impl Session {
         let mut ready = match self.prepare(flags.clone(), resume) {
             Ok(ready) => ready,
             Err(error) => {
-                return self.refuse(
-                    diagnose(error, |cause| Diagnostic::Preflight { cause }),
-                    &flags,
-                );
+                return self.refuse(diagnose(error, Diagnostic::preflight), &flags);
             }
         };
         let concluded = catch_unwind(AssertUnwindSafe(|| self.work(&mut ready)));
@@ -113,7 +110,7 @@ impl Session {
         } = ready;
         let unrestored = guard.restore(OWED_COMMANDS).err();
         let conclusion = concluded.unwrap_or_else(|error| {
-            let reason = Reason::Error(diagnose(error, |cause| Diagnostic::Failed { cause }));
+            let reason = Reason::Error(diagnose(error, Diagnostic::failed));
             Conclusion::no_answer(reason, journal.evidence())
         });
         self.reporter
@@ -132,14 +129,14 @@ impl Session {
         };
         let failure = restore()
             .err()
-            .map(|error| Diagnostic::from_error(error, |cause| Diagnostic::Preflight { cause }));
+            .map(|error| Diagnostic::from_error(error, Diagnostic::preflight));
         self.reporter
             .end_without_search(failure.as_ref(), failure.is_none())
     }
 
     /// An earlier run's report must not pass for this one's, but a live run's is left to it.
     fn refuse(mut self, diagnostic: Diagnostic, flags: &Options) -> Outcome {
-        if self.reporter.destinations.is_empty() && diagnostic.code() != ErrorCode::Locked {
+        if self.reporter.destinations.is_empty() && diagnostic.code != ErrorCode::Locked {
             let files = flags.report.iter().flat_map(std::path::absolute);
             self.reporter.destinations = files.flat_map(|file| Destination::new(&file)).collect();
         }
@@ -225,7 +222,10 @@ impl Session {
         }
         ensure!(
             !resume || flags.cmd.is_some() || flags.ask || flags.recipe.is_some(),
-            Diagnostic::NothingToResume
+            ErrorCode::NothingToResume.because(
+                "there is no run to resume here",
+                "start a search with --cmd CMD"
+            )
         );
 
         let plan = cli::plan(&self.add_recipe(&flags, &site)?, &site, start_dir.clone())?;
@@ -233,10 +233,10 @@ impl Session {
             _ if plan.searches_values() => (None, range::values::range(&plan.values)),
             Site::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
                 .map(|(commits, range)| (Some(commits), range))?,
-            Site::Outside { dir, .. } => bail!(Diagnostic::NotARepository {
-                dir: dir.clone(),
-                cause: "only --values can do without".into()
-            }),
+            Site::Outside { dir, .. } => bail!(preflight::not_a_repository(
+                dir,
+                "only --values can do without"
+            )),
         };
         signals::check()?;
 
@@ -379,6 +379,6 @@ fn diagnose(error: anyhow::Error, unforeseen: fn(String) -> Diagnostic) -> Diagn
     let diagnostic = Diagnostic::from_error(error, unforeseen);
     signals::check()
         .err()
-        .filter(|_| diagnostic.code() != ErrorCode::NotRestored)
+        .filter(|_| diagnostic.code != ErrorCode::NotRestored)
         .unwrap_or(diagnostic)
 }

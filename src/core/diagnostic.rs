@@ -1,165 +1,45 @@
-//! Every way in which a run can end without an answer, as data. `report` puts them into words.
-
-use std::path::PathBuf;
+//! The refusals and failures with which a run can end, and their codes.
 
 use serde::Serialize;
 
-use super::{Carry, CommitId, Direction, Termination, TreePath};
-
-/// A refusal or a failure, which can be told without the evidence.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("{}", self.code().meaning())]
-pub enum Diagnostic {
-    /// From the layer that has the words: a mistake in the flags, the recipe or a report's path.
-    Worded(Message),
-    MissingTool(&'static str),
-    OldGit {
-        found: (u32, u32),
-        needed: (u32, u32),
-    },
-    NotARepository {
-        dir: PathBuf,
-        cause: String,
-    },
-    Locked {
-        root: PathBuf,
-        /// What stands for the lock on a file system without locks.
-        owner_file: Option<PathBuf>,
-    },
-    Unrestored,
-    OpenBisect,
-    OperationInProgress {
-        command: &'static str,
-    },
-    DirtyTree {
-        paths: Vec<TreePath>,
-    },
-    NothingToResume,
-    DamagedJournal {
-        file: PathBuf,
-        line: usize,
-        cause: String,
-    },
-    NewerJournal {
-        file: PathBuf,
-        line: usize,
-        version: u64,
-    },
-    BadRevision {
-        revision: String,
-        cause: Option<MissingRevision>,
-    },
-    DateTooEarly {
-        date: String,
-        first: String,
-        is_shallow: bool,
-    },
-    ShallowHistory {
-        oldest: CommitId,
-    },
-    SameEnds(CommitId),
-    SwappedEnds(Direction),
-    UnrelatedEnds,
-    NoMatchingPaths(Vec<String>),
-    NothingToCarry(Carry),
-    UnknownInstallFile(TreePath),
-    EditableInstall {
-        file: PathBuf,
-    },
-    SharedEnvironment {
-        site: PathBuf,
-    },
-    LinkIntoMainTree {
-        link: PathBuf,
-        target: TreePath,
-    },
-    EmptyReplacement(PathBuf),
-    BadPatch {
-        file: PathBuf,
-        cause: String,
-    },
-    PatchOutsideTree {
-        file: PathBuf,
-        path: TreePath,
-    },
-    Preflight {
-        cause: String,
-    },
-    LauncherFailed {
-        termination: Termination,
-        commit: CommitId,
-        log: PathBuf,
-    },
-    /// Stdout could not be written.
-    ResultLost {
-        cause: String,
-    },
-    Failed {
-        cause: String,
-    },
-    NotRestored {
-        cause: String,
-        start: Option<String>,
-        dir: PathBuf,
-    },
-    Interrupted,
-    /// The person who was asked has quit.
-    Quit,
-}
-
-/// The likeliest reason why a name is no commit.
-#[derive(Debug, Clone)]
-pub enum MissingRevision {
-    IsPath,
-    OnRemote(String),
-    Shallow,
+/// A refusal or a failure. The code that detects the cause also words it.
+#[derive(Debug, Clone, Serialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Diagnostic {
+    pub code: ErrorCode,
+    /// What happened.
+    pub message: String,
+    /// What to type next.
+    pub hint: String,
 }
 
 impl Diagnostic {
-    pub fn code(&self) -> ErrorCode {
-        match self {
-            Self::Worded(message) => message.code,
-            Self::MissingTool(_) | Self::OldGit { .. } => ErrorCode::MissingTool,
-            Self::NotARepository { .. } => ErrorCode::NotARepository,
-            Self::Locked { .. } => ErrorCode::Locked,
-            Self::Unrestored => ErrorCode::Unrestored,
-            Self::OpenBisect | Self::OperationInProgress { .. } => ErrorCode::OperationInProgress,
-            Self::DirtyTree { .. } => ErrorCode::DirtyTree,
-            Self::NothingToResume => ErrorCode::NothingToResume,
-            Self::DamagedJournal { .. } | Self::NewerJournal { .. } => ErrorCode::BadJournal,
-            Self::BadRevision { .. } | Self::DateTooEarly { .. } => ErrorCode::BadRevision,
-            Self::ShallowHistory { .. } => ErrorCode::ShallowHistory,
-            Self::SameEnds(_) | Self::SwappedEnds(_) | Self::UnrelatedEnds => ErrorCode::BadRange,
-            Self::NoMatchingPaths(_) => ErrorCode::NoMatchingPaths,
-            Self::NothingToCarry(_) | Self::UnknownInstallFile(_) => ErrorCode::Usage,
-            Self::EditableInstall { .. }
-            | Self::SharedEnvironment { .. }
-            | Self::LinkIntoMainTree { .. } => ErrorCode::NotIsolated,
-            Self::EmptyReplacement(_) | Self::BadPatch { .. } | Self::PatchOutsideTree { .. } => {
-                ErrorCode::BadFixup
-            }
-            Self::Preflight { .. } => ErrorCode::Preflight,
-            Self::LauncherFailed { .. } => ErrorCode::LauncherFailed,
-            Self::ResultLost { .. } | Self::Failed { .. } => ErrorCode::Failed,
-            Self::NotRestored { .. } => ErrorCode::NotRestored,
-            Self::Interrupted | Self::Quit => ErrorCode::Interrupted,
-        }
+    /// An unforeseen failure during the search.
+    pub fn failed(cause: String) -> Self {
+        ErrorCode::Failed.because(
+            cause,
+            "mend the cause above, then type `bisect-driver --resume`",
+        )
     }
 
-    /// The diagnostic inside `error`, or else what `unforeseen` makes of its text.
+    /// An unforeseen failure before the search began.
+    pub fn preflight(cause: String) -> Self {
+        ErrorCode::Preflight.because(cause, "mend the cause above, then try again")
+    }
+
+    pub fn interrupted() -> Self {
+        ErrorCode::Interrupted.because(
+            "stopped by a signal",
+            "`bisect-driver --resume` goes on from here",
+        )
+    }
+
+    /// Returns the diagnostic inside `error`, or else what `unforeseen` makes of its text.
     pub fn from_error(error: anyhow::Error, unforeseen: fn(String) -> Self) -> Self {
         error
             .downcast()
             .unwrap_or_else(|error| unforeseen(format!("{error:#}")))
     }
-}
-
-/// What happened, and what to type next.
-#[derive(Debug, Clone, Serialize)]
-pub struct Message {
-    pub code: ErrorCode,
-    pub message: String,
-    pub hint: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -251,10 +131,10 @@ error_codes! {
 
 impl ErrorCode {
     pub fn because(self, message: impl Into<String>, hint: impl Into<String>) -> Diagnostic {
-        Diagnostic::Worded(Message {
+        Diagnostic {
             code: self,
             message: message.into(),
             hint: hint.into(),
-        })
+        }
     }
 }

@@ -71,7 +71,7 @@ impl Reason {
             Self::GradualChange { .. } => ErrorCode::GradualChange,
             Self::LimitReached(_) => ErrorCode::LimitReached,
             Self::CommandAborted(_) => ErrorCode::CommandAborted,
-            Self::Error(diagnostic) => diagnostic.code(),
+            Self::Error(diagnostic) => diagnostic.code,
         }
     }
 }

@@ -40,6 +40,9 @@ pub use worktree::{Listing, Tracked};
 use crate::core::{CommitId, TreePath, any_path};
 use crate::sys::process;
 
+/// The hint for whatever a shallow clone lacks.
+pub const UNSHALLOW: &str = "type `git fetch --unshallow --tags`";
+
 /// What ties a process to one repository (`git rev-parse --local-env-vars`, less the user's
 /// settings).
 const REPOSITORY_VARIABLES: [&str; 15] = [

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::Site;
-use crate::core::Diagnostic;
+use crate::core::{Diagnostic, ErrorCode};
 use crate::sys::files;
 use crate::sys::process::{self, watchdog::Watchdog};
 
@@ -41,10 +41,9 @@ impl Lock {
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_millis(10))
                 }
-                Err(TryLockError::WouldBlock) => bail!(Diagnostic::Locked {
-                    root: site.root().clone(),
-                    owner_file: None
-                }),
+                Err(TryLockError::WouldBlock) => {
+                    bail!(locked(site, "wait for it to end, or stop it with Ctrl-C"))
+                }
             }
         };
         Ok(Self {
@@ -69,10 +68,11 @@ impl OwnerFile {
         }
         match File::create_new(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                bail!(Diagnostic::Locked {
-                    root: site.root().clone(),
-                    owner_file: Some(path)
-                })
+                let hint = format!(
+                    "wait for it to end; if the process named in {} is gone, delete that file",
+                    path.display()
+                );
+                bail!(locked(site, &hint))
             }
             created => {
                 let mut file = created.context("cannot lock the repository")?;
@@ -88,4 +88,12 @@ impl Drop for OwnerFile {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.0);
     }
+}
+
+fn locked(site: &Site, hint: &str) -> Diagnostic {
+    let message = format!(
+        "another bisect-driver is running in {}",
+        site.root().display()
+    );
+    ErrorCode::Locked.because(message, hint)
 }

@@ -18,7 +18,9 @@ use refs::Refs;
 pub use site::Site;
 use worktrees::Worktrees;
 
-use crate::core::{CommitId, Diagnostic, PathSet, Place, Plan, Warning, WarningQueue, any_path};
+use crate::core::{
+    CommitId, Diagnostic, ErrorCode, PathSet, Place, Plan, Warning, WarningQueue, any_path,
+};
 use crate::git::{Git, Locks};
 use crate::guard::tree::{
     Backups, Checkout, Environments, IgnoredChanges, Isolation, Kept, TreeStatus, Unprotected,
@@ -27,6 +29,7 @@ use crate::guard::tree::{
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, INSTANCE};
 use crate::sys::signals;
+use crate::sys::text::shell_word;
 
 /// The directory with a record of each worktree that was made for fresh builds.
 const FRESH_WORKTREES: &str = "fresh";
@@ -54,7 +57,14 @@ pub fn clear_earlier_run(
     let Some(guard) = Guard::left_behind(site, warnings)? else {
         return Ok(());
     };
-    ensure!(resume || !guard.is_unrestored()?, Diagnostic::Unrestored);
+    ensure!(
+        resume || !guard.is_unrestored()?,
+        ErrorCode::Unrestored.because(
+            "the last run was killed before it restored the repository",
+            "`bisect-driver --restore` puts it back, and `bisect-driver --resume` goes on with \
+             the search"
+        )
+    );
     Ok(guard.restore(owed)?)
 }
 
@@ -374,9 +384,12 @@ impl Guard {
 }
 
 fn not_restored(error: &anyhow::Error, start: Option<String>, dir: &Path) -> Diagnostic {
-    Diagnostic::NotRestored {
-        cause: format!("{error:#}"),
-        start,
-        dir: dir.to_owned(),
-    }
+    let hint = format!(
+        "mend the cause and type `bisect-driver --restore`. To go back by hand:\n  \
+         git bisect reset HEAD\n  git checkout {}\n\
+         Then take any files of yours out of {}, and remove it",
+        start.map_or("BRANCH".into(), shell_word),
+        dir.display()
+    );
+    ErrorCode::NotRestored.because(format!("THE REPOSITORY WAS NOT RESTORED: {error:#}"), hint)
 }

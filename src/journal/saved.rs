@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::file::{FILE, VERSION};
 use super::fingerprint::Revision;
 use super::{Journal, Start, runs, version1};
-use crate::core::{Diagnostic, Event, Evidence, Staleness, Warning};
+use crate::core::{Diagnostic, ErrorCode, Event, Evidence, Staleness, Warning};
 
 pub struct SavedRun {
     dir: PathBuf,
@@ -74,12 +74,15 @@ impl SavedRun {
     }
 }
 
+fn bad_journal(file: &Path, index: usize, cause: &str) -> Diagnostic {
+    ErrorCode::BadJournal.because(
+        format!("{}, line {}: {cause}", file.display(), index + 1),
+        "leave out --resume to start afresh",
+    )
+}
+
 fn damaged(file: &Path, index: usize, error: &serde_json::Error) -> Diagnostic {
-    Diagnostic::DamagedJournal {
-        file: file.to_owned(),
-        line: index + 1,
-        cause: error.to_string(),
-    }
+    bad_journal(file, index, &error.to_string())
 }
 
 fn read_lines(file: &Path) -> Result<Vec<Value>> {
@@ -98,11 +101,11 @@ fn read_lines(file: &Path) -> Result<Vec<Value>> {
             .as_u64()
             .filter(|&version| version > VERSION)
         {
-            return Err(Diagnostic::NewerJournal {
-                file: file.to_owned(),
-                line: index + 1,
-                version,
-            }
+            return Err(bad_journal(
+                file,
+                index,
+                &format!("format version {version} needs a newer bisect-driver"),
+            )
             .into());
         }
         lines.push(value);

@@ -14,11 +14,12 @@ use super::Feedback;
 use super::contents::Contents;
 use super::output::{Listener, Log};
 use super::steps::{Round, RoundResult};
-use crate::core::{Diagnostic, Warning, WarningQueue};
+use crate::core::{CommitId, Diagnostic, ErrorCode, Termination, Warning, WarningQueue};
 use crate::git;
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, Daemons, Group, INSTANCE, watchdog::Watchdog};
 use crate::sys::signals;
+use crate::sys::text;
 
 pub const SUBCOMMAND: &str = "__round";
 
@@ -34,7 +35,7 @@ const ANSWER: &str = "answer.json";
 const TEARDOWN_GRACE: Duration = Duration::from_secs(30);
 
 #[derive(Serialize, Deserialize)]
-struct Answer {
+struct LaunchResult {
     result: RoundResult,
     warnings: Vec<Warning>,
 }
@@ -106,7 +107,7 @@ impl Launcher {
         listener.finish(None)?;
         log.close();
 
-        let answer = files::read_json::<Answer>(&exchange.join(ANSWER))?;
+        let answer = files::read_json::<LaunchResult>(&exchange.join(ANSWER))?;
         answer
             .iter()
             .flat_map(|answer| &answer.warnings)
@@ -122,12 +123,9 @@ impl Launcher {
         match (answer.map(|answer| answer.result), termination) {
             (Some(result), _) if result.outcome.is_some() => Ok((result, built)),
             (result, None) => Ok((result.unwrap_or_default(), None)),
-            (_, Some(termination)) => Err(Diagnostic::LauncherFailed {
-                termination,
-                commit: round.commit.clone(),
-                log: log_file,
+            (_, Some(termination)) => {
+                Err(launcher_failed(termination, &round.commit, &log_file).into())
             }
-            .into()),
         }
     }
 }
@@ -165,10 +163,23 @@ pub fn serve(exchange: &Path, echo: fn(&[u8])) -> Result<()> {
     result.outcome.take_if(|_| cancelled());
     files::write_json(
         &exchange.join(ANSWER),
-        &Answer {
+        &LaunchResult {
             result,
             warnings: feedback.warnings.take(),
         },
         Survives::PowerLoss,
+    )
+}
+
+fn launcher_failed(termination: Termination, commit: &CommitId, log: &Path) -> Diagnostic {
+    let message = format!(
+        "the launcher ended ({termination}) before {} was tested\n{}",
+        commit.short(),
+        text::quoted_output(&super::excerpt(log, 10))
+    );
+    ErrorCode::LauncherFailed.because(
+        message.trim_end(),
+        "it must run its arguments and wait for them, where the repository and --worktree-dir \
+         have the same paths; then type `bisect-driver --resume`",
     )
 }

@@ -14,7 +14,7 @@ use super::junit::Reports;
 use super::output::{Listener, Log};
 use super::{Feedback, Reply, Undo};
 use crate::core::{
-    CommitId, Cost, Diagnostic, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination,
+    CommitId, Cost, ErrorCode, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination,
     Warning, WarningQueue,
     any_path::{self, StoredPath},
 };
@@ -258,7 +258,10 @@ impl Shell<'_> {
             Some(Reply::Skip) => None,
             Some(Reply::Retry) => bail!(Retry),
             Some(Reply::Undo) => bail!(Undo),
-            Some(Reply::Quit) => bail!(Diagnostic::Quit),
+            Some(Reply::Quit) => bail!(ErrorCode::Interrupted.because(
+                "stopped with no answer given",
+                "`bisect-driver --resume` goes on from here"
+            )),
         };
         Ok(Some(StepOutcome::Answered { is_good }))
     }

@@ -12,8 +12,8 @@ use super::launcher::Launcher;
 use super::output::Log;
 use super::steps::{Round, RoundResult};
 use crate::core::{
-    Attempts, Cost, Diagnostic, Finding, Layer, Location, Output, Position, Step, StepOutcome,
-    Steps, Target, Termination, Unprepared, Warning, judge,
+    Attempts, Cost, Diagnostic, ErrorCode, Finding, Layer, Location, Output, Position, Step,
+    StepOutcome, Steps, Target, Termination, Unprepared, Warning, judge,
 };
 use crate::git::Git;
 use crate::git::overlay::Overlays;
@@ -162,7 +162,10 @@ impl Worker {
                 Err(error)
                     if matches!(
                         error.downcast_ref(),
-                        Some(Diagnostic::LauncherFailed { .. })
+                        Some(Diagnostic {
+                            code: ErrorCode::LauncherFailed,
+                            ..
+                        })
                     ) =>
                 {
                     self.setup.feedback.warnings.push(Warning::LauncherRetried);

@@ -10,7 +10,7 @@ use indicatif::{MultiProgress, ProgressDrawTarget, TermLike};
 use terminal_size::{Height, Width};
 
 use super::format;
-use crate::core::{Diagnostic, Message, Outcome};
+use crate::core::{Diagnostic, ErrorCode, Outcome};
 use crate::sys::text;
 
 pub const GREEN: Style = AnsiColor::Green.on_default();
@@ -118,9 +118,10 @@ pub fn hide_bars() {
 pub fn result(text: &str) -> Result<(), Diagnostic> {
     let mut stdout = anstream::stdout();
     match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Diagnostic::ResultLost {
-            cause: error.to_string(),
-        }),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(ErrorCode::Failed.because(
+            format!("cannot write the result to stdout: {error}"),
+            "send it elsewhere; after a search, `bisect-driver --resume` prints it again",
+        )),
         _ => Ok(()),
     }
 }
@@ -162,7 +163,7 @@ pub fn warning(message: &str) {
     ));
 }
 
-pub fn error(error: &Message) {
+pub fn error(error: &Diagnostic) {
     let label = match error.code.outcome() {
         Outcome::Refused | Outcome::Aborted => "error".to_owned(),
         outcome => format::name_of(outcome),

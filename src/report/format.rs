@@ -1,26 +1,8 @@
 //! Numbers, times and other values, as people read them.
 
-use std::fmt::Display;
-
 use serde::Serialize;
 
-use crate::sys::text::inert;
-
-/// Sets a command's output off from the driver's own words.
-pub fn quoted_output(text: &str) -> String {
-    text.lines()
-        .map(|line| format!("  | {}", inert(line)))
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-/// One word for `sh`.
-pub fn shell_word(word: impl Display) -> String {
-    let word = word.to_string().replace('\0', "");
-    shlex::try_quote(&word)
-        .expect("only NUL cannot be quoted")
-        .into_owned()
-}
+pub use crate::sys::text::{quoted_output, shell_word};
 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -11,8 +11,8 @@ use super::summary::{SearchSummary, Summary, WordedWarning};
 use super::tallies::tallies;
 use crate::core::search::noisy::Level;
 use crate::core::{
-    Commit, CommitId, Estimate, Evidence, Explanation, MergeFault, Message, Observation, Outcome,
-    PackageChange, Purpose, Revert, TreePath, Verdict,
+    Commit, CommitId, Diagnostic, Estimate, Evidence, Explanation, MergeFault, Observation,
+    Outcome, PackageChange, Purpose, Revert, TreePath, Verdict,
 };
 use crate::runner::{Answer, FailureGroup};
 use crate::sys::text;
@@ -25,7 +25,7 @@ struct Document<'a> {
     search: Search<'a>,
     seconds: f64,
     warnings: &'a [WordedWarning],
-    error: Option<&'a Message>,
+    error: Option<&'a Diagnostic>,
     restored: bool,
     bisect_log: Option<Cow<'a, str>>,
 }

@@ -1,9 +1,7 @@
-//! Tells people and programs what a run found. All of its prose is here, and each format has a
-//! file.
+//! Tells people and programs what a run found. Each format has a file.
 
 mod charts;
 pub mod console;
-mod diagnostics;
 mod endpoints;
 mod explanation;
 mod failures;
@@ -26,7 +24,6 @@ mod terminal;
 mod warnings;
 mod written;
 
-pub use diagnostics::describe;
 pub use question::ask;
 pub use reporter::Reporter;
 pub use written::Destination;

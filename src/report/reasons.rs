@@ -1,11 +1,11 @@
 //! Words for why a search names no commit, and what to type next.
 
-use super::diagnostics::{self, UNSHALLOW};
 use super::observations::{self, commit_name, last_words, name};
 use super::{endpoints, format};
 use crate::core::{
-    CommitId, Evidence, Finding, Limit, Message, Method, Observation, Obstacle, Reason, Verdict,
+    CommitId, Diagnostic, Evidence, Finding, Limit, Method, Observation, Obstacle, Reason, Verdict,
 };
+use crate::git::UNSHALLOW;
 use crate::sys::text;
 
 const OUTSIDE_CAUSES: &str = "look outside git: a service, a tool or an unpinned dependency that \
@@ -15,10 +15,10 @@ const FIND_THE_STEEPEST: &str =
 const NARROWER_FIXUP: &str =
     "search again with a fixup that mends only the build, such as --patch FILE";
 
-pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -> Message {
+pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -> Diagnostic {
     let named = |id: &_| name(evidence.get(*id));
     let (message, hint): (String, String) = match reason {
-        Reason::Error(diagnostic) => return diagnostics::describe(diagnostic),
+        Reason::Error(diagnostic) => return diagnostic.clone(),
         Reason::BadEndpoint(id) => endpoints::describe(evidence, evidence.get(*id)),
         Reason::BadMergeBase(id) => {
             let base = evidence.get(*id);
@@ -151,7 +151,7 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], evidence: &Evidence) -
         }
         Reason::CommandAborted(id) => aborted(evidence, evidence.get(*id)),
     };
-    Message {
+    Diagnostic {
         code: reason.code(),
         message,
         hint,

@@ -9,13 +9,9 @@ use anyhow::Result;
 use super::page::Page;
 use super::progress::Progress;
 use super::summary::{SearchSummary, Summary, WordedWarning};
-use super::{
-    Destination, console, diagnostics, format, json, reasons, replay, terminal, warnings, written,
-};
+use super::{Destination, console, format, json, reasons, replay, terminal, warnings, written};
 use crate::cli::Options;
-use crate::core::{
-    Diagnostic, Evidence, Message, Outcome, Reason, Staleness, Warning, WarningQueue,
-};
+use crate::core::{Diagnostic, Evidence, Outcome, Reason, Staleness, Warning, WarningQueue};
 use crate::journal::Journal;
 use crate::runner::{Answer, Conclusion, Culprit, Notice, Observer};
 
@@ -91,10 +87,7 @@ impl Reporter {
         let mut error = error_in(conclusion, journal.evidence());
         self.or_warn(journal.leave_question());
         if let Some(diagnostic) = unrestored {
-            error
-                .replace(diagnostics::describe(&diagnostic))
-                .iter()
-                .for_each(console::error);
+            error.replace(diagnostic).iter().for_each(console::error);
         }
         for warning in self.warnings.take() {
             if !journal.evidence().warnings.contains(&warning) {
@@ -142,7 +135,7 @@ impl Reporter {
 
     /// The end of a refusal or of `--restore`.
     pub fn end_without_search(self, error: Option<&Diagnostic>, is_restored: bool) -> Outcome {
-        let error = error.map(diagnostics::describe);
+        let error = error.cloned();
         self.publish(Summary {
             error,
             is_running: false,
@@ -248,7 +241,6 @@ impl Reporter {
                 .for_each(|advice| console::note(&advice));
         }
         if let Err(lost) = printed {
-            let lost = diagnostics::describe(&lost);
             match summary.error {
                 Some(_) => console::error(&lost),
                 None => summary.error = Some(lost),
@@ -285,7 +277,7 @@ fn dates(evidence: &Evidence) -> impl Iterator<Item = String> {
         .map(|(name, commit)| format!("The last commit by {name} is {}.", commit.short()))
 }
 
-fn error_in(conclusion: &Conclusion, evidence: &Evidence) -> Option<Message> {
+fn error_in(conclusion: &Conclusion, evidence: &Evidence) -> Option<Diagnostic> {
     match conclusion {
         Conclusion::NoAnswer { reason, candidates } => {
             Some(reasons::describe(reason, candidates, evidence))
@@ -304,7 +296,7 @@ fn error_in(conclusion: &Conclusion, evidence: &Evidence) -> Option<Message> {
             let was_interrupted = explanation
                 .as_ref()
                 .is_some_and(|explanation| explanation.was_interrupted);
-            was_interrupted.then(|| diagnostics::describe(&Diagnostic::Interrupted))
+            was_interrupted.then(Diagnostic::interrupted)
         }
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::cli::Options;
 use crate::core::{
-    CommitId, Evidence, Explanation, Layer, Message, Observation, Outcome, Pick, Verdict,
+    CommitId, Diagnostic, Evidence, Explanation, Layer, Observation, Outcome, Pick, Verdict,
     WarningCode,
 };
 use crate::runner::{Answer, Culprit, FailureGroup};
@@ -16,7 +16,7 @@ pub struct Summary<'a> {
     /// `None` if it did not get as far as a search.
     pub search: Option<SearchSummary<'a>>,
     /// `None` if all is well.
-    pub error: Option<Message>,
+    pub error: Option<Diagnostic>,
     pub warnings: Vec<WordedWarning>,
     pub is_running: bool,
     pub is_restored: bool,

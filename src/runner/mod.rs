@@ -102,11 +102,7 @@ fn reason_for(error: anyhow::Error) -> Reason {
     if let Err(interrupted) = signals::check() {
         return Reason::Error(interrupted);
     }
-    let failed = |error| {
-        Reason::Error(Diagnostic::from_error(error, |cause| Diagnostic::Failed {
-            cause,
-        }))
-    };
+    let failed = |error| Reason::Error(Diagnostic::from_error(error, Diagnostic::failed));
     error.downcast().unwrap_or_else(failed)
 }
 

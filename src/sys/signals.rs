@@ -57,7 +57,7 @@ pub(super) fn is_shielded() -> bool {
 
 pub fn check() -> Result<(), Diagnostic> {
     if received() {
-        Err(Diagnostic::Interrupted)
+        Err(Diagnostic::interrupted())
     } else {
         Ok(())
     }

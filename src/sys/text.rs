@@ -57,6 +57,22 @@ pub fn inert_lines(text: &str) -> String {
     text.lines().map(inert).collect::<Vec<_>>().join("\n")
 }
 
+/// Sets a command's output off from the driver's own words.
+pub fn quoted_output(text: &str) -> String {
+    text.lines()
+        .map(|line| format!("  | {}", inert(line)))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// Quotes `word` so that `sh` reads it as one word.
+pub fn shell_word(word: impl Display) -> String {
+    let word = word.to_string().replace('\0', "");
+    shlex::try_quote(&word)
+        .expect("only NUL cannot be quoted")
+        .into_owned()
+}
+
 pub fn shortened(text: &str, width: usize) -> String {
     if text.chars().count() <= width {
         return text.to_owned();

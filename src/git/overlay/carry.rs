@@ -2,10 +2,11 @@
 
 use anyhow::{Result, ensure};
 
-use crate::core::{BlobId, Carry, Diagnostic, TreeId, TreePath};
+use crate::core::{BlobId, Carry, Diagnostic, ErrorCode, TreeId, TreePath};
 use crate::git::range;
 use crate::git::{Entry, Git};
 use crate::sys::files;
+use crate::sys::text::shell_word;
 
 pub struct Carried {
     paths: Vec<TreePath>,
@@ -29,7 +30,7 @@ impl Carried {
                 )?),
                 None => todays(git, path)?,
             };
-            ensure!(!found.is_empty(), Diagnostic::NothingToCarry(carry.clone()));
+            ensure!(!found.is_empty(), nothing_to_carry(carry));
             // Of two copies of a file, the later is used.
             verbatim.retain(|(earlier, _)| !earlier.starts_with(path));
             if revision.is_none() && !git.bare {
@@ -93,4 +94,19 @@ fn todays(git: &Git, path: &TreePath) -> Result<Vec<(TreePath, Entry)>> {
     });
     committed.retain(|(_, entry)| entry.is_submodule());
     Ok([committed, git.store_files(found)?].concat())
+}
+
+fn nothing_to_carry(Carry { revision, path }: &Carry) -> Diagnostic {
+    let message = format!("--carry finds nothing to carry at ./{path}");
+    match revision {
+        Some(revision) => ErrorCode::Usage.because(
+            format!("{message} in {revision}"),
+            format!("`git ls-tree -r {}` lists its files", shell_word(revision)),
+        ),
+        None => ErrorCode::Usage.because(
+            message,
+            "name a file or directory that is in the working tree now, below its root, or \
+             another commit's as REV:PATH",
+        ),
+    }
 }

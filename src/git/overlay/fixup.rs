@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::patch::Patch;
 use super::{Laid, pick};
-use crate::core::{CommitId, Diagnostic, Edit, FixupSpec, Pick, TreeId, TreePath};
+use crate::core::{CommitId, Edit, ErrorCode, FixupSpec, Pick, TreeId, TreePath};
 use crate::git::range;
 use crate::git::{Entry, File, Git};
 
@@ -67,7 +67,13 @@ impl Fixup {
                 Kind::Patch(Patch::read(git, &file)?),
             ),
             Edit::Replace(replace) if replace.old.is_empty() => {
-                return Err(Diagnostic::EmptyReplacement(replace.path).into());
+                let message = format!(
+                    "the replacement in {} has an empty `old`",
+                    replace.path.display()
+                );
+                return Err(ErrorCode::BadFixup
+                    .because(message, "give `old` the text to look for")
+                    .into());
             }
             Edit::Replace(replace) => {
                 let path = TreePath::from_relative(&replace.path);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::Laid;
-use crate::core::{Diagnostic, TreeId};
+use crate::core::{ErrorCode, TreeId};
 use crate::git::Git;
 use crate::sys::files;
 
@@ -18,9 +18,12 @@ pub struct Patch(Vec<Vec<u8>>);
 
 impl Patch {
     pub fn read(git: &Git, file: &Path) -> Result<Self> {
-        let refuse = |cause| Diagnostic::BadPatch {
-            file: file.to_owned(),
-            cause,
+        let refuse = |cause: String| {
+            ErrorCode::BadFixup.because(
+                format!("cannot use the patch {}: {cause}", file.display()),
+                "name a file that `git diff --output=FILE` wrote, with paths from the root of \
+                 the repository",
+            )
         };
         let mut text =
             files::read_at_most(file, LARGEST_MIB).map_err(|error| refuse(error.to_string()))?;
@@ -49,11 +52,7 @@ impl Patch {
                 _ => false,
             };
             if !path.to_relative().components().all(is_inside) {
-                return Err(Diagnostic::PatchOutsideTree {
-                    file: file.to_owned(),
-                    path,
-                }
-                .into());
+                return Err(refuse(format!("{path} is outside the tree")).into());
             }
         }
         Ok(Self(readings))

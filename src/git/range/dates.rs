@@ -3,8 +3,8 @@
 use anyhow::Result;
 use jiff::{Span, Timestamp, ZonedDateTime, civil::Date};
 
-use crate::core::{CommitId, Diagnostic};
-use crate::git::Git;
+use crate::core::{CommitId, ErrorCode};
+use crate::git::{Git, UNSHALLOW};
 
 /// The last moment of the day that `text` names, in local time: `2026-03-01`, `yesterday` or `2
 /// weeks ago`.
@@ -30,13 +30,14 @@ pub fn commit_by(git: &Git, tip: &CommitId, time: Timestamp, text: &str) -> Resu
         return Ok(commit.clone());
     }
     let first = Timestamp::from_second(line.last().map_or(0, |(_, own)| *own))?;
-    Err(Diagnostic::DateTooEarly {
-        date: text.to_owned(),
-        first: first
-            .to_zoned_datetime(ZonedDateTime::now().time_zone().clone())
-            .date()
-            .to_string(),
-        is_shallow: !git.shallow_commits().is_empty(),
-    }
-    .into())
+    let first = first
+        .to_zoned_datetime(ZonedDateTime::now().time_zone().clone())
+        .date();
+    let message = format!("there is no commit by {text}; the first is of {first}");
+    let hint = if git.shallow_commits().is_empty() {
+        "give a later date"
+    } else {
+        UNSHALLOW
+    };
+    Err(ErrorCode::BadRevision.because(message, hint).into())
 }

@@ -12,8 +12,9 @@ pub use dates::end_of_day;
 pub use texts::{MOST_WEIGHED, Texts};
 
 use crate::core::search::Graph;
-use crate::core::{CommitId, Diagnostic, Ends, MissingRevision, OldEnd, Plan, Range, TreeId};
-use crate::git::{self, Git, Walk, Walked};
+use crate::core::{CommitId, Diagnostic, Direction, Ends, ErrorCode, OldEnd, Plan, Range, TreeId};
+use crate::git::{self, Git, UNSHALLOW, Walk, Walked};
+use crate::sys::text;
 
 pub fn resolve(git: &Git, revision: &str) -> Result<CommitId> {
     // Git dies of some names that it cannot resolve, such as a missing upstream.
@@ -32,16 +33,39 @@ pub fn expand(git: &Git, revisions: &str) -> Result<Vec<CommitId>> {
 }
 
 fn unknown(git: &Git, revision: &str) -> anyhow::Error {
-    let cause = match git.remote_branch(revision) {
-        Some(name) => Some(MissingRevision::OnRemote(name)),
-        None if std::path::Path::new(revision).exists() => Some(MissingRevision::IsPath),
-        None => (!git.shallow_commits().is_empty()).then_some(MissingRevision::Shallow),
+    let hint = if let Some(name) = git.remote_branch(revision) {
+        format!(
+            "only a remote has that branch; name it {}",
+            text::shell_word(name)
+        )
+    } else if std::path::Path::new(revision).exists() {
+        format!(
+            "to look first at that path, end the line with: -- {}",
+            text::shell_word(revision)
+        )
+    } else if !git.shallow_commits().is_empty() {
+        format!("this clone is shallow; {UNSHALLOW}")
+    } else {
+        "check the name with `git log --oneline --all`; `git fetch --tags` brings missing tags, \
+         and a date is written 2026-03-01 or '2 weeks ago'"
+            .to_owned()
     };
-    Diagnostic::BadRevision {
-        revision: revision.to_owned(),
-        cause,
+    ErrorCode::BadRevision
+        .because(format!("{revision:?} does not name a commit"), hint)
+        .into()
+}
+
+fn swapped_ends(direction: Direction) -> Diagnostic {
+    match direction {
+        Direction::Fix => ErrorCode::BadRange.because(
+            "the good commit is older than the bad one",
+            "leave out --find-fix to find what broke the test",
+        ),
+        Direction::Breakage => ErrorCode::BadRange.because(
+            "the good commit is newer than the bad one",
+            "swap --good and --bad, or add --find-fix to find the commit that fixed the test",
+        ),
     }
-    .into()
 }
 
 /// A date is looked up in the history of `newest`. A revision of the same name wins.
@@ -83,10 +107,16 @@ pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
     let is_sought = ends.old == OldEnd::Sought;
     ensure!(
         !ends.old.known().contains(&ends.new),
-        Diagnostic::SameEnds(ends.new)
+        ErrorCode::BadRange.because(
+            format!(
+                "the good and the bad commit are the same, {}",
+                ends.new.short()
+            ),
+            "give --good a commit where the test passes, and --bad one where it fails"
+        )
     );
     let mut range = between(git, ends, plan.first_parent || is_sought)?
-        .ok_or(Diagnostic::SwappedEnds(plan.direction))?;
+        .ok_or_else(|| swapped_ends(plan.direction))?;
     for revisions in &plan.skip {
         range.skipped.extend(expand(git, revisions)?);
     }
@@ -98,9 +128,20 @@ pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
         .into_iter()
         .find(|id| range.node(id).is_some())
     {
-        return Err(Diagnostic::ShallowHistory { oldest }.into());
+        let message = format!(
+            "this clone is shallow: the history before {} is missing",
+            oldest.short()
+        );
+        return Err(ErrorCode::ShallowHistory.because(message, UNSHALLOW).into());
     }
-    ensure!(!range.graph.native().is_clear(), Diagnostic::UnrelatedEnds);
+    ensure!(
+        !range.graph.native().is_clear(),
+        ErrorCode::BadRange.because(
+            "the good and the bad commit share no history",
+            "choose endpoints from one history; `git log --first-parent` shows the older commits \
+             of this one"
+        )
+    );
     if !plan.pathspecs.is_empty() {
         let walk = Walk {
             tip: &range.ends.new,
@@ -110,7 +151,13 @@ pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
         let focus = range.nodes_of(&git.touching(walk, &plan.pathspecs)?);
         ensure!(
             !focus.is_clear(),
-            Diagnostic::NoMatchingPaths(plan.pathspecs.clone())
+            ErrorCode::NoMatchingPaths.because(
+                format!(
+                    "no commit in the range touches these paths:{}",
+                    text::listing(&plan.pathspecs)
+                ),
+                "check the paths after --, or leave them out"
+            )
         );
         range.focus = Some(focus);
     }

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use super::cargo::Cargo;
 use super::inventory;
 use super::python::Environments;
-use crate::core::{Diagnostic, PathSet, Plan, TreePath};
+use crate::core::{ErrorCode, PathSet, Plan, TreePath};
 use crate::git::Git;
 use crate::sys::files;
 
@@ -152,7 +152,8 @@ impl Isolation {
             });
         for link in own.chain(packages).filter(|path| path.is_symlink()) {
             if let Some(target) = self.inside(&link).filter(|target| self.is_source(target)) {
-                bail!(Diagnostic::LinkIntoMainTree { link, target });
+                bail!(ErrorCode::NotIsolated.because(format!("{} is a link to ./{target} in your own tree, so a worktree would test that", link.display()), "give each worktree its own dependencies with --install CMD, or search in \
+                     your own tree, without --worktree and --jobs"));
             }
         }
         Ok(())

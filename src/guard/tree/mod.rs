@@ -27,7 +27,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 pub use backups::{Backups, Unprotected};
 pub use checkout::Checkout;
@@ -39,7 +39,7 @@ pub use output::Survey;
 pub use python::Environments;
 pub use storage::SUFFIX;
 
-use crate::core::{CommitId, Diagnostic, Location, Output, Plan, Position, TreePath, Unprepared};
+use crate::core::{CommitId, Location, Output, Plan, Position, TreePath, Unprepared};
 use crate::git::Git;
 use checkout::CheckoutFailed;
 use leftovers::BuildOutput;
@@ -109,10 +109,8 @@ impl Workspace {
             isolation.check_links(&checkout.git, &self.directory())?;
         }
         let name = crate::sys::files::temporary_prefix(&crate::sys::process::INSTANCE);
-        if self.is_one_of_several
-            && let Some(site) = isolation.python.holding(name.as_bytes())
-        {
-            bail!(Diagnostic::SharedEnvironment { site });
+        if self.is_one_of_several {
+            isolation.python.check_unshared(name.as_bytes())?;
         }
         Ok(())
     }

@@ -12,11 +12,14 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::inventory;
-use crate::core::{Diagnostic, Steps, any_path};
+use crate::core::{Diagnostic, ErrorCode, Steps, any_path};
 use crate::sys::files::{self, Survives};
 use crate::sys::process;
 
-/// Their `site-packages` directories.
+const OWN_ENVIRONMENT: &str = "give each worktree an environment of its own, as `uv run` does, or \
+    search in your own tree, without --worktree and --jobs";
+
+/// The `site-packages` directories of some Python environments.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Environments(#[serde(with = "any_path::list")] BTreeSet<PathBuf>);
 
@@ -120,14 +123,14 @@ impl Environments {
                     {
                         _ if !is_source(&place) => {}
                         Some(dir) => paths.push(dir.to_owned()),
-                        None => bail!(Diagnostic::EditableInstall { file }),
+                        None => bail!(editable_install(&file)),
                     }
                 }
             } else if text
                 .split(['\'', '"'])
                 .any(|part| is_source(Path::new(part)))
             {
-                bail!(Diagnostic::EditableInstall { file });
+                bail!(editable_install(&file));
             }
         }
         Ok(paths)
@@ -138,6 +141,19 @@ impl Environments {
     pub fn holding(&self, name: &[u8]) -> Option<PathBuf> {
         let (file, _) = self.records().find(|(_, text)| text.contains_str(name))?;
         self.0.iter().find(|site| file.starts_with(site)).cloned()
+    }
+
+    /// Fails if a command has installed a worktree, whose path contains `name`, into one of these
+    /// environments. All jobs would then test that worktree's code.
+    pub fn check_unshared(&self, name: &[u8]) -> Result<()> {
+        let Some(site) = self.holding(name) else {
+            return Ok(());
+        };
+        let message = format!(
+            "a command has installed its worktree into {}, which all the jobs share",
+            site.display()
+        );
+        bail!(ErrorCode::NotIsolated.because(message, OWN_ENVIRONMENT))
     }
 
     /// Points what was installed from one of the `worktrees` at `root` instead.
@@ -153,6 +169,15 @@ impl Environments {
         }
         Ok(())
     }
+}
+
+fn editable_install(file: &Path) -> Diagnostic {
+    let message = format!(
+        "an editable install leads Python into your own tree, and cannot be pointed at a \
+         worktree: {}",
+        file.display()
+    );
+    ErrorCode::NotIsolated.because(message, OWN_ENVIRONMENT)
 }
 
 /// The interpreter is asked, because what is on PATH may be a version manager's script.

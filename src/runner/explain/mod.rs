@@ -10,8 +10,8 @@ use super::strategy::{Comparison, Trial};
 use super::{Culprit, Notice, Repository, Scheduler, reason_for};
 use crate::core::search::{Side, clues};
 use crate::core::{
-    Commit, CommitId, Diagnostic, Event, Evidence, Explanation, Label, Pick, Purpose, Reason,
-    Request, Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
+    Commit, CommitId, Diagnostic, ErrorCode, Event, Evidence, Explanation, Label, Pick, Purpose,
+    Reason, Request, Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
 };
 use crate::git::overlay::{self, Laid, Part, Parts};
 use crate::git::{Favour, Git};
@@ -32,15 +32,18 @@ pub fn explain(
     };
     match found.map_err(reason_for) {
         Ok(()) => {}
-        Err(Reason::Error(Diagnostic::Interrupted | Diagnostic::Quit)) => {
-            explanation.was_interrupted = true
-        }
+        Err(Reason::Error(Diagnostic {
+            code: ErrorCode::Interrupted,
+            ..
+        })) => explanation.was_interrupted = true,
         Err(Reason::LimitReached(limit)) => {
             scheduler.warn(Warning::ExplanationLimited { limit })?
         }
-        Err(Reason::Error(Diagnostic::Failed { cause })) => {
-            scheduler.warn(Warning::ExplanationFailed { cause })?
-        }
+        Err(Reason::Error(Diagnostic {
+            code: ErrorCode::Failed,
+            message: cause,
+            ..
+        })) => scheduler.warn(Warning::ExplanationFailed { cause })?,
         Err(other) => scheduler.warn(Warning::ExplanationFailed {
             cause: other.to_string(),
         })?,
