@@ -6,6 +6,7 @@
 mod app;
 mod cli;
 mod core;
+mod ecosystem;
 mod git;
 mod guard;
 mod journal;

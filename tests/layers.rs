@@ -5,9 +5,10 @@ use std::path::Path;
 use regex::Regex;
 
 /// Lowest first. A module may import only those before it.
-const MODULES: [&str; 11] = [
+const MODULES: [&str; 12] = [
     "core",
     "sys",
+    "ecosystem",
     "git",
     "guard",
     "probe",
@@ -71,7 +72,11 @@ fn imports_go_only_downward() {
 #[test]
 fn each_kind_of_work_stays_in_its_layer() {
     type IsAllowed = fn(&str) -> bool;
-    let rules: [(&str, IsAllowed); 3] = [
+    let rules: [(&str, IsAllowed); 4] = [
+        (
+            r"(?i)\b(npm|python|pytest|cargo|poetry|uv|pip)\b",
+            |module| module != "core",
+        ),
         (r"std::(fs|process|io|env)\b", |module| {
             rank(module) > rank("core")
         }),

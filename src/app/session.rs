@@ -8,9 +8,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::cli::{self, Options, Origin, recipe};
-use crate::core::{
-    Diagnostic, ErrorCode, Evidence, Outcome, Place, Plan, Range, Reason, TreePath, WarningQueue,
-};
+use crate::core::{Diagnostic, ErrorCode, Evidence, Outcome, Place, Plan, Range, Reason, TreePath};
 use crate::git::overlay::Overlays;
 use crate::git::range;
 use crate::git::{self, Git};
@@ -21,6 +19,7 @@ use crate::probe::launcher::Launcher;
 use crate::probe::{Feedback, Installer, OWED_COMMANDS, Worker, WorkerSetup};
 use crate::report::{Destination, Reporter};
 use crate::runner::{self, Conclusion, Repository, Scheduler, Space, WorkerPool};
+use crate::sys::WarningQueue;
 use crate::sys::signals;
 use crate::{preflight, report};
 

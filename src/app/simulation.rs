@@ -12,7 +12,6 @@ use tempfile::TempDir;
 use crate::cli::{self, Cli};
 use crate::core::{
     CommitId, Cost, Evidence, Output, OutputSummary, Range, StepOutcome, Termination, TreePath,
-    WarningQueue,
 };
 use crate::git::overlay::Overlays;
 use crate::git::range;
@@ -20,6 +19,7 @@ use crate::git::{Call, Git};
 use crate::journal::{Fingerprint, Journal, Start};
 use crate::probe::{Finished, Job};
 use crate::runner::{self, Conclusion, Executor, Notice, Observer, Repository, Scheduler};
+use crate::sys::WarningQueue;
 
 /// One run that the search asks for.
 pub struct Run {

@@ -7,9 +7,9 @@ use crate::core::{
     Carry, Diagnostic, Direction, Edit, Ends, FixupSpec, Install, OldEnd, PathSet, Place, Plan,
     Terms, TreePath,
 };
+use crate::ecosystem::junit;
 use crate::git::Git;
 use crate::guard::Site;
-use crate::probe;
 use crate::sys::files;
 
 const MOST_JOBS: usize = 256;
@@ -149,7 +149,7 @@ fn reports(options: &Options, jobs: usize) -> Result<Vec<PathBuf>, Diagnostic> {
 
 fn inputs(options: &Options, fixups: &[FixupSpec], carried: &[Carry], root: &Path) -> PathSet {
     // The last run's reports are no reason to refuse.
-    let reports = probe::find_reports(root, &options.junit);
+    let reports = junit::find_reports(root, &options.junit);
     let patches = fixups.iter().filter_map(|fixup| {
         if let Edit::Patch(file) = &fixup.edit {
             Some(file)

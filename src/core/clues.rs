@@ -7,9 +7,9 @@ use crate::core::search::Search;
 use crate::core::search::clues::{self, Guide, SPARE_PROBES};
 
 /// Commands and failures have these whatever they are about.
-const FILLER: &str = "and assert assertion at bash be bin build by cargo cat check command ctest \
-    dev do echo error exit expected fail failed false for grep has in is it js lib line make no \
-    node not npm null of on py pytest python run sh src test the tmp to true txt was with";
+const FILLER: &str = "and assert assertion at bash be bin build by cat check command dev do echo \
+    error exit expected fail failed false for grep has in is it lib line no not null of on run sh \
+    src test the tmp to true txt was with";
 
 /// What the words make of the commits.
 #[derive(Clone)]
@@ -21,7 +21,7 @@ pub struct Clues {
 }
 
 /// Those of the command, of the bad end's symptom, of the carried paths and of `--clue`.
-pub fn clue_words(evidence: &Evidence) -> BTreeSet<Vec<u8>> {
+pub fn clue_words(evidence: &Evidence, tool_names: &[&str]) -> BTreeSet<Vec<u8>> {
     let plan = &evidence.plan;
     let mut words = BTreeSet::new();
     let Some(given) = &plan.clues else {
@@ -45,7 +45,10 @@ pub fn clue_words(evidence: &Evidence) -> BTreeSet<Vec<u8>> {
             .telling_texts()
             .for_each(|text| add(text.as_bytes()));
     }
-    words.retain(|word| !FILLER.split(' ').any(|filler| filler.as_bytes() == word));
+    words.retain(|word| {
+        let mut fillers = FILLER.split(' ').chain(tool_names.iter().copied());
+        !fillers.any(|filler| filler.as_bytes() == word)
+    });
     given
         .iter()
         .for_each(|clue| clues::words(clue.as_bytes(), |word| words.extend([word.to_vec()])));

@@ -22,16 +22,6 @@ pub struct RevertCheck {
     pub conflicts: Vec<TreePath>,
 }
 
-/// What installs a package.
-#[derive(Clone, Copy, PartialEq)]
-pub enum PackageTool {
-    Pip,
-    Uv,
-    Npm,
-    Cargo,
-    Go,
-}
-
 /// A version is `None` on the side that lacks the package.
 #[derive(Serialize)]
 pub struct PackageChange {
@@ -39,8 +29,6 @@ pub struct PackageChange {
     pub from: Option<String>,
     pub to: Option<String>,
     pub file: TreePath,
-    #[serde(skip)]
-    pub tool: PackageTool,
 }
 
 /// A step down into a merge or a submodule.

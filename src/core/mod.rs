@@ -3,7 +3,6 @@
 pub mod any_path;
 mod clues;
 mod comparison;
-mod dependencies;
 mod diagnostic;
 mod estimate;
 mod event;
@@ -28,7 +27,6 @@ mod warning;
 
 pub use clues::*;
 pub use comparison::*;
-pub use dependencies::*;
 pub use diagnostic::*;
 pub use estimate::*;
 pub use event::*;

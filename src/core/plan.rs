@@ -120,16 +120,6 @@ pub struct Install {
     pub when: PathSet,
 }
 
-impl Install {
-    pub fn depends_on(&self, path: &TreePath) -> bool {
-        if self.when.0.is_empty() {
-            super::is_dependency_file(path)
-        } else {
-            self.when.covers(path)
-        }
-    }
-}
-
 #[derive(Debug, Clone)]
 pub struct Carry {
     /// `None` for the working tree.

@@ -1,7 +1,6 @@
 //! Every warning, as data. `report` puts them into words.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
@@ -263,7 +262,7 @@ warning_codes! {
         run.";
     DependenciesDiffer => Invocation, "A lock file differs at the culprit, and nothing installs from it.";
     InstallFailed => Always, "`--install` failed on the way out.";
-    SharedEnvironment => Always, "A command installed a worktree into a Python environment \
+    SharedEnvironment => Always, "A command installed a worktree into a package environment \
         outside it.";
     LauncherRetried => Always, "`--launcher` failed, and the probe was launched again.";
     LauncherCopies => Always, "`--launcher` started a probe several times over; only one copy ran \
@@ -278,21 +277,4 @@ warning_codes! {
     CommitKept => Always, "A commit or a stash that would have been lost was kept under a ref.";
     BranchMoved => Always, "The starting branch moved during the run; its new tip is checked out.";
     ReportFailed => Invocation, "A report could not be written.";
-}
-
-/// Carries warnings from any thread to the one that writes the journal.
-#[derive(Clone, Default)]
-pub struct WarningQueue(Arc<Mutex<Vec<Warning>>>);
-
-impl WarningQueue {
-    pub fn push(&self, warning: Warning) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(warning);
-    }
-
-    pub fn take(&self) -> Vec<Warning> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
 }

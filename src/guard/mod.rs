@@ -18,14 +18,13 @@ use refs::Refs;
 pub use site::Site;
 use worktrees::Worktrees;
 
-use crate::core::{
-    CommitId, Diagnostic, ErrorCode, PathSet, Place, Plan, Warning, WarningQueue, any_path,
-};
+use crate::core::{CommitId, Diagnostic, ErrorCode, PathSet, Place, Plan, Warning, any_path};
+use crate::ecosystem::python::Environments;
 use crate::git::{Git, Locks};
 use crate::guard::tree::{
-    Backups, Checkout, Environments, IgnoredChanges, Isolation, Kept, TreeStatus, Unprotected,
-    Workspace,
+    Backups, Checkout, IgnoredChanges, Isolation, Kept, TreeStatus, Unprotected, Workspace,
 };
+use crate::sys::WarningQueue;
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, INSTANCE};
 use crate::sys::signals;

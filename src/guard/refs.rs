@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::core::{CommitId, Warning, WarningQueue};
+use crate::core::{CommitId, Warning};
 use crate::git::{self, Git, Head};
+use crate::sys::WarningQueue;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Refs {

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::core::{CommitId, Warning, WarningQueue, any_path};
+use crate::core::{CommitId, Warning, any_path};
+use crate::ecosystem::python::Environments;
 use crate::git::Git;
-use crate::guard::tree::{Checkout, Environments, InitialState, Kept};
+use crate::guard::tree::{Checkout, InitialState, Kept};
+use crate::sys::WarningQueue;
 use crate::sys::files;
 use crate::sys::process::INSTANCE;
 

@@ -1,14 +1,12 @@
 //! Picks the lines that tell one failure from another out of a stream, in bounded memory.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
 
-use super::frameworks;
 use crate::core::{Digest, Weight, shape};
-use crate::sys::text;
+use crate::ecosystem::{failure_lines, frameworks};
+use crate::sys::text::readable;
 
 /// Of each weight, this many of the first lines are kept, and as many of the last.
 const KEPT: usize = 6;
@@ -16,42 +14,6 @@ const MOST_TESTS: usize = 1000;
 const MOST_SHAPES: usize = 2000;
 /// Past this many lines, only those that are kept get a shape.
 const MOST_SHAPED_LINES: usize = 50_000;
-
-/// The first row that matches a line gives its weight. A group marks the part to keep.
-const ROWS: &[(Weight, &str)] = &[
-    (Weight::Sanitizer, r"^SUMMARY: \w+Sanitizer: (.*)"),
-    (Weight::Sanitizer, r"^\S+: runtime error: (.*)"),
-    (
-        Weight::Wrapper,
-        r"^(?:g?make(?:\[\d+\])?: \*\*\*|ninja: build stopped|npm (?:ERR!|error)|Node\.js v\d|==\d+==ABORTING)",
-    ),
-    (
-        Weight::Wrapper,
-        r"^(?:error: (?:test|test run) failed|note: run with `RUST_BACKTRACE|exit status \d+$)",
-    ),
-    (
-        Weight::Wrapper,
-        r"^(?:Aborted|Segmentation fault|Illegal instruction|Bus error|Floating point exception)(?: \(core dumped\))?$",
-    ),
-    (Weight::Exception, r"^thread '.* panicked at .*:\r?\n(.+)"),
-    (Weight::Exception, r"^(?:panic|fatal error): .*"),
-    (Weight::Exception, r"^E +(assert .*)"),
-    (Weight::Exception, r"^ +error: (?:\|-\r?\n +)?(.*)"),
-    (
-        Weight::Exception,
-        r#"^(?:E|Uncaught|Caused by:|Exception in thread ".*")?[ \t]*((?:[\w$]+\.)*(?:[A-Z]\w*)?(?:Error|Exception)(?:$|: .*| \[\w+\]: .*))"#,
-    ),
-    (Weight::Error, r"^(?:\S.*[ :])?error(?:\[\w+\])?: .*"),
-    (Weight::Complaint, r"^[ \t]+(?:assert\b|FAIL).*"),
-    (
-        Weight::Complaint,
-        r"^(?:\S.*[ :(\[]|[(\[])?(?i:fail(?:s|ed|ure)?|errors?|fatal|assert(?:ion)?|(?:un)?expected|cannot|mismatch|not ok|denied|refused|abort(?:ed)?)(?:[ :,!)\]].*|\.?$)",
-    ),
-];
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(&format!("(?mR-u){pattern}")).expect("a valid pattern")
-}
 
 #[derive(Default)]
 pub struct Digester {
@@ -85,20 +47,9 @@ impl Digester {
 
     /// Returns where the lines start that got a weight.
     fn read_weighty(&mut self, lines: &[u8]) -> BTreeSet<usize> {
-        static EACH: LazyLock<Vec<Regex>> =
-            LazyLock::new(|| ROWS.iter().map(|(_, row)| compile(row)).collect());
-        // Compiling the rows takes longer than a quick test, so output that none of them could
-        // match is spared it.
-        static HINT: LazyLock<Regex> = LazyLock::new(|| {
-            compile(
-                r"(?i)fail|err|fatal|assert|exp|exception|cannot|mismatch|not ok|denied|refused|abort|panic|sanitizer|\*\*\*|ninja|node\.js|backtrace|exit status|fault|illegal",
-            )
-        });
         let mut weighed = BTreeSet::new();
-        if !HINT.is_match(lines) {
-            return weighed;
-        }
-        for ((weight, _), row) in ROWS.iter().zip(EACH.iter()) {
+
+        for (weight, row) in failure_lines::patterns_for(lines) {
             let found: Vec<_> = row
                 .find_iter(lines)
                 .map(|found| found.start())
@@ -114,7 +65,7 @@ impl Digester {
                 let part = row
                     .captures_at(lines, start)
                     .and_then(|groups| groups.get(1));
-                if !(*weight == Weight::Complaint && is_harmless(whole)) {
+                if !(*weight == Weight::Complaint && failure_lines::is_harmless(whole)) {
                     self.keep(*weight, part.map_or(whole, |part| part.as_bytes()));
                 }
             }
@@ -175,19 +126,6 @@ impl Digester {
         }
         digest
     }
-}
-
-/// A warning, or a test that passed and has an alarming name.
-fn is_harmless(line: &[u8]) -> bool {
-    let line = line.trim_ascii_end().to_ascii_lowercase();
-    line.contains_str("warning") || line.starts_with(b"ok ") || line.ends_with(b"... ok")
-}
-
-pub fn readable(line: &[u8]) -> String {
-    text::inert(text::shortened(
-        text::visible(&line[..line.len().min(1000)]).trim(),
-        200,
-    ))
 }
 
 #[cfg(test)]

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::Feedback;
 use super::steps::Round;
-use crate::core::{
-    CommitId, Install, StepOutcome, Steps, Termination, TreeId, Warning, WarningQueue,
-};
+use crate::core::{CommitId, Install, StepOutcome, Steps, Termination, TreeId, Warning};
+use crate::ecosystem::dependencies::calls_for_install;
 use crate::git::Git;
+use crate::sys::WarningQueue;
 use crate::sys::files::{self, Survives};
 use crate::sys::signals;
 
@@ -35,7 +35,7 @@ impl Installer {
         Ok(git
             .changes(one, other)?
             .iter()
-            .any(|change| self.install.depends_on(&change.path)))
+            .any(|change| calls_for_install(&self.install, &change.path)))
     }
 
     /// After the tree was emptied.

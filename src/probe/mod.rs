@@ -2,9 +2,7 @@
 
 mod contents;
 mod digest;
-mod frameworks;
 mod install;
-mod junit;
 pub mod launcher;
 mod output;
 mod scan;
@@ -12,13 +10,13 @@ mod steps;
 mod worker;
 
 pub use install::Installer;
-pub use junit::find_reports;
 pub use output::excerpt;
 pub use scan::match_again;
 pub use worker::{Finished, Job, Worker, WorkerSetup};
 
-use crate::core::{CommitId, Termination, WarningQueue};
+use crate::core::{CommitId, Termination};
 use crate::guard::OwedCommands;
+use crate::sys::WarningQueue;
 
 pub const OWED_COMMANDS: OwedCommands = OwedCommands {
     teardown: steps::make_up_teardown,

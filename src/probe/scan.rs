@@ -4,10 +4,10 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::digest::{Digester, readable};
-use super::frameworks;
+use super::digest::Digester;
 use crate::core::{OutputSummary, Pattern, Patterns};
-use crate::sys::text;
+use crate::ecosystem::frameworks;
+use crate::sys::text::{self, readable};
 
 /// What one stream has shown so far.
 #[derive(Default)]

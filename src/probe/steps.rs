@@ -10,15 +10,16 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::junit::Reports;
 use super::output::{Listener, Log};
 use super::{Feedback, Reply, Undo};
 use crate::core::{
     CommitId, Cost, ErrorCode, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination,
-    Warning, WarningQueue,
+    Warning,
     any_path::{self, StoredPath},
 };
+use crate::ecosystem::{frameworks, junit::Reports};
 use crate::git;
+use crate::sys::WarningQueue;
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, Daemons, Group, INSTANCE};
 use crate::sys::signals;
@@ -360,7 +361,7 @@ impl Shell<'_> {
             }
             false => termination,
         });
-        super::frameworks::complete(&mut output.framework, script, termination);
+        frameworks::complete(&mut output.framework, script, termination);
         Ok(termination.map(|termination| Ran {
             termination,
             output,

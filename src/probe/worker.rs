@@ -312,7 +312,7 @@ impl Worker {
             log: job.log.clone(),
             verbose: setup.is_verbose,
             teardown_note,
-            reports: (!setup.reports.is_empty()).then(|| super::junit::Reports {
+            reports: (!setup.reports.is_empty()).then(|| crate::ecosystem::junit::Reports {
                 root: workspace.root().to_owned(),
                 patterns: setup.reports,
                 tests: job.tests.clone(),

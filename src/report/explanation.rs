@@ -3,9 +3,9 @@
 use super::format::{self, shell_word};
 use super::summary::SearchSummary;
 use crate::core::{
-    Direction, Explanation, MergeFault, PackageChange, PackageTool, Plan, Revert, RevertCheck,
-    Smallest,
+    Direction, Explanation, MergeFault, PackageChange, Plan, Revert, RevertCheck, Smallest,
 };
+use crate::ecosystem::{dependencies, lockfile};
 use crate::runner::Culprit;
 
 pub fn sentences(
@@ -124,49 +124,22 @@ pub fn next_search(plan: &Plan, explanation: &Explanation) -> Option<[String; 2]
             name,
             from: Some(from),
             to: Some(to),
-            tool,
-            ..
+            file,
         },
     ] = &explanation.smallest.as_ref()?.packages[..]
     else {
         return None;
     };
     let [from, to] = [from, to].map(|versions| versions.rsplit(", ").next().unwrap_or_default());
-    let name = shell_word(name);
-    let value = r#""$BISECT_VALUE""#;
-    let (list, install) = match tool {
-        PackageTool::Pip => (
-            format!("pip index versions {name}"),
-            format!("pip install {name}=={value}"),
-        ),
-        PackageTool::Uv => (
-            format!("uvx pip index versions {name}"),
-            format!("uv pip install {name}=={value}"),
-        ),
-        PackageTool::Npm => (
-            format!("npm view {name} versions"),
-            format!("npm install --no-save {name}@{value}"),
-        ),
-        PackageTool::Cargo => (
-            format!("crates.io/crates/{name}/versions"),
-            format!("cargo update {name} --precise {value}"),
-        ),
-        PackageTool::Go => (
-            format!("go list -m -versions {name}"),
-            format!("go get {name}@{value}"),
-        ),
-    };
-    // Otherwise `uv run` would put the locked version back.
-    let prefix = if *tool == PackageTool::Uv {
-        "UV_NO_SYNC=1 "
-    } else {
-        ""
-    };
+    let tool = lockfile::format_of(file)?.tool;
+    let list = tool.list_releases(name);
+    let install = tool.install(name, r#""$BISECT_VALUE""#);
+    let prefix = tool.command_prefix();
     let steps = &plan.steps;
     let builds = steps
         .build
         .iter()
-        .filter(|script| !crate::core::is_install_command(script));
+        .filter(|script| !dependencies::is_install_command(script));
     let builds = std::iter::once(&install)
         .chain(builds)
         .map(|script| ("build", script));

@@ -11,9 +11,10 @@ use super::progress::Progress;
 use super::summary::{SearchSummary, Summary, WordedWarning};
 use super::{Destination, console, format, json, reasons, replay, terminal, warnings, written};
 use crate::cli::Options;
-use crate::core::{Diagnostic, Evidence, Outcome, Reason, Staleness, Warning, WarningQueue};
+use crate::core::{Diagnostic, Evidence, Outcome, Reason, Staleness, Warning};
 use crate::journal::Journal;
 use crate::runner::{Answer, Conclusion, Culprit, Notice, Observer};
+use crate::sys::WarningQueue;
 
 pub struct Reporter {
     pub destinations: Vec<Destination>,

@@ -9,11 +9,12 @@ use super::strategy::{Next, Strategy, Workers};
 use super::{Notice, Observer};
 use crate::core::{
     CommitId, Event, Evidence, Label, Limit, Location, Observation, ObservationId, Output, Purpose,
-    Range, Reason, Request, Verdict, Warning, WarningQueue,
+    Range, Reason, Request, Verdict, Warning,
 };
 use crate::git::Git;
 use crate::journal::Journal;
 use crate::probe::{Finished, Job};
+use crate::sys::WarningQueue;
 use crate::sys::signals;
 
 /// How soon a signal or a limit is noticed.

@@ -6,3 +6,6 @@ pub mod process;
 pub mod signals;
 pub mod stamp;
 pub mod text;
+mod warning_queue;
+
+pub use warning_queue::WarningQueue;

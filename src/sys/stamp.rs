@@ -52,7 +52,11 @@ impl From<&Metadata> for Stamp {
 
 /// When the file at `path` was last written or, where the system records that, renamed.
 pub fn last_change(path: &Path) -> Option<SystemTime> {
-    let facts = path.symlink_metadata().ok()?;
+    changed_at(&path.symlink_metadata().ok()?)
+}
+
+/// Does the work of `last_change` for metadata that has been read already.
+pub fn changed_at(facts: &Metadata) -> Option<SystemTime> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::MetadataExt;

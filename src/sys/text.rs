@@ -83,6 +83,14 @@ pub fn shortened(text: &str, width: usize) -> String {
         .collect()
 }
 
+/// One line of a command's output, made short and safe enough to quote.
+pub fn readable(line: &[u8]) -> String {
+    inert(shortened(
+        visible(&line[..line.len().min(1000)]).trim(),
+        200,
+    ))
+}
+
 /// How a commit is named in a sentence.
 pub fn commit(id: &CommitId, subject: &str) -> String {
     if subject.is_empty() {

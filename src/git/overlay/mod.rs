@@ -2,7 +2,6 @@
 
 mod carry;
 mod fixup;
-mod lockfile;
 mod parts;
 mod patch;
 mod pick;

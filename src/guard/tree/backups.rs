@@ -11,9 +11,9 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::inventory::{self, Found, Managed};
 use super::modes::DirectoryModes;
 use crate::core::{PathSet, TreePath};
+use crate::ecosystem::inventory::{self, Found, Managed};
 use crate::sys::files::{self, Survives};
 use crate::sys::moves;
 use crate::sys::stamp::Stamp;

@@ -13,12 +13,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::backups::{Backups, Unprotected};
-use super::bytecode::is_python;
 use super::ignore_rules;
 use super::initial::{InitialState, Owner, TreeStatus};
 use super::kept::{Kept, Shelf};
 use super::originals::Originals;
 use crate::core::{BlobId, CommitId, Position, TreePath, Warning};
+use crate::ecosystem::bytecode::is_python;
 use crate::git::{self, Change, Entry, Git, Tracked};
 use crate::sys::files::{self, Survives};
 use crate::sys::moves;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::backups::{Backup, Backups};
-use super::inventory;
 use super::kept::Kept;
 use super::storage::Storage;
 use crate::core::{PathSet, TreePath, Warning};
+use crate::ecosystem::inventory;
 use crate::sys::files::{self, Survives};
 use crate::sys::moves;
 use crate::sys::stamp::Stamp;

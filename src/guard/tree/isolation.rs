@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::cargo::Cargo;
-use super::inventory;
-use super::python::Environments;
 use crate::core::{ErrorCode, PathSet, Plan, TreePath};
+use crate::ecosystem::bytecode::is_python;
+use crate::ecosystem::cargo::{self, Cargo};
+use crate::ecosystem::python::{self, Environments};
+use crate::ecosystem::{inventory, node};
 use crate::git::Git;
 use crate::sys::files;
 
@@ -31,9 +32,7 @@ impl Isolation {
         } else {
             main.tracked()?
         };
-        let uses_python = tracked
-            .iter()
-            .any(|file| file.path.as_bytes().ends_with(b".py"));
+        let uses_python = tracked.iter().any(|file| is_python(&file.path));
         let python = if uses_python {
             Environments::find(&main.root, &plan.steps)
         } else {
@@ -68,14 +67,12 @@ impl Isolation {
         let is_installed = |part: TreePath| {
             !self.sources.0.contains(&part)
                 && !part.is_root()
-                && inventory::is_self_keeping(&part.under(&self.main.root))
+                && inventory::is_managed(&part.under(&self.main.root))
         };
         let is_cargos = || {
-            inside.prefixes().any(|part| {
-                part.under(&self.main.root)
-                    .join(".rustc_info.json")
-                    .exists()
-            })
+            inside
+                .prefixes()
+                .any(|part| cargo::is_target_dir(&part.under(&self.main.root)))
         };
         (!inside.prefixes().any(is_installed) || is_cargos()).then_some(inside)
     }
@@ -95,9 +92,12 @@ impl Isolation {
             .filter(|(name, _)| is_search_path(name))
             .map(|(name, value)| (name, env::split_paths(&value).collect()))
             .collect();
-        match lists.iter_mut().find(|(name, _)| name == "PYTHONPATH") {
+        match lists
+            .iter_mut()
+            .find(|(name, _)| name == python::SEARCH_PATH)
+        {
             Some((_, list)) => list.extend(self.editable.iter().cloned()),
-            None => lists.push(("PYTHONPATH".into(), self.editable.clone())),
+            None => lists.push((python::SEARCH_PATH.into(), self.editable.clone())),
         }
         let mut variables = Vec::new();
         for (name, list) in lists
@@ -115,10 +115,7 @@ impl Isolation {
             variables.push((name, env::join_paths(list.into_iter().flat_map(redirect))?));
         }
         variables.extend(self.cargo.environment(root));
-        // Uv would take what another tree has put in a shared directory for its own.
-        if env::var_os("UV_PROJECT_ENVIRONMENT").is_some() {
-            variables.push(("UV_PROJECT_ENVIRONMENT".into(), root.join(".venv").into()));
-        }
+        variables.extend(python::uv_environment(root));
         Ok(variables)
     }
 
@@ -133,24 +130,11 @@ impl Isolation {
             .map(|file| file.path)
             .chain(worktree.beside_the_commit()?)
             .map(|path| path.under(&worktree.root));
-        let node_path = env::var_os("NODE_PATH").unwrap_or_default();
-        let modules = directory
-            .ancestors()
-            .map(|dir| dir.join("node_modules"))
-            .chain(env::split_paths(&node_path));
-        let packages = modules
-            .flat_map(|dir| files::children(&dir))
-            .flat_map(|package| {
-                let is_scope = package
-                    .file_name()
-                    .is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"));
-                if is_scope {
-                    files::children(&package)
-                } else {
-                    vec![package]
-                }
-            });
-        for link in own.chain(packages).filter(|path| path.is_symlink()) {
+
+        for link in own
+            .chain(node::packages_seen_from(directory))
+            .filter(|path| path.is_symlink())
+        {
             if let Some(target) = self.inside(&link).filter(|target| self.is_source(target)) {
                 bail!(ErrorCode::NotIsolated.because(format!("{} is a link to ./{target} in your own tree, so a worktree would test that", link.display()), "give each worktree its own dependencies with --install CMD, or search in \
                      your own tree, without --worktree and --jobs"));
@@ -168,13 +152,11 @@ impl Isolation {
         } else {
             self.main.ignored_paths()?
         };
-        let is_cache = |place: &Path| {
-            place.ends_with("__pycache__")
-                || place.join("CACHEDIR.TAG").exists() && !place.join("pyvenv.cfg").exists()
-        };
+
         paths.retain(|path| !plan.inputs.covers(path) && !plan.outputs.covers(path));
         paths.retain(|path| {
-            !inventory::is_object_file(&path.to_relative()) && !is_cache(&path.under(root))
+            !inventory::is_object_file(&path.to_relative())
+                && !inventory::is_marked_as_cache(&path.under(root))
         });
         paths.sort_by_cached_key(|path| path.under(root).is_dir());
         Ok(paths)

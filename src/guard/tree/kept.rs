@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::storage::Storage;
-use crate::core::{CommitId, TreePath, Warning, WarningQueue};
+use crate::core::{CommitId, TreePath, Warning};
+use crate::sys::WarningQueue;
 use crate::sys::files::{self, Survives};
 
 /// A run's `kept` directory, as seen from one tree. Nothing in it is ever deleted.

@@ -2,13 +2,11 @@
 
 mod backups;
 mod bytecode;
-mod cargo;
 mod checkout;
 mod fresh;
 mod ignore_rules;
 mod ignored_changes;
 mod initial;
-mod inventory;
 mod isolation;
 mod kept;
 mod leftovers;
@@ -16,7 +14,6 @@ mod migration;
 mod modes;
 mod originals;
 mod output;
-mod python;
 mod recover;
 mod restore;
 mod storage;
@@ -36,10 +33,10 @@ pub use initial::{InitialState, TreeStatus};
 pub use isolation::Isolation;
 pub use kept::Kept;
 pub use output::Survey;
-pub use python::Environments;
 pub use storage::SUFFIX;
 
 use crate::core::{CommitId, Location, Output, Plan, Position, TreePath, Unprepared};
+use crate::ecosystem::bytecode::sleep_until_next_second;
 use crate::git::Git;
 use checkout::CheckoutFailed;
 use leftovers::BuildOutput;
@@ -195,7 +192,7 @@ impl Workspace {
                 Err(error) => error,
             })?;
         if let Some(time) = self.last_build.filter(|_| checkout.changed_python) {
-            bytecode::leave_second_of(time);
+            sleep_until_next_second(time);
         }
         Ok(())
     }

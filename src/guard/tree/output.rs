@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::backups::Backups;
 use super::checkout::Checkout;
-use super::inventory::{self, Found, Managed};
 use crate::core::{Output, PathSet, TreePath};
+use crate::ecosystem::inventory::{self, Found, Managed};
 use crate::sys::files::{self, Survives};
 use crate::sys::stamp::Stamp;
 

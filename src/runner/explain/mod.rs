@@ -13,6 +13,7 @@ use crate::core::{
     Commit, CommitId, Diagnostic, ErrorCode, Event, Evidence, Explanation, Label, Pick, Purpose,
     Reason, Request, Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
 };
+use crate::ecosystem::TOOL_NAMES;
 use crate::git::overlay::{self, Laid, Part, Parts};
 use crate::git::{Favour, Git};
 use crate::sys::files::{self, Survives};
@@ -87,7 +88,7 @@ fn find_cause(
         }
         let texts = parts.texts(&all)?;
         let mut scores = clues::matches(
-            &clue_words(scheduler.evidence()),
+            &clue_words(scheduler.evidence(), TOOL_NAMES),
             texts.iter().map(Vec::as_slice),
         )
         .scores;

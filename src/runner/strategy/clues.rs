@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::{Next, Strategy, Workers};
 use crate::core::{Evidence, clue_words};
+use crate::ecosystem::TOOL_NAMES;
 use crate::git::Git;
 use crate::git::range::{MOST_WEIGHED, Texts};
 
@@ -63,7 +64,7 @@ impl<S: Strategy> Strategy for WithClues<'_, S> {
         self.read_if_few(evidence);
         if let Some(texts) = self.texts.as_mut().filter(|_| !self.is_settled) {
             self.is_settled = workers.slots == evidence.plan.jobs;
-            let words = clue_words(evidence);
+            let words = clue_words(evidence, TOOL_NAMES);
             if words != self.words {
                 self.words = words;
                 return Ok(Next::Follow(texts.weigh(&evidence.range, &self.words)));

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::Ruling;
-use crate::core::{Commit, Place, Plan, TreePath, Warning, is_install_command, is_lock_file};
+use crate::core::{Commit, Place, Plan, TreePath, Warning};
+use crate::ecosystem::dependencies::{installs_dependencies, is_lock_file};
 use crate::runner::{Repository, Scheduler};
 
 pub fn check(
@@ -27,7 +28,7 @@ pub fn check(
     let files: Vec<_> = paths
         .filter(|path| is_lock_file(path) && is_used(plan, path) && !plan.inputs.covers(path))
         .collect();
-    if !files.is_empty() && !installs_by_itself(plan) {
+    if !files.is_empty() && !plan.steps.scripts().any(installs_dependencies) {
         scheduler.warn(Warning::DependenciesDiffer { files })?;
     }
     Ok(None)
@@ -48,16 +49,4 @@ fn is_used(plan: &Plan, file: &TreePath) -> bool {
             .steps
             .scripts()
             .any(|script| script.contains(&*dir.to_string_lossy()))
-}
-
-fn installs_by_itself(plan: &Plan) -> bool {
-    let runs_in_its_own = |script: &str| {
-        script.contains("uv run")
-            || script
-                .split([' ', '/'])
-                .any(|word| ["tox", "nox"].contains(&word))
-    };
-    plan.steps
-        .scripts()
-        .any(|script| is_install_command(script) || runs_in_its_own(script))
 }

@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 
 use super::{FileChange, Part, Piece, lines};
 use crate::core::{PackageChange, TreePath};
+use crate::ecosystem::lockfile::{self, Choice, Format, Package, Packages, REST, normalised};
 use crate::git::Git;
-use crate::git::overlay::lockfile::{self, Choice, Format, Package, Packages, REST, normalised};
 
 pub struct Upgrade {
     /// The numbers of its files.
@@ -101,7 +101,6 @@ impl Upgrade {
             from,
             to,
             file: file.clone(),
-            tool: self.format.tool,
         })
     }
 

@@ -129,6 +129,11 @@ impl Cargo {
     }
 }
 
+/// Whether cargo has built in `dir`.
+pub fn is_target_dir(dir: &Path) -> bool {
+    dir.join(".rustc_info.json").exists()
+}
+
 /// `path` and the directories above it, up to the root.
 fn upward(path: &TreePath) -> impl Iterator<Item = TreePath> + use<> {
     std::iter::successors(Some(path.clone()), |path| {

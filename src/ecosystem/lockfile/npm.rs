@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use super::{Choice, Format, Packages, REST};
-use crate::core::PackageTool;
+use crate::ecosystem::package_tool::PackageTool;
 
 pub const FORMAT: Format = Format {
     tool: PackageTool::Npm,

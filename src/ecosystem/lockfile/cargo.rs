@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use toml_edit::{Array, DocumentMut, Table};
 
 use super::{Choice, Format, REST, toml_lock};
-use crate::core::PackageTool;
+use crate::ecosystem::package_tool::PackageTool;
 
 pub const FORMAT: Format = Format {
     tool: PackageTool::Cargo,

@@ -1,7 +1,7 @@
 //! pip's `requirements.txt`.
 
 use super::{Entry, Format, REST, joined, mix_entries, normalised, packages_of};
-use crate::core::PackageTool;
+use crate::ecosystem::package_tool::PackageTool;
 
 pub const FORMAT: Format = Format {
     tool: PackageTool::Pip,

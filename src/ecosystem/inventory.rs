@@ -56,7 +56,7 @@ impl Managed {
             || fs::read(dir.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains_str("by cargo"));
         if DEPENDENCIES.contains(&&*name) || has("pyvenv.cfg") || has("conda-meta") {
             Some(Self::Dependencies)
-        } else if CACHES.contains(&&*name) || has(".rustc_info.json") || is_cargos() {
+        } else if CACHES.contains(&&*name) || super::cargo::is_target_dir(dir) || is_cargos() {
             Some(Self::Cache)
         } else {
             None
@@ -65,8 +65,15 @@ impl Managed {
 }
 
 /// Whether `dir` holds installed dependencies, or a cache that tracks its own inputs.
-pub fn is_self_keeping(dir: &Path) -> bool {
+pub fn is_managed(dir: &Path) -> bool {
     Managed::of(dir).is_some()
+}
+
+/// Whether `dir` says that it is a cache. Some tools also put the tag in a Python environment,
+/// which is none.
+pub fn is_marked_as_cache(dir: &Path) -> bool {
+    dir.ends_with("__pycache__")
+        || dir.join("CACHEDIR.TAG").exists() && !dir.join("pyvenv.cfg").exists()
 }
 
 pub enum Found {

@@ -3,7 +3,7 @@
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
 use super::{Choice, Format, REST, joined, mix_entries, toml_lock};
-use crate::core::PackageTool;
+use crate::ecosystem::package_tool::PackageTool;
 
 pub const FORMAT: Format = Format {
     tool: PackageTool::Uv,

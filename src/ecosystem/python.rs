@@ -1,6 +1,7 @@
 //! The Python environments that the commands may use, and the trees that are installed in them.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -15,6 +16,9 @@ use super::inventory;
 use crate::core::{Diagnostic, ErrorCode, Steps, any_path};
 use crate::sys::files::{self, Survives};
 use crate::sys::process;
+
+/// The variable that lists the directories in which Python looks for modules first.
+pub const SEARCH_PATH: &str = "PYTHONPATH";
 
 const OWN_ENVIRONMENT: &str = "give each worktree an environment of its own, as `uv run` does, or \
     search in your own tree, without --worktree and --jobs";
@@ -99,7 +103,7 @@ impl Environments {
                 && !real
                     .ancestors()
                     .take_while(|dir| *dir != root)
-                    .any(inventory::is_self_keeping)
+                    .any(inventory::is_managed)
         };
         let mut paths = Vec::new();
         for (file, text) in self.records() {
@@ -169,6 +173,13 @@ impl Environments {
         }
         Ok(())
     }
+}
+
+/// Returns the variable that gives the worktree at `root` an environment of its own, if the user has
+/// told uv to use one environment everywhere.
+pub fn uv_environment(root: &Path) -> Option<(OsString, OsString)> {
+    const VARIABLE: &str = "UV_PROJECT_ENVIRONMENT";
+    std::env::var_os(VARIABLE).map(|_| (VARIABLE.into(), root.join(".venv").into()))
 }
 
 fn editable_install(file: &Path) -> Diagnostic {

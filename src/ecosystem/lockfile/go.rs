@@ -1,7 +1,7 @@
 //! `go.mod`. The lines of `go.sum` go with their module, as a manifest's do.
 
 use super::{Choice, Entry, Format, Packages, REST, joined, mix_entries, packages_of};
-use crate::core::PackageTool;
+use crate::ecosystem::package_tool::PackageTool;
 
 pub const FORMAT: Format = Format {
     tool: PackageTool::Go,

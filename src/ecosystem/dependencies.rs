@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::TreePath;
+use crate::core::{Install, TreePath};
 
 /// Nothing reads these but an install step.
 const LOCK_FILES: &[&str] = &[
@@ -54,7 +54,16 @@ pub fn is_lock_file(path: &TreePath) -> bool {
         || name.ends_with(".txt") && (name.contains("requirements") || is_in_requirements)
 }
 
-pub fn is_dependency_file(path: &TreePath) -> bool {
+/// Whether `install` has to run again after a change to `path`.
+pub fn calls_for_install(install: &Install, path: &TreePath) -> bool {
+    if install.when.0.is_empty() {
+        is_dependency_file(path)
+    } else {
+        install.when.covers(path)
+    }
+}
+
+fn is_dependency_file(path: &TreePath) -> bool {
     is_lock_file(path)
         || OTHER_FILES
             .iter()
@@ -67,4 +76,13 @@ pub fn is_install_command(script: &str) -> bool {
         Regex::new(&format!(r"(?-u)\b({installers})\b")).expect("a valid pattern")
     });
     INSTALLS.is_match(script.as_bytes())
+}
+
+/// Whether `script` installs the dependencies, or runs the tests in an environment that it fills.
+pub fn installs_dependencies(script: &str) -> bool {
+    is_install_command(script)
+        || script.contains("uv run")
+        || script
+            .split([' ', '/'])
+            .any(|word| ["tox", "nox"].contains(&word))
 }

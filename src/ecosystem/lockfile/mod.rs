@@ -10,7 +10,9 @@ mod uv;
 
 use std::collections::BTreeMap;
 
-use crate::core::{PackageTool, TreePath};
+use super::dependencies::is_lock_file;
+use super::package_tool::PackageTool;
+use crate::core::TreePath;
 
 /// Stands for all that belongs to no package.
 pub const REST: &str = "";
@@ -73,9 +75,7 @@ pub fn format_of(path: &TreePath) -> Option<&'static Format> {
         "package-lock.json" | "npm-shrinkwrap.json" => Some(&npm::FORMAT),
         "poetry.lock" => Some(&poetry::FORMAT),
         "uv.lock" => Some(&uv::FORMAT),
-        name if name.ends_with(".txt") && crate::core::is_lock_file(path) => {
-            Some(&requirements::FORMAT)
-        }
+        name if name.ends_with(".txt") && is_lock_file(path) => Some(&requirements::FORMAT),
         _ => None,
     }
 }

@@ -1,0 +1,66 @@
+//! The lines in which compilers, runtimes and build tools report a failure.
+
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use crate::core::Weight;
+
+/// The first row that matches a line gives its weight. A group marks the part to keep.
+const ROWS: &[(Weight, &str)] = &[
+    (Weight::Sanitizer, r"^SUMMARY: \w+Sanitizer: (.*)"),
+    (Weight::Sanitizer, r"^\S+: runtime error: (.*)"),
+    (
+        Weight::Wrapper,
+        r"^(?:g?make(?:\[\d+\])?: \*\*\*|ninja: build stopped|npm (?:ERR!|error)|Node\.js v\d|==\d+==ABORTING)",
+    ),
+    (
+        Weight::Wrapper,
+        r"^(?:error: (?:test|test run) failed|note: run with `RUST_BACKTRACE|exit status \d+$)",
+    ),
+    (
+        Weight::Wrapper,
+        r"^(?:Aborted|Segmentation fault|Illegal instruction|Bus error|Floating point exception)(?: \(core dumped\))?$",
+    ),
+    (Weight::Exception, r"^thread '.* panicked at .*:\r?\n(.+)"),
+    (Weight::Exception, r"^(?:panic|fatal error): .*"),
+    (Weight::Exception, r"^E +(assert .*)"),
+    (Weight::Exception, r"^ +error: (?:\|-\r?\n +)?(.*)"),
+    (
+        Weight::Exception,
+        r#"^(?:E|Uncaught|Caused by:|Exception in thread ".*")?[ \t]*((?:[\w$]+\.)*(?:[A-Z]\w*)?(?:Error|Exception)(?:$|: .*| \[\w+\]: .*))"#,
+    ),
+    (Weight::Error, r"^(?:\S.*[ :])?error(?:\[\w+\])?: .*"),
+    (Weight::Complaint, r"^[ \t]+(?:assert\b|FAIL).*"),
+    (
+        Weight::Complaint,
+        r"^(?:\S.*[ :(\[]|[(\[])?(?i:fail(?:s|ed|ure)?|errors?|fatal|assert(?:ion)?|(?:un)?expected|cannot|mismatch|not ok|denied|refused|abort(?:ed)?)(?:[ :,!)\]].*|\.?$)",
+    ),
+];
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(&format!("(?mR-u){pattern}")).expect("a valid pattern")
+}
+
+/// Returns the patterns that may match in `lines`, each with its weight, in order of precedence.
+pub fn patterns_for(lines: &[u8]) -> &'static [(Weight, Regex)] {
+    static COMPILED: LazyLock<Vec<(Weight, Regex)>> = LazyLock::new(|| {
+        ROWS.iter()
+            .map(|(weight, row)| (*weight, compile(row)))
+            .collect()
+    });
+    // Compiling the rows takes longer than a quick test, so it waits for output that could match.
+    static HINT: LazyLock<Regex> = LazyLock::new(|| {
+        compile(
+            r"(?i)fail|err|fatal|assert|exp|exception|cannot|mismatch|not ok|denied|refused|abort|panic|sanitizer|\*\*\*|ninja|node\.js|backtrace|exit status|fault|illegal",
+        )
+    });
+    if HINT.is_match(lines) { &COMPILED } else { &[] }
+}
+
+/// Whether `line` is a warning, or is about a test that passed and has an alarming name.
+pub fn is_harmless(line: &[u8]) -> bool {
+    let line = line.trim_ascii_end().to_ascii_lowercase();
+    line.contains_str("warning") || line.starts_with(b"ok ") || line.ends_with(b"... ok")
+}

@@ -1,0 +1,18 @@
+//! All that the driver knows about other tools: what they print, and which files they keep.
+
+pub mod bytecode;
+pub mod cargo;
+pub mod dependencies;
+pub mod failure_lines;
+pub mod frameworks;
+pub mod inventory;
+pub mod junit;
+pub mod lockfile;
+pub mod node;
+pub mod package_tool;
+pub mod python;
+
+/// Names of tools and languages. A command has them whatever it tests, so they are no clues.
+pub const TOOL_NAMES: &[&str] = &[
+    "cargo", "ctest", "js", "make", "node", "npm", "py", "pytest", "python",
+];
