@@ -43,7 +43,7 @@ runs:
   steps:
     - name: Install bisect-driver
       shell: bash
-      run: bash "$GITHUB_ACTION_PATH/action/install.sh"
+      run: bash "$GITHUB_ACTION_PATH/.github/action/install.sh"
     - name: Search
       id: search
       shell: bash
@@ -63,4 +63,4 @@ runs:
         INPUT_MAX_TIME: ${{ inputs.max-time }}
         INPUT_FLAGS: ${{ inputs.flags }}
       # Cancelling signals only the step's first process.
-      run: exec bash "$GITHUB_ACTION_PATH/action/search.sh"
+      run: exec bash "$GITHUB_ACTION_PATH/.github/action/search.sh"

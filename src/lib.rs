@@ -17,3 +17,11 @@ mod runner;
 mod sys;
 
 pub use app::{main, simulation};
+
+/// What `tests/reference.rs` needs to write the man page and the tables of the reference.
+#[doc(hidden)]
+pub mod reference {
+    pub use super::cli::Cli;
+    pub use super::core::{ErrorCode, WarningCode};
+    pub use super::report::format::name_of;
+}

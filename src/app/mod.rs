@@ -1,8 +1,6 @@
 //! Wires one run together, and owns the exit status.
 
 mod canary;
-#[cfg(test)]
-mod reference;
 mod session;
 pub mod simulation;
 

@@ -74,7 +74,6 @@ macro_rules! error_codes {
         pub enum ErrorCode { $(#[doc = $meaning] $name,)* }
 
         impl ErrorCode {
-            #[cfg(test)]
             pub const ALL: &[Self] = &[$(Self::$name,)*];
 
             pub fn meaning(self) -> &'static str {

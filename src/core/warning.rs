@@ -232,7 +232,6 @@ macro_rules! warning_codes {
         pub enum WarningCode { $(#[doc = $meaning] $name,)* }
 
         impl WarningCode {
-            #[cfg(test)]
             pub const ALL: &[(Self, &str)] = &[$((Self::$name, $meaning),)*];
 
             fn lifetime(self) -> Lifetime {

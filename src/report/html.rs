@@ -10,7 +10,11 @@ use crate::probe;
 use crate::sys::text;
 
 #[derive(Template)]
-#[template(path = "report.html", whitespace = "minimize")]
+#[template(
+    path = "report.html",
+    config = "src/report/askama.toml",
+    whitespace = "minimize"
+)]
 struct Html<'a> {
     page: &'a Page<'a>,
     charts: Vec<Chart>,

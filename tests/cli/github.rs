@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use crate::signals::send;
 use crate::support::{History, Repo, TEST, path_with_driver};
 
-const ACTION: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/action");
+const ACTION: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/.github/action");
 
 fn in_a_job(history: History) -> Repo {
     let repo = history.create();

@@ -1,11 +1,8 @@
 //! Keeps the man page and the tables in `docs/reference.md` equal to the code.
 //! `UPDATE_DOCS=1 cargo test` rewrites them.
 
+use bisect_driver::reference::{Cli, ErrorCode, WarningCode, name_of};
 use clap::CommandFactory;
-
-use crate::cli::Cli;
-use crate::core::{ErrorCode, WarningCode};
-use crate::report::format::name_of;
 
 fn flags() -> String {
     let mut command = Cli::command();

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The install step of action.yml.
 set -eu
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 
 # The job's default Rust may be too old, and its flags are meant for another project.
 unset RUSTFLAGS CARGO_BUILD_TARGET CARGO_TARGET_DIR
