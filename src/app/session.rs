@@ -189,15 +189,14 @@ impl Session {
         Ok(())
     }
 
-    /// The command line over the recipe.
-    fn add_recipe(&mut self, flags: &Options, site: &Site) -> Result<Options> {
+    /// Reads the recipe that `flags` name. They already decide how a refusal of it is printed.
+    fn read_recipe(&mut self, flags: &Options, site: &Site) -> Result<Option<Options>> {
         self.choose_output(flags)?;
-        let Some(file) = &flags.recipe else {
-            return Ok(flags.clone());
-        };
-        let options = flags.over(&recipe::read(file, site.root())?)?;
-        self.choose_output(&options)?;
-        Ok(options)
+        let recipe = flags
+            .recipe
+            .as_ref()
+            .map(|file| recipe::read(file, site.root()));
+        Ok(recipe.transpose()?)
     }
 
     fn prepare(&mut self, typed: Options, resume: bool) -> Result<Ready> {
@@ -213,12 +212,17 @@ impl Session {
             None
         };
         let last_start = saved.as_ref().map(|saved| saved.start.clone());
-        let mut flags = Origin::anchor_command_line(typed, site.root(), &start)?;
+        let typed = Origin::anchor_command_line(typed, site.root(), &start)?;
         let mut start_dir = TreePath::within(site.root(), &start).unwrap_or_default();
+        let mut earlier = None;
         if let Some(last_start) = &last_start {
-            flags = flags.over(&serde_json::from_value(last_start.flags.clone())?)?;
+            earlier = Some(serde_json::from_value(last_start.flags.clone())?);
             start_dir = last_start.start_dir.clone();
         }
+        let (flags, options) = cli::combine(typed, earlier.as_ref(), |flags| {
+            self.read_recipe(flags, &site)
+        })?;
+        self.choose_output(&options)?;
         ensure!(
             !resume || flags.cmd.is_some() || flags.ask || flags.recipe.is_some(),
             ErrorCode::NothingToResume.because(
@@ -227,7 +231,7 @@ impl Session {
             )
         );
 
-        let plan = cli::plan(&self.add_recipe(&flags, &site)?, &site, start_dir.clone())?;
+        let plan = cli::plan(&options, &site, start_dir.clone())?;
         let (commits, range) = match &site {
             _ if plan.searches_values() => (None, range::values::range(&plan.values)),
             Site::Repository(git) => Commits::read(git, &plan, last_start.as_ref())

@@ -3,42 +3,13 @@
 use super::{Options, usage};
 use crate::core::{Attempts, Diagnostic, Method};
 
-/// Each is a different way to reach a verdict.
-pub const METHODS: [&str; 4] = ["flaky", "metric", "metric-time", "attempts"];
-
 pub fn method(options: &Options) -> Result<Method, Diagnostic> {
-    let given = options.given();
-    let clash = |one: &str, other: &str| {
-        usage(
-            format!("--{one} and --{other} do not go together"),
-            "leave out one of them",
-        )
-    };
-    // A report or a person gives the verdict, which leaves these nothing to do.
-    const OF_THE_STATUS: [&str; 4] = ["bad-if", "good-if", "on-timeout", "on-crash"];
-    for (judge, rivals) in [
-        ("junit", &[][..]),
-        ("ask", &["junit", "jobs", "launcher", "skip-if"]),
-    ] {
-        let mut rivals = rivals.iter().chain(&METHODS).chain(&OF_THE_STATUS);
-        if let Some(rival) =
-            rivals.find(|name| given.contains_key(judge) && given.contains_key(**name))
-        {
-            return Err(clash(judge, rival));
-        }
-    }
-    let mut methods = METHODS.into_iter().filter(|name| given.contains_key(*name));
-    match (methods.next(), methods.next()) {
-        (Some(one), Some(other)) => Err(clash(one, other)),
-        (Some("flaky"), _) => Ok(Method::Flaky),
-        (Some(metric @ ("metric" | "metric-time")), _) => {
-            // A number is neither good nor bad until it is compared with both ends.
-            let needing_verdicts = ["bad-if", "good-if"]
-                .into_iter()
-                .find(|name| given.contains_key(*name));
-            needing_verdicts.map_or(Ok(Method::Metric), |other| Err(clash(metric, other)))
-        }
-        _ => attempts(options).map(Method::Exact),
+    if options.flaky {
+        Ok(Method::Flaky)
+    } else if options.metric.is_some() || options.metric_time {
+        Ok(Method::Metric)
+    } else {
+        attempts(options).map(Method::Exact)
     }
 }
 

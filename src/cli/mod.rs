@@ -1,18 +1,21 @@
 //! Turns what the user typed into one validated `Plan`.
 
 mod chance;
+mod exclusions;
+mod layers;
 mod method;
 mod options;
+mod parser;
 mod paths;
 mod plan;
 pub mod recipe;
 mod steps;
 mod time;
 mod values;
-mod words;
 
-use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
+use clap::{ArgAction, Parser};
 
+pub use layers::combine;
 use options::OTHER;
 pub use options::Options;
 pub use paths::{Origin, portable};
@@ -59,9 +62,7 @@ Exit status: 0 found, 1 no answer, 2 refused, 130 interrupted.";
 pub struct Cli {
     #[command(flatten)]
     pub options: Options,
-    /// The ends [default: HEAD is bad, and a good one is sought]
-    #[arg(value_name = "GOOD[..BAD]", index = 1)]
-    range: Option<String>,
+
     /// Continue the last run; new flags override its own
     #[arg(long, help_heading = OTHER)]
     pub resume: bool,
@@ -81,31 +82,6 @@ pub struct Cli {
     /// Print the version
     #[arg(short = 'V', long, action = ArgAction::Version, help_heading = OTHER, hide_short_help = true)]
     version: (),
-}
-
-impl Cli {
-    pub fn read() -> Self {
-        let mut command = Self::command();
-        // Without its headings, the short help fits on a screen.
-        if std::env::args_os().len() == 1 || std::env::args_os().any(|word| word == "-h") {
-            command = command.mut_args(|flag| flag.help_heading(None));
-        }
-        let mut typed: Vec<_> = std::env::args_os().collect();
-        let off = words::take_switches_off(&command, &mut typed);
-        let parsed = command
-            .try_get_matches_from(typed)
-            .and_then(|matches| Self::from_arg_matches(&matches));
-        let mut cli = parsed.unwrap_or_else(|error| words::with_suggestion(error).exit());
-        if !off.is_empty() {
-            cli.options.off = off;
-
-            cli.options = cli.options.over(&Options::default()).unwrap_or(cli.options);
-        }
-        if let Some(range) = &cli.range {
-            words::add_ends(&mut cli.options, range);
-        }
-        cli
-    }
 }
 
 fn usage(message: impl Into<String>, hint: impl Into<String>) -> Diagnostic {

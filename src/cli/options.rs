@@ -52,14 +52,14 @@ pub struct Options {
     #[serde(deserialize_with = "one_or_more")]
     pub clue: Vec<String>,
     /// Follow no words, not even those of the command and its failure
-    #[arg(long, help_heading = RANGE, hide_short_help = true, overrides_with = "clue")]
+    #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub no_clues: bool,
     /// Never test this commit, or these (repeatable)
     #[arg(long, value_name = "REV|A..B", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub skip: Vec<String>,
     /// Step back until a commit passes [default: if no good commit is given]
-    #[arg(long, help_heading = RANGE, overrides_with = "good", hide_short_help = true)]
+    #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub find_good: bool,
     /// Find the first commit that passes; --good is then the newer end, by default HEAD
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
@@ -231,7 +231,7 @@ pub struct Options {
     )]
     pub report: Vec<PathBuf>,
     /// Show the commands' output as it comes
-    #[arg(short, long, help_heading = OUTPUT, overrides_with = "quiet")]
+    #[arg(short, long, help_heading = OUTPUT)]
     pub verbose: bool,
     /// Print only the result, warnings and errors
     #[arg(short, long, help_heading = OUTPUT, hide_short_help = true)]
@@ -245,15 +245,11 @@ pub struct Options {
     #[arg(skip)]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub off: Vec<String>,
+    /// The ends [default: HEAD is bad, and a good one is sought]
+    #[arg(value_name = "GOOD[..BAD]", index = 1, help_heading = None)]
+    #[serde(skip)]
+    pub range: Option<String>,
 }
-
-/// In each group, giving one takes back the others.
-const RIVALS: [&[&str]; 4] = [
-    &["clue", "no-clues"],
-    &["verbose", "quiet"],
-    &["good", "find-good"],
-    &super::method::METHODS,
-];
 
 impl Options {
     /// The options that were given, by their long names.
@@ -265,25 +261,5 @@ impl Options {
             !value.is_null() && *value != false && *value != Value::Array(Vec::new())
         });
         all
-    }
-
-    /// These options, and those of `base` that they do not replace.
-    pub fn over(&self, base: &Self) -> Result<Self, serde_json::Error> {
-        let mut merged = base.given();
-        let given = self.given();
-        let replaced = RIVALS
-            .into_iter()
-            .filter(|group| group.iter().any(|name| given.contains_key(*name)))
-            .flatten();
-        replaced.for_each(|name| drop(merged.remove(*name)));
-        let still_off = base
-            .off
-            .iter()
-            .filter(|name| !given.contains_key(*name) && !self.off.contains(name));
-        let off: Vec<_> = self.off.iter().chain(still_off).cloned().collect();
-        merged.extend(given);
-        merged.retain(|name, _| !off.contains(name));
-        merged.insert("off".into(), off.into());
-        serde_json::from_value(Value::Object(merged))
     }
 }

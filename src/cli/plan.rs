@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Options, method, steps, usage};
+use super::{Options, exclusions, method, steps, usage};
 use crate::core::{
     Carry, Diagnostic, Direction, Edit, Ends, FixupSpec, Install, OldEnd, PathSet, Place, Plan,
     Terms, TreePath,
@@ -18,7 +18,12 @@ const MOST_JOBS: usize = 256;
 /// directory.
 pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan, Diagnostic> {
     let root = site.root();
-    let values = super::values::values(options)?;
+    exclusions::check(options)?;
+    let directory = options
+        .dir
+        .as_deref()
+        .map_or(start_dir, TreePath::from_relative);
+    let values = super::values::values(options, &directory.under(root))?;
     let ends = match &values[..] {
         [first, .., last] => Ends {
             old: OldEnd::Known(vec![first.to_string()]),
@@ -41,10 +46,7 @@ pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan,
     };
     let method = method::method(options)?;
     let fixups = fixups(options);
-    let directory = options
-        .dir
-        .as_deref()
-        .map_or(start_dir, TreePath::from_relative);
+
     let unreachable = matches!(place, Place::Worktrees { .. })
         .then(|| super::paths::beside_the_tree(&steps, root, &directory))
         .flatten();
@@ -93,12 +95,7 @@ pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan,
 }
 
 fn install(options: &Options) -> Result<Option<Install>, Diagnostic> {
-    if options.incremental && options.clean {
-        return Err(usage(
-            "--incremental and --clean do not go together",
-            "leave out one of them",
-        ));
-    } else if options.install.is_none() && !options.install_when.is_empty() {
+    if options.install.is_none() && !options.install_when.is_empty() {
         return Err(usage(
             "--install-when says when to run --install",
             "add --install CMD, such as 'npm ci'",
@@ -251,28 +248,15 @@ fn terms(options: &Options) -> Result<Terms, Diagnostic> {
 }
 
 fn place(options: &Options, git: &Git, jobs: usize) -> Result<Place, Diagnostic> {
-    const IN_WORKTREES: [&str; 3] = ["worktree", "worktree-dir", "clean"];
-    const NEED_FILES: [&str; 6] = ["install", "carry", "pick", "patch", "fixup", "explain"];
-    let given = options.given();
-    let first_of =
-        |names: &[&'static str]| names.iter().copied().find(|name| given.contains_key(*name));
-    let needing_files = first_of(&IN_WORKTREES).or(first_of(&NEED_FILES));
-    match needing_files {
-        Some(name) if options.no_checkout => {
-            return Err(usage(
-                format!("{name} needs a checkout"),
-                "leave out --no-checkout",
-            ));
-        }
-        None if options.no_checkout || git.bare && jobs == 1 => {
-            return Ok(Place::NoCheckout {
-                is_implied: !options.no_checkout,
-            });
-        }
-        _ if !git.bare && jobs == 1 && first_of(&IN_WORKTREES).is_none() => {
-            return Ok(Place::UsersTree);
-        }
-        _ => {}
+    let wants_worktrees =
+        jobs > 1 || options.worktree || options.worktree_dir.is_some() || options.clean;
+    if options.no_checkout || git.bare && !wants_worktrees && !exclusions::need_a_checkout(options)
+    {
+        return Ok(Place::NoCheckout {
+            is_implied: !options.no_checkout,
+        });
+    } else if !git.bare && !wants_worktrees {
+        return Ok(Place::UsersTree);
     }
     let parent = files::real_path(
         &options

@@ -1,8 +1,9 @@
-//! `--values`: reads the list, and refuses the flags that are about commits.
+//! `--values`: reads and checks the list.
 
 use std::collections::HashSet;
 use std::path::Path;
 
+use bstr::ByteSlice;
 use jiff::{ToSpan, civil::Date};
 
 use super::{Options, usage};
@@ -12,49 +13,16 @@ use crate::sys::text;
 
 const MOST_VALUES: usize = 200_000;
 const LARGEST_MIB: u64 = 16;
+const LARGEST_SCRIPT_MIB: u64 = 1;
 const FORMS: &str = "write a,b,c or 1..500 or 2026-01-01..2026-06-30, or @FILE with one on each \
     line; the good one comes first";
 
-const ABOUT_COMMITS: [&str; 24] = [
-    "good",
-    "bad",
-    "find-good",
-    "find-fix",
-    "first-parent",
-    "paths",
-    "clue",
-    "skip",
-    "term-old",
-    "term-new",
-    "install",
-    "install-when",
-    "junit",
-    "carry",
-    "pick",
-    "patch",
-    "fixup",
-    "no-repair",
-    "worktree",
-    "worktree-dir",
-    "clean",
-    "no-checkout",
-    "incremental",
-    "explain",
-];
-
-/// Empty if commits are to be searched.
-pub fn values(options: &Options) -> Result<Vec<CommitId>, Diagnostic> {
+/// Returns no values if commits are to be searched. The commands run in `directory`.
+pub fn values(options: &Options, directory: &Path) -> Result<Vec<CommitId>, Diagnostic> {
     if options.values.is_empty() {
         return Ok(Vec::new());
     }
-    let given = options.given();
-    if let Some(name) = ABOUT_COMMITS.iter().find(|name| given.contains_key(**name)) {
-        return Err(usage(
-            format!("{name} is about commits, and --values searches none"),
-            "leave it out",
-        ));
-    }
-    let is_apart = |script: &String| script.contains("BISECT_JOB");
+    let is_apart = |command: &String| mentions_job(command, directory);
     if options.jobs.is_some_and(|jobs| jobs.get() > 1)
         && !options.build.is_empty()
         && !options.build.iter().any(is_apart)
@@ -70,6 +38,19 @@ pub fn values(options: &Options) -> Result<Vec<CommitId>, Diagnostic> {
     }
     check(&values)?;
     Ok(values.iter().map(CommitId::new).collect())
+}
+
+/// Whether `command`, or a script that it names, uses `$BISECT_JOB`.
+fn mentions_job(command: &str, directory: &Path) -> bool {
+    const VARIABLE: &str = "BISECT_JOB";
+    let words = shlex::split(command).unwrap_or_default();
+    let mut scripts = words
+        .iter()
+        .flat_map(|word| word.split([';', '&', '|', '(', ')']))
+        .flat_map(|name| which::which(name).into_iter().chain([directory.join(name)]))
+        .filter(|file| file.is_file())
+        .flat_map(|file| files::read_at_most(&file, LARGEST_SCRIPT_MIB));
+    command.contains(VARIABLE) || scripts.any(|script| script.contains_str(VARIABLE))
 }
 
 /// Stops just past the limit.

@@ -76,6 +76,52 @@ fn a_switch_of_a_recipe_an_alias_or_a_resumed_run_can_be_turned_off() {
 }
 
 #[test]
+fn a_value_may_look_like_a_switch() {
+    let test = format!("{TEST} || echo --json=false");
+    repo()
+        .bisect(&test, &["--bad-if", "--json=false"])
+        .found(11);
+}
+
+#[test]
+fn only_a_switch_that_is_on_takes_back_its_rival() {
+    let repo = repo();
+    let good_end = |flags: &[&str]| {
+        let run = search(&repo, flags).found(11);
+        run.numbers(&run.json["range"]["good"])
+    };
+    assert_eq!(
+        good_end(&["--good", "HEAD~15", "--find-good=false", "-vqj1"]),
+        [1]
+    );
+    assert_eq!(
+        good_end(&["--good", "HEAD", "--find-good", "--good", "HEAD~15"]),
+        [1]
+    );
+    search(&repo, &["--good", "HEAD", "--find-good"]).found(11);
+}
+
+#[test]
+fn the_plain_ends_follow_find_fix_of_a_recipe_or_a_resumed_run() {
+    let repo = repo();
+    let recipe = repo.write("../recipe.toml", "find-fix = true");
+    let recipe = ["--recipe", recipe.to_str().unwrap()];
+    let fixed = format!("! {TEST}");
+    search(
+        &repo,
+        &[&recipe[..], &["HEAD~9..HEAD", "--cmd", &fixed]].concat(),
+    )
+    .found(11);
+    repo.run(&["--resume"]).found(11);
+    repo.run(&["--resume", "HEAD~12..HEAD"]).found(11);
+    search(
+        &repo,
+        &[&recipe[..], &["HEAD~9..HEAD", "--find-fix=false"]].concat(),
+    )
+    .found(11);
+}
+
+#[test]
 fn a_test_is_carried_from_the_commit_that_has_it() {
     let repo = History::line(12)
         .broken_at(7)

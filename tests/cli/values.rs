@@ -155,3 +155,14 @@ fn what_makes_no_sense_is_refused() {
         .bisect("false", &[])
         .says("--values");
 }
+
+#[test]
+fn a_build_script_may_keep_the_jobs_apart() {
+    let place = nowhere();
+    place.write("apart.sh", "echo $BISECT_VALUE > built-$BISECT_JOB");
+    place.write("shared.sh", "echo $BISECT_VALUE > built");
+    let test = "test $(cat built-$BISECT_JOB) -lt 6";
+    let with = |build| search(&place, "1..9", test, &["-j2", "--build", build]);
+    assert_found(with("sh apart.sh; true"), ["5", "6"]);
+    with("sh shared.sh").ended(2, "usage").says("$BISECT_JOB");
+}
