@@ -39,13 +39,13 @@ fn table<'a>(columns: &[&str], rows: impl Iterator<Item = &'a Vec<String>>) -> S
 fn block(block: &Block) -> String {
     match block {
         Block::Heading(heading) => format!("## {heading}"),
-        Block::Sentence(sentence) => escaped(sentence),
+        Block::Lead(sentence) | Block::Sentence(sentence) => escaped(sentence),
         Block::Facts(facts) => facts
             .iter()
             .map(|(name, value)| format!("- **{name}:** {}", escaped(value)))
             .collect::<Vec<_>>()
             .join("\n"),
-        Block::Verbatim(content) => {
+        Block::Verbatim(content) | Block::Command(content) => {
             let longest_run = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
             let fence = "`".repeat(longest_run.max(2) + 1);
             format!("{fence}\n{}\n{fence}", text::inert_lines(content))

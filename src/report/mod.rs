@@ -1,6 +1,7 @@
 //! Tells people and programs what a run found. Each format has a file.
 
 mod charts;
+mod command_line;
 pub mod console;
 mod endpoints;
 mod explanation;

@@ -1,26 +1,33 @@
-//! What a written report says, whatever its format. All of it is plain text.
+//! Describes a result in plain text, once. The terminal, Markdown and HTML each lay it out.
 
-use serde::Deserialize;
-use serde_json::Value;
+use std::path::Path;
 
+use super::command_line::command_line;
 use super::probes::Probes;
 use super::summary::{SearchSummary, Summary};
+use super::tallies::{Tally, tallies};
 use super::{explanation, failures, findings, format, observations};
-use crate::core::{CommitId, Observation, Outcome, Verdict, any_path::StoredPath};
+use crate::core::{Observation, Outcome};
+use crate::sys::text;
 
-/// Longer lists of candidates are left to `--json`, and a brief report has only this many of the
-/// newest probes.
+/// How many candidates and lines of a patch a report lists, and how many probes a brief one does.
 const LISTED: usize = 200;
 
 pub enum Block {
+    /// Starts a section. The terminal shows only an empty line.
     Heading(&'static str),
+    /// A sentence that gives the answer. The terminal shows it in bold.
+    Lead(String),
     Sentence(String),
     /// Names with values that are to be shown as typed.
     Facts(Vec<(&'static str, String)>),
     Verbatim(String),
+    /// A command line for the reader to copy.
+    Command(String),
     Table(&'static [&'static str], Vec<Vec<String>>),
 }
 
+#[derive(Default)]
 pub struct Page<'a> {
     pub title: String,
     pub blocks: Vec<Block>,
@@ -28,260 +35,331 @@ pub struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
+    /// The page for a file. A brief one lists only the newest probes.
     pub fn of(summary: &Summary<'a>, is_brief: bool) -> Self {
-        let culprit = summary
-            .search
-            .as_ref()
-            .and_then(|search| Some((search, search.culprit?)));
-        let groups = summary
-            .search
-            .as_ref()
-            .map_or(&[][..], |search| search.failures);
-        let title = match (summary.is_running, summary.outcome(), culprit) {
-            _ if !groups.is_empty() => failures::title(groups),
-            (false, Outcome::Found, Some((search, culprit))) => {
-                format!(
-                    "First {} {}: {}",
-                    search.evidence.plan.terms.new,
-                    search.evidence.plan.noun(),
-                    culprit.commit()
-                )
-            }
-            (false, outcome, _) => format!("Bisect: {}", format::name_of(outcome)),
-            (true, ..) => "Bisect: running".to_owned(),
+        let mut page = Self {
+            title: title(summary),
+            ..Self::default()
         };
-        let mut blocks = Vec::new();
         if let Some(error) = &summary.error {
-            blocks.extend([
+            page.blocks.extend([
                 Block::Verbatim(error.message.clone()),
                 Block::Sentence(format!("Next: {}", error.hint)),
             ]);
         }
-        blocks.extend(
-            summary
-                .warnings
-                .iter()
-                .map(|warning| Block::Sentence(format!("Warning: {}", warning.message))),
-        );
-        blocks.extend(
-            summary
-                .search
-                .iter()
-                .flat_map(|search| {
-                    [
-                        result(search),
-                        commits(search),
-                        settings(search, summary.seconds),
-                    ]
-                })
-                .flatten(),
-        );
-        let probes = summary.search.as_ref().map(|search| {
-            Probes::newest(search.evidence, if is_brief { LISTED } else { usize::MAX })
-        });
-        Self {
-            title,
-            blocks,
-            probes: probes.unwrap_or_default(),
+        for warning in &summary.warnings {
+            page.blocks
+                .push(Block::Sentence(format!("Warning: {}", warning.message)));
         }
+        if let Some(search) = &summary.search {
+            page.blocks.extend(
+                [
+                    failure_table(search),
+                    culprit(search, Medium::File),
+                    candidates(search, LISTED, Medium::File),
+                    levels(search),
+                    explanations(search, LISTED),
+                    repairs(search),
+                    skipped(search),
+                    totals(search, summary.seconds, scripts(search)),
+                    repetition(search),
+                ]
+                .into_iter()
+                .flatten(),
+            );
+            page.probes =
+                Probes::newest(search.evidence, if is_brief { LISTED } else { usize::MAX });
+        }
+        page
+    }
+
+    /// The page for stdout. It has no error, warnings or probes, because stderr has shown those.
+    pub fn for_terminal(summary: &Summary, bisect_log: Option<&Path>) -> Option<Self> {
+        let search = summary.search.as_ref().filter(|search| {
+            summary.outcome() != Outcome::Refused || !search.failures.is_empty()
+        })?;
+        let most_candidates = match (summary.outcome(), search.evidence.plan.noise()) {
+            (Outcome::Inconclusive, Some(_)) => 10,
+            (Outcome::Inconclusive, None) => 100,
+            _ => 0,
+        };
+        let sections = [
+            failure_list(search),
+            culprit(search, Medium::Terminal),
+            candidates(search, most_candidates, Medium::Terminal),
+            runs(search),
+            levels(search),
+            explanations(search, 20),
+            repairs(search),
+            totals(search, summary.seconds, pointers(search, bisect_log)),
+        ];
+        Some(Self {
+            blocks: sections.into_iter().flatten().collect(),
+            ..Self::default()
+        })
     }
 }
 
-fn result(search: &SearchSummary) -> Vec<Block> {
-    let mut blocks = Vec::new();
-    if !search.failures.is_empty() {
-        let rows = search.failures.iter().flat_map(|group| {
-            let headings = std::iter::once(failures::heading(group))
-                .chain(std::iter::repeat(Default::default()));
-            headings
-                .zip(failures::tests(group))
-                .map(|([name, words], test)| vec![name, words, test])
-        });
-        blocks.extend([
-            Block::Heading("Culprits"),
-            Block::Table(&["Culprit", "About it", "Test"], rows.collect()),
-        ]);
-    } else if let Some(value) = search
-        .culprit
-        .filter(|_| search.evidence.plan.searches_values())
-    {
-        let before = value
-            .commit()
-            .parents
-            .iter()
-            .map(|before| ("Last good", before.to_string()));
-        blocks.push(Block::Facts(
-            before
-                .chain([("First bad", value.commit().sha.to_string())])
-                .collect(),
-        ));
-    } else if let Some(culprit) = &search.culprit {
-        let commit = culprit.commit().clone();
-        let facts = vec![
-            ("Commit", commit.sha.to_string()),
-            ("Subject", commit.subject),
-            ("Author", commit.author),
-            ("Date", commit.author_date),
-        ];
+#[derive(Clone, Copy)]
+enum Medium {
+    File,
+    Terminal,
+}
+
+fn title(summary: &Summary) -> String {
+    match (&summary.search, summary.culprit()) {
+        (Some(search), _) if !search.failures.is_empty() => failures::title(search.failures),
+        _ if summary.is_running => "Bisect: running".to_owned(),
+        (Some(search), Some(culprit)) if summary.outcome() == Outcome::Found => {
+            format!("{}: {}", first_new(search), culprit.commit())
+        }
+        _ => format!("Bisect: {}", format::name_of(summary.outcome())),
+    }
+}
+
+/// Returns what is sought, such as "First bad commit".
+fn first_new(search: &SearchSummary) -> String {
+    let plan = &search.evidence.plan;
+    format!("First {} {}", plan.terms.new, plan.noun())
+}
+
+fn failure_table(search: &SearchSummary) -> Vec<Block> {
+    if search.failures.is_empty() {
+        return Vec::new();
+    }
+    let rows = search.failures.iter().flat_map(|group| {
+        let headings =
+            std::iter::once(failures::heading(group)).chain(std::iter::repeat(Default::default()));
+        headings
+            .zip(failures::tests(group))
+            .map(|([name, words], test)| vec![name, words, test])
+    });
+    vec![
+        Block::Heading("Culprits"),
+        Block::Table(&["Culprit", "About it", "Test"], rows.collect()),
+    ]
+}
+
+/// Says the same as `failure_table`, which is too wide for a terminal.
+fn failure_list(search: &SearchSummary) -> Vec<Block> {
+    if search.failures.is_empty() {
+        return Vec::new();
+    }
+    let mut blocks = vec![Block::Lead(failures::title(search.failures))];
+    for group in search.failures {
+        let tests = failures::tests(group).into_iter().map(|test| vec![test]);
         blocks.extend([
             Block::Heading("Culprit"),
-            Block::Facts(facts),
-            Block::Verbatim(culprit.diffstat().to_owned()),
+            Block::Lead(failures::heading(group).join(" ")),
+            Block::Table(&["Test"], tests.collect()),
         ]);
     }
+    blocks
+}
+
+fn culprit(search: &SearchSummary, medium: Medium) -> Vec<Block> {
+    let Some(culprit) = search.culprit.filter(|_| search.failures.is_empty()) else {
+        return Vec::new();
+    };
+    let commit = culprit.commit().clone();
+    let lead = Block::Lead(format!("{}: {}", first_new(search), commit.sha));
+    if search.evidence.plan.searches_values() {
+        let before = commit
+            .parents
+            .iter()
+            .map(|value| Block::Sentence(format!("Last good value: {value}")));
+        return std::iter::once(lead).chain(before).collect();
+    }
+    let mut blocks = vec![Block::Heading("Culprit")];
+    let mut facts = vec![
+        ("Subject", commit.subject),
+        ("Author", commit.author),
+        ("Date", commit.author_date),
+    ];
+    match medium {
+        Medium::Terminal => blocks.push(lead),
+        // A file's title has said what was found.
+        Medium::File => facts.insert(0, ("Commit", commit.sha.to_string())),
+    }
+    blocks.extend([
+        Block::Facts(facts),
+        Block::Verbatim(culprit.diffstat().to_owned()),
+    ]);
+    blocks
+}
+
+fn candidates(search: &SearchSummary, most: usize, medium: Medium) -> Vec<Block> {
+    if most == 0
+        || search.culprit.is_some()
+        || !search.failures.is_empty()
+        || search.candidates.is_empty()
+    {
+        return Vec::new();
+    }
+    let plan = &search.evidence.plan;
+    let (count, listed) = findings::candidates(search, most);
+    let more = count - listed.len();
+    let mut blocks = vec![
+        Block::Heading("Candidates"),
+        Block::Lead(match medium {
+            // A file also lists them after an ending that makes the claim below unsafe.
+            Medium::File => format!("{} may be the culprit.", format::count(count, plan.noun())),
+            Medium::Terminal if plan.noise().is_some() => "The best suspects:".to_owned(),
+            Medium::Terminal => format!(
+                "The first {} {} is one of {count}:",
+                plan.terms.new,
+                plan.noun()
+            ),
+        }),
+        Block::Table(
+            &["Commit", "State", "Subject"],
+            listed.into_iter().map(Vec::from).collect(),
+        ),
+    ];
+    blocks
+        .extend((more > 0).then(|| Block::Sentence(format!("and {more} more; --json lists all"))));
+    blocks
+}
+
+/// Adds up the runs of a noisy search for each commit.
+fn runs(search: &SearchSummary) -> Vec<Block> {
+    const SHOWN: usize = 12;
+    if search.evidence.estimate().is_none() {
+        return Vec::new();
+    }
+    let mut tallies = tallies(search.evidence, search.evidence.marks());
+    let more = if tallies.len() > SHOWN {
+        format!(" (the {SHOWN} most tested of {})", tallies.len())
+    } else {
+        String::new()
+    };
+    tallies.sort_by_key(|tally| std::cmp::Reverse(tally.runs));
+    tallies.truncate(SHOWN);
+    tallies.sort_by_key(|tally| tally.node);
+    let row = |tally: Tally| {
+        vec![
+            tally.commit.short().to_owned(),
+            tally.to_string(),
+            tally.subject,
+        ]
+    };
+    vec![
+        Block::Heading("Runs"),
+        Block::Sentence(format!("Runs, oldest first{more}:")),
+        Block::Table(
+            &["Commit", "Runs", "Subject"],
+            tallies.into_iter().map(row).collect(),
+        ),
+    ]
+}
+
+fn levels(search: &SearchSummary) -> Vec<Block> {
+    let Some(estimate) = search.evidence.estimate() else {
+        return Vec::new();
+    };
+    let mut blocks = vec![Block::Heading("Estimate")];
     blocks.extend(
-        search
-            .evidence
-            .estimate()
+        findings::levels(search, estimate)
             .into_iter()
-            .flat_map(|estimate| findings::levels(search, estimate))
             .map(Block::Sentence),
     );
+    blocks
+}
+
+fn explanations(search: &SearchSummary, patch_lines: usize) -> Vec<Block> {
+    let mut blocks = Vec::new();
     for (culprit, found) in search.explanations() {
         blocks.push(Block::Heading("Explanation"));
         if !search.failures.is_empty() {
             blocks.push(Block::Sentence(format!("In {}:", culprit.commit())));
         }
-        blocks.extend(
-            explanation::sentences(search, culprit, found)
-                .into_iter()
-                .map(Block::Sentence),
-        );
+        let sentences = explanation::sentences(search, culprit, found);
+        blocks.extend(sentences.into_iter().map(Block::Sentence));
         if let Some([sentence, command]) = explanation::next_search(&search.evidence.plan, found) {
-            blocks.extend([Block::Sentence(sentence), Block::Verbatim(command)]);
+            blocks.extend([Block::Sentence(sentence), Block::Command(command)]);
         }
-        blocks.extend(explanation::patch(found, LISTED).map(Block::Verbatim));
-    }
-    if !search.repairs().is_empty() {
-        blocks.extend([
-            Block::Heading("Repairs"),
-            Block::Verbatim(findings::repairs(search)),
-        ]);
+        blocks.extend(explanation::patch(found, patch_lines).map(Block::Verbatim));
     }
     blocks
 }
 
-fn commits(search: &SearchSummary) -> Vec<Block> {
-    let mut blocks = Vec::new();
-    if search.culprit.is_none() && search.failures.is_empty() && !search.candidates.is_empty() {
-        let (count, listed) = findings::candidates(search, LISTED);
-        blocks.extend([
-            Block::Heading("Candidates"),
-            Block::Sentence(format!(
-                "{} may be the culprit.",
-                format::count(count, search.evidence.plan.noun())
-            )),
-        ]);
-        blocks.push(Block::Table(
-            &["Commit", "State", "Subject"],
-            listed.into_iter().map(Vec::from).collect(),
-        ));
+pub fn repairs(search: &SearchSummary) -> Vec<Block> {
+    if search.repairs().is_empty() {
+        return Vec::new();
     }
-    let skipped = search.skipped();
-    if !skipped.is_empty() {
-        let row = |probe: &Observation| {
-            vec![
-                probe.commit().short().to_owned(),
-                observations::label(&probe.label),
-                observations::reason(search.evidence, probe),
-            ]
-        };
-        blocks.extend([
-            Block::Heading("Skipped"),
-            Block::Table(
-                &["Commit", "Subject", "Reason"],
-                skipped.into_iter().map(row).collect(),
-            ),
-        ]);
-    }
-    blocks
+    vec![
+        Block::Heading("Repairs"),
+        Block::Sentence("To keep the repairs that mended the build, add to a recipe:".to_owned()),
+        Block::Verbatim(findings::repairs(search)),
+    ]
 }
 
-fn settings(search: &SearchSummary, seconds: f64) -> Vec<Block> {
-    let steps = &search.evidence.plan.steps;
+fn skipped(search: &SearchSummary) -> Vec<Block> {
+    let row = |probe: &Observation| {
+        vec![
+            probe.commit().short().to_owned(),
+            observations::label(&probe.label),
+            observations::reason(search.evidence, probe),
+        ]
+    };
+    let rows: Vec<_> = search.skipped().into_iter().map(row).collect();
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    vec![
+        Block::Heading("Skipped"),
+        Block::Table(&["Commit", "Subject", "Reason"], rows),
+    ]
+}
+
+fn totals(search: &SearchSummary, seconds: f64, more: Vec<(&'static str, String)>) -> Vec<Block> {
     let mut facts = vec![
         ("Range", findings::range(search)),
         ("Cost", findings::cost(search, seconds)),
     ];
-    facts.extend(
-        search
-            .evidence
-            .plan
-            .install
+    facts.extend(more);
+    vec![Block::Heading("Search"), Block::Facts(facts)]
+}
+
+fn scripts(search: &SearchSummary) -> Vec<(&'static str, String)> {
+    let plan = &search.evidence.plan;
+    let steps = &plan.steps;
+    let mut scripts = Vec::from_iter(
+        plan.install
             .iter()
             .map(|install| ("Install", install.script.clone())),
     );
-    facts.extend(steps.build.iter().map(|script| ("Build", script.clone())));
-    let others = [
-        ("Setup", steps.setup.clone()),
-        (
-            "Test",
-            Some(steps.test.clone()).filter(|test| !test.is_empty()),
-        ),
-        ("Teardown", steps.teardown.clone()),
-    ];
-    facts.extend(
-        others
-            .into_iter()
-            .filter_map(|(name, script)| Some((name, script?))),
-    );
-    let again = Block::Sentence(
-        if search.evidence.plan.searches_values() {
-            "To repeat it:"
-        } else {
-            "To repeat it, at the root of the repository:"
-        }
-        .to_owned(),
-    );
-    vec![
-        Block::Heading("Search"),
-        Block::Facts(facts),
-        again,
-        Block::Verbatim(command_line(search)),
-    ]
+    scripts.extend(steps.build.iter().map(|script| ("Build", script.clone())));
+    scripts.extend(steps.setup.clone().map(|script| ("Setup", script)));
+    scripts.extend((!steps.test.is_empty()).then(|| ("Test", steps.test.clone())));
+    scripts.extend(steps.teardown.clone().map(|script| ("Teardown", script)));
+    scripts
 }
 
-fn command_line(search: &SearchSummary) -> String {
-    let mut flags = search.flags.clone();
-    let good = search.evidence.ends(Verdict::Good);
-    let bad = search.evidence.ends(Verdict::Bad);
-    flags.good = good.iter().map(CommitId::to_string).collect();
-    flags.bad = bad.first().map(CommitId::to_string);
-    flags.find_good = good.is_empty();
-    if !search.failures.is_empty() && search.evidence.plan.ends.old.known().is_empty() {
-        // Each test has a good commit of its own.
-        flags.good.clear();
-        flags.find_good = true;
+/// Names the skipped commits, and the log from which git can replay the search.
+fn pointers(search: &SearchSummary, bisect_log: Option<&Path>) -> Vec<(&'static str, String)> {
+    let skipped: Vec<_> = search
+        .skipped()
+        .iter()
+        .map(|probe| probe.commit().short())
+        .collect();
+    let lines: Vec<_> = skipped.chunks(7).map(|line| line.join(" ")).collect();
+    let mut facts = Vec::from_iter((!lines.is_empty()).then(|| ("Skipped", lines.join("\n"))));
+    if let Some(log) = bisect_log {
+        let log = text::inert(format::shell_word(log.display()));
+        facts.push(("Replay", format!("git bisect replay {log}")));
     }
-    if search.evidence.plan.searches_values() {
-        flags.good.clear();
-        flags.bad = None;
-    }
-    flags.dir = Some(search.evidence.plan.directory.to_relative())
-        .filter(|_| !search.evidence.plan.directory.is_root());
-    let paths = std::mem::take(&mut flags.paths);
-    let off = std::mem::take(&mut flags.off);
-    let mut words = vec!["bisect-driver".to_owned()];
-    for (name, value) in flags.given() {
-        for value in value.as_array().cloned().unwrap_or(vec![value]) {
-            words.push(match value {
-                Value::Bool(_) => format!("--{name}"),
-                other => match StoredPath::deserialize(&other) {
-                    Ok(path) => format!(
-                        "--{name}={}",
-                        format::shell_word(path.into_path().display())
-                    ),
-                    Err(_) => format!("--{name}={other}"),
-                },
-            });
-        }
-    }
-    words.extend(off.iter().map(|name| format!("--{name}=false")));
-    words.extend(
-        (!paths.is_empty())
-            .then(|| "--".to_owned())
-            .into_iter()
-            .chain(paths.iter().map(format::shell_word)),
-    );
-    words.join(" ")
+    facts
+}
+
+fn repetition(search: &SearchSummary) -> Vec<Block> {
+    let sentence = if search.evidence.plan.searches_values() {
+        "To repeat it:"
+    } else {
+        "To repeat it, at the root of the repository:"
+    };
+    vec![
+        Block::Sentence(sentence.to_owned()),
+        Block::Command(command_line(search)),
+    ]
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::page::Page;
+use super::page::{self, Page};
 use super::progress::Progress;
 use super::summary::{SearchSummary, Summary, WordedWarning};
 use super::{Destination, console, format, json, reasons, replay, terminal, warnings, written};
@@ -231,15 +231,16 @@ impl Reporter {
         let result = if self.as_json {
             Some(json::render(&summary, log.as_deref()))
         } else {
-            terminal::render(&summary, log.as_deref())
+            Page::for_terminal(&summary, log.as_deref()).map(|page| terminal::render(&page.blocks))
         };
         let printed = result.map_or(Ok(()), |result| console::result(&result));
         if self.as_json {
             summary
                 .search
                 .iter()
-                .filter_map(terminal::repairs)
-                .for_each(|advice| console::note(&advice));
+                .map(page::repairs)
+                .filter(|advice| !advice.is_empty())
+                .for_each(|advice| console::note(&terminal::render(&advice)));
         }
         if let Err(lost) = printed {
             match summary.error {
