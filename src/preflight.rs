@@ -87,7 +87,7 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
         .retain(|path| !plan.inputs.covers(path) && !plan.outputs.covers(path));
     status
         .initial
-        .unsettled
+        .dirty_at_start
         .0
         .retain(|path| !plan.outputs.covers(path));
     status.initial.outputs = plan.outputs.clone();

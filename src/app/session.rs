@@ -13,7 +13,7 @@ use crate::git::overlay::Overlays;
 use crate::git::range;
 use crate::git::{self, Git};
 use crate::guard::tree::{Isolation, TreeStatus, Workspace};
-use crate::guard::{self, Guard, Lock, Site};
+use crate::guard::{self, Guard, Lock, Project};
 use crate::journal::{Fingerprint, Journal, SavedRun, Start};
 use crate::probe::launcher::Launcher;
 use crate::probe::{Feedback, Installer, OWED_COMMANDS, Worker, WorkerSetup};
@@ -34,7 +34,7 @@ pub struct Session {
 
 /// A search that passed preflight.
 struct Ready {
-    site: Site,
+    site: Project,
     journal: Journal,
     guard: Guard,
     /// `None` if values are searched.
@@ -146,18 +146,18 @@ impl Session {
     /// Finds the repository and locks it. Also returns the directory in which it was found.
     ///
     /// Values are searched without one, and an invocation that `goes_back` may find such a run.
-    fn enter(&mut self, flags: &Options, goes_back: bool) -> Result<(Site, PathBuf)> {
+    fn enter(&mut self, flags: &Options, goes_back: bool) -> Result<(Project, PathBuf)> {
         signals::install()?;
         let (tools, repository) = git::both(preflight::tools, || {
             preflight::repository(flags.dir.as_deref())
         });
         let (site, start) = match tools.and(repository) {
-            Ok((git, start)) => (Site::Repository(git), start),
+            Ok((git, start)) => (Project::Repository(git), start),
             Err(error) => {
                 let outside = dunce::canonicalize(flags.dir.as_deref().unwrap_or(".".as_ref()))
                     .ok()
-                    .and_then(|dir| Site::outside(dir).ok());
-                let names_values = |site: &Site| {
+                    .and_then(|dir| Project::outside(dir).ok());
+                let names_values = |site: &Project| {
                     flags
                         .recipe
                         .iter()
@@ -190,7 +190,7 @@ impl Session {
     }
 
     /// Reads the recipe that `flags` name. They already decide how a refusal of it is printed.
-    fn read_recipe(&mut self, flags: &Options, site: &Site) -> Result<Option<Options>> {
+    fn read_recipe(&mut self, flags: &Options, site: &Project) -> Result<Option<Options>> {
         self.choose_output(flags)?;
         let recipe = flags
             .recipe
@@ -234,9 +234,9 @@ impl Session {
         let plan = cli::plan(&options, &site, start_dir.clone())?;
         let (commits, range) = match &site {
             _ if plan.searches_values() => (None, range::values::range(&plan.values)),
-            Site::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
+            Project::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
                 .map(|(commits, range)| (Some(commits), range))?,
-            Site::Outside { dir, .. } => bail!(preflight::not_a_repository(
+            Project::Outside { dir, .. } => bail!(preflight::not_a_repository(
                 dir,
                 "only --values can do without"
             )),

@@ -166,7 +166,7 @@ fn plan(git: &Git, flags: &[&str]) -> Result<crate::core::Plan> {
     let cli = Cli::try_parse_from(words.iter().chain(flags))?;
     Ok(cli::plan(
         &cli.options,
-        &crate::guard::Site::Repository(git.clone()),
+        &crate::guard::Project::Repository(git.clone()),
         TreePath::default(),
     )?)
 }

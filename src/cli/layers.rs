@@ -15,8 +15,8 @@ const RIVALS: [&[&str]; 4] = [
 
 /// Returns the flags, which the journal stores, and then the flags together with the recipe.
 ///
-/// `earlier` holds the flags of the run that is resumed. `read_recipe` is called with the flags, and
-/// returns the recipe that they name.
+/// `earlier` holds the flags of the run that is resumed. `read_recipe` is called with the flags,
+/// and returns the recipe that they name.
 pub fn combine(
     mut typed: Options,
     earlier: Option<&Options>,
@@ -57,7 +57,8 @@ impl Options {
         serde_json::from_value(Value::Object(merged))
     }
 
-    /// Adds the ends of `OLD`, `OLD..` or `OLD..NEW`. In the search for a fix the old end is the bad one.
+    /// Adds the ends of `OLD`, `OLD..` or `OLD..NEW`. In the search for a fix the old end is the
+    /// bad one.
     fn add_ends(&mut self, range: &str, finds_fix: bool) {
         let (old, new) = match range.split_once("..").filter(|_| !range.starts_with(":/")) {
             Some((old, new)) => (old, new.strip_prefix('.').unwrap_or(new)),

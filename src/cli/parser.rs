@@ -38,7 +38,8 @@ fn switches_turned_off(matches: &ArgMatches) -> Vec<String> {
         .collect()
 }
 
-/// Clap's `overrides_with` cannot do this, because it would let `--find-good=false` discard `--good`.
+/// Clap's `overrides_with` cannot do this, because it would let `--find-good=false` discard
+/// `--good`.
 fn let_later_rival_win(options: &mut Options, matches: &ArgMatches) {
     let count_before = |id, rival| {
         let indices = matches.indices_of(id).into_iter().flatten();

@@ -9,15 +9,15 @@ use crate::core::{
 };
 use crate::ecosystem::junit;
 use crate::git::Git;
-use crate::guard::Site;
+use crate::guard::Project;
 use crate::sys::files;
 
 const MOST_JOBS: usize = 256;
 
 /// The paths in `options` are anchored. The commands run in `start_dir`, unless the options name a
 /// directory.
-pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan, Diagnostic> {
-    let root = site.root();
+pub fn plan(options: &Options, project: &Project, start_dir: TreePath) -> Result<Plan, Diagnostic> {
+    let root = project.root();
     exclusions::check(options)?;
     let directory = options
         .dir
@@ -40,7 +40,7 @@ pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan,
         ));
     }
     let steps = steps::steps(options)?;
-    let place = match site.git().filter(|_| values.is_empty()) {
+    let place = match project.git().filter(|_| values.is_empty()) {
         Some(git) => place(options, git, jobs)?,
         None => Place::NoCheckout { is_implied: true },
     };

@@ -36,7 +36,8 @@ impl PackageTool {
         }
     }
 
-    /// Returns what goes before a command line so that the tool does not put the locked version back.
+    /// Returns what goes before a command line so that the tool does not put the locked version
+    /// back.
     pub fn command_prefix(self) -> &'static str {
         match self {
             Self::Uv => "UV_NO_SYNC=1 ",

@@ -28,7 +28,8 @@ const OWN_ENVIRONMENT: &str = "give each worktree an environment of its own, as 
 pub struct Environments(#[serde(with = "any_path::list")] BTreeSet<PathBuf>);
 
 impl Environments {
-    /// That of the interpreter on PATH, those at the top of the tree, and each that a command names.
+    /// That of the interpreter on PATH, those at the top of the tree, and each that a command
+    /// names.
     pub fn find(root: &Path, steps: &Steps) -> Self {
         let words = steps
             .scripts()
@@ -175,8 +176,8 @@ impl Environments {
     }
 }
 
-/// Returns the variable that gives the worktree at `root` an environment of its own, if the user has
-/// told uv to use one environment everywhere.
+/// Returns the variable that gives the worktree at `root` an environment of its own, if the user
+/// has told uv to use one environment everywhere.
 pub fn uv_environment(root: &Path) -> Option<(OsString, OsString)> {
     const VARIABLE: &str = "UV_PROJECT_ENVIRONMENT";
     std::env::var_os(VARIABLE).map(|_| (VARIABLE.into(), root.join(".venv").into()))

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::Site;
+use super::Project;
 use crate::core::{Diagnostic, ErrorCode};
 use crate::sys::files;
 use crate::sys::process::{self, watchdog::Watchdog};
@@ -20,8 +20,8 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub fn acquire(site: &Site) -> Result<Self> {
-        let dir = site.state_dir();
+    pub fn acquire(project: &Project) -> Result<Self> {
+        let dir = project.state_dir();
         let open = |name| {
             fs::create_dir_all(&dir)
                 .and_then(|()| File::create(dir.join(name)))
@@ -37,12 +37,15 @@ impl Lock {
                     children.lock().context("cannot lock the repository")?;
                     break None;
                 }
-                Err(TryLockError::Error(_)) => break Some(OwnerFile::create(site)?),
+                Err(TryLockError::Error(_)) => break Some(OwnerFile::create(project)?),
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_millis(10))
                 }
                 Err(TryLockError::WouldBlock) => {
-                    bail!(locked(site, "wait for it to end, or stop it with Ctrl-C"))
+                    bail!(locked(
+                        project,
+                        "wait for it to end, or stop it with Ctrl-C"
+                    ))
                 }
             }
         };
@@ -58,8 +61,8 @@ impl Lock {
 struct OwnerFile(PathBuf);
 
 impl OwnerFile {
-    fn create(site: &Site) -> Result<Self> {
-        let path = site.state_dir().join("lock-owner");
+    fn create(project: &Project) -> Result<Self> {
+        let path = project.state_dir().join("lock-owner");
         let here = format!("{} ", gethostname::gethostname().display());
         let owner = fs::read_to_string(&path).unwrap_or_default();
         let local_id = owner.strip_prefix(&here).and_then(|id| id.parse().ok());
@@ -72,7 +75,7 @@ impl OwnerFile {
                     "wait for it to end; if the process named in {} is gone, delete that file",
                     path.display()
                 );
-                bail!(locked(site, &hint))
+                bail!(locked(project, &hint))
             }
             created => {
                 let mut file = created.context("cannot lock the repository")?;
@@ -90,10 +93,10 @@ impl Drop for OwnerFile {
     }
 }
 
-fn locked(site: &Site, hint: &str) -> Diagnostic {
+fn locked(project: &Project, hint: &str) -> Diagnostic {
     let message = format!(
         "another bisect-driver is running in {}",
-        site.root().display()
+        project.root().display()
     );
     ErrorCode::Locked.because(message, hint)
 }

@@ -1,8 +1,8 @@
 //! Records the starting state on disk, and restores and verifies it on every path out.
 
 mod lock;
+mod project;
 mod refs;
-mod site;
 pub mod tree;
 mod worktrees;
 
@@ -14,15 +14,16 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use lock::Lock;
+pub use project::Project;
 use refs::Refs;
-pub use site::Site;
 use worktrees::Worktrees;
 
 use crate::core::{CommitId, Diagnostic, ErrorCode, PathSet, Place, Plan, Warning, any_path};
 use crate::ecosystem::python::Environments;
 use crate::git::{Git, Locks};
 use crate::guard::tree::{
-    Backups, Checkout, IgnoredChanges, Isolation, Kept, TreeStatus, Unprotected, Workspace,
+    Backups, Checkout, GuardedTree, IgnoredChanges, Isolation, Kept, TreeStatus, Unprotected,
+    Workspace,
 };
 use crate::sys::WarningQueue;
 use crate::sys::files::{self, Survives};
@@ -48,12 +49,12 @@ pub struct OwedCommands {
 
 /// Clears what a killed run left, unless the user has yet to choose between restoring and resuming.
 pub fn clear_earlier_run(
-    site: &Site,
+    project: &Project,
     resume: bool,
     owed: OwedCommands,
     warnings: &WarningQueue,
 ) -> Result<()> {
-    let Some(guard) = Guard::left_behind(site, warnings)? else {
+    let Some(guard) = Guard::left_behind(project, warnings)? else {
         return Ok(());
     };
     ensure!(
@@ -98,7 +99,7 @@ pub struct Guard {
 
 impl Guard {
     pub fn arm(
-        site: &Site,
+        project: &Project,
         run_dir: &Path,
         plan: &Plan,
         python: Environments,
@@ -109,8 +110,8 @@ impl Guard {
         } else {
             None
         };
-        let dir = site.state_dir().join("guard");
-        let git = site.git().filter(|_| !plan.searches_values());
+        let dir = project.state_dir().join("guard");
+        let git = project.git().filter(|_| !plan.searches_values());
         let unchecked_tree = git
             .filter(|git| !git.bare && matches!(plan.place, Place::NoCheckout { .. }))
             .map(|git| git.ignored_paths().map(PathSet::from_iter));
@@ -137,8 +138,8 @@ impl Guard {
     }
 
     /// The guard of a run that did not get to restore.
-    pub fn left_behind(site: &Site, warnings: &WarningQueue) -> Result<Option<Self>> {
-        let dir = site.state_dir().join("guard");
+    pub fn left_behind(project: &Project, warnings: &WarningQueue) -> Result<Option<Self>> {
+        let dir = project.state_dir().join("guard");
         let record = match files::read_json::<Record>(&dir.join("record.json")) {
             Ok(Some(record)) => record,
             Ok(None) if !dir.join("tree").exists() => return Ok(None),
@@ -148,12 +149,12 @@ impl Guard {
             Err(error) => return Err(not_restored(&error, None, &dir).into()),
         };
         // The repository may have been moved or copied since.
-        let run_dir = site
+        let run_dir = project
             .state_dir()
             .join("runs")
             .join(record.run_dir.file_name().unwrap_or_default());
         Ok(Some(Self {
-            git: site.git().filter(|_| !record.is_of_values).cloned(),
+            git: project.git().filter(|_| !record.is_of_values).cloned(),
             dir,
             record: Record { run_dir, ..record },
             is_orphan: true,
@@ -166,14 +167,14 @@ impl Guard {
             return Ok(false);
         };
         match (self.users_tree(git)?, &self.record.worktrees) {
-            (Some(checkout), _) => checkout.is_unrestored(),
+            (Some(users_tree), _) => tree::is_unrestored(&users_tree),
             (_, Some(worktrees)) => Ok(worktrees.exist()),
             _ => Ok(git.is_bisecting() && !git.is_users_bisect()),
         }
     }
 
-    fn users_tree(&self, git: &Git) -> Result<Option<Checkout>> {
-        Checkout::reopen(&self.dir.join("tree"), self.kept(), git)
+    fn users_tree(&self, git: &Git) -> Result<Option<GuardedTree>> {
+        GuardedTree::reopen(&self.dir.join("tree"), self.kept(), git)
     }
 
     /// For what a launcher's two sides exchange.
@@ -357,7 +358,7 @@ impl Guard {
             })?;
         } else if process::any_was_killed() {
             match self.users_tree(git)? {
-                Some(checkout) => checkout.clear_stale_locks()?,
+                Some(users_tree) => tree::clear_stale_locks(&users_tree)?,
                 None => git.clear_stale_locks(Locks::Brief)?,
             }
         }
@@ -366,14 +367,14 @@ impl Guard {
         } else {
             git.end_bisect()
         };
-        if let Some(checkout) = self.users_tree(git)? {
-            *start = Some(checkout.initial().head.name().to_string());
-            let commit = checkout.initial().head.commit.clone();
+        if let Some(users_tree) = self.users_tree(git)? {
+            *start = Some(users_tree.initial.head.name().to_string());
+            let commit = users_tree.initial.head.commit.clone();
             let reinstall = || (owed.install)(&self.install_note(), &commit, &self.warnings);
             if self.is_orphan {
-                checkout.recover(&reinstall)
+                tree::recover(users_tree, &reinstall)
             } else {
-                checkout.restore(&reinstall)
+                tree::restore(users_tree, &reinstall)
             }?;
             // A user who has moved on needs it just as much.
             reinstall();

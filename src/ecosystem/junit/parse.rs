@@ -28,7 +28,8 @@ pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
         .0
 }
 
-/// Tells by the `start` of a file a report from settings that only name suites, as `phpunit.xml` does.
+/// Tells by the `start` of a file a report from settings that only name suites, as `phpunit.xml`
+/// does.
 pub fn holds_results(start: &str) -> bool {
     let mut reader = quick_xml::Reader::from_str(start);
     let is_root_a_suite = loop {

@@ -7,7 +7,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use super::open;
 use crate::sys::stamp::{self, Stamp};
 
-/// The files that the patterns matched just before the test. Only a readable regular file has a state.
+/// The files that the patterns matched just before the test. Only a readable regular file has a
+/// state.
 pub struct Snapshot(HashMap<PathBuf, Option<FileState>>);
 
 impl Snapshot {
@@ -96,7 +97,8 @@ fn rest_of_tick(time: SystemTime, now: SystemTime) -> Duration {
     let is_whole_second = time
         .duration_since(UNIX_EPOCH)
         .is_ok_and(|since| since.subsec_nanos() == 0);
-    // FAT counts in steps of two seconds. Finer stamps follow a clock that ticks every 16 ms or less.
+    // FAT counts in steps of two seconds. Finer stamps follow a clock that ticks every 16 ms or
+    // less.
     let tick = Duration::from_millis(if is_whole_second { 2020 } else { 20 });
     tick.saturating_sub(now.duration_since(time).unwrap_or_default())
 }

@@ -15,10 +15,10 @@ use crate::sys::{files, moves};
 
 /// Removes all that is not tracked from a temporary worktree. No link is followed.
 pub fn empty(worktree: &Checkout) -> Result<()> {
-    for path in worktree.git.beside_the_commit()? {
+    for path in worktree.git().beside_the_commit()? {
         files::remove(&path.under(worktree.root()))?;
     }
-    worktree.submodules.values().try_for_each(empty)
+    worktree.submodules.iter().try_for_each(empty)
 }
 
 /// Makes the dependencies of the `home` tree, and the files that nothing wrote to there, appear in
@@ -58,12 +58,17 @@ fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     }
 }
 
-/// Copies the other ignored files of `tree` into the worktree at `root`, as they were at the start.
-/// `tree` is the one at `home`, or a submodule of it.
-pub fn lay_in_backups(home: &Path, tree: &Checkout, survey: &Survey, root: &Path) -> Result<()> {
-    let backups = Backups::open(&tree.store)?;
+/// Copies the other ignored files of `checkout` into the worktree at `root`, as they were at the
+/// start. `checkout` is the one at `home`, or a submodule of it.
+pub fn lay_in_backups(
+    home: &Path,
+    checkout: &Checkout,
+    survey: &Survey,
+    root: &Path,
+) -> Result<()> {
+    let backups = Backups::open(&checkout.tree.store)?;
     for (path, backup) in &backups.files {
-        let path = tree.kept.prefix.join(path);
+        let path = checkout.tree.kept.prefix.join(path);
         if !survey.written.covers(&path)
             || survey.created.covers(&path)
             || !files::is_vacant(root, &path)
@@ -80,10 +85,11 @@ pub fn lay_in_backups(home: &Path, tree: &Checkout, survey: &Survey, root: &Path
         }
     }
     for dir in &backups.dependencies {
-        link(home, &tree.kept.prefix.join(dir), root)?;
+        link(home, &checkout.tree.kept.prefix.join(dir), root)?;
     }
-    tree.submodules
-        .values()
+    checkout
+        .submodules
+        .iter()
         .try_for_each(|submodule| lay_in_backups(home, submodule, survey, root))
 }
 

@@ -1,10 +1,11 @@
 //! A user's working tree as it was before the run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::leftovers::Untracked;
 use super::modes::DirectoryModes;
 use crate::core::{CommitId, PathSet, TreePath, any_path};
 use crate::git::{self, Git, Head, Tracked};
@@ -36,8 +37,9 @@ pub struct InitialState {
     pub directories: PathSet,
     #[serde(default)]
     pub modes: DirectoryModes,
-    /// What differed from HEAD, and so may differ again at the end.
-    pub unsettled: PathSet,
+    /// The paths that differed from HEAD at the start, and so may differ again at the end.
+    #[serde(rename = "unsettled")]
+    pub dirty_at_start: PathSet,
     /// Written by the driver itself: never in the way, never kept.
     pub outputs: PathSet,
     /// The submodules that the user has checked out, and those that are empty.
@@ -72,12 +74,33 @@ impl InitialState {
             ignored: PathSet::default(),
             directories: PathSet::default(),
             modes: DirectoryModes::default(),
-            unsettled: PathSet::default(),
+            dirty_at_start: PathSet::default(),
             outputs: PathSet::default(),
             submodules: PathSet::default(),
             dormant: dormant.transpose()?.unwrap_or_default(),
             start_dir: PathBuf::new(),
         })
+    }
+
+    /// Whether a sweep has to leave `path` alone.
+    pub(super) fn is_exempt(&self, path: &TreePath) -> bool {
+        self.outputs.covers(path) || self.ignored.covers(path)
+    }
+
+    /// Whether `dir` has to exist even when it is empty.
+    pub(super) fn must_stay(&self, dir: &Path) -> bool {
+        self.start_dir.starts_with(dir)
+            || TreePath::within(&self.git.root, dir)
+                .is_none_or(|dir| dir.is_root() || self.directories.covers(&dir))
+    }
+
+    /// Returns what the sweep between two probes does with untracked files.
+    pub(super) fn between_probes(&self) -> Untracked {
+        if self.pristine {
+            Untracked::Go
+        } else {
+            Untracked::Stay
+        }
     }
 }
 
@@ -106,7 +129,7 @@ impl TreeStatus {
             || (git.head(), git.tracked(), git.listing(false)),
         );
         let head = head?.context("HEAD has no commit yet")?;
-        let (mut unsettled, ignored) = status?;
+        let (mut differing, ignored) = status?;
         let tracked = tracked?;
         let listing = listing?;
         let unwatched = tracked
@@ -115,17 +138,17 @@ impl TreeStatus {
         let unwatched: Vec<_> = unwatched
             .filter(|file| files::is_present(&git.root, &file.path))
             .collect();
-        unsettled.extend(git.edited_among(&unwatched)?);
-        let staged: PathSet = if unsettled.is_empty() {
+        differing.extend(git.edited_among(&unwatched)?);
+        let staged: PathSet = if differing.is_empty() {
             PathSet::default()
         } else {
             git.staged()?.into_iter().collect()
         };
         // Git calls a file modified when only its line endings disagree with today's attributes.
-        let untouched = git.exact_copies(&head.commit.tree(), &unsettled, |path| {
+        let untouched = git.exact_copies(&head.commit.tree(), &differing, |path| {
             path.under(&git.root)
         })?;
-        let dirty = unsettled
+        let dirty = differing
             .iter()
             .filter(|path| staged.covers(path) || !untouched.covers(path))
             .cloned()
@@ -148,7 +171,7 @@ impl TreeStatus {
             ignored: ignored.into_iter().collect(),
             modes,
             directories: listing.directories.into_iter().collect(),
-            unsettled: unsettled.into_iter().collect(),
+            dirty_at_start: differing.into_iter().collect(),
             outputs: PathSet::default(),
             start_dir: std::env::current_dir()
                 .and_then(dunce::canonicalize)

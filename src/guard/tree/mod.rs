@@ -3,7 +3,9 @@
 mod backups;
 mod bytecode;
 mod checkout;
+mod displaced;
 mod fresh;
+mod guarded;
 mod ignore_rules;
 mod ignored_changes;
 mod initial;
@@ -18,6 +20,7 @@ mod recover;
 mod restore;
 mod storage;
 mod submodules;
+mod tracked;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -28,11 +31,14 @@ use anyhow::Result;
 
 pub use backups::{Backups, Unprotected};
 pub use checkout::Checkout;
+pub use guarded::GuardedTree;
 pub use ignored_changes::{IgnoredChanges, old_output_in};
 pub use initial::{InitialState, TreeStatus};
 pub use isolation::Isolation;
 pub use kept::Kept;
 pub use output::Survey;
+pub use recover::{clear_stale_locks, is_unrestored, recover};
+pub use restore::restore;
 pub use storage::SUFFIX;
 
 use crate::core::{CommitId, Location, Output, Plan, Position, TreePath, Unprepared};
@@ -87,7 +93,7 @@ impl Workspace {
 
     /// The repository as seen from this workspace, if that has a checkout.
     pub fn git(&self) -> Option<&Git> {
-        self.checkout.as_ref().map(|checkout| &checkout.git)
+        self.checkout.as_ref().map(Checkout::git)
     }
 
     /// What the commands get, beyond the driver's own variables.
@@ -103,7 +109,7 @@ impl Workspace {
             return Ok(());
         };
         if !std::mem::replace(&mut self.has_checked_links, true) {
-            isolation.check_links(&checkout.git, &self.directory())?;
+            isolation.check_links(checkout.git(), &self.directory())?;
         }
         let name = crate::sys::files::temporary_prefix(&crate::sys::process::INSTANCE);
         if self.is_one_of_several {
@@ -114,7 +120,7 @@ impl Workspace {
 
     /// What the commands have written here, and a later build may use.
     pub fn output(&self) -> Result<Output> {
-        let survey = self.checkout.as_ref().map(Checkout::survey).transpose()?;
+        let survey = self.checkout.as_ref().map(Survey::of).transpose()?;
         Ok(survey.unwrap_or_default().output())
     }
 
@@ -129,13 +135,13 @@ impl Workspace {
         self.checkout.iter().try_for_each(fresh::empty)
     }
 
-    /// Gives this temporary worktree the files of `home` that belong to `location`. Both must be at the
-    /// same commit.
+    /// Gives this temporary worktree the files of `home` that belong to `location`. Both must be at
+    /// the same commit.
     pub fn take_inputs(&self, home: &Self, location: Location) -> Result<()> {
         let Some(checkout) = &home.checkout else {
             return Ok(());
         };
-        let survey = checkout.survey()?;
+        let survey = Survey::of(checkout)?;
         fresh::link_inputs(&home.root, &survey, &self.root)?;
         if location == Location::WithBackups {
             fresh::lay_in_backups(&home.root, checkout, &survey, &self.root)?;
@@ -149,9 +155,9 @@ impl Workspace {
         let Some(checkout) = &self.checkout else {
             return install();
         };
-        let began = checkout.now()?;
+        let began = checkout.tree.now()?;
         let result = install()?;
-        checkout.note_installed(began).map(|()| result)
+        output::note_installed(&checkout.tree, began).map(|()| result)
     }
 
     /// The files of which another machine may still have an older version in its cache.
@@ -180,7 +186,7 @@ impl Workspace {
             return Ok(());
         };
         if let Some(built) = &self.built {
-            return checkout.tidy(built, checkout.between_probes());
+            return checkout.tidy(built, checkout.tree.initial.between_probes());
         }
         checkout
             .put(&position)
@@ -205,9 +211,9 @@ impl Workspace {
         {
             // Ignored files can keep a directory on disk that the commit does not have.
             let is_there = checkout
-                .git
+                .git()
                 .has_directory(&position.tree, &self.directory)?
-                || checkout.initial().ignored.covers(&self.directory);
+                || checkout.tree.initial.ignored.covers(&self.directory);
             if !is_there || !self.directory().is_dir() {
                 return Err(Unprepared::NoDirectory {
                     path: self.directory.clone(),
@@ -225,7 +231,7 @@ impl Workspace {
         else {
             return Ok(None);
         };
-        let git = &checkout.git;
+        let git = checkout.git();
         if git.is_plainly_at(commit) {
             return Ok(None);
         }
@@ -248,7 +254,7 @@ impl Workspace {
     pub fn finish_build(&mut self, ran_steps: bool, ended: Option<SystemTime>) -> Result<()> {
         let mut output = BuildOutput::default();
         if let Some(checkout) = self.checkout.as_ref().filter(|_| ran_steps) {
-            checkout.note_build_output(&mut output)?;
+            output.note(checkout)?;
             self.last_build = Some(SystemTime::now());
         }
         self.built = Some(output).filter(|output| ended.is_none_or(|time| output.predates(time)));

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::backups::Backups;
 use super::checkout::Checkout;
+use super::guarded::GuardedTree;
 use crate::core::{Output, PathSet, TreePath};
 use crate::ecosystem::inventory::{self, Found, Managed};
 use crate::sys::files::{self, Survives};
@@ -37,6 +38,15 @@ pub struct Survey {
 }
 
 impl Survey {
+    /// Surveys `checkout` and its submodules. Paths start at the top of the outermost tree.
+    pub(super) fn of(checkout: &Checkout) -> Result<Self> {
+        let own = survey_of(&checkout.tree, &Backups::open(&checkout.tree.store)?)?;
+        checkout
+            .submodules
+            .iter()
+            .try_fold(own, |all, submodule| Ok(all.and(Self::of(submodule)?)))
+    }
+
     /// Call this before a new run's first probe.
     pub fn begin_run(run_dir: &Path) -> Result<()> {
         files::append_json(
@@ -70,104 +80,88 @@ impl Survey {
     }
 }
 
-impl Checkout {
-    /// Covers the submodules too. Paths start at the top of the outermost tree.
-    pub(super) fn survey(&self) -> Result<Survey> {
-        let own = self.own_survey(&Backups::open(&self.store)?)?;
-        self.submodules
-            .values()
-            .try_fold(own, |all, submodule| Ok(all.and(submodule.survey()?)))
-    }
-
-    fn own_survey(&self, backups: &Backups) -> Result<Survey> {
-        let earlier = match &self.kept.run_dir {
-            Some(run_dir) => Survey::earlier(run_dir),
-            None => Some(Survey::default()),
-        };
-        let installed = self.installed();
-        let mut survey = Survey::default();
-        for top in self.git.beside_the_commit()? {
-            let name = self.kept.prefix.join(&top);
-            let managed = Managed::of(&top.under(self.root()));
-            if managed == Some(Managed::Cache) || inventory::version_control_dir(&top).is_some() {
-                continue;
-            } else if managed == Some(Managed::Dependencies) || installed.covers(&top) {
-                survey.inputs.push(name);
-                continue;
-            }
-            let had_files = backups.below(&top).next().is_some();
-            let mut is_written = had_files
-                && earlier.as_ref().is_none_or(|earlier| {
-                    let mut written = earlier.written.0.iter();
-                    earlier.written.covers(&name) || written.any(|path| path.starts_with(&name))
-                });
-            for (path, found) in inventory::walk(self.root(), &top) {
-                match (found, backups.files.get(&path)) {
-                    (Found::File(facts), Some(backup)) => {
-                        is_written |= Stamp::from(&facts) != backup.stamp
-                    }
-                    (Found::File(_), None) if !self.initial.outputs.covers(&path) => {
-                        is_written = true;
-                        survey
-                            .created
-                            .0
-                            .extend(had_files.then(|| self.kept.prefix.join(&path)));
-                    }
-                    _ => {}
+fn survey_of(tree: &GuardedTree, backups: &Backups) -> Result<Survey> {
+    let earlier = match &tree.kept.run_dir {
+        Some(run_dir) => Survey::earlier(run_dir),
+        None => Some(Survey::default()),
+    };
+    let installed = installed(tree);
+    let mut survey = Survey::default();
+    for top in tree.git.beside_the_commit()? {
+        let name = tree.kept.prefix.join(&top);
+        let managed = Managed::of(&top.under(tree.root()));
+        if managed == Some(Managed::Cache) || inventory::version_control_dir(&top).is_some() {
+            continue;
+        } else if managed == Some(Managed::Dependencies) || installed.covers(&top) {
+            survey.inputs.push(name);
+            continue;
+        }
+        let had_files = backups.below(&top).next().is_some();
+        let mut is_written = had_files
+            && earlier.as_ref().is_none_or(|earlier| {
+                let mut written = earlier.written.0.iter();
+                earlier.written.covers(&name) || written.any(|path| path.starts_with(&name))
+            });
+        for (path, found) in inventory::walk(tree.root(), &top) {
+            match (found, backups.files.get(&path)) {
+                (Found::File(facts), Some(backup)) => {
+                    is_written |= Stamp::from(&facts) != backup.stamp
                 }
-            }
-            if is_written {
-                survey.written.0.insert(name);
-                survey.had_files |= had_files;
-            } else if had_files || self.initial.directories.0.contains(&top) {
-                survey.inputs.push(name);
-            }
-        }
-        survey
-            .created
-            .0
-            .extend(earlier.into_iter().flat_map(|earlier| earlier.created.0));
-        Ok(survey)
-    }
-
-    /// Notes for `--resume` what the commands have written.
-    pub(super) fn record_output(&self, backups: &Backups) -> Result<()> {
-        let file = self
-            .kept
-            .run_dir
-            .as_ref()
-            .map(|dir| dir.join(EARLIER_OUTPUT));
-        let Some(file) = file.filter(|file| file.exists()) else {
-            return Ok(());
-        };
-        // Without the record all ignored files count as output, which is the safe side.
-        self.own_survey(backups)
-            .and_then(|survey| files::append_json(&file, &survey, Survives::Readers))
-            .or_else(|_| files::remove(&file))
-    }
-
-    /// Returns the time on the clock of the tree's file system.
-    pub(super) fn now(&self) -> Result<SystemTime> {
-        let file = self.store.join("now");
-        files::remove(&file)?;
-        Ok(std::fs::File::create(file)?.metadata()?.modified()?)
-    }
-
-    /// What an install step has written `since` is a dependency, and no build output.
-    pub(super) fn note_installed(&self, since: SystemTime) -> Result<()> {
-        let known = self.installed();
-        let is_new = |(_, found)| matches!(found, Found::File(facts) if facts.modified().is_ok_and(|time| time >= since));
-        for top in self.git.beside_the_commit()? {
-            if !known.covers(&top) && inventory::walk(self.root(), &top).any(is_new) {
-                files::append_json(&self.store.join(INSTALLED), &top, Survives::Readers)?;
+                (Found::File(_), None) if !tree.initial.outputs.covers(&path) => {
+                    is_written = true;
+                    survey
+                        .created
+                        .0
+                        .extend(had_files.then(|| tree.kept.prefix.join(&path)));
+                }
+                _ => {}
             }
         }
-        Ok(())
+        if is_written {
+            survey.written.0.insert(name);
+            survey.had_files |= had_files;
+        } else if had_files || tree.initial.directories.0.contains(&top) {
+            survey.inputs.push(name);
+        }
     }
+    survey
+        .created
+        .0
+        .extend(earlier.into_iter().flat_map(|earlier| earlier.created.0));
+    Ok(survey)
+}
 
-    pub(super) fn installed(&self) -> PathSet {
-        files::read_json_lines(&self.store.join(INSTALLED))
-            .into_iter()
-            .collect()
+/// Notes for `--resume` what the commands have written.
+pub fn record(tree: &GuardedTree, backups: &Backups) -> Result<()> {
+    let file = tree
+        .kept
+        .run_dir
+        .as_ref()
+        .map(|dir| dir.join(EARLIER_OUTPUT));
+    let Some(file) = file.filter(|file| file.exists()) else {
+        return Ok(());
+    };
+    // Without the record all ignored files count as output, which is the safe side.
+    survey_of(tree, backups)
+        .and_then(|survey| files::append_json(&file, &survey, Survives::Readers))
+        .or_else(|_| files::remove(&file))
+}
+
+/// Records the paths that an install step has written `since` it began. They are dependencies, and
+/// do not count as build output.
+pub fn note_installed(tree: &GuardedTree, since: SystemTime) -> Result<()> {
+    let known = installed(tree);
+    let is_new = |(_, found)| matches!(found, Found::File(facts) if facts.modified().is_ok_and(|time| time >= since));
+    for top in tree.git.beside_the_commit()? {
+        if !known.covers(&top) && inventory::walk(tree.root(), &top).any(is_new) {
+            files::append_json(&tree.store.join(INSTALLED), &top, Survives::Readers)?;
+        }
     }
+    Ok(())
+}
+
+pub fn installed(tree: &GuardedTree) -> PathSet {
+    files::read_json_lines(&tree.store.join(INSTALLED))
+        .into_iter()
+        .collect()
 }

@@ -1,34 +1,47 @@
 //! Makes submodules follow each commit. Each is a `Checkout` of its own, with the same guarantees.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use super::checkout::{Checkout, CheckoutFailed};
+use super::guarded::{GuardedTree, STORES};
 use super::initial::{InitialState, Owner, TreeStatus};
+use super::restore::restore;
 use crate::core::{CommitId, Position, TreePath};
 use crate::git::{Change, Entry, Git};
 use crate::sys::files;
 
-const STORES: &str = "submodules";
+#[derive(Default)]
+pub struct Submodules {
+    /// The submodule commits that the current position asks for.
+    gitlinks: BTreeMap<TreePath, CommitId>,
+    open: BTreeMap<TreePath, Checkout>,
+    /// The user's submodules that wait among the originals.
+    parked: BTreeSet<TreePath>,
+}
 
-impl Checkout {
-    fn new_store(&self) -> Result<PathBuf> {
-        files::create_numbered(&self.store.join(STORES), "")
+impl Submodules {
+    /// Notes that the submodule at `path` belongs at `commit`. Returns where it belonged before.
+    pub fn want(&mut self, path: &TreePath, commit: &CommitId) -> Option<CommitId> {
+        self.gitlinks.insert(path.clone(), commit.clone())
     }
 
-    /// The submodules that the guard has to bring back.
-    pub(super) fn recorded_submodules(&self) -> Result<Vec<Self>> {
-        let mut stores = files::children(&self.store.join(STORES));
-        stores.retain(|store| !store.to_string_lossy().ends_with(files::TEMPORARY_SUFFIX));
-        stores
-            .iter()
-            .filter_map(|store| Self::reopen(store, self.kept.clone(), &self.git).transpose())
-            .collect()
+    pub fn is_open(&self, path: &TreePath) -> bool {
+        self.open.contains_key(path)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Checkout> {
+        self.open.values()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Checkout> {
+        self.open.values_mut()
     }
 
     /// Clears the place of each submodule that the next commit lacks.
-    pub(super) fn retire_submodules(&mut self, changes: &[Change]) -> Result<()> {
+    pub fn retire(&mut self, tree: &GuardedTree, changes: &[Change]) -> Result<()> {
         for change in changes
             .iter()
             .filter(|change| !change.new.as_ref().is_some_and(Entry::is_submodule))
@@ -37,33 +50,34 @@ impl Checkout {
             if self.gitlinks.remove(path).is_none() {
                 continue;
             }
-            if let Some(submodule) = self.submodules.remove(path) {
-                submodule.restore_submodule()?;
+            if let Some(submodule) = self.open.remove(path) {
+                restore(submodule.tree, &|| ())?;
             }
-            if self.initial.submodules.0.contains(path) && !self.parked.contains(path) {
-                self.originals.take(path)?;
+            if tree.initial.submodules.0.contains(path) && !self.parked.contains(path) {
+                tree.originals.take(path)?;
                 self.parked.insert(path.clone());
             }
         }
         Ok(())
     }
 
-    pub(super) fn follow_submodules(&mut self) -> Result<()> {
+    /// Puts each submodule of `tree` at the commit that is wanted.
+    pub fn follow(&mut self, tree: &GuardedTree) -> Result<()> {
         for (path, commit) in self.gitlinks.clone() {
             let failed =
                 |error: anyhow::Error| CheckoutFailed(error.context(format!("submodule {path}")));
-            if !self.submodules.contains_key(&path) {
-                let submodule = match self.open_submodule(&path, &commit) {
+            if !self.open.contains_key(&path) {
+                let submodule = match self.open_one(tree, &path, &commit) {
                     // The user does without this one, so the test may not need it.
-                    Err(_) if self.initial.dormant.0.contains(&path) => None,
+                    Err(_) if tree.initial.dormant.0.contains(&path) => None,
                     opened => opened.map_err(failed)?,
                 };
-                self.submodules
+                self.open
                     .extend(submodule.map(|submodule| (path.clone(), submodule)));
             }
-            if let Some(submodule) = self.submodules.get_mut(&path) {
-                if submodule.at.tree != commit.tree() {
-                    submodule.git.obtain(&commit).map_err(failed)?;
+            if let Some(submodule) = self.open.get_mut(&path) {
+                if submodule.tree.at.tree != commit.tree() {
+                    submodule.git().obtain(&commit).map_err(failed)?;
                 }
                 submodule.put(&Position::plain(&commit))?;
             }
@@ -71,31 +85,36 @@ impl Checkout {
         Ok(())
     }
 
-    fn open_submodule(&mut self, path: &TreePath, commit: &CommitId) -> Result<Option<Self>> {
-        let place = path.under(self.root());
-        if self.initial.submodules.0.contains(path) {
+    fn open_one(
+        &mut self,
+        tree: &GuardedTree,
+        path: &TreePath,
+        commit: &CommitId,
+    ) -> Result<Option<Checkout>> {
+        let place = path.under(tree.root());
+        if tree.initial.submodules.0.contains(path) {
             if self.parked.contains(path) {
                 let _ = std::fs::remove_dir(&place);
-                self.originals.give_back(path, &mut self.shelf())?;
+                tree.originals.give_back(path, &mut tree.shelf())?;
                 self.parked.remove(path);
             }
-            let git = self
+            let git = tree
                 .git
                 .submodule(path)?
                 .context("its repository is gone")?;
             let mut status = TreeStatus::of(&git)?;
             status.initial.place = path.clone();
-            return Self::occupy(status, &self.new_store()?, self.kept.for_submodule(path))
+            return Checkout::occupy(status, &new_store(tree)?, tree.kept.for_submodule(path))
                 .map(Some);
         }
         // A sparse checkout makes no directory, and a build may have filled it by itself.
         let is_unwanted =
-            self.initial.owner == Owner::Users && self.initial.dormant.0.contains(path);
+            tree.initial.owner == Owner::Users && tree.initial.dormant.0.contains(path);
         if is_unwanted || !files::is_dir(&place) || !files::children(&place).is_empty() {
             return Ok(None);
         }
-        let lender = self.initial.lender.as_ref().unwrap_or(&self.git);
-        let Some(module) = self.git.module_at(&self.at.tree, path)? else {
+        let lender = tree.initial.lender.as_ref().unwrap_or(&tree.git);
+        let Some(module) = tree.git.module_at(&tree.at.tree, path)? else {
             return Ok(None);
         };
         let local = lender.local_clone(&module, path)?;
@@ -107,9 +126,13 @@ impl Checkout {
         })?;
         let initial = InitialState {
             place: path.clone(),
-            pristine: self.initial.pristine,
+            pristine: tree.initial.pristine,
             ..InitialState::borrowed(git, commit, local)?
         };
-        Self::borrow(initial, &self.new_store()?, self.kept.for_submodule(path)).map(Some)
+        Checkout::borrow(initial, &new_store(tree)?, tree.kept.for_submodule(path)).map(Some)
     }
+}
+
+fn new_store(tree: &GuardedTree) -> Result<PathBuf> {
+    files::create_numbered(&tree.store.join(STORES), "")
 }

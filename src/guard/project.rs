@@ -8,16 +8,16 @@ use crate::core::fnv;
 use crate::git::Git;
 
 #[derive(Clone)]
-pub enum Site {
+pub enum Project {
     Repository(Git),
-    /// Only values can be searched there.
+    /// A directory outside any repository, where only values can be searched.
     Outside {
         dir: PathBuf,
         state_dir: PathBuf,
     },
 }
 
-impl Site {
+impl Project {
     pub fn outside(dir: PathBuf) -> Result<Self> {
         let home = || Some(std::env::home_dir()?.join(".local/state"));
         let states = std::env::var_os("XDG_STATE_HOME")

@@ -1,0 +1,102 @@
+//! Moves the user's files out of the way of a commit's files.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::guarded::GuardedTree;
+use super::kept::Shelf;
+use super::submodules::Submodules;
+use super::{bytecode, tracked};
+use crate::core::TreePath;
+use crate::git::Change;
+use crate::sys::files;
+use crate::sys::stamp::Stamp;
+
+#[derive(Default)]
+pub struct Displaced {
+    /// The paths whose file is no longer the one that the user had there.
+    pub replaced: BTreeSet<TreePath>,
+    /// The user's ignored files that wait among the originals while a commit needs their place.
+    aside: BTreeSet<TreePath>,
+}
+
+impl Displaced {
+    /// Clears the place of every changed path. `stamps` are those that the paths had before the
+    /// last sweep.
+    pub fn make_room(
+        &mut self,
+        tree: &GuardedTree,
+        submodules: &mut Submodules,
+        changes: &[Change],
+        stamps: Vec<Option<Stamp>>,
+    ) -> Result<()> {
+        for (change, stamp) in changes.iter().zip(stamps) {
+            if change.old.as_ref().is_some_and(|old| !old.is_submodule()) {
+                self.vacate(tree, &change.path, stamp)?;
+            }
+        }
+        let mut shelf = tree.shelf();
+        for change in changes {
+            let Some(new) = &change.new else { continue };
+            if let Some(commit) = new.submodule()
+                && submodules.want(&change.path, commit).is_some()
+            {
+                continue;
+            }
+            self.replaced.insert(change.path.clone());
+            bytecode::clear(tree, &change.path)?;
+            if let Some(obstacle) = files::obstacle(tree.root(), &change.path) {
+                self.evict(tree, &files::as_spelled(tree.root(), &obstacle), &mut shelf)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Clears the place of a tracked file.
+    pub fn vacate(
+        &mut self,
+        tree: &GuardedTree,
+        path: &TreePath,
+        stamp: Option<Stamp>,
+    ) -> Result<()> {
+        let is_original = self.replaced.insert(path.clone());
+        bytecode::clear(tree, path)?;
+        if is_original && files::is_present(tree.root(), path) {
+            tree.originals.take(path)
+        } else {
+            tracked::remove(tree, path, stamp)
+        }
+    }
+
+    /// Clears away something untracked whose place a commit needs.
+    pub fn evict(&mut self, tree: &GuardedTree, path: &TreePath, shelf: &mut Shelf) -> Result<()> {
+        let root = tree.root().to_owned();
+        let place = path.under(tree.root());
+        let inside: Vec<_> = files::below(&place)
+            .filter_map(|file| TreePath::within(&root, &file))
+            .collect();
+        let is_users = inside.iter().any(|file| tree.initial.ignored.covers(file));
+        if is_users && tree.originals.stored.has_room_for(path) {
+            self.aside.insert(path.clone());
+            return tree.originals.take(path);
+        } else if is_users && files::is_dir(&place) {
+            inside
+                .iter()
+                .try_for_each(|file| self.evict(tree, file, shelf))?;
+        }
+        shelf.take(&place, path)
+    }
+
+    /// The tests may need the user's ignored files, so each returns as soon as its place is free.
+    pub fn recall_aside(&mut self, tree: &GuardedTree) -> Result<()> {
+        for path in self.aside.clone() {
+            if files::is_vacant(tree.root(), &path) {
+                tree.touch_originals(&path);
+                tree.originals.give_back(&path, &mut tree.shelf())?;
+                self.aside.remove(&path);
+            }
+        }
+        Ok(())
+    }
+}
