@@ -67,7 +67,7 @@ pub struct Cli {
     #[arg(long, help_heading = OTHER)]
     pub resume: bool,
     /// Put the repository back after the driver was killed
-    #[arg(long, help_heading = OTHER, conflicts_with = "resume", hide_short_help = true)]
+    #[arg(long, help_heading = OTHER,  hide_short_help = true)]
     pub restore: bool,
     /// Check this binary and this machine's git on a throwaway repository
     #[arg(long, help_heading = OTHER, hide_short_help = true)]

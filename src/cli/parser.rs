@@ -14,6 +14,13 @@ impl Cli {
             .try_get_matches()
             .unwrap_or_else(|error| with_suggestion(with_plain_help(error)).exit());
         let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        if cli.restore && cli.resume {
+            // Clap's `conflicts_with` would refuse `--restore=false --resume` too.
+            let message = "the argument '--restore' cannot be used with '--resume'";
+            Self::command()
+                .error(ErrorKind::ArgumentConflict, message)
+                .exit();
+        }
         cli.options.off = switches_turned_off(&matches);
         let_later_rival_win(&mut cli.options, &matches);
         cli

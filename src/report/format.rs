@@ -48,6 +48,16 @@ pub fn name_of(value: impl Serialize) -> String {
         .unwrap_or_default()
 }
 
+/// The first few items in a row, as in "a, b, c and 4 more".
+pub fn few<T: std::fmt::Display>(items: &[T]) -> String {
+    const SHOWN: usize = 5;
+    let shown: Vec<_> = items.iter().take(SHOWN).map(T::to_string).collect();
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -58,15 +68,5 @@ mod tests {
             [0.012, 1.26, 61.0, 7300.0].map(duration),
             ["12ms", "1.3s", "1m01s", "2h01m"]
         );
-    }
-}
-
-/// The first few items in a row, as in "a, b, c and 4 more".
-pub fn few<T: std::fmt::Display>(items: &[T]) -> String {
-    const SHOWN: usize = 5;
-    let shown: Vec<_> = items.iter().take(SHOWN).map(T::to_string).collect();
-    match items.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
