@@ -6,6 +6,7 @@
 mod app;
 mod cli;
 mod core;
+mod ecosystem;
 mod git;
 mod guard;
 mod journal;
@@ -33,4 +34,12 @@ pub mod for_tests {
     pub use crate::runner::{
         Answer, Conclusion, Executor, Notice, Observer, Parts, Scheduler, Space, Values, run,
     };
+}
+
+/// What `tests/reference.rs` needs to write the man page and the tables of the reference.
+#[doc(hidden)]
+pub mod reference {
+    pub use super::cli::Cli;
+    pub use super::core::{ErrorCode, WarningCode};
+    pub use super::report::format::name_of;
 }

@@ -5,9 +5,10 @@ use std::path::Path;
 use regex::Regex;
 
 /// Lowest first. A module may import only those before it.
-const MODULES: [&str; 11] = [
+const MODULES: [&str; 12] = [
     "core",
     "sys",
+    "ecosystem",
     "git",
     "guard",
     "probe",
@@ -72,11 +73,14 @@ fn imports_go_only_downward() {
 fn each_kind_of_work_stays_in_its_layer() {
     type IsAllowed = fn(&str) -> bool;
     let rules: [(&str, IsAllowed); 4] = [
+        (
+            r"(?i)\b(npm|python|pytest|cargo|poetry|uv|pip)\b",
+            |module| module != "core",
+        ),
         (r"std::(fs|process|io|env)\b", |module| {
             rank(module) > rank("core")
         }),
         (r#"Command::new\("git"\)"#, |module| module == "git"),
-        (r"\.because\(", |module| rank(module) >= rank("cli")),
         (r"\b(e?println!|anstream::std)", |module| module == "report"),
     ];
     for (pattern, is_allowed) in rules {

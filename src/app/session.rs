@@ -9,20 +9,18 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::cli::{self, Options, Origin, recipe};
 use crate::core::proof::NoAnswer;
-use crate::core::{
-    Diagnostic, ErrorCode, Outcome, Place, Plan, Range, Reason, TreePath, View, WarningQueue,
-};
+use crate::core::{Diagnostic, ErrorCode, Outcome, Place, Plan, Range, Reason, TreePath, View};
 use crate::git::overlay::Overlays;
 use crate::git::range;
 use crate::git::{self, Git};
 use crate::guard::tree::{Isolation, TreeStatus, Workspace};
-use crate::guard::{self, Guard, Lock, Site};
+use crate::guard::{self, Guard, Lock, Project};
 use crate::journal::{Fingerprint, Journal, SavedRun, Start};
 use crate::probe::launcher::Launcher;
 use crate::probe::{Feedback, Installer, OWED_COMMANDS, Worker, WorkerSetup};
 use crate::report::{Destination, Reporter};
 use crate::runner::{self, Conclusion, Parts, Repository, Scheduler, Space, Values, WorkerPool};
-use crate::sys::signals;
+use crate::sys::{WarningQueue, signals};
 use crate::{preflight, report};
 
 pub struct Session {
@@ -36,7 +34,7 @@ pub struct Session {
 
 /// A search that passed preflight.
 struct Ready {
-    site: Site,
+    site: Project,
     plan: Plan,
     journal: Journal,
     view: View,
@@ -103,10 +101,7 @@ impl Session {
         let mut ready = match self.prepare(flags.clone(), resume) {
             Ok(ready) => ready,
             Err(error) => {
-                return self.refuse(
-                    diagnose(error, |cause| Diagnostic::Preflight { cause }),
-                    &flags,
-                );
+                return self.refuse(diagnose(error, Diagnostic::preflight), &flags);
             }
         };
         let concluded = catch_unwind(AssertUnwindSafe(|| self.work(&mut ready)));
@@ -120,7 +115,7 @@ impl Session {
         } = ready;
         let unrestored = guard.restore(OWED_COMMANDS).err();
         let conclusion = concluded.unwrap_or_else(|error| {
-            let reason = Reason::Error(diagnose(error, |cause| Diagnostic::Failed { cause }));
+            let reason = Reason::Error(diagnose(error, Diagnostic::failed));
             Conclusion::NoAnswer(NoAnswer::new(reason, &view.case(&plan, journal.log())))
         });
         self.reporter
@@ -139,14 +134,14 @@ impl Session {
         };
         let failure = restore()
             .err()
-            .map(|error| Diagnostic::from_error(error, |cause| Diagnostic::Preflight { cause }));
+            .map(|error| Diagnostic::from_error(error, Diagnostic::preflight));
         self.reporter
             .end_without_search(failure.as_ref(), failure.is_none())
     }
 
     /// An earlier run's report must not pass for this one's, but a live run's is left to it.
     fn refuse(mut self, diagnostic: Diagnostic, flags: &Options) -> Outcome {
-        if self.reporter.destinations.is_empty() && diagnostic.code() != ErrorCode::Locked {
+        if self.reporter.destinations.is_empty() && diagnostic.code != ErrorCode::Locked {
             let files = flags.report.iter().flat_map(std::path::absolute);
             self.reporter.destinations = files.flat_map(|file| Destination::new(&file)).collect();
         }
@@ -157,18 +152,18 @@ impl Session {
     /// Finds the repository and locks it. Also returns the directory in which it was found.
     ///
     /// Values are searched without one, and an invocation that `goes_back` may find such a run.
-    fn enter(&mut self, flags: &Options, goes_back: bool) -> Result<(Site, PathBuf)> {
+    fn enter(&mut self, flags: &Options, goes_back: bool) -> Result<(Project, PathBuf)> {
         signals::install()?;
         let (tools, repository) = git::both(preflight::tools, || {
             preflight::repository(flags.dir.as_deref())
         });
         let (site, start) = match tools.and(repository) {
-            Ok((git, start)) => (Site::Repository(git), start),
+            Ok((git, start)) => (Project::Repository(git), start),
             Err(error) => {
                 let outside = dunce::canonicalize(flags.dir.as_deref().unwrap_or(".".as_ref()))
                     .ok()
-                    .and_then(|dir| Site::outside(dir).ok());
-                let names_values = |site: &Site| {
+                    .and_then(|dir| Project::outside(dir).ok());
+                let names_values = |site: &Project| {
                     flags
                         .recipe
                         .iter()
@@ -200,15 +195,14 @@ impl Session {
         Ok(())
     }
 
-    /// The command line over the recipe.
-    fn add_recipe(&mut self, flags: &Options, site: &Site) -> Result<Options> {
+    /// Reads the recipe that `flags` name. They already decide how a refusal of it is printed.
+    fn read_recipe(&mut self, flags: &Options, site: &Project) -> Result<Option<Options>> {
         self.choose_output(flags)?;
-        let Some(file) = &flags.recipe else {
-            return Ok(flags.clone());
-        };
-        let options = flags.over(&recipe::read(file, site.root())?)?;
-        self.choose_output(&options)?;
-        Ok(options)
+        let recipe = flags
+            .recipe
+            .as_ref()
+            .map(|file| recipe::read(file, site.root()));
+        Ok(recipe.transpose()?)
     }
 
     fn prepare(&mut self, typed: Options, resume: bool) -> Result<Ready> {
@@ -224,26 +218,34 @@ impl Session {
             None
         };
         let last_start = saved.as_ref().map(|saved| saved.start.clone());
-        let mut flags = Origin::anchor_command_line(typed, site.root(), &start)?;
+        let typed = Origin::anchor_command_line(typed, site.root(), &start)?;
         let mut start_dir = TreePath::within(site.root(), &start).unwrap_or_default();
+        let mut earlier = None;
         if let Some(last_start) = &last_start {
-            flags = flags.over(&serde_json::from_value(last_start.flags.clone())?)?;
+            earlier = Some(serde_json::from_value(last_start.flags.clone())?);
             start_dir = last_start.start_dir.clone();
         }
+        let (flags, options) = cli::combine(typed, earlier.as_ref(), |flags| {
+            self.read_recipe(flags, &site)
+        })?;
+        self.choose_output(&options)?;
         ensure!(
             !resume || flags.cmd.is_some() || flags.ask || flags.recipe.is_some(),
-            Diagnostic::NothingToResume
+            ErrorCode::NothingToResume.because(
+                "there is no run to resume here",
+                "start a search with --cmd CMD"
+            )
         );
 
-        let plan = cli::plan(&self.add_recipe(&flags, &site)?, &site, start_dir.clone())?;
+        let plan = cli::plan(&options, &site, start_dir.clone())?;
         let (commits, range) = match &site {
             _ if plan.searches_values() => (None, Range::of_values(&plan.values)),
-            Site::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
+            Project::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
                 .map(|(commits, range)| (Some(commits), range))?,
-            Site::Outside { dir, .. } => bail!(Diagnostic::NotARepository {
-                dir: dir.clone(),
-                cause: "only --values can do without".into()
-            }),
+            Project::Outside { dir, .. } => bail!(preflight::not_a_repository(
+                dir,
+                "only --values can do without"
+            )),
         };
         signals::check()?;
 
@@ -400,6 +402,6 @@ fn diagnose(error: anyhow::Error, unforeseen: fn(String) -> Diagnostic) -> Diagn
     let diagnostic = Diagnostic::from_error(error, unforeseen);
     signals::check()
         .err()
-        .filter(|_| diagnostic.code() != ErrorCode::NotRestored)
+        .filter(|_| diagnostic.code != ErrorCode::NotRestored)
         .unwrap_or(diagnostic)
 }

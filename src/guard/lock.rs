@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::Site;
-use crate::core::Diagnostic;
+use super::Project;
+use crate::core::{Diagnostic, ErrorCode};
 use crate::sys::files;
 use crate::sys::process::{self, watchdog::Watchdog};
 
@@ -20,8 +20,8 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub fn acquire(site: &Site) -> Result<Self> {
-        let dir = site.state_dir();
+    pub fn acquire(project: &Project) -> Result<Self> {
+        let dir = project.state_dir();
         let open = |name| {
             fs::create_dir_all(&dir)
                 .and_then(|()| File::create(dir.join(name)))
@@ -37,14 +37,16 @@ impl Lock {
                     children.lock().context("cannot lock the repository")?;
                     break None;
                 }
-                Err(TryLockError::Error(_)) => break Some(OwnerFile::create(site)?),
+                Err(TryLockError::Error(_)) => break Some(OwnerFile::create(project)?),
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_millis(10))
                 }
-                Err(TryLockError::WouldBlock) => bail!(Diagnostic::Locked {
-                    root: site.root().clone(),
-                    owner_file: None
-                }),
+                Err(TryLockError::WouldBlock) => {
+                    bail!(locked(
+                        project,
+                        "wait for it to end, or stop it with Ctrl-C"
+                    ))
+                }
             }
         };
         Ok(Self {
@@ -59,8 +61,8 @@ impl Lock {
 struct OwnerFile(PathBuf);
 
 impl OwnerFile {
-    fn create(site: &Site) -> Result<Self> {
-        let path = site.state_dir().join("lock-owner");
+    fn create(project: &Project) -> Result<Self> {
+        let path = project.state_dir().join("lock-owner");
         let here = format!("{} ", gethostname::gethostname().display());
         let owner = fs::read_to_string(&path).unwrap_or_default();
         let local_id = owner.strip_prefix(&here).and_then(|id| id.parse().ok());
@@ -69,10 +71,11 @@ impl OwnerFile {
         }
         match File::create_new(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                bail!(Diagnostic::Locked {
-                    root: site.root().clone(),
-                    owner_file: Some(path)
-                })
+                let hint = format!(
+                    "wait for it to end; if the process named in {} is gone, delete that file",
+                    path.display()
+                );
+                bail!(locked(project, &hint))
             }
             created => {
                 let mut file = created.context("cannot lock the repository")?;
@@ -88,4 +91,12 @@ impl Drop for OwnerFile {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.0);
     }
+}
+
+fn locked(project: &Project, hint: &str) -> Diagnostic {
+    let message = format!(
+        "another bisect-driver is running in {}",
+        project.root().display()
+    );
+    ErrorCode::Locked.because(message, hint)
 }

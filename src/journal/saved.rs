@@ -12,7 +12,7 @@ use super::file::{FILE, VERSION};
 use super::fingerprint::Revision;
 use super::stored::Line;
 use super::{Journal, Start, runs, version1};
-use crate::core::{Diagnostic, Event, Log, Plan, Range, Staleness, Warning};
+use crate::core::{Diagnostic, ErrorCode, Event, Log, Plan, Range, Staleness, Warning};
 
 pub struct SavedRun {
     dir: PathBuf,
@@ -100,12 +100,15 @@ pub fn replay(
     Ok((log, test))
 }
 
+fn bad_journal(file: &Path, index: usize, cause: &str) -> Diagnostic {
+    ErrorCode::BadJournal.because(
+        format!("{}, line {}: {cause}", file.display(), index + 1),
+        "leave out --resume to start afresh",
+    )
+}
+
 fn damaged(file: &Path, index: usize, error: &serde_json::Error) -> Diagnostic {
-    Diagnostic::DamagedJournal {
-        file: file.to_owned(),
-        line: index + 1,
-        cause: error.to_string(),
-    }
+    bad_journal(file, index, &error.to_string())
 }
 
 fn read_lines(file: &Path) -> Result<Vec<Value>> {
@@ -124,11 +127,11 @@ fn read_lines(file: &Path) -> Result<Vec<Value>> {
             .as_u64()
             .filter(|&version| version > VERSION)
         {
-            return Err(Diagnostic::NewerJournal {
-                file: file.to_owned(),
-                line: index + 1,
-                version,
-            }
+            return Err(bad_journal(
+                file,
+                index,
+                &format!("format version {version} needs a newer bisect-driver"),
+            )
             .into());
         }
         lines.push(value);

@@ -1,26 +1,8 @@
 //! Numbers, times and other values, as people read them.
 
-use std::fmt::Display;
-
 use serde::Serialize;
 
-use crate::sys::text::inert;
-
-/// Sets a command's output off from the driver's own words.
-pub fn quoted_output(text: &str) -> String {
-    text.lines()
-        .map(|line| format!("  | {}", inert(line)))
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-/// One word for `sh`.
-pub fn shell_word(word: impl Display) -> String {
-    let word = word.to_string().replace('\0', "");
-    shlex::try_quote(&word)
-        .expect("only NUL cannot be quoted")
-        .into_owned()
-}
+pub use crate::sys::text::{quoted_output, shell_word};
 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -66,6 +48,16 @@ pub fn name_of(value: impl Serialize) -> String {
         .unwrap_or_default()
 }
 
+/// The first few items in a row, as in "a, b, c and 4 more".
+pub fn few<T: std::fmt::Display>(items: &[T]) -> String {
+    const SHOWN: usize = 5;
+    let shown: Vec<_> = items.iter().take(SHOWN).map(T::to_string).collect();
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -76,15 +68,5 @@ mod tests {
             [0.012, 1.26, 61.0, 7300.0].map(duration),
             ["12ms", "1.3s", "1m01s", "2h01m"]
         );
-    }
-}
-
-/// The first few items in a row, as in "a, b, c and 4 more".
-pub fn few<T: std::fmt::Display>(items: &[T]) -> String {
-    const SHOWN: usize = 5;
-    let shown: Vec<_> = items.iter().take(SHOWN).map(T::to_string).collect();
-    match items.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }

@@ -11,7 +11,7 @@ use super::summary::{SearchSummary, Summary, WordedWarning};
 use super::tallies::tallies;
 use crate::core::search::noisy::Level;
 use crate::core::{
-    Case, Commit, CommitId, Estimate, Explanation, MergeFault, Message, Observation, Outcome,
+    Case, Commit, CommitId, Diagnostic, Estimate, Explanation, MergeFault, Observation, Outcome,
     PackageChange, Purpose, Revert, TreePath, Verdict,
 };
 use crate::runner::{Answer, FailureGroup};
@@ -25,7 +25,7 @@ struct Document<'a> {
     search: Search<'a>,
     seconds: f64,
     warnings: &'a [WordedWarning],
-    error: Option<&'a Message>,
+    error: Option<&'a Diagnostic>,
     restored: bool,
     bisect_log: Option<Cow<'a, str>>,
 }

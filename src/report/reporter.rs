@@ -6,20 +6,18 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::page::Page;
+use super::page::{self, Page};
 use super::progress::Progress;
 use super::summary::{SearchSummary, Summary, WordedWarning};
-use super::{
-    Destination, console, diagnostics, format, json, reasons, replay, terminal, warnings, written,
-};
+use super::{Destination, console, format, json, reasons, replay, terminal, warnings, written};
 use crate::cli::Options;
 use crate::core::proof::{Culprit, NoAnswer};
 use crate::core::{
-    Case, Diagnostic, Event, Message, Outcome, Plan, Reason, Staleness, View, Warning,
-    WarningQueue, candidates,
+    Case, Diagnostic, Event, Outcome, Plan, Reason, Staleness, View, Warning, candidates,
 };
 use crate::journal::Journal;
 use crate::runner::{Answer, Conclusion, Notice, Observer};
+use crate::sys::WarningQueue;
 
 pub struct Reporter {
     pub destinations: Vec<Destination>,
@@ -99,10 +97,7 @@ impl Reporter {
         let is_restored = unrestored.is_none();
         let mut error = error_in(conclusion, &view.case(plan, journal.log()));
         if let Some(diagnostic) = unrestored {
-            error
-                .replace(diagnostics::describe(&diagnostic))
-                .iter()
-                .for_each(console::error);
+            error.replace(diagnostic).iter().for_each(console::error);
         }
         for warning in self.warnings.take() {
             if !journal.log().warnings.contains(&warning) {
@@ -155,7 +150,7 @@ impl Reporter {
 
     /// The end of a refusal or of `--restore`.
     pub fn end_without_search(self, error: Option<&Diagnostic>, is_restored: bool) -> Outcome {
-        let error = error.map(diagnostics::describe);
+        let error = error.cloned();
         self.publish(Summary {
             error,
             is_running: false,
@@ -250,18 +245,18 @@ impl Reporter {
         let result = if self.as_json {
             Some(json::render(&summary, log.as_deref()))
         } else {
-            terminal::render(&summary, log.as_deref())
+            Page::for_terminal(&summary, log.as_deref()).map(|page| terminal::render(&page.blocks))
         };
         let printed = result.map_or(Ok(()), |result| console::result(&result));
         if self.as_json {
             summary
                 .search
                 .iter()
-                .filter_map(terminal::repairs)
-                .for_each(|advice| console::note(&advice));
+                .map(page::repairs)
+                .filter(|advice| !advice.is_empty())
+                .for_each(|advice| console::note(&terminal::render(&advice)));
         }
         if let Err(lost) = printed {
-            let lost = diagnostics::describe(&lost);
             match summary.error {
                 Some(_) => console::error(&lost),
                 None => summary.error = Some(lost),
@@ -302,7 +297,7 @@ fn dates(case: &Case) -> impl Iterator<Item = String> {
         .map(|(name, commit)| format!("The last commit by {name} is {}.", commit.short()))
 }
 
-fn error_in(conclusion: &Conclusion, case: &Case) -> Option<Message> {
+fn error_in(conclusion: &Conclusion, case: &Case) -> Option<Diagnostic> {
     match conclusion {
         Conclusion::NoAnswer(NoAnswer { reason, candidates }) => {
             Some(reasons::describe(reason, candidates, case))
@@ -322,7 +317,7 @@ fn error_in(conclusion: &Conclusion, case: &Case) -> Option<Message> {
             let was_interrupted = explanation
                 .as_ref()
                 .is_some_and(|explanation| explanation.was_interrupted);
-            was_interrupted.then(|| diagnostics::describe(&Diagnostic::Interrupted))
+            was_interrupted.then(Diagnostic::interrupted)
         }
     }
 }

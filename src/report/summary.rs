@@ -7,7 +7,8 @@ use serde::Serialize;
 use crate::cli::Options;
 use crate::core::proof::Culprit;
 use crate::core::{
-    Case, CommitId, Explanation, Layer, Message, Observation, Outcome, Pick, Verdict, WarningCode,
+    Case, CommitId, Diagnostic, Explanation, Layer, Observation, Outcome, Pick, Verdict,
+    WarningCode,
 };
 use crate::runner::{Answer, FailureGroup};
 
@@ -16,7 +17,7 @@ pub struct Summary<'a> {
     /// `None` if it did not get as far as a search.
     pub search: Option<SearchSummary<'a>>,
     /// `None` if all is well.
-    pub error: Option<Message>,
+    pub error: Option<Diagnostic>,
     pub warnings: Vec<WordedWarning>,
     pub is_running: bool,
     pub is_restored: bool,

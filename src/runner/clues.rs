@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::Repository;
 use crate::core::choose::{Chooser, Lead, Slots, Step};
 use crate::core::{Case, clue_words};
+use crate::ecosystem::TOOL_NAMES;
 use crate::git::range::{MOST_WEIGHED, Texts};
 
 pub struct WithClues<'a> {
@@ -69,7 +70,7 @@ impl Chooser for WithClues<'_> {
         self.read_if_few(case);
         if let Some(texts) = self.texts.as_mut().filter(|_| !self.is_settled) {
             self.is_settled = slots.count == case.plan.jobs;
-            let words = clue_words(case);
+            let words = clue_words(case, TOOL_NAMES);
             if words != self.words {
                 self.words = words;
                 return Ok(Step::Follow(texts.weigh(&case.range, &self.words)));

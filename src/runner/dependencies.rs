@@ -1,7 +1,8 @@
 //! Warns when the culprit was tested with another commit's dependencies.
 
 use super::Repository;
-use crate::core::{CommitId, Place, Plan, TreePath, Warning, is_install_command, is_lock_file};
+use crate::core::{CommitId, Place, Plan, TreePath, Warning};
+use crate::ecosystem::dependencies::{installs_dependencies, is_lock_file};
 
 pub fn warning(plan: &Plan, repository: &Repository, culprit: &CommitId) -> Option<Warning> {
     let installs = plan.install.is_some() || matches!(plan.place, Place::NoCheckout { .. });
@@ -15,7 +16,7 @@ pub fn warning(plan: &Plan, repository: &Repository, culprit: &CommitId) -> Opti
     let files: Vec<_> = paths
         .filter(|path| is_lock_file(path) && is_used(plan, path) && !plan.inputs.covers(path))
         .collect();
-    (!files.is_empty() && !installs_by_itself(plan))
+    (!files.is_empty() && !plan.steps.scripts().any(installs_dependencies))
         .then_some(Warning::DependenciesDiffer { files })
 }
 
@@ -34,16 +35,4 @@ fn is_used(plan: &Plan, file: &TreePath) -> bool {
             .steps
             .scripts()
             .any(|script| script.contains(&*dir.to_string_lossy()))
-}
-
-fn installs_by_itself(plan: &Plan) -> bool {
-    let runs_in_its_own = |script: &str| {
-        script.contains("uv run")
-            || script
-                .split([' ', '/'])
-                .any(|word| ["tox", "nox"].contains(&word))
-    };
-    plan.steps
-        .scripts()
-        .any(|script| is_install_command(script) || runs_in_its_own(script))
 }

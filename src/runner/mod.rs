@@ -57,7 +57,7 @@ pub enum Halt {
 
 impl From<anyhow::Error> for Halt {
     fn from(error: anyhow::Error) -> Self {
-        let failed = |error| Diagnostic::from_error(error, |cause| Diagnostic::Failed { cause });
+        let failed = |error| Diagnostic::from_error(error, Diagnostic::failed);
         match signals::check() {
             // After a signal, any failure is more likely its effect than news.
             Err(interrupted) => Self::End(Reason::Error(interrupted)),

@@ -9,11 +9,11 @@ use super::{Halt, Notice, Observer, Space};
 use crate::core::choose::{Chooser, Slots, Step};
 use crate::core::{
     Build, BuildId, Case, CommitId, Event, Label, Limit, Location, Observation, ObservationId,
-    Output, Plan, Purpose, Range, Reason, Request, Verdict, View, Warning, WarningQueue,
+    Output, Plan, Purpose, Range, Reason, Request, Verdict, View, Warning,
 };
 use crate::journal::Journal;
 use crate::probe::{Finished, Job};
-use crate::sys::signals;
+use crate::sys::{WarningQueue, signals};
 
 /// How soon a signal or a limit is noticed.
 const TICK: Duration = Duration::from_millis(25);

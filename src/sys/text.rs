@@ -57,6 +57,22 @@ pub fn inert_lines(text: &str) -> String {
     text.lines().map(inert).collect::<Vec<_>>().join("\n")
 }
 
+/// Sets a command's output off from the driver's own words.
+pub fn quoted_output(text: &str) -> String {
+    text.lines()
+        .map(|line| format!("  | {}", inert(line)))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// Quotes `word` so that `sh` reads it as one word.
+pub fn shell_word(word: impl Display) -> String {
+    let word = word.to_string().replace('\0', "");
+    shlex::try_quote(&word)
+        .expect("only NUL cannot be quoted")
+        .into_owned()
+}
+
 pub fn shortened(text: &str, width: usize) -> String {
     if text.chars().count() <= width {
         return text.to_owned();
@@ -65,6 +81,14 @@ pub fn shortened(text: &str, width: usize) -> String {
         .take(width.saturating_sub(1))
         .chain(['…'])
         .collect()
+}
+
+/// One line of a command's output, made short and safe enough to quote.
+pub fn readable(line: &[u8]) -> String {
+    inert(shortened(
+        visible(&line[..line.len().min(1000)]).trim(),
+        200,
+    ))
 }
 
 /// How a commit is named in a sentence.

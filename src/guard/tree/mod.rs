@@ -2,13 +2,13 @@
 
 mod backups;
 mod bytecode;
-mod cargo;
 mod checkout;
+mod displaced;
 mod fresh;
+mod guarded;
 mod ignore_rules;
 mod ignored_changes;
 mod initial;
-mod inventory;
 mod isolation;
 mod kept;
 mod leftovers;
@@ -16,30 +16,33 @@ mod migration;
 mod modes;
 mod originals;
 mod output;
-mod python;
 mod recover;
 mod restore;
 mod storage;
 mod submodules;
+mod tracked;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 pub use backups::{Backups, Unprotected};
 pub use checkout::Checkout;
+pub use guarded::GuardedTree;
 pub use ignored_changes::{IgnoredChanges, old_output_in};
 pub use initial::{InitialState, TreeStatus};
 pub use isolation::Isolation;
 pub use kept::Kept;
 pub use output::Survey;
-pub use python::Environments;
+pub use recover::{clear_stale_locks, is_unrestored, recover};
+pub use restore::restore;
 pub use storage::SUFFIX;
 
-use crate::core::{CommitId, Diagnostic, Location, Output, Plan, Position, TreePath, Unprepared};
+use crate::core::{CommitId, Location, Output, Plan, Position, TreePath, Unprepared};
+use crate::ecosystem::bytecode::sleep_until_next_second;
 use crate::git::Git;
 use checkout::CheckoutFailed;
 use leftovers::BuildOutput;
@@ -90,7 +93,7 @@ impl Workspace {
 
     /// The repository as seen from this workspace, if that has a checkout.
     pub fn git(&self) -> Option<&Git> {
-        self.checkout.as_ref().map(|checkout| &checkout.git)
+        self.checkout.as_ref().map(Checkout::git)
     }
 
     /// What the commands get, beyond the driver's own variables.
@@ -106,20 +109,18 @@ impl Workspace {
             return Ok(());
         };
         if !std::mem::replace(&mut self.has_checked_links, true) {
-            isolation.check_links(&checkout.git, &self.directory())?;
+            isolation.check_links(checkout.git(), &self.directory())?;
         }
         let name = crate::sys::files::temporary_prefix(&crate::sys::process::INSTANCE);
-        if self.is_one_of_several
-            && let Some(site) = isolation.python.holding(name.as_bytes())
-        {
-            bail!(Diagnostic::SharedEnvironment { site });
+        if self.is_one_of_several {
+            isolation.python.check_unshared(name.as_bytes())?;
         }
         Ok(())
     }
 
     /// What the commands have written here, and a later build may use.
     pub fn output(&self) -> Result<Output> {
-        let survey = self.checkout.as_ref().map(Checkout::survey).transpose()?;
+        let survey = self.checkout.as_ref().map(Survey::of).transpose()?;
         Ok(survey.unwrap_or_default().output())
     }
 
@@ -134,13 +135,13 @@ impl Workspace {
         self.checkout.iter().try_for_each(fresh::empty)
     }
 
-    /// Gives this temporary worktree the files of `home` that belong to `location`. Both must be at the
-    /// same commit.
+    /// Gives this temporary worktree the files of `home` that belong to `location`. Both must be at
+    /// the same commit.
     pub fn take_inputs(&self, home: &Self, location: Location) -> Result<()> {
         let Some(checkout) = &home.checkout else {
             return Ok(());
         };
-        let survey = checkout.survey()?;
+        let survey = Survey::of(checkout)?;
         fresh::link_inputs(&home.root, &survey, &self.root)?;
         if location == Location::WithBackups {
             fresh::lay_in_backups(&home.root, checkout, &survey, &self.root)?;
@@ -154,9 +155,9 @@ impl Workspace {
         let Some(checkout) = &self.checkout else {
             return install();
         };
-        let began = checkout.now()?;
+        let began = checkout.tree.now()?;
         let result = install()?;
-        checkout.note_installed(began).map(|()| result)
+        output::note_installed(&checkout.tree, began).map(|()| result)
     }
 
     /// The files of which another machine may still have an older version in its cache.
@@ -185,7 +186,7 @@ impl Workspace {
             return Ok(());
         };
         if let Some(built) = &self.built {
-            return checkout.tidy(built, checkout.between_probes());
+            return checkout.tidy(built, checkout.tree.initial.between_probes());
         }
         checkout
             .put(&position)
@@ -197,7 +198,7 @@ impl Workspace {
                 Err(error) => error,
             })?;
         if let Some(time) = self.last_build.filter(|_| checkout.changed_python) {
-            bytecode::leave_second_of(time);
+            sleep_until_next_second(time);
         }
         Ok(())
     }
@@ -210,9 +211,9 @@ impl Workspace {
         {
             // Ignored files can keep a directory on disk that the commit does not have.
             let is_there = checkout
-                .git
+                .git()
                 .has_directory(&position.tree, &self.directory)?
-                || checkout.initial().ignored.covers(&self.directory);
+                || checkout.tree.initial.ignored.covers(&self.directory);
             if !is_there || !self.directory().is_dir() {
                 return Err(Unprepared::NoDirectory {
                     path: self.directory.clone(),
@@ -230,7 +231,7 @@ impl Workspace {
         else {
             return Ok(None);
         };
-        let git = &checkout.git;
+        let git = checkout.git();
         if git.is_plainly_at(commit) {
             return Ok(None);
         }
@@ -253,7 +254,7 @@ impl Workspace {
     pub fn finish_build(&mut self, ran_steps: bool, ended: Option<SystemTime>) -> Result<()> {
         let mut output = BuildOutput::default();
         if let Some(checkout) = self.checkout.as_ref().filter(|_| ran_steps) {
-            checkout.note_build_output(&mut output)?;
+            output.note(checkout)?;
             self.last_build = Some(SystemTime::now());
         }
         self.built = Some(output).filter(|output| ended.is_none_or(|time| output.predates(time)));

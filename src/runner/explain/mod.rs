@@ -14,6 +14,7 @@ use crate::core::{
     Case, Commit, CommitId, Diagnostic, ErrorCode, Event, Explanation, Label, ObservationId, Pick,
     Purpose, Reason, Request, Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
 };
+use crate::ecosystem::TOOL_NAMES;
 use crate::git::overlay::{self, Laid, Part, Parts};
 use crate::git::{Favour, Git};
 use crate::sys::files::{self, Survives};
@@ -42,9 +43,11 @@ pub fn if_wanted(
         Err(Halt::End(Reason::LimitReached(limit))) => {
             scheduler.warn(Warning::ExplanationLimited { limit })?
         }
-        Err(Halt::End(Reason::Error(Diagnostic::Failed { cause }))) => {
-            scheduler.warn(Warning::ExplanationFailed { cause })?
-        }
+        Err(Halt::End(Reason::Error(Diagnostic {
+            code: ErrorCode::Failed,
+            message: cause,
+            ..
+        }))) => scheduler.warn(Warning::ExplanationFailed { cause })?,
         Err(Halt::End(other)) => scheduler.warn(Warning::ExplanationFailed {
             cause: other.code().meaning().to_owned(),
         })?,
@@ -88,7 +91,7 @@ fn find_cause(
         }
         let texts = parts.texts(&all)?;
         let mut scores = clues::matches(
-            &clue_words(&scheduler.case()),
+            &clue_words(&scheduler.case(), TOOL_NAMES),
             texts.iter().map(Vec::as_slice),
         )
         .scores;

@@ -1,6 +1,7 @@
 //! The Python environments that the commands may use, and the trees that are installed in them.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -12,16 +13,23 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::inventory;
-use crate::core::{Diagnostic, Steps, any_path};
+use crate::core::{Diagnostic, ErrorCode, Steps, any_path};
 use crate::sys::files::{self, Survives};
 use crate::sys::process;
 
-/// Their `site-packages` directories.
+/// The variable that lists the directories in which Python looks for modules first.
+pub const SEARCH_PATH: &str = "PYTHONPATH";
+
+const OWN_ENVIRONMENT: &str = "give each worktree an environment of its own, as `uv run` does, or \
+    search in your own tree, without --worktree and --jobs";
+
+/// The `site-packages` directories of some Python environments.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Environments(#[serde(with = "any_path::list")] BTreeSet<PathBuf>);
 
 impl Environments {
-    /// That of the interpreter on PATH, those at the top of the tree, and each that a command names.
+    /// That of the interpreter on PATH, those at the top of the tree, and each that a command
+    /// names.
     pub fn find(root: &Path, steps: &Steps) -> Self {
         let words = steps
             .scripts()
@@ -96,7 +104,7 @@ impl Environments {
                 && !real
                     .ancestors()
                     .take_while(|dir| *dir != root)
-                    .any(inventory::is_self_keeping)
+                    .any(inventory::is_managed)
         };
         let mut paths = Vec::new();
         for (file, text) in self.records() {
@@ -120,14 +128,14 @@ impl Environments {
                     {
                         _ if !is_source(&place) => {}
                         Some(dir) => paths.push(dir.to_owned()),
-                        None => bail!(Diagnostic::EditableInstall { file }),
+                        None => bail!(editable_install(&file)),
                     }
                 }
             } else if text
                 .split(['\'', '"'])
                 .any(|part| is_source(Path::new(part)))
             {
-                bail!(Diagnostic::EditableInstall { file });
+                bail!(editable_install(&file));
             }
         }
         Ok(paths)
@@ -138,6 +146,19 @@ impl Environments {
     pub fn holding(&self, name: &[u8]) -> Option<PathBuf> {
         let (file, _) = self.records().find(|(_, text)| text.contains_str(name))?;
         self.0.iter().find(|site| file.starts_with(site)).cloned()
+    }
+
+    /// Fails if a command has installed a worktree, whose path contains `name`, into one of these
+    /// environments. All jobs would then test that worktree's code.
+    pub fn check_unshared(&self, name: &[u8]) -> Result<()> {
+        let Some(site) = self.holding(name) else {
+            return Ok(());
+        };
+        let message = format!(
+            "a command has installed its worktree into {}, which all the jobs share",
+            site.display()
+        );
+        bail!(ErrorCode::NotIsolated.because(message, OWN_ENVIRONMENT))
     }
 
     /// Points what was installed from one of the `worktrees` at `root` instead.
@@ -153,6 +174,22 @@ impl Environments {
         }
         Ok(())
     }
+}
+
+/// Returns the variable that gives the worktree at `root` an environment of its own, if the user
+/// has told uv to use one environment everywhere.
+pub fn uv_environment(root: &Path) -> Option<(OsString, OsString)> {
+    const VARIABLE: &str = "UV_PROJECT_ENVIRONMENT";
+    std::env::var_os(VARIABLE).map(|_| (VARIABLE.into(), root.join(".venv").into()))
+}
+
+fn editable_install(file: &Path) -> Diagnostic {
+    let message = format!(
+        "an editable install leads Python into your own tree, and cannot be pointed at a \
+         worktree: {}",
+        file.display()
+    );
+    ErrorCode::NotIsolated.because(message, OWN_ENVIRONMENT)
 }
 
 /// The interpreter is asked, because what is on PATH may be a version manager's script.
