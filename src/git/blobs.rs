@@ -23,12 +23,6 @@ impl Git {
         self.call(&["cat-file", "blob"]).arg(id).bytes()
     }
 
-    /// The bytes that a checkout writes for this blob at `path`.
-    fn read_filtered(&self, id: &BlobId, path: &TreePath) -> Result<Vec<u8>> {
-        let call = self.call(&["cat-file", "--filters", "--path"]);
-        call.arg(path.to_relative()).arg(id).bytes()
-    }
-
     pub fn write_blob(&self, content: Vec<u8>) -> Result<BlobId> {
         Ok(BlobId::new(
             self.call(&["hash-object", "-w", "--stdin"])
@@ -84,22 +78,19 @@ impl Git {
         Ok(stored)
     }
 
-    /// Gives each of these files of the working tree the very bytes of its blob, whatever a filter
-    /// has made of them.
-    pub fn undo_filters(&self, files: &[(TreePath, BlobId)]) -> Result<()> {
-        let is_plain = |path: &TreePath| {
-            files::is_present(&self.root, path) && !path.under(&self.root).is_symlink()
-        };
+    /// Gives each of these files in `dir` the very bytes of its blob, whatever a filter has made of
+    /// them.
+    pub fn undo_filters(&self, dir: &Path, files: &[(TreePath, BlobId)]) -> Result<()> {
+        let is_plain =
+            |path: &TreePath| files::is_present(dir, path) && !path.under(dir).is_symlink();
         let files: Vec<_> = files.iter().filter(|(path, _)| is_plain(path)).collect();
         if files.is_empty() {
             return Ok(());
         }
-        let found = self.hash_files(files.iter().map(|(path, _)| path.under(&self.root)), &[])?;
+        let found = self.hash_files(files.iter().map(|(path, _)| path.under(dir)), &[])?;
         for ((path, id), found) in files.into_iter().zip(found) {
-            let file = path.under(&self.root);
-            // A file that differs from what the filters make was saved by someone a moment ago.
-            if *id != found && self.read_filtered(id, path)? == std::fs::read(&file)? {
-                std::fs::write(file, self.read_blob(id)?)?;
+            if *id != found {
+                std::fs::write(path.under(dir), self.read_blob(id)?)?;
             }
         }
         Ok(())

@@ -49,14 +49,17 @@ impl Git {
         self.call(&["read-tree", "--reset", "-u"]).arg(tree).run()
     }
 
-    /// Writes missing files from the index. It overwrites nothing, and fails where a place is taken.
-    pub fn check_out_files(&self, paths: &[TreePath]) -> Result<()> {
-        if paths.is_empty() {
-            return Ok(());
-        }
-        self.call(&["checkout-index", "--index", "-z", "--stdin"])
-            .paths(paths)
-            .run()
+    /// Writes these files from the index into `dir`, a new directory at the top of the tree.
+    pub fn check_out_files(&self, paths: &[TreePath], dir: &str) -> Result<()> {
+        self.call(&[
+            "checkout-index",
+            "--force",
+            &format!("--prefix={dir}/"),
+            "-z",
+            "--stdin",
+        ])
+        .paths(paths)
+        .run()
     }
 
     /// Marks these files as left out of a sparse checkout.

@@ -109,7 +109,7 @@ impl Checkout {
 
         for path in this.tree.initial.dirty_at_start.0.clone() {
             if !files::is_dir(&path.under(&git.root)) {
-                this.displaced.vacate(&this.tree, &path, None)?;
+                this.displaced.vacate(&this.tree, &path)?;
             }
         }
         this.tree.record(start.clone())?;
@@ -149,28 +149,32 @@ impl Checkout {
     /// Makes the tracked files those of `target`.
     pub fn put(&mut self, target: &Position) -> Result<()> {
         let git = self.tree.git.clone();
-        let changes = git
-            .changes(&self.tree.at.tree, &target.tree)
-            .map_err(CheckoutFailed)?;
-        let stamps: Vec<_> = changes
-            .iter()
-            .map(|change| Stamp::of(&change.path.under(&git.root)))
-            .collect();
+        let from = self.tree.at.tree.clone();
         let untracked = self.tree.initial.between_probes();
-        let missing = sweep(
-            &mut self.tree,
-            &self.submodules,
-            &Default::default(),
-            untracked,
-        )?;
+        let (changes, missing) = git::both(
+            || git.changes(&from, &target.tree),
+            || {
+                sweep(
+                    &mut self.tree,
+                    &self.submodules,
+                    &Default::default(),
+                    untracked,
+                )
+            },
+        );
+        let missing = missing?;
+        let changes = changes.map_err(CheckoutFailed)?;
+        self.displaced.note_touched(&self.tree, &changes)?;
         let left_out = match self.needs_rehearsal {
             true => git
                 .outside_sparse_checkout(&changes)
                 .map_err(CheckoutFailed)?,
             false => Vec::new(),
         };
-        // Here git refuses a name such as `git~1`, while no file has moved yet.
-        git.reset_index(&target.tree).map_err(CheckoutFailed)?;
+        if !changes.is_empty() {
+            // Here git refuses a name such as `git~1`, while no file has moved yet.
+            git.reset_index(&target.tree).map_err(CheckoutFailed)?;
+        }
         git.skip_in_worktree(&left_out)?;
         self.tree.index = Stamp::of(&git.index_file());
 
@@ -178,7 +182,7 @@ impl Checkout {
             self.tree.initial.owner == Owner::Borrowed && self.displaced.replaced.is_empty();
         self.submodules.retire(&self.tree, &changes)?;
         self.displaced
-            .make_room(&self.tree, &mut self.submodules, &changes, stamps)?;
+            .make_room(&self.tree, &mut self.submodules, &changes)?;
         self.changed_python = changes.iter().any(|change| is_python(&change.path));
         let previous = self.tree.at.commit.clone();
         self.tree.record(target.clone())?;
@@ -227,8 +231,7 @@ impl Checkout {
     fn write_files(&mut self, paths: Vec<TreePath>) -> Result<()> {
         let mut verbatim = self.verbatim.clone();
         verbatim.retain(|(path, _)| paths.contains(path));
-        tracked::write(&mut self.tree, &mut self.displaced, paths)?;
-        self.tree.git.undo_filters(&verbatim)
+        tracked::write(&mut self.tree, &mut self.displaced, &paths, &verbatim)
     }
 
     fn note_written(&mut self, paths: impl IntoIterator<Item = TreePath>) {

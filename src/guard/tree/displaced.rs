@@ -1,6 +1,6 @@
 //! Moves the user's files out of the way of a commit's files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -17,23 +17,23 @@ use crate::sys::stamp::Stamp;
 pub struct Displaced {
     /// The paths whose file is no longer the one that the user had there.
     pub replaced: BTreeSet<TreePath>,
+    /// The stamp of each file that a checkout has put in the tree.
+    pub placed: BTreeMap<TreePath, Stamp>,
     /// The user's ignored files that wait among the originals while a commit needs their place.
     aside: BTreeSet<TreePath>,
 }
 
 impl Displaced {
-    /// Clears the place of every changed path. `stamps` are those that the paths had before the
-    /// last sweep.
+    /// Clears the place of every changed path.
     pub fn make_room(
         &mut self,
         tree: &GuardedTree,
         submodules: &mut Submodules,
         changes: &[Change],
-        stamps: Vec<Option<Stamp>>,
     ) -> Result<()> {
-        for (change, stamp) in changes.iter().zip(stamps) {
+        for change in changes {
             if change.old.as_ref().is_some_and(|old| !old.is_submodule()) {
-                self.vacate(tree, &change.path, stamp)?;
+                self.vacate(tree, &change.path)?;
             }
         }
         let mut shelf = tree.shelf();
@@ -53,19 +53,33 @@ impl Displaced {
         Ok(())
     }
 
+    /// A build may touch a file without changing it. Git is asked after the new stamp is taken, so
+    /// that no save can fall in between.
+    pub fn note_touched(&mut self, tree: &GuardedTree, changes: &[Change]) -> Result<()> {
+        let new_stamp = |change: &Change| {
+            let placed = self.placed.get(&change.path)?;
+            let stamp =
+                Stamp::of(&change.path.under(tree.root())).filter(|stamp| stamp != placed)?;
+            Some((change.path.clone(), stamp))
+        };
+        let mut touched: BTreeMap<_, _> = changes.iter().filter_map(new_stamp).collect();
+        if !touched.is_empty() {
+            for path in tree.git.edited()? {
+                touched.remove(&path);
+            }
+            self.placed.append(&mut touched);
+        }
+        Ok(())
+    }
+
     /// Clears the place of a tracked file.
-    pub fn vacate(
-        &mut self,
-        tree: &GuardedTree,
-        path: &TreePath,
-        stamp: Option<Stamp>,
-    ) -> Result<()> {
+    pub fn vacate(&mut self, tree: &GuardedTree, path: &TreePath) -> Result<()> {
         let is_original = self.replaced.insert(path.clone());
         bytecode::clear(tree, path)?;
         if is_original && files::is_present(tree.root(), path) {
             tree.originals.take(path)
         } else {
-            tracked::remove(tree, path, stamp)
+            tracked::remove(tree, path, self.placed.remove(path))
         }
     }
 

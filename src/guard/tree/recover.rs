@@ -57,6 +57,7 @@ pub fn recover(mut tree: GuardedTree, reinstall: &dyn Fn()) -> Result<()> {
     }
     // The crash may have cut off the first move of HEAD.
     tree.git.clear_stale_locks(Locks::Brief)?;
+    files::remove(&tree.root().join(super::tracked::STAGING))?;
     hand_back_originals(&tree)?;
     let output = migration::output_set_aside(&tree.store, tree.root());
     let mut shelf = tree.shelf();

@@ -26,6 +26,7 @@ pub fn restore(mut tree: GuardedTree, reinstall: &dyn Fn()) -> Result<()> {
     tree.recorded_submodules()?
         .into_iter()
         .try_for_each(|submodule| restore(submodule, &|| ()))?;
+    files::remove(&tree.root().join(tracked::STAGING))?;
     if tree.initial.owner == Owner::Borrowed {
         return discard(tree);
     }
@@ -112,7 +113,7 @@ fn settle(tree: &mut GuardedTree, reinstall: &dyn Fn()) -> Result<SystemTime> {
         Untracked::Go,
     )?;
     if !missing.is_empty() {
-        tracked::write(tree, &mut Displaced::default(), missing)?;
+        tracked::write(tree, &mut Displaced::default(), &missing, &[])?;
     }
     for dir in &tree.initial.directories.0 {
         std::fs::create_dir_all(dir.under(tree.root()))?;

@@ -1,69 +1,85 @@
 //! Writes and removes tracked files while another program may be saving them.
 //!
-//! Git writes only where no file is, and a file is moved out of its place before it is checked and
-//! deleted.
+//! Git writes into a directory of its own, and each file is then moved into a place that is free. A
+//! file is moved out of its place before it is checked and deleted.
 
-use std::collections::BTreeSet;
+use std::io::ErrorKind;
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::checkout::CheckoutFailed;
 use super::displaced::Displaced;
 use super::guarded::GuardedTree;
-use crate::core::TreePath;
+use crate::core::{BlobId, TreePath};
 use crate::git::{Change, Entry};
 use crate::sys::process::INSTANCE;
 use crate::sys::stamp::Stamp;
 use crate::sys::{files, moves};
 
-/// Writes the missing files at `paths` from the index.
+/// It lies at the top of the tree, which is on the same file system as the files, and exists only
+/// during a checkout.
+pub const STAGING: &str = ".bisect-driver-checkout";
+
+/// Writes the missing files at `paths` from the index. No filter may change the `verbatim` ones.
 pub fn write(
     tree: &mut GuardedTree,
     displaced: &mut Displaced,
-    paths: Vec<TreePath>,
+    paths: &[TreePath],
+    verbatim: &[(TreePath, BlobId)],
 ) -> Result<()> {
-    let written = match tree.is_temporary() {
-        true => tree.git.force_checkout(&tree.at.tree),
-        false => write_around_saves(tree, displaced, paths),
+    let staging = tree.root().join(STAGING);
+    let written = if tree.is_temporary() {
+        let git = &tree.git;
+        git.force_checkout(&tree.at.tree)
+            .and_then(|()| git.undo_filters(&git.root, verbatim))
+    } else if paths.is_empty() {
+        Ok(())
+    } else {
+        let git = tree.git.clone();
+        let placed = git
+            .check_out_files(paths, STAGING)
+            .and_then(|()| git.undo_filters(&staging, verbatim))
+            .and_then(|()| {
+                paths
+                    .iter()
+                    .try_for_each(|path| place(tree, displaced, &staging, path))
+            });
+        files::remove(&staging)?;
+        placed.and_then(|()| git.refresh_index())
     };
     tree.index = Stamp::of(&tree.git.index_file());
     Ok(written.map_err(CheckoutFailed)?)
 }
 
-/// Keeps whatever has taken the place of one of these files, and tries again.
-fn write_around_saves(
+/// Moves one file from `staging` into the tree. Whatever has taken its place meanwhile is kept.
+fn place(
     tree: &GuardedTree,
     displaced: &mut Displaced,
-    mut paths: Vec<TreePath>,
+    staging: &Path,
+    path: &TreePath,
 ) -> Result<()> {
-    let git = &tree.git;
-    let mut shelf = tree.shelf();
+    let [from, to] = [staging, tree.root()].map(|root| path.under(root));
+    // On a disk that ignores case, two names in one commit may share a file.
+    let Some(stamp) = Stamp::of(&from) else {
+        return Ok(());
+    };
     for _ in 0..100 {
-        let Err(error) = git.check_out_files(&paths) else {
-            return Ok(());
-        };
-        git.refresh_index()?;
-        let unwritten = BTreeSet::from_iter(really_edited(tree, git.edited()?));
-        // On a disk that ignores case, two names in one commit may share a place.
-        let is_shared = |path: &TreePath| {
-            files::is_present(&git.root, path) && files::as_spelled(&git.root, path) != *path
-        };
-        paths.retain(|path| unwritten.contains(path) && !is_shared(path));
-        let obstacles: Vec<_> = paths
-            .iter()
-            .filter_map(|path| files::obstacle(&git.root, path))
-            .collect();
-        if obstacles.is_empty() && !paths.is_empty() {
-            return Err(error);
+        if let Some(obstacle) = files::obstacle(tree.root(), path) {
+            displaced.evict(tree, &obstacle, &mut tree.shelf())?;
         }
-        obstacles
-            .iter()
-            .try_for_each(|path| displaced.evict(tree, path, &mut shelf))?;
+        match moves::file(&from, &to) {
+            Err(error) if moves::failed_with(&error, ErrorKind::AlreadyExists) => {}
+            other => {
+                displaced.placed.insert(path.clone(), stamp);
+                return other;
+            }
+        }
     }
-    git.check_out_files(&paths)
+    moves::file(&from, &to)
 }
 
-/// Deletes a tracked file that had this `stamp` before the last sweep found it unchanged. If it
+/// Deletes a tracked file that is known to have been unchanged while it had this `stamp`. If it
 /// was saved since, it is kept.
 pub fn remove(tree: &GuardedTree, path: &TreePath, stamp: Option<Stamp>) -> Result<()> {
     let place = path.under(tree.root());
