@@ -87,6 +87,14 @@ impl Oracle<'_> {
     fn check_candidates(&self, candidates: &[CommitId], was_stopped: bool) -> Result<(), String> {
         // Until the proof has checked them, the verdicts of a machine that lies are taken as they are.
         let is_unchecked = was_stopped && self.world.lie.is_some();
+        // A noisy search's candidates assume a single change.
+        let is_noisy = matches!(self.world.way, Way::Flaky | Way::Metric);
+        // The line of first parents may have had the change since before the good end.
+        let history = &self.truth.history;
+        let searched = history.ancestors(self.is_new.len() - 1, self.world.first_parent);
+        let before_good = history.ancestors(history.good, false);
+        let has_culprit = (0..searched.len()).any(|commit| searched[commit] && !before_good[commit] && self.brings_the_change(commit));
+        let is_unchecked = is_unchecked || is_noisy && self.world.comes_and_goes || !has_culprit;
         if candidates.is_empty()
             || is_unchecked
             || candidates

@@ -3,7 +3,7 @@
 //! The search presumes that the ancestors of a commit on the old side are on the old side too.
 //! These checks follow up where that proves untrue.
 
-use super::{Check, NoAnswer, Proof, Suspect, boundary, leave_out, side_of, stuck, stuck_anywhere};
+use super::{Check, NoAnswer, Proof, Suspect, boundary, leave_out, side_of, stuck};
 use crate::core::search::{Node, Nodes, Side};
 use crate::core::{Case, CommitId, Cut, Direction, Event, Reason, Warning};
 
@@ -114,15 +114,18 @@ pub fn leave_out_heirs(case: &Case, node: Node, origin: &CommitId) -> Check {
     )
 }
 
+pub struct Parents {
+    /// The parents on the old side. There is at least one.
+    pub old: Vec<CommitId>,
+    /// The commits from which the other parents have the change.
+    pub origins: Vec<CommitId>,
+}
+
 /// No parent may be on the new side, unless the suspect is a merge and that parent has the change
-/// from outside the range. Returns the parents on the old side, of which there is at least one.
-pub fn check_parents(
-    case: &Case,
-    node: Node,
-    sides: &[(&CommitId, Option<Side>)],
-) -> Check<Vec<CommitId>> {
+/// from outside the range.
+pub fn check_parents(case: &Case, suspect: &Suspect, node: Node, sides: &[(&CommitId, Option<Side>)]) -> Check<Parents> {
     let range = case.range;
-    let suspect = &range.ids[node];
+    let commit = &range.ids[node];
     let on = |wanted| {
         sides
             .iter()
@@ -130,28 +133,15 @@ pub fn check_parents(
             .map(|(parent, _)| *parent)
     };
     for parent in on(Some(Side::New)) {
-        if let Some(run) = boundary::runs(case, parent)
-            .next_back()
-            .filter(|_| range.bases.contains(parent))
-        {
-            let expected = case.plan.direction.verdict(Side::Old);
-            return stuck_anywhere(
-                case,
-                Reason::Contradiction {
-                    observation: run.id,
-                    expected,
-                    is_flaky: false,
-                },
-            );
+        if range.bases.contains(parent) {
+            return boundary::end_is_wrong(case, parent, Side::Old);
         }
         leave_out_heirs(case, node, parent)?;
     }
-    for parent in on(Some(Side::New)) {
-        if !has_it_from_outside(case, parent)? {
-            return Err(Proof::Reopen(vec![Event::LeaveOut(Cut::Follow(
-                parent.clone(),
-            ))]));
-        }
+    let mut origins = Vec::new();
+    for parent in on(Some(Side::New)).filter(|parent| range.node(parent).is_some()) {
+        let follow = || Proof::Reopen(vec![Event::LeaveOut(Cut::Follow(parent.clone()))]);
+        origins.push(origin_outside(case, suspect, parent)?.ok_or_else(follow)?.clone());
     }
     let old: Vec<_> = on(Some(Side::Old)).cloned().collect();
     // Imported history often lacks the project, and so cannot be tested at all.
@@ -161,10 +151,10 @@ pub fn check_parents(
             .is_some_and(|parent| case.scope.set_aside[parent] && !range.graph.native()[parent])
     };
     if let Some(parent) = on(None).find(|parent| old.is_empty() || !is_imported(parent)) {
-        return boundary::untestable(case, suspect, parent);
+        return boundary::untestable(case, commit, parent);
     }
     if !old.is_empty() {
-        return Ok(old);
+        return Ok(Parents { old, origins });
     }
     match on(Some(Side::New)).find_map(|parent| boundary::runs(case, parent).next_back()) {
         Some(run) => Err(Proof::Stuck(NoAnswer {
@@ -172,32 +162,27 @@ pub fn check_parents(
             candidates: Vec::new(),
         })),
         None => {
-            leave_out_heirs(case, node, suspect)?;
+            leave_out_heirs(case, node, commit)?;
             stuck(case, Reason::HiddenByUntestable)
         }
     }
 }
 
-/// Whether `commit` has the change from a commit before the old end, or from a root of its own.
-fn has_it_from_outside(case: &Case, commit: &CommitId) -> Check<bool> {
+/// The commit before the old end, or the root of other history, from which `commit` has the change.
+fn origin_outside<'a>(case: &Case<'a>, suspect: &Suspect, commit: &CommitId) -> Check<Option<&'a CommitId>> {
     let range = case.range;
-    let Some(node) = range.node(commit) else {
-        return Ok(true);
-    };
+    let node = range.nodes[commit];
     let ancestors = range.graph.ancestors(node);
-    let is_root =
-        |&node: &Node| range.graph.parents(node).is_empty() && !range.graph.native()[node];
-    let roots = ancestors
-        .ones()
-        .filter(is_root)
-        .map(|root| &range.ids[root]);
+    let is_root = |&node: &Node| range.graph.parents(node).is_empty() && !range.graph.native()[node];
+    let roots = ancestors.ones().filter(is_root).map(|root| &range.ids[root]);
     for origin in range.parents_of(&ancestors).into_iter().chain(roots) {
         if !range.bases.contains(origin)
             && heirs(case, origin)[node]
             && side_of(case, origin)? == Some(Side::New)
+            && boundary::side(case, suspect, origin, Side::New)? == Some(Side::New)
         {
-            return Ok(true);
+            return Ok(Some(origin));
         }
     }
-    Ok(false)
+    Ok(None)
 }

@@ -1,7 +1,8 @@
 //! Shows that the change really lies between the suspect and its parents.
 
+use super::ancestry::Parents;
 use super::replay::Replay;
-use super::{Check, NoAnswer, Proof, Suspect, ancestry, fresh, good_side, only, surprise, turns};
+use super::{Check, NoAnswer, Proof, Suspect, ancestry, fresh, good_side, only, stuck_anywhere, surprise, turns};
 use crate::core::search::{Node, Side};
 use crate::core::{
     Build, Case, CommitId, Location, Observation, Place, Purpose, Reason, Request, candidates,
@@ -21,17 +22,20 @@ pub fn runs<'a>(
 /// Returns the parents that are on the old side. There is at least one.
 pub fn confirm(case: &Case, suspect: &Suspect, node: Node) -> Check<Vec<CommitId>> {
     let new = &case.range.ids[node];
-    if side(case, suspect, new, Side::New)? != Some(Side::New) {
-        return untestable(case, new, new);
+    match side(case, suspect, new, Side::New)? {
+        Some(Side::New) => {}
+        Some(Side::Old) => return end_is_wrong(case, new, Side::New),
+        None => return untestable(case, new, new),
     }
     let mut sides = Vec::new();
     for parent in case.range.parents_of(&only(case, node)) {
         sides.push((parent, side(case, suspect, parent, Side::Old)?));
     }
-    let old = ancestry::check_parents(case, node, &sides)?;
+    let Parents { old, origins } = ancestry::check_parents(case, suspect, node, &sides)?;
+    let all_new = [std::slice::from_ref(new), &origins].concat();
     match case.judge().believes_one_run() {
         _ if case.plan.confirmations == 0 => {}
-        true => repeat(case, suspect, &old, new, case.plan.confirmations)?,
+        true => repeat(case, suspect, &old, &all_new, case.plan.confirmations)?,
         false => turns::confirm(case, suspect, &old, new)?,
     }
     Ok(old)
@@ -123,7 +127,7 @@ pub fn repeat(
     case: &Case,
     suspect: &Suspect,
     old: &[CommitId],
-    new: &CommitId,
+    new: &[CommitId],
     times: usize,
 ) -> Check {
     // The runs that were put down to an outage may have been a flaky test's.
@@ -131,8 +135,8 @@ pub fn repeat(
     let location = fresh::location(case, suspect);
     let good = good_side(case);
     let [passing, failing] = match good {
-        Side::Old => [old, std::slice::from_ref(new)],
-        Side::New => [std::slice::from_ref(new), old],
+        Side::Old => [old, new],
+        Side::New => [new, old],
     };
     let repeats = |commit, side| {
         runs(case, commit)
@@ -208,4 +212,17 @@ pub fn untestable<T>(case: &Case, suspect: &CommitId, commit: &CommitId) -> Chec
         observation: runs(case, commit).next_back().map(|run| run.id),
     };
     Err(Proof::Stuck(NoAnswer { reason, candidates }))
+}
+
+/// Ends the search, because an end that was taken on trust is not on its `side`.
+pub fn end_is_wrong<T>(case: &Case, end: &CommitId, side: Side) -> Check<T> {
+    let reason = match runs(case, end).next_back() {
+        Some(run) => Reason::Contradiction {
+            observation: run.id,
+            expected: case.plan.direction.verdict(side),
+            is_flaky: false,
+        },
+        None => Reason::HiddenByUntestable,
+    };
+    stuck_anywhere(case, reason)
 }

@@ -151,7 +151,7 @@ fn confirm_bounds(case: &Case, suspect: &Suspect) -> Check {
     for parent in parents {
         match boundary::side(case, suspect, parent, Side::Old)? {
             Some(Side::Old) => {
-                return boundary::repeat(case, suspect, std::slice::from_ref(parent), new, 1);
+                return boundary::repeat(case, suspect, std::slice::from_ref(parent), std::slice::from_ref(new), 1);
             }
             Some(Side::New) => {
                 for child in range

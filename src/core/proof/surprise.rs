@@ -17,7 +17,7 @@ const TRIES: usize = 6;
 const MOST_OUTAGES: usize = 3;
 
 /// `run` is not on the `expected` side. Returns if that is simply what its commit does: the search
-/// had only presumed otherwise, or the commit can no longer be tested.
+/// had only presumed otherwise.
 pub fn resolve(case: &Case, suspect: &Suspect, run: &Observation, expected: Side) -> Check {
     let mut replay = Replay::new(case, suspect).after(run);
     let is_exact = case.judge().believes_one_run();
@@ -48,7 +48,11 @@ pub fn resolve(case: &Case, suspect: &Suspect, run: &Observation, expected: Side
             discard_as_outage(case, &failures)?;
         }
         fresh::change_the_tree(&mut replay, run, was_seen)?;
-        if case.side(run).is_none() || !was_seen && !(is_exact && runs.iter().any(agrees)) {
+        if is_exact && was_seen && case.side(run).is_none() {
+            // Its verdict cannot be repeated, so the search goes on without it.
+            let ids = runs.into_iter().filter(agrees).map(|run| run.id).collect();
+            return Err(Proof::Reopen(vec![Event::Retract(ids)]));
+        } else if case.side(run).is_none() || !was_seen && !(is_exact && runs.iter().any(agrees)) {
             return Ok(());
         }
         if passes_now {

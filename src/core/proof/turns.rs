@@ -2,7 +2,7 @@
 //! build nor a busy spell of the machine can favour one of them.
 
 use super::replay::{Replay, next_run};
-use super::{Check, Proof, Suspect, boundary, fresh, stuck, surprise};
+use super::{Check, Proof, Suspect, boundary, fresh, stuck_anywhere, surprise};
 use crate::core::choose::costs;
 use crate::core::estimate::MOST_RUNS;
 use crate::core::search::Side;
@@ -167,7 +167,7 @@ fn unproven(case: &Case, suspect: &Suspect) -> Check {
         .into_iter()
         .flat_map(|notes| &notes.unproven);
     if earlier.filter(|earlier| **earlier == commit.sha).count() + 1 >= MOST_PROOFS {
-        return stuck(case, Reason::Unproven(commit.clone()));
+        return stuck_anywhere(case, Reason::Unproven(commit.clone()));
     }
     Err(Proof::Reopen(vec![Event::Unproven(commit.sha.clone())]))
 }
