@@ -8,20 +8,20 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::cli::{self, Options, Origin, recipe};
+use crate::core::proof::NoAnswer;
+use crate::core::{Diagnostic, ErrorCode, Outcome, Place, Plan, Range, Reason, TreePath, View};
+use crate::git::overlay::Overlays;
+use crate::git::range;
 use crate::git::{self, Git};
-use crate::guard::{self, Guard, Lock, Site};
-use crate::model::{
-    Diagnostic, ErrorCode, Evidence, Outcome, Place, Plan, Range, Reason, TreePath, WarningQueue,
-};
-use crate::overlay::Overlays;
+use crate::guard::tree::{Isolation, TreeStatus, Workspace};
+use crate::guard::{self, Guard, Lock, Project};
+use crate::journal::{Fingerprint, Journal, SavedRun, Start};
 use crate::probe::launcher::Launcher;
-use crate::probe::{Feedback, Installer, Worker, WorkerSetup};
+use crate::probe::{Feedback, Installer, OWED_COMMANDS, Worker, WorkerSetup};
 use crate::report::{Destination, Reporter};
-use crate::runner::{self, Conclusion, Repository, Scheduler, Space, WorkerPool};
-use crate::store::{Fingerprint, Journal, SavedRun, Start};
-use crate::sys::signals;
-use crate::workspace::{Isolation, TreeStatus, Workspace};
-use crate::{preflight, report, space};
+use crate::runner::{self, Conclusion, Parts, Repository, Scheduler, Space, Values, WorkerPool};
+use crate::sys::{WarningQueue, signals};
+use crate::{preflight, report};
 
 pub struct Session {
     began: Instant,
@@ -34,8 +34,10 @@ pub struct Session {
 
 /// A search that passed preflight.
 struct Ready {
-    site: Site,
+    site: Project,
+    plan: Plan,
     journal: Journal,
+    view: View,
     guard: Guard,
     /// `None` if values are searched.
     commits: Option<Commits>,
@@ -58,7 +60,7 @@ impl Commits {
         let saved_ends = last_start.map(|start| (&start.named, &start.ends));
         let (status, range) = git::both(
             || preflight::working_tree(git, plan),
-            || space::read(git, plan, space::resolve_ends(git, &plan.ends, saved_ends)?),
+            || range::read(git, plan, range::resolve_ends(git, &plan.ends, saved_ends)?),
         );
         let status = status?;
         let range = range?;
@@ -99,44 +101,47 @@ impl Session {
         let mut ready = match self.prepare(flags.clone(), resume) {
             Ok(ready) => ready,
             Err(error) => {
-                return self.refuse(
-                    diagnose(error, |cause| Diagnostic::Preflight { cause }),
-                    &flags,
-                );
+                return self.refuse(diagnose(error, Diagnostic::preflight), &flags);
             }
         };
         let concluded = catch_unwind(AssertUnwindSafe(|| self.work(&mut ready)));
         let concluded = concluded.unwrap_or_else(|_| Err(anyhow!("the driver panicked")));
         let Ready {
-            mut journal, guard, ..
+            plan,
+            mut journal,
+            view,
+            guard,
+            ..
         } = ready;
-        let unrestored = guard.restore().err();
+        let unrestored = guard.restore(OWED_COMMANDS).err();
         let conclusion = concluded.unwrap_or_else(|error| {
-            let reason = Reason::Error(diagnose(error, |cause| Diagnostic::Failed { cause }));
-            Conclusion::no_answer(reason, journal.evidence())
+            let reason = Reason::Error(diagnose(error, Diagnostic::failed));
+            Conclusion::NoAnswer(NoAnswer::new(reason, &view.case(&plan, journal.log())))
         });
         self.reporter
-            .conclude(&mut journal, &conclusion, unrestored)
+            .conclude(&plan, &mut journal, &view, &conclusion, unrestored)
     }
 
     pub fn restore(mut self, flags: &Options) -> Outcome {
         let mut restore = || {
             let guard = Guard::left_behind(&self.enter(flags, true)?.0, &self.warnings)?;
             let was_needed = guard.is_some();
-            guard.map(Guard::restore).transpose()?;
+            guard
+                .map(|guard| guard.restore(OWED_COMMANDS))
+                .transpose()?;
             report::restored(was_needed);
             anyhow::Ok(())
         };
         let failure = restore()
             .err()
-            .map(|error| Diagnostic::from_error(error, |cause| Diagnostic::Preflight { cause }));
+            .map(|error| Diagnostic::from_error(error, Diagnostic::preflight));
         self.reporter
             .end_without_search(failure.as_ref(), failure.is_none())
     }
 
     /// An earlier run's report must not pass for this one's, but a live run's is left to it.
     fn refuse(mut self, diagnostic: Diagnostic, flags: &Options) -> Outcome {
-        if self.reporter.destinations.is_empty() && diagnostic.code() != ErrorCode::Locked {
+        if self.reporter.destinations.is_empty() && diagnostic.code != ErrorCode::Locked {
             let files = flags.report.iter().flat_map(std::path::absolute);
             self.reporter.destinations = files.flat_map(|file| Destination::new(&file)).collect();
         }
@@ -147,18 +152,18 @@ impl Session {
     /// Finds the repository and locks it. Also returns the directory in which it was found.
     ///
     /// Values are searched without one, and an invocation that `goes_back` may find such a run.
-    fn enter(&mut self, flags: &Options, goes_back: bool) -> Result<(Site, PathBuf)> {
+    fn enter(&mut self, flags: &Options, goes_back: bool) -> Result<(Project, PathBuf)> {
         signals::install()?;
         let (tools, repository) = git::both(preflight::tools, || {
             preflight::repository(flags.dir.as_deref())
         });
         let (site, start) = match tools.and(repository) {
-            Ok((git, start)) => (Site::Repository(git), start),
+            Ok((git, start)) => (Project::Repository(git), start),
             Err(error) => {
                 let outside = dunce::canonicalize(flags.dir.as_deref().unwrap_or(".".as_ref()))
                     .ok()
-                    .and_then(|dir| Site::outside(dir).ok());
-                let names_values = |site: &Site| {
+                    .and_then(|dir| Project::outside(dir).ok());
+                let names_values = |site: &Project| {
                     flags
                         .recipe
                         .iter()
@@ -190,21 +195,20 @@ impl Session {
         Ok(())
     }
 
-    /// The command line over the recipe.
-    fn add_recipe(&mut self, flags: &Options, site: &Site) -> Result<Options> {
+    /// Reads the recipe that `flags` name. They already decide how a refusal of it is printed.
+    fn read_recipe(&mut self, flags: &Options, site: &Project) -> Result<Option<Options>> {
         self.choose_output(flags)?;
-        let Some(file) = &flags.recipe else {
-            return Ok(flags.clone());
-        };
-        let options = flags.over(&recipe::read(file, site.root())?)?;
-        self.choose_output(&options)?;
-        Ok(options)
+        let recipe = flags
+            .recipe
+            .as_ref()
+            .map(|file| recipe::read(file, site.root()));
+        Ok(recipe.transpose()?)
     }
 
     fn prepare(&mut self, typed: Options, resume: bool) -> Result<Ready> {
         let (site, start) = self.enter(&typed, resume)?;
         self.is_restored = false;
-        guard::clear_earlier_run(&site, resume, &self.warnings)?;
+        guard::clear_earlier_run(&site, resume, OWED_COMMANDS, &self.warnings)?;
         self.is_restored = true;
 
         let state_dir = site.state_dir();
@@ -214,26 +218,34 @@ impl Session {
             None
         };
         let last_start = saved.as_ref().map(|saved| saved.start.clone());
-        let mut flags = Origin::anchor_command_line(typed, site.root(), &start)?;
+        let typed = Origin::anchor_command_line(typed, site.root(), &start)?;
         let mut start_dir = TreePath::within(site.root(), &start).unwrap_or_default();
+        let mut earlier = None;
         if let Some(last_start) = &last_start {
-            flags = flags.over(&serde_json::from_value(last_start.flags.clone())?)?;
+            earlier = Some(serde_json::from_value(last_start.flags.clone())?);
             start_dir = last_start.start_dir.clone();
         }
+        let (flags, options) = cli::combine(typed, earlier.as_ref(), |flags| {
+            self.read_recipe(flags, &site)
+        })?;
+        self.choose_output(&options)?;
         ensure!(
             !resume || flags.cmd.is_some() || flags.ask || flags.recipe.is_some(),
-            Diagnostic::NothingToResume
+            ErrorCode::NothingToResume.because(
+                "there is no run to resume here",
+                "start a search with --cmd CMD"
+            )
         );
 
-        let plan = cli::plan(&self.add_recipe(&flags, &site)?, &site, start_dir.clone())?;
+        let plan = cli::plan(&options, &site, start_dir.clone())?;
         let (commits, range) = match &site {
-            _ if plan.searches_values() => (None, space::values::range(&plan.values)),
-            Site::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
+            _ if plan.searches_values() => (None, Range::of_values(&plan.values)),
+            Project::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
                 .map(|(commits, range)| (Some(commits), range))?,
-            Site::Outside { dir, .. } => bail!(Diagnostic::NotARepository {
-                dir: dir.clone(),
-                cause: "only --values can do without".into()
-            }),
+            Project::Outside { dir, .. } => bail!(preflight::not_a_repository(
+                dir,
+                "only --values can do without"
+            )),
         };
         signals::check()?;
 
@@ -244,26 +256,32 @@ impl Session {
             ends: range.ends.clone(),
             fingerprint: Fingerprint::of(&plan, commits.as_ref().map(|commits| &*commits.overlays)),
         };
-        let evidence = Evidence::new(plan, range);
         let (journal, retried) = match saved {
-            Some(saved) => saved.resume(evidence, &start)?,
-            None => (Journal::create(&state_dir, evidence, &start)?, Vec::new()),
+            Some(saved) => saved.resume(&plan, &range, &start)?,
+            None => (Journal::create(&state_dir, &start)?, Vec::new()),
         };
+        let view = View::new(&plan, journal.log(), range, None);
         let python = commits
             .as_ref()
             .and_then(|commits| Some(commits.isolation.as_ref()?.python.clone()));
         let guard = Guard::arm(
             &site,
             journal.dir(),
-            &journal.evidence().plan,
+            &plan,
             python.unwrap_or_default(),
             &self.warnings,
         )?;
-        self.reporter
-            .begin(&journal, cli::portable(flags, site.root()), &retried);
+        self.reporter.begin(
+            &view.case(&plan, journal.log()),
+            journal.dir(),
+            cli::portable(flags, site.root()),
+            &retried,
+        );
         Ok(Ready {
             site,
+            plan,
             journal,
+            view,
             guard,
             commits,
         })
@@ -283,40 +301,48 @@ impl Session {
             ..
         }) = &ready.commits
         {
-            report::missing_in_worktrees(&isolation.missing(&ready.journal.evidence().plan)?);
+            report::missing_in_worktrees(&isolation.missing(&ready.plan)?);
         }
         let workers = self.make_workers(ready)?;
         let first_tree = workers[0].git().cloned();
         let mut pool = WorkerPool::new(workers);
-        let space = match &ready.commits {
-            Some(Commits { git, overlays, .. }) => Space::Commits(Repository {
-                git,
-                first_tree: first_tree.as_ref().unwrap_or(git),
-                overlays,
-                start: start.as_ref(),
+        let space: Box<dyn Space> = match &ready.commits {
+            Some(Commits { git, .. }) => Box::new(Repository {
+                git: git.clone(),
+                first_tree: first_tree.unwrap_or(git.clone()),
+                start,
             }),
-            None => Space::Values,
+            None => Box::new(Values(ready.plan.values.clone())),
         };
-        let git = ready.commits.as_ref().map(|commits| &commits.git);
-        let scheduler = Scheduler::new(
-            &mut ready.journal,
-            &mut pool,
-            &mut self.reporter,
-            git,
-            self.warnings.clone(),
-            self.began,
-        );
-        Ok(runner::run(scheduler, &space))
+        let fixups: Vec<_> = ready
+            .commits
+            .iter()
+            .flat_map(|commits| commits.overlays.fixups())
+            .collect();
+        let parts = Parts {
+            plan: &ready.plan,
+            space: &*space,
+            executor: &mut pool,
+            observer: &mut self.reporter,
+            warnings: self.warnings.clone(),
+            began: self.began,
+        };
+        Ok(runner::run(
+            Scheduler::new(parts, &mut ready.journal, &mut ready.view),
+            &fixups,
+        ))
     }
 
     fn make_workers(&self, ready: &mut Ready) -> Result<Vec<Worker>> {
         let Ready {
             site,
-            journal,
+            plan,
+            view,
             guard,
             commits,
+            ..
         } = ready;
-        let Evidence { plan, range, .. } = journal.evidence();
+        let range = &view.range;
         report::unprotected(&guard.back_up_unchecked_tree(plan)?);
         let launcher = plan
             .launcher
@@ -376,6 +402,6 @@ fn diagnose(error: anyhow::Error, unforeseen: fn(String) -> Diagnostic) -> Diagn
     let diagnostic = Diagnostic::from_error(error, unforeseen);
     signals::check()
         .err()
-        .filter(|_| diagnostic.code() != ErrorCode::NotRestored)
+        .filter(|_| diagnostic.code != ErrorCode::NotRestored)
         .unwrap_or(diagnostic)
 }

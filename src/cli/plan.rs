@@ -2,23 +2,28 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Options, method, steps, usage};
-use crate::git::Git;
-use crate::guard::Site;
-use crate::model::{
+use super::{Options, exclusions, method, steps, usage};
+use crate::core::{
     Carry, Diagnostic, Direction, Edit, Ends, FixupSpec, Install, OldEnd, PathSet, Place, Plan,
     Terms, TreePath,
 };
-use crate::probe;
+use crate::ecosystem::junit;
+use crate::git::Git;
+use crate::guard::Project;
 use crate::sys::files;
 
 const MOST_JOBS: usize = 256;
 
 /// The paths in `options` are anchored. The commands run in `start_dir`, unless the options name a
 /// directory.
-pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan, Diagnostic> {
-    let root = site.root();
-    let values = super::values::values(options)?;
+pub fn plan(options: &Options, project: &Project, start_dir: TreePath) -> Result<Plan, Diagnostic> {
+    let root = project.root();
+    exclusions::check(options)?;
+    let directory = options
+        .dir
+        .as_deref()
+        .map_or(start_dir, TreePath::from_relative);
+    let values = super::values::values(options, &directory.under(root))?;
     let ends = match &values[..] {
         [first, .., last] => Ends {
             old: OldEnd::Known(vec![first.to_string()]),
@@ -35,16 +40,13 @@ pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan,
         ));
     }
     let steps = steps::steps(options)?;
-    let place = match site.git().filter(|_| values.is_empty()) {
+    let place = match project.git().filter(|_| values.is_empty()) {
         Some(git) => place(options, git, jobs)?,
         None => Place::NoCheckout { is_implied: true },
     };
     let method = method::method(options)?;
     let fixups = fixups(options);
-    let directory = options
-        .dir
-        .as_deref()
-        .map_or(start_dir, TreePath::from_relative);
+
     let unreachable = matches!(place, Place::Worktrees { .. })
         .then(|| super::paths::beside_the_tree(&steps, root, &directory))
         .flatten();
@@ -93,12 +95,7 @@ pub fn plan(options: &Options, site: &Site, start_dir: TreePath) -> Result<Plan,
 }
 
 fn install(options: &Options) -> Result<Option<Install>, Diagnostic> {
-    if options.incremental && options.clean {
-        return Err(usage(
-            "--incremental and --clean do not go together",
-            "leave out one of them",
-        ));
-    } else if options.install.is_none() && !options.install_when.is_empty() {
+    if options.install.is_none() && !options.install_when.is_empty() {
         return Err(usage(
             "--install-when says when to run --install",
             "add --install CMD, such as 'npm ci'",
@@ -149,7 +146,7 @@ fn reports(options: &Options, jobs: usize) -> Result<Vec<PathBuf>, Diagnostic> {
 
 fn inputs(options: &Options, fixups: &[FixupSpec], carried: &[Carry], root: &Path) -> PathSet {
     // The last run's reports are no reason to refuse.
-    let reports = probe::find_reports(root, &options.junit);
+    let reports = junit::find_reports(root, &options.junit);
     let patches = fixups.iter().filter_map(|fixup| {
         if let Edit::Patch(file) = &fixup.edit {
             Some(file)
@@ -251,28 +248,15 @@ fn terms(options: &Options) -> Result<Terms, Diagnostic> {
 }
 
 fn place(options: &Options, git: &Git, jobs: usize) -> Result<Place, Diagnostic> {
-    const IN_WORKTREES: [&str; 3] = ["worktree", "worktree-dir", "clean"];
-    const NEED_FILES: [&str; 6] = ["install", "carry", "pick", "patch", "fixup", "explain"];
-    let given = options.given();
-    let first_of =
-        |names: &[&'static str]| names.iter().copied().find(|name| given.contains_key(*name));
-    let needing_files = first_of(&IN_WORKTREES).or(first_of(&NEED_FILES));
-    match needing_files {
-        Some(name) if options.no_checkout => {
-            return Err(usage(
-                format!("{name} needs a checkout"),
-                "leave out --no-checkout",
-            ));
-        }
-        None if options.no_checkout || git.bare && jobs == 1 => {
-            return Ok(Place::NoCheckout {
-                is_implied: !options.no_checkout,
-            });
-        }
-        _ if !git.bare && jobs == 1 && first_of(&IN_WORKTREES).is_none() => {
-            return Ok(Place::UsersTree);
-        }
-        _ => {}
+    let wants_worktrees =
+        jobs > 1 || options.worktree || options.worktree_dir.is_some() || options.clean;
+    if options.no_checkout || git.bare && !wants_worktrees && !exclusions::need_a_checkout(options)
+    {
+        return Ok(Place::NoCheckout {
+            is_implied: !options.no_checkout,
+        });
+    } else if !git.bare && !wants_worktrees {
+        return Ok(Place::UsersTree);
     }
     let parent = files::real_path(
         &options

@@ -9,6 +9,8 @@ mod history;
 mod line_edits;
 mod linked;
 mod locks;
+pub mod overlay;
+pub mod range;
 mod saved_index;
 mod scratch_index;
 mod submodule;
@@ -33,10 +35,13 @@ pub use head::Head;
 pub use history::{Walk, Walked};
 pub use locks::Locks;
 pub use texts::CommitText;
-pub use worktree::{Listing, Stats, Tracked};
+pub use worktree::{Listing, Tracked};
 
-use crate::model::{CommitId, TreePath, any_path};
+use crate::core::{CommitId, TreePath, any_path};
 use crate::sys::process;
+
+/// The hint for whatever a shallow clone lacks.
+pub const UNSHALLOW: &str = "type `git fetch --unshallow --tags`";
 
 /// What ties a process to one repository (`git rev-parse --local-env-vars`, less the user's
 /// settings).

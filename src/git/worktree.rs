@@ -1,6 +1,5 @@
 //! Plumbing for the index and the files of a working tree.
 
-use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -8,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::blobs::is_executable;
 use super::{Call, Entry, Git, records};
-use crate::model::{PathSet, TreeId, TreePath};
+use crate::core::{PathSet, TreeId, TreePath};
 
 /// How the files on disk differ from the index.
 #[derive(Default)]
@@ -25,16 +24,6 @@ pub struct Tracked {
     pub entry: Entry,
     /// Marked assume-unchanged or skip-worktree, so git does not look at the file.
     pub unwatched: bool,
-}
-
-/// How the index learns the times and sizes of files that were just written.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stats {
-    /// Git reads each file again first.
-    Verified,
-    /// The index keeps its earlier time, so that git compares these files by content when it is
-    /// next asked. This spares a pass over the whole tree.
-    Racy,
 }
 
 impl Git {
@@ -60,23 +49,17 @@ impl Git {
         self.call(&["read-tree", "--reset", "-u"]).arg(tree).run()
     }
 
-    /// Writes missing files from the index. It overwrites nothing, and fails where a place is taken.
-    ///
-    /// Git stats each file after it has written it, and so may take another program's write for its
-    /// own. `Stats` says how that is kept from hiding an edit.
-    pub fn check_out_files(&self, paths: &[TreePath], stats: Stats) -> Result<()> {
-        if paths.is_empty() {
-            return Ok(());
-        }
-        let call = self.call(&["checkout-index", "-z", "--stdin"]).paths(paths);
-        if stats == Stats::Verified {
-            return call.run().and_then(|()| self.refresh_index());
-        }
-        let began = self.index_file().metadata()?.modified()?;
-        let written = call.arg("--index").run();
-        let index = File::options().write(true).open(self.index_file())?;
-        index.set_modified(began)?;
-        written
+    /// Writes these files from the index into `dir`, a new directory at the top of the tree.
+    pub fn check_out_files(&self, paths: &[TreePath], dir: &str) -> Result<()> {
+        self.call(&[
+            "checkout-index",
+            "--force",
+            &format!("--prefix={dir}/"),
+            "-z",
+            "--stdin",
+        ])
+        .paths(paths)
+        .run()
     }
 
     /// Marks these files as left out of a sparse checkout.

@@ -1,8 +1,9 @@
 //! Records the starting state on disk, and restores and verifies it on every path out.
 
 mod lock;
+mod project;
 mod refs;
-mod site;
+pub mod tree;
 mod worktrees;
 
 use std::fs;
@@ -13,20 +14,22 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use lock::Lock;
+pub use project::Project;
 use refs::Refs;
-pub use site::Site;
 use worktrees::Worktrees;
 
+use crate::core::{CommitId, Diagnostic, ErrorCode, PathSet, Place, Plan, Warning, any_path};
+use crate::ecosystem::python::Environments;
 use crate::git::{Git, Locks};
-use crate::model::{CommitId, Diagnostic, PathSet, Place, Plan, Warning, WarningQueue, any_path};
-use crate::probe::{self, MakeWorktree};
+use crate::guard::tree::{
+    Backups, Checkout, GuardedTree, IgnoredChanges, Isolation, Kept, TreeStatus, Unprotected,
+    Workspace,
+};
+use crate::sys::WarningQueue;
 use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, INSTANCE};
 use crate::sys::signals;
-use crate::workspace::{
-    Backups, Checkout, Environments, IgnoredChanges, Isolation, Kept, TreeStatus, Unprotected,
-    Workspace,
-};
+use crate::sys::text::shell_word;
 
 /// The directory with a record of each worktree that was made for fresh builds.
 const FRESH_WORKTREES: &str = "fresh";
@@ -34,13 +37,36 @@ const FRESH_WORKTREES: &str = "fresh";
 /// Freed before the restore, which must work on a full disk.
 const BALLAST_BYTES: usize = 256 * 1024;
 
+/// Makes a temporary worktree for fresh builds. Unless the argument asks for every file, it is as
+/// sparse as the user's tree.
+pub type MakeWorktree = Box<dyn Fn(bool) -> Result<Workspace> + Send>;
+
+/// How to run the user's commands that a restore may owe. Each gets the note that a probe left.
+#[derive(Clone, Copy)]
+pub struct OwedCommands {
+    pub teardown: fn(&Path, &WarningQueue),
+    pub install: fn(&Path, &CommitId, &WarningQueue),
+}
+
 /// Clears what a killed run left, unless the user has yet to choose between restoring and resuming.
-pub fn clear_earlier_run(site: &Site, resume: bool, warnings: &WarningQueue) -> Result<()> {
-    let Some(guard) = Guard::left_behind(site, warnings)? else {
+pub fn clear_earlier_run(
+    project: &Project,
+    resume: bool,
+    owed: OwedCommands,
+    warnings: &WarningQueue,
+) -> Result<()> {
+    let Some(guard) = Guard::left_behind(project, warnings)? else {
         return Ok(());
     };
-    ensure!(resume || !guard.is_unrestored()?, Diagnostic::Unrestored);
-    Ok(guard.restore()?)
+    ensure!(
+        resume || !guard.is_unrestored()?,
+        ErrorCode::Unrestored.because(
+            "the last run was killed before it restored the repository",
+            "`bisect-driver --restore` puts it back, and `bisect-driver --resume` goes on with \
+             the search"
+        )
+    );
+    Ok(guard.restore(owed)?)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,7 +100,7 @@ pub struct Guard {
 
 impl Guard {
     pub fn arm(
-        site: &Site,
+        project: &Project,
         run_dir: &Path,
         plan: &Plan,
         python: Environments,
@@ -85,8 +111,8 @@ impl Guard {
         } else {
             None
         };
-        let dir = site.state_dir().join("guard");
-        let git = site.git().filter(|_| !plan.searches_values());
+        let dir = project.state_dir().join("guard");
+        let git = project.git().filter(|_| !plan.searches_values());
         let unchecked_tree = git
             .filter(|git| !git.bare && matches!(plan.place, Place::NoCheckout { .. }))
             .map(|git| git.ignored_paths().map(PathSet::from_iter));
@@ -113,8 +139,8 @@ impl Guard {
     }
 
     /// The guard of a run that did not get to restore.
-    pub fn left_behind(site: &Site, warnings: &WarningQueue) -> Result<Option<Self>> {
-        let dir = site.state_dir().join("guard");
+    pub fn left_behind(project: &Project, warnings: &WarningQueue) -> Result<Option<Self>> {
+        let dir = project.state_dir().join("guard");
         let record = match files::read_json::<Record>(&dir.join("record.json")) {
             Ok(Some(record)) => record,
             Ok(None) if !dir.join("tree").exists() => return Ok(None),
@@ -124,12 +150,12 @@ impl Guard {
             Err(error) => return Err(not_restored(&error, None, &dir).into()),
         };
         // The repository may have been moved or copied since.
-        let run_dir = site
+        let run_dir = project
             .state_dir()
             .join("runs")
             .join(record.run_dir.file_name().unwrap_or_default());
         Ok(Some(Self {
-            git: site.git().filter(|_| !record.is_of_values).cloned(),
+            git: project.git().filter(|_| !record.is_of_values).cloned(),
             dir,
             record: Record { run_dir, ..record },
             is_orphan: true,
@@ -142,14 +168,14 @@ impl Guard {
             return Ok(false);
         };
         match (self.users_tree(git)?, &self.record.worktrees) {
-            (Some(checkout), _) => checkout.is_unrestored(),
+            (Some(users_tree), _) => tree::is_unrestored(&users_tree),
             (_, Some(worktrees)) => Ok(worktrees.exist()),
             _ => Ok(git.is_bisecting() && !git.is_users_bisect()),
         }
     }
 
-    fn users_tree(&self, git: &Git) -> Result<Option<Checkout>> {
-        Checkout::reopen(&self.dir.join("tree"), self.kept(), git)
+    fn users_tree(&self, git: &Git) -> Result<Option<GuardedTree>> {
+        GuardedTree::reopen(&self.dir.join("tree"), self.kept(), git)
     }
 
     /// For what a launcher's two sides exchange.
@@ -213,11 +239,11 @@ impl Guard {
     /// Worker `job` calls the result when it first has to build from nothing.
     pub fn fresh_worktree(&self, plan: &Plan, job: usize, newest: &CommitId) -> MakeWorktree {
         let git = self.git.clone();
-        let note = self.dir.join(FRESH_WORKTREES).join(format!("{job}.json"));
+        let notes = self.dir.join(FRESH_WORKTREES);
         let kept = Kept::nothing(self.warnings.clone());
         let plan = plan.clone();
         let newest = newest.clone();
-        Box::new(move || {
+        Box::new(move |is_full| {
             let git = git.as_ref().context("there is no repository")?;
             let parent = match &plan.place {
                 Place::Worktrees { parent, .. } => parent.clone(),
@@ -234,34 +260,35 @@ impl Guard {
                 Some(isolation) => isolation.python.clone(),
                 None => Environments::find(&git.root, &plan.steps),
             };
-            let worktrees = Worktrees::new(&parent, &format!("fresh{job}"), python);
-            fs::create_dir_all(note.with_file_name(""))?;
-            files::write_json(&note, &worktrees, Survives::PowerLoss)?;
+            let name = format!("{}{job}", if is_full { "full" } else { "fresh" });
+            let worktrees = Worktrees::new(&parent, &name, python);
+            fs::create_dir_all(&notes)?;
+            files::write_json(&notes.join(name + ".json"), &worktrees, Survives::PowerLoss)?;
             let checkout = worktrees.add(git, job, &newest, false, kept.clone())?;
-            if plan.place == Place::UsersTree {
+            if plan.place == Place::UsersTree && !is_full {
                 checkout.git().copy_sparse_patterns(git)?;
             }
             Ok(Workspace::new(&git.root, Some(checkout), &plan, isolation))
         })
     }
 
-    pub fn restore(self) -> Result<(), Diagnostic> {
+    pub fn restore(self, owed: OwedCommands) -> Result<(), Diagnostic> {
         let mut start = None;
-        self.undo(&mut start)
+        self.undo(owed, &mut start)
             .map_err(|error| not_restored(&error, start, &self.dir))
     }
 
-    fn undo(&self, start: &mut Option<String>) -> Result<()> {
+    fn undo(&self, owed: OwedCommands, start: &mut Option<String>) -> Result<()> {
         let _shield = signals::Shield::raise();
         files::remove(&self.dir.join("ballast"))?;
         process::stop_strays(&self.record.instance);
         files::children(&self.dir.join("teardowns"))
             .iter()
-            .for_each(|note| probe::make_up_teardown(note, &self.warnings));
+            .for_each(|note| (owed.teardown)(note, &self.warnings));
         let left = self
             .git
             .as_ref()
-            .map_or(Ok(()), |git| self.leave_repository(git, start));
+            .map_or(Ok(()), |git| self.leave_repository(git, owed, start));
         let prefix = files::temporary_prefix(&self.record.instance);
         for dir in files::children(&self.record.temp_dir) {
             if dir
@@ -276,7 +303,12 @@ impl Guard {
     }
 
     /// Each part is tried even if the one before it has failed.
-    fn leave_repository(&self, git: &Git, start: &mut Option<String>) -> Result<()> {
+    fn leave_repository(
+        &self,
+        git: &Git,
+        owed: OwedCommands,
+        start: &mut Option<String>,
+    ) -> Result<()> {
         let mut results = Vec::new();
         let notes = files::children(&self.dir.join(FRESH_WORKTREES));
         let fresh: Vec<Worktrees> = notes
@@ -293,7 +325,7 @@ impl Guard {
             results.push(worktrees.remove(git, &self.warnings));
         }
         if self.record.worktrees.is_none() {
-            results.push(self.leave_users_tree(git, start));
+            results.push(self.leave_users_tree(git, owed, start));
         }
         if let Some(ignored) = &self.record.unchecked_tree {
             results.push(
@@ -314,7 +346,12 @@ impl Guard {
         results.into_iter().collect()
     }
 
-    fn leave_users_tree(&self, git: &Git, start: &mut Option<String>) -> Result<()> {
+    fn leave_users_tree(
+        &self,
+        git: &Git,
+        owed: OwedCommands,
+        start: &mut Option<String>,
+    ) -> Result<()> {
         if self.is_orphan {
             git.clear_stale_locks(if self.is_unrestored()? {
                 Locks::All
@@ -323,7 +360,7 @@ impl Guard {
             })?;
         } else if process::any_was_killed() {
             match self.users_tree(git)? {
-                Some(checkout) => checkout.clear_stale_locks()?,
+                Some(users_tree) => tree::clear_stale_locks(&users_tree)?,
                 None => git.clear_stale_locks(Locks::Brief)?,
             }
         }
@@ -332,15 +369,14 @@ impl Guard {
         } else {
             git.end_bisect()
         };
-        if let Some(checkout) = self.users_tree(git)? {
-            *start = Some(checkout.initial().head.name().to_string());
-            let commit = checkout.initial().head.commit.clone();
-            let reinstall =
-                || probe::make_up_install(&self.install_note(), &commit, &self.warnings);
+        if let Some(users_tree) = self.users_tree(git)? {
+            *start = Some(users_tree.initial.head.name().to_string());
+            let commit = users_tree.initial.head.commit.clone();
+            let reinstall = || (owed.install)(&self.install_note(), &commit, &self.warnings);
             if self.is_orphan {
-                checkout.recover(&reinstall)
+                tree::recover(users_tree, &reinstall)
             } else {
-                checkout.restore(&reinstall)
+                tree::restore(users_tree, &reinstall)
             }?;
             // A user who has moved on needs it just as much.
             reinstall();
@@ -350,9 +386,12 @@ impl Guard {
 }
 
 fn not_restored(error: &anyhow::Error, start: Option<String>, dir: &Path) -> Diagnostic {
-    Diagnostic::NotRestored {
-        cause: format!("{error:#}"),
-        start,
-        dir: dir.to_owned(),
-    }
+    let hint = format!(
+        "mend the cause and type `bisect-driver --restore`. To go back by hand:\n  \
+         git bisect reset HEAD\n  git checkout {}\n\
+         Then take any files of yours out of {}, and remove it",
+        start.map_or("BRANCH".into(), shell_word),
+        dir.display()
+    );
+    ErrorCode::NotRestored.because(format!("THE REPOSITORY WAS NOT RESTORED: {error:#}"), hint)
 }

@@ -2,23 +2,26 @@
 
 mod contents;
 mod digest;
-mod frameworks;
 mod install;
-mod junit;
 pub mod launcher;
 mod output;
 mod scan;
 mod steps;
 mod worker;
 
-pub use install::{Installer, make_up_install};
-pub use junit::find_reports;
+pub use install::Installer;
 pub use output::excerpt;
 pub use scan::match_again;
-pub use steps::make_up_teardown;
-pub use worker::{Finished, Job, MakeWorktree, Worker, WorkerSetup};
+pub use worker::{Finished, Job, Worker, WorkerSetup};
 
-use crate::model::{CommitId, Termination, WarningQueue};
+use crate::core::{CommitId, Termination};
+use crate::guard::OwedCommands;
+use crate::sys::WarningQueue;
+
+pub const OWED_COMMANDS: OwedCommands = OwedCommands {
+    teardown: steps::make_up_teardown,
+    install: install::make_up_install,
+};
 
 /// Where a probe's news go while it runs.
 #[derive(Clone)]

@@ -11,13 +11,14 @@ use super::install::Installer;
 use super::launcher::Launcher;
 use super::output::Log;
 use super::steps::{Round, RoundResult};
-use crate::git::Git;
-use crate::model::{
-    Attempts, Cost, Diagnostic, Finding, Layer, Location, Output, Position, Step, StepOutcome,
-    Steps, Target, Termination, Unprepared, Warning, judge,
+use crate::core::{
+    Attempts, Cost, Diagnostic, ErrorCode, Finding, Layer, Location, Output, Position, Step,
+    StepOutcome, Steps, Target, Termination, Unprepared, Warning, judge,
 };
-use crate::overlay::Overlays;
-use crate::workspace::Workspace;
+use crate::git::Git;
+use crate::git::overlay::Overlays;
+use crate::guard::MakeWorktree;
+use crate::guard::tree::Workspace;
 
 /// Clusters lose a job now and then.
 const LAUNCHES: usize = 3;
@@ -30,6 +31,8 @@ pub struct Job {
     pub location: Location,
     /// In a temporary worktree, it may build on top of the commit before it.
     pub keeps_output: bool,
+    /// Every run gets a new build.
+    pub rebuilds: bool,
     /// Those of a suite that are in question.
     pub tests: Vec<String>,
 }
@@ -56,9 +59,6 @@ pub struct WorkerSetup {
     pub feedback: Feedback,
 }
 
-/// Makes a temporary worktree for fresh builds.
-pub type MakeWorktree = Box<dyn Fn() -> Result<Workspace> + Send>;
-
 struct FreshTree {
     workspace: Workspace,
     /// What has been built there, if that was built from nothing.
@@ -72,7 +72,8 @@ pub struct Worker {
     /// The usual tree.
     home: Workspace,
     make_worktree: MakeWorktree,
-    fresh: Option<FreshTree>,
+    /// The worktree for fresh builds, and the one that is never sparse.
+    fresh: [Option<FreshTree>; 2],
     installer: Option<Installer>,
     teardown_note: PathBuf,
     /// The last target, and what it came to.
@@ -93,7 +94,7 @@ impl Worker {
             number,
             home,
             make_worktree,
-            fresh: None,
+            fresh: [None, None],
             installer,
             teardown_note,
             laid: None,
@@ -164,7 +165,10 @@ impl Worker {
                 Err(error)
                     if matches!(
                         error.downcast_ref(),
-                        Some(Diagnostic::LauncherFailed { .. })
+                        Some(Diagnostic {
+                            code: ErrorCode::LauncherFailed,
+                            ..
+                        })
                     ) =>
                 {
                     self.setup.feedback.warnings.push(Warning::LauncherRetried);
@@ -186,6 +190,9 @@ impl Worker {
             },
         };
         self.laid = Some((target.clone(), position.clone(), layers));
+        if job.rebuilds {
+            self.workspace(job).forget_build();
+        }
         // The usual tree follows every probe, so that a link that leads back into it does no harm.
         self.home.prepare(position.clone())?;
         self.home.check_directory()?;
@@ -196,10 +203,11 @@ impl Worker {
     }
 
     fn prepare_fresh(&mut self, job: &Job, position: Position) -> Result<()> {
-        let fresh = match &mut self.fresh {
+        let is_full = job.location == Location::Full;
+        let fresh = match &mut self.fresh[usize::from(is_full)] {
             Some(fresh) => fresh,
-            None => self.fresh.insert(FreshTree {
-                workspace: (self.make_worktree)()?,
+            none => none.insert(FreshTree {
+                workspace: (self.make_worktree)(is_full)?,
                 holds_only: None,
             }),
         };
@@ -215,7 +223,7 @@ impl Worker {
     }
 
     fn workspace(&mut self, job: &Job) -> &mut Workspace {
-        match &mut self.fresh {
+        match &mut self.fresh[usize::from(job.location == Location::Full)] {
             Some(fresh) if !job.location.is_home() => &mut fresh.workspace,
             _ => &mut self.home,
         }
@@ -311,7 +319,7 @@ impl Worker {
             log: job.log.clone(),
             verbose: setup.is_verbose,
             teardown_note,
-            reports: (!setup.reports.is_empty()).then(|| super::junit::Reports {
+            reports: (!setup.reports.is_empty()).then(|| crate::ecosystem::junit::Reports {
                 root: workspace.root().to_owned(),
                 patterns: setup.reports,
                 tests: job.tests.clone(),
@@ -322,7 +330,7 @@ impl Worker {
                 return Ok(stopped);
             }
             // A build may install its own tree somewhere, in the place of the other tree.
-            match &mut self.fresh {
+            match &mut self.fresh[usize::from(job.location == Location::Full)] {
                 Some(fresh) if job.location.is_home() => fresh.workspace.forget_build(),
                 Some(fresh) => {
                     self.home.forget_build();

@@ -2,11 +2,11 @@
 
 use super::format::{self, shell_word};
 use super::summary::SearchSummary;
-use crate::model::{
-    Direction, Explanation, MergeFault, PackageChange, PackageTool, Plan, Revert, RevertCheck,
-    Smallest,
+use crate::core::proof::Culprit;
+use crate::core::{
+    Direction, Explanation, MergeFault, PackageChange, Plan, Revert, RevertCheck, Smallest,
 };
-use crate::runner::Culprit;
+use crate::ecosystem::{dependencies, lockfile};
 
 pub fn sentences(
     search: &SearchSummary,
@@ -32,7 +32,7 @@ pub fn sentences(
             parents mechanically does not show it."
             .into(),
     });
-    let plan = &search.evidence.plan;
+    let plan = &search.case.plan;
     revert
         .chain(inner)
         .chain(merge)
@@ -54,10 +54,10 @@ fn revert(
         conflicts,
     }: &RevertCheck,
 ) -> String {
-    let plan = &search.evidence.plan;
+    let plan = &search.case.plan;
     let newest = match plan.ends.new.as_str() {
         "HEAD" => "HEAD",
-        _ => search.evidence.range.ends.new.short(),
+        _ => search.case.range.ends.new.short(),
     };
     let (undone, older_end) = if plan.direction == Direction::Fix {
         ("breaks", "--bad")
@@ -124,49 +124,22 @@ pub fn next_search(plan: &Plan, explanation: &Explanation) -> Option<[String; 2]
             name,
             from: Some(from),
             to: Some(to),
-            tool,
-            ..
+            file,
         },
     ] = &explanation.smallest.as_ref()?.packages[..]
     else {
         return None;
     };
     let [from, to] = [from, to].map(|versions| versions.rsplit(", ").next().unwrap_or_default());
-    let name = shell_word(name);
-    let value = r#""$BISECT_VALUE""#;
-    let (list, install) = match tool {
-        PackageTool::Pip => (
-            format!("pip index versions {name}"),
-            format!("pip install {name}=={value}"),
-        ),
-        PackageTool::Uv => (
-            format!("uvx pip index versions {name}"),
-            format!("uv pip install {name}=={value}"),
-        ),
-        PackageTool::Npm => (
-            format!("npm view {name} versions"),
-            format!("npm install --no-save {name}@{value}"),
-        ),
-        PackageTool::Cargo => (
-            format!("crates.io/crates/{name}/versions"),
-            format!("cargo update {name} --precise {value}"),
-        ),
-        PackageTool::Go => (
-            format!("go list -m -versions {name}"),
-            format!("go get {name}@{value}"),
-        ),
-    };
-    // Otherwise `uv run` would put the locked version back.
-    let prefix = if *tool == PackageTool::Uv {
-        "UV_NO_SYNC=1 "
-    } else {
-        ""
-    };
+    let tool = lockfile::format_of(file)?.tool;
+    let list = tool.list_releases(name);
+    let install = tool.install(name, r#""$BISECT_VALUE""#);
+    let prefix = tool.command_prefix();
     let steps = &plan.steps;
     let builds = steps
         .build
         .iter()
-        .filter(|script| !crate::model::is_install_command(script));
+        .filter(|script| !dependencies::is_install_command(script));
     let builds = std::iter::once(&install)
         .chain(builds)
         .map(|script| ("build", script));
@@ -207,7 +180,7 @@ pub fn patch(explanation: &Explanation, most: usize) -> Option<String> {
     let lines: Vec<_> = smallest
         .patch
         .lines()
-        .map(|line| crate::model::text::shortened(line, 300))
+        .map(|line| crate::sys::text::shortened(line, 300))
         .collect();
     let more = (lines.len() > most).then(|| format!("… and {} more lines", lines.len() - most));
     Some(Vec::from_iter(lines.into_iter().take(most).chain(more)).join("\n"))

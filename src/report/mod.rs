@@ -1,9 +1,8 @@
-//! Tells people and programs what a run found. All of its prose is here, and each format has a
-//! file.
+//! Tells people and programs what a run found. Each format has a file.
 
 mod charts;
+mod command_line;
 pub mod console;
-mod diagnostics;
 mod endpoints;
 mod explanation;
 mod failures;
@@ -26,13 +25,13 @@ mod terminal;
 mod warnings;
 mod written;
 
-pub use diagnostics::describe;
 pub use question::ask;
 pub use reporter::Reporter;
 pub use written::Destination;
 
-use crate::model::{TreePath, text};
-use crate::workspace::Unprotected;
+use crate::core::TreePath;
+use crate::guard::tree::Unprotected;
+use crate::sys::text;
 
 /// The news of `--restore`.
 pub fn restored(was_needed: bool) {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::page::Page;
 use super::summary::Summary;
 use super::{format, html, markdown};
-use crate::model::{Diagnostic, ErrorCode};
+use crate::core::{Diagnostic, ErrorCode};
 use crate::sys::files::{self, Survives};
 
 #[derive(Clone, Copy)]
@@ -85,7 +85,7 @@ impl Destination {
             Format::Markdown => markdown::render(page),
             Format::Html => html::render(
                 page,
-                summary.search.as_ref().map(|search| search.evidence),
+                summary.search.as_ref().map(|search| search.case),
                 summary.is_running,
             )?,
         };

@@ -1,0 +1,279 @@
+//! Every warning, as data. `report` puts them into words.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CommitId, Layer, Limit, ObservationId, Termination, TreePath, Verdict, any_path};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Warning {
+    UntestableMergeBase {
+        observation: ObservationId,
+    },
+    DifferentFailure {
+        observation: ObservationId,
+        bad_end: ObservationId,
+    },
+    MoreFailures {
+        tests: Vec<String>,
+    },
+    ChangeUndone {
+        suspect: CommitId,
+        later: CommitId,
+    },
+    Outage {
+        observation: ObservationId,
+        dropped: usize,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        test: Option<String>,
+    },
+    BranchSetAside {
+        first: CommitId,
+        parent: ObservationId,
+    },
+    SameTree {
+        culprit: CommitId,
+    },
+    HeadMoved,
+    ImportedHistory {
+        root: CommitId,
+    },
+    FixupUnused {
+        fixup: Layer,
+    },
+    FixupNotRuledOut {
+        suspect: ObservationId,
+        layers: Vec<Layer>,
+    },
+    /// `culprit` is where the search led once it built from nothing.
+    StaleBuild {
+        #[serde(default)]
+        culprit: Option<CommitId>,
+    },
+    NoFreshBuild,
+    IgnoredChanged {
+        paths: Vec<TreePath>,
+        /// The number of files whose old content is gone.
+        without_backup: usize,
+        /// It brings the old content back.
+        #[serde(with = "any_path::optional")]
+        script: Option<PathBuf>,
+    },
+    IgnoredPutBack {
+        paths: Vec<TreePath>,
+    },
+    OutputOutdated {
+        example: TreePath,
+        more: usize,
+    },
+    DependenciesDeleted {
+        paths: Vec<TreePath>,
+    },
+    /// Only in version 2 of the journal.
+    IgnoredFilesChanged {
+        paths: Vec<TreePath>,
+        #[serde(with = "any_path::optional")]
+        copies: Option<PathBuf>,
+    },
+    DependenciesDiffer {
+        files: Vec<TreePath>,
+    },
+    InstallFailed {
+        script: String,
+        #[serde(with = "any_path")]
+        log: PathBuf,
+    },
+    SharedEnvironment {
+        #[serde(with = "any_path")]
+        site: PathBuf,
+    },
+    LauncherRetried,
+    LauncherCopies,
+    PartialChange {
+        culprit: CommitId,
+        share: f64,
+        /// Its parent, if more of the rest lies before it than after.
+        #[serde(default)]
+        older: Option<CommitId>,
+    },
+    TimedInParallel,
+    ExplanationLimited {
+        limit: Limit,
+    },
+    ExplanationRefuted,
+    ExplanationFailed {
+        cause: String,
+    },
+    NoInnerCulprit {
+        old: CommitId,
+        new: CommitId,
+    },
+    VerdictsDropped {
+        because: Staleness,
+    },
+    TeardownFailed {
+        termination: Termination,
+        line: Option<String>,
+    },
+    TeardownStopped,
+    TeardownNotStarted {
+        cause: String,
+    },
+    FilesKept {
+        #[serde(with = "any_path")]
+        dir: PathBuf,
+    },
+    FilesLeft {
+        paths: Vec<TreePath>,
+    },
+    WorktreeLeft {
+        #[serde(with = "any_path")]
+        dir: PathBuf,
+    },
+    StashKept {
+        name: String,
+    },
+    CommitKept {
+        name: String,
+    },
+    BranchMoved {
+        branch: String,
+        tip: CommitId,
+    },
+    ReportFailed {
+        cause: String,
+    },
+}
+
+/// Why saved observations cannot be used.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Staleness {
+    TestChanged,
+    PatternsChanged,
+    AttemptsChanged,
+    BuildChanged,
+    LimitsChanged,
+    Contradiction,
+    NoChange,
+    VerdictChanged {
+        observation: ObservationId,
+        was: Verdict,
+    },
+}
+
+/// For how long a warning is repeated by `--resume`.
+#[derive(PartialEq)]
+pub enum Lifetime {
+    /// The next invocation gives it again if it still holds.
+    Invocation,
+    /// Until the search starts over.
+    Search,
+    Always,
+}
+
+impl Warning {
+    pub fn code(&self) -> WarningCode {
+        match self {
+            Self::UntestableMergeBase { .. } => WarningCode::UntestableMergeBase,
+            Self::DifferentFailure { .. } => WarningCode::DifferentFailure,
+            Self::ImportedHistory { .. } => WarningCode::ImportedHistory,
+            Self::MoreFailures { .. } => WarningCode::MoreFailures,
+            Self::ChangeUndone { .. } => WarningCode::ChangeUndone,
+            Self::Outage { .. } => WarningCode::Outage,
+            Self::BranchSetAside { .. } => WarningCode::BranchSetAside,
+            Self::SameTree { .. } => WarningCode::SameTree,
+            Self::HeadMoved => WarningCode::HeadMoved,
+            Self::FixupUnused { .. } => WarningCode::FixupUnused,
+            Self::FixupNotRuledOut { .. } => WarningCode::FixupNotRuledOut,
+            Self::StaleBuild { .. } => WarningCode::StaleBuild,
+            Self::IgnoredChanged { .. }
+            | Self::IgnoredPutBack { .. }
+            | Self::OutputOutdated { .. }
+            | Self::DependenciesDeleted { .. }
+            | Self::IgnoredFilesChanged { .. } => WarningCode::IgnoredFilesChanged,
+            Self::DependenciesDiffer { .. } => WarningCode::DependenciesDiffer,
+            Self::InstallFailed { .. } => WarningCode::InstallFailed,
+            Self::SharedEnvironment { .. } => WarningCode::SharedEnvironment,
+            Self::NoFreshBuild => WarningCode::NoFreshBuild,
+            Self::LauncherRetried => WarningCode::LauncherRetried,
+            Self::LauncherCopies => WarningCode::LauncherCopies,
+            Self::PartialChange { .. } => WarningCode::PartialChange,
+            Self::TimedInParallel => WarningCode::TimedInParallel,
+            Self::ExplanationLimited { .. }
+            | Self::ExplanationRefuted
+            | Self::ExplanationFailed { .. }
+            | Self::NoInnerCulprit { .. } => WarningCode::ExplanationIncomplete,
+            Self::VerdictsDropped { .. } => WarningCode::VerdictsDropped,
+            Self::TeardownFailed { .. }
+            | Self::TeardownStopped
+            | Self::TeardownNotStarted { .. } => WarningCode::TeardownFailed,
+            Self::FilesKept { .. } | Self::FilesLeft { .. } | Self::WorktreeLeft { .. } => {
+                WarningCode::FilesKept
+            }
+            Self::CommitKept { .. } | Self::StashKept { .. } => WarningCode::CommitKept,
+            Self::BranchMoved { .. } => WarningCode::BranchMoved,
+            Self::ReportFailed { .. } => WarningCode::ReportFailed,
+        }
+    }
+
+    pub fn lifetime(&self) -> Lifetime {
+        self.code().lifetime()
+    }
+}
+
+/// Declares each code once, with its lifetime and its line in the reference.
+macro_rules! warning_codes {
+    ($($name:ident => $lifetime:ident, $meaning:literal;)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum WarningCode { $(#[doc = $meaning] $name,)* }
+
+        impl WarningCode {
+            pub const ALL: &[(Self, &str)] = &[$((Self::$name, $meaning),)*];
+
+            fn lifetime(self) -> Lifetime {
+                match self { $(Self::$name => Lifetime::$lifetime,)* }
+            }
+        }
+    };
+}
+
+warning_codes! {
+    UntestableMergeBase => Invocation, "A merge base could not be tested, and was taken on trust.";
+    DifferentFailure => Search, "A commit failed in another way than the bad endpoint.";
+    ImportedHistory => Search, "History with a root of its own was set aside.";
+    MoreFailures => Invocation, "The culprit explains only some of the bad endpoint's failing tests.";
+    ChangeUndone => Search, "A suspect's change was undone by a later commit.";
+    Outage => Search, "Some runs failed whatever the commit, and were taken back.";
+    BranchSetAside => Search, "A branch that forked from a commit with the change was set aside.";
+    SameTree => Invocation, "The culprit has the same files as its parent.";
+    HeadMoved => Search, "A step moved HEAD, so that its commit was not tested.";
+    FixupUnused => Invocation, "A fixup changed none of the commits that were tested.";
+    FixupNotRuledOut => Invocation, "The culprit and its parent cannot be tested under the same fixups.";
+    StaleBuild => Invocation, "Earlier builds' output changed a verdict, so each commit was built \
+        from nothing in a temporary worktree.";
+    NoFreshBuild => Search, "The ends behave differently in a temporary worktree, so stale build \
+        output was not ruled out.";
+    IgnoredFilesChanged => Always, "Ignored files that you had were changed or deleted during the \
+        run.";
+    DependenciesDiffer => Invocation, "A lock file differs at the culprit, and nothing installs from it.";
+    InstallFailed => Always, "`--install` failed on the way out.";
+    SharedEnvironment => Always, "A command installed a worktree into a package environment \
+        outside it.";
+    LauncherRetried => Always, "`--launcher` failed, and the probe was launched again.";
+    LauncherCopies => Always, "`--launcher` started a probe several times over; only one copy ran \
+        it.";
+    PartialChange => Invocation, "The culprit makes less than three quarters of the measured change.";
+    TimedInParallel => Search, "`--metric-time` was given with `--jobs`.";
+    ExplanationIncomplete => Invocation, "`--explain` met a limit, or could not narrow one of its steps.";
+    VerdictsDropped => Invocation, "A resumed run started over.";
+    TeardownFailed => Always, "`--teardown` did not exit 0.";
+    FilesKept => Always, "Files that appeared or changed during the run were moved to the run's \
+        directory, or could not be removed.";
+    CommitKept => Always, "A commit or a stash that would have been lost was kept under a ref.";
+    BranchMoved => Always, "The starting branch moved during the run; its new tip is checked out.";
+    ReportFailed => Invocation, "A report could not be written.";
+}

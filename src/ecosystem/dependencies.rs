@@ -1,0 +1,88 @@
+//! The usual names of dependency files, and of the commands that install from them.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::core::{Install, TreePath};
+
+/// Nothing reads these but an install step.
+const LOCK_FILES: &[&str] = &[
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "yarn.lock",
+    "pnpm-lock.yaml",
+    "bun.lock",
+    "bun.lockb",
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "Pipfile.lock",
+    "pylock.toml",
+    "Gemfile.lock",
+    "composer.lock",
+    "mix.lock",
+    "Podfile.lock",
+];
+
+const OTHER_FILES: &[&str] = &[
+    "package.json",
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "Pipfile",
+    "environment.yml",
+    "Gemfile",
+    "composer.json",
+    "mix.exs",
+    "Cargo.toml",
+    "Cargo.lock",
+    "go.mod",
+    "go.sum",
+    "conanfile.txt",
+    "conanfile.py",
+    "vcpkg.json",
+];
+
+pub fn is_lock_file(path: &TreePath) -> bool {
+    let path = path.to_relative();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_in_requirements = path
+        .parent()
+        .is_some_and(|dir| dir.ends_with("requirements"));
+    LOCK_FILES.contains(&&*name)
+        || name.ends_with(".txt") && (name.contains("requirements") || is_in_requirements)
+}
+
+/// Whether `install` has to run again after a change to `path`.
+pub fn calls_for_install(install: &Install, path: &TreePath) -> bool {
+    if install.when.0.is_empty() {
+        is_dependency_file(path)
+    } else {
+        install.when.covers(path)
+    }
+}
+
+fn is_dependency_file(path: &TreePath) -> bool {
+    is_lock_file(path)
+        || OTHER_FILES
+            .iter()
+            .any(|name| path.to_relative().ends_with(name))
+}
+
+pub fn is_install_command(script: &str) -> bool {
+    static INSTALLS: LazyLock<Regex> = LazyLock::new(|| {
+        let installers = r"(npm|pnpm|yarn|bun|pip3?|poetry|pdm|pipenv|bundle|composer|uv) (ci|i|install|sync)|deps\.get";
+        Regex::new(&format!(r"(?-u)\b({installers})\b")).expect("a valid pattern")
+    });
+    INSTALLS.is_match(script.as_bytes())
+}
+
+/// Whether `script` installs the dependencies, or runs the tests in an environment that it fills.
+pub fn installs_dependencies(script: &str) -> bool {
+    is_install_command(script)
+        || script.contains("uv run")
+        || script
+            .split([' ', '/'])
+            .any(|word| ["tox", "nox"].contains(&word))
+}

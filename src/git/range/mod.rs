@@ -1,0 +1,226 @@
+//! What is searched: reads the commits between the endpoints.
+
+mod dates;
+mod texts;
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Result, ensure};
+
+pub use dates::end_of_day;
+pub use texts::{MOST_WEIGHED, Texts};
+
+use crate::core::{
+    CommitId, Diagnostic, Direction, Ends, ErrorCode, Member, OldEnd, Plan, Range, TreeId,
+};
+use crate::git::{self, Git, UNSHALLOW, Walk, Walked};
+use crate::sys::text;
+
+pub fn resolve(git: &Git, revision: &str) -> Result<CommitId> {
+    // Git dies of some names that it cannot resolve, such as a missing upstream.
+    git.resolve(revision)
+        .ok()
+        .flatten()
+        .ok_or_else(|| unknown(git, revision))
+}
+
+/// The commits of `REV` or `A..B`.
+pub fn expand(git: &Git, revisions: &str) -> Result<Vec<CommitId>> {
+    if !revisions.contains("..") || revisions.starts_with(":/") {
+        return Ok(vec![resolve(git, revisions)?]);
+    }
+    git.expand(revisions).ok_or_else(|| unknown(git, revisions))
+}
+
+fn unknown(git: &Git, revision: &str) -> anyhow::Error {
+    let hint = if let Some(name) = git.remote_branch(revision) {
+        format!(
+            "only a remote has that branch; name it {}",
+            text::shell_word(name)
+        )
+    } else if std::path::Path::new(revision).exists() {
+        format!(
+            "to look first at that path, end the line with: -- {}",
+            text::shell_word(revision)
+        )
+    } else if !git.shallow_commits().is_empty() {
+        format!("this clone is shallow; {UNSHALLOW}")
+    } else {
+        "check the name with `git log --oneline --all`; `git fetch --tags` brings missing tags, \
+         and a date is written 2026-03-01 or '2 weeks ago'"
+            .to_owned()
+    };
+    ErrorCode::BadRevision
+        .because(format!("{revision:?} does not name a commit"), hint)
+        .into()
+}
+
+fn swapped_ends(direction: Direction) -> Diagnostic {
+    match direction {
+        Direction::Fix => ErrorCode::BadRange.because(
+            "the good commit is older than the bad one",
+            "leave out --find-fix to find what broke the test",
+        ),
+        Direction::Breakage => ErrorCode::BadRange.because(
+            "the good commit is newer than the bad one",
+            "swap --good and --bad, or add --find-fix to find the commit that fixed the test",
+        ),
+    }
+}
+
+/// A date is looked up in the history of `newest`. A revision of the same name wins.
+fn resolve_end(git: &Git, name: &str, newest: &str) -> Result<CommitId> {
+    resolve(git, name).or_else(|error| match end_of_day(name) {
+        Some(time) => dates::commit_by(git, &resolve(git, newest)?, time, name),
+        None => Err(error),
+    })
+}
+
+/// A name that the `saved` run had too keeps its meaning, wherever HEAD and the branches are now.
+pub fn resolve_ends(
+    git: &Git,
+    named: &Ends<String>,
+    saved: Option<(&Ends<String>, &Ends)>,
+) -> Result<Ends> {
+    let new = match saved {
+        Some((names, ends)) if names.new == named.new => ends.new.clone(),
+        _ => resolve_end(git, &named.new, "HEAD")?,
+    };
+    let old = match saved {
+        Some((names, ends)) if names.old == named.old => ends.old.clone(),
+        _ => {
+            let mut old = named
+                .old
+                .known()
+                .iter()
+                .map(|name| resolve_end(git, name, new.as_str()))
+                .collect::<Result<Vec<_>>>()?;
+            let mut seen = HashSet::new();
+            old.retain(|id| seen.insert(id.clone()));
+            OldEnd::from(old)
+        }
+    };
+    Ok(Ends { old, new })
+}
+
+pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
+    let is_sought = ends.old == OldEnd::Sought;
+    ensure!(
+        !ends.old.known().contains(&ends.new),
+        ErrorCode::BadRange.because(
+            format!(
+                "the good and the bad commit are the same, {}",
+                ends.new.short()
+            ),
+            "give --good a commit where the test passes, and --bad one where it fails"
+        )
+    );
+    let mut range = between(git, ends, plan.first_parent || is_sought)?
+        .ok_or_else(|| swapped_ends(plan.direction))?;
+    for revisions in &plan.skip {
+        range.skipped.extend(expand(git, revisions)?);
+    }
+    if is_sought {
+        return Ok(range);
+    }
+    if let Some(oldest) = git
+        .shallow_commits()
+        .into_iter()
+        .find(|id| range.node(id).is_some())
+    {
+        let message = format!(
+            "this clone is shallow: the history before {} is missing",
+            oldest.short()
+        );
+        return Err(ErrorCode::ShallowHistory.because(message, UNSHALLOW).into());
+    }
+    ensure!(
+        !range.graph.native().is_clear(),
+        ErrorCode::BadRange.because(
+            "the good and the bad commit share no history",
+            "choose endpoints from one history; `git log --first-parent` shows the older commits \
+             of this one"
+        )
+    );
+    if !plan.pathspecs.is_empty() {
+        let walk = Walk {
+            tip: &range.ends.new,
+            hidden: range.ends.old.known(),
+            first_parent: plan.first_parent,
+        };
+        let focus = range.nodes_of(&git.touching(walk, &plan.pathspecs)?);
+        ensure!(
+            !focus.is_clear(),
+            ErrorCode::NoMatchingPaths.because(
+                format!(
+                    "no commit in the range touches these paths:{}",
+                    text::listing(&plan.pathspecs)
+                ),
+                "check the paths after --, or leave them out"
+            )
+        );
+        range.focus = Some(focus);
+    }
+    Ok(range)
+}
+
+/// `None` if there is no such commit.
+pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range>> {
+    let old = ends.old.known();
+    let (walked, old_trees) = git::both(
+        || {
+            git.walk(Walk {
+                tip: &ends.new,
+                hidden: old,
+                first_parent,
+            })
+        },
+        || git.trees_of(old),
+    );
+    let walked = walked?;
+    let same_tree = same_tree(
+        old_trees?
+            .iter()
+            .zip(old)
+            .chain(walked.iter().map(|commit| (&commit.tree, &commit.id))),
+    );
+    if walked.is_empty() {
+        return Ok(None);
+    }
+    let member = |commit: Walked| Member {
+        id: commit.id,
+        parents: commit.parents,
+        time: commit.time,
+        subject: commit.subject,
+    };
+    let mut range = Range {
+        same_tree,
+        ..Range::new(ends, walked.into_iter().map(member))
+    };
+    if !range
+        .bases
+        .iter()
+        .all(|old| range.children.contains_key(old))
+    {
+        range.bases = git.merge_bases(&range.ends.new, &range.bases)?;
+    }
+    Ok(Some(range))
+}
+
+fn same_tree<'a>(
+    commits: impl Iterator<Item = (&'a TreeId, &'a CommitId)>,
+) -> HashMap<CommitId, usize> {
+    let mut commits: Vec<_> = commits.collect();
+    commits.sort_unstable();
+    let groups = commits
+        .chunk_by(|a, b| a.0 == b.0)
+        .filter(|group| group.len() > 1);
+    groups
+        .zip(0..)
+        .flat_map(|(group, number)| {
+            group
+                .iter()
+                .map(move |(_, commit)| ((*commit).clone(), number))
+        })
+        .collect()
+}

@@ -1,0 +1,146 @@
+//! Reads the journal of the last run, for `--resume`.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::file::{FILE, VERSION};
+use super::fingerprint::Revision;
+use super::stored::Line;
+use super::{Journal, Start, runs, version1};
+use crate::core::{Diagnostic, ErrorCode, Event, Log, Plan, Range, Staleness, Warning};
+
+pub struct SavedRun {
+    dir: PathBuf,
+    lines: Vec<Value>,
+    /// The last one.
+    pub start: Start,
+}
+
+impl SavedRun {
+    /// The newest run, if it got as far as a start.
+    pub fn read(state_dir: &Path) -> Result<Option<Self>> {
+        let Some(dir) = runs::all(state_dir)
+            .into_iter()
+            .next()
+            .filter(|dir| dir.join(FILE).exists())
+        else {
+            return Ok(None);
+        };
+        let lines = read_lines(&dir.join(FILE))?;
+        let Some(index) = lines.iter().rposition(|line| line["event"] == "start") else {
+            return Ok(None);
+        };
+        let start = Start::deserialize(&lines[index])
+            .map_err(|error| damaged(&dir.join(FILE), index, &error))?;
+        Ok(Some(Self { dir, lines, start }))
+    }
+
+    /// Its journal, with the saved events in the log. Also returns how many probes are retried, and
+    /// why.
+    pub fn resume(
+        self,
+        plan: &Plan,
+        range: &Range,
+        start: &Start,
+    ) -> Result<(Journal, Vec<(usize, Staleness)>)> {
+        let (log, test) = replay(&self.lines, plan, range)
+            .map_err(|(index, error)| damaged(&self.dir.join(FILE), index, &error))?;
+        let mut journal = Journal::in_dir(self.dir, log, test)?;
+        // A crash before the retractions are written must find the old start, and make them again.
+        let Revision { dropped, retried } =
+            start
+                .fingerprint
+                .revise(&self.start.fingerprint, &mut journal, plan, range)?;
+        journal.begin(start)?;
+        if let Some(because) = dropped {
+            journal.record(None, Event::Warning(Warning::VerdictsDropped { because }))?;
+        }
+        Ok((journal, retried))
+    }
+}
+
+/// Adds up the `lines` of any version. Also returns the test that the last of them were about. The
+/// error has the index of its line.
+pub fn replay(
+    lines: &[Value],
+    plan: &Plan,
+    range: &Range,
+) -> Result<(Log, Option<String>), (usize, serde_json::Error)> {
+    let mut log = Log::default();
+    let mut test = None;
+    let mut version = VERSION;
+    for (index, line) in lines.iter().enumerate() {
+        if line["event"] == "start" {
+            version = line["version"].as_u64().unwrap_or(VERSION);
+            continue;
+        }
+        let read = match version {
+            1 => version1::upgrade(line, plan, range, &log),
+            _ => Line::deserialize(line).map(|line| vec![line]),
+        };
+        for line in read.map_err(|error| (index, error))? {
+            match &line {
+                Line::Question { test: next } => test = next.clone(),
+                // Version 2 recorded an outage only as a warning.
+                Line::Warning {
+                    warning: Warning::Outage { .. },
+                } if version == 2 => log.apply(test.as_deref(), Event::Outage),
+                _ => {}
+            }
+            if let Some(event) = line.into_event(&log) {
+                log.apply(test.as_deref(), event);
+            }
+        }
+    }
+    Ok((log, test))
+}
+
+fn bad_journal(file: &Path, index: usize, cause: &str) -> Diagnostic {
+    ErrorCode::BadJournal.because(
+        format!("{}, line {}: {cause}", file.display(), index + 1),
+        "leave out --resume to start afresh",
+    )
+}
+
+fn damaged(file: &Path, index: usize, error: &serde_json::Error) -> Diagnostic {
+    bad_journal(file, index, &error.to_string())
+}
+
+fn read_lines(file: &Path) -> Result<Vec<Value>> {
+    let text = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let mut lines = Vec::new();
+    let mut whole = 0;
+    for (index, line) in text.lines_with_terminator().enumerate() {
+        let value = match serde_json::from_slice::<Value>(line) {
+            Ok(value) if line.ends_with(b"\n") => value,
+            Err(error) if whole + line.len() < text.len() => {
+                return Err(damaged(file, index, &error).into());
+            }
+            _ => break,
+        };
+        if let Some(version) = value["version"]
+            .as_u64()
+            .filter(|&version| version > VERSION)
+        {
+            return Err(bad_journal(
+                file,
+                index,
+                &format!("format version {version} needs a newer bisect-driver"),
+            )
+            .into());
+        }
+        lines.push(value);
+        whole += line.len();
+    }
+    // A torn last line would swallow the next one.
+    File::options()
+        .write(true)
+        .open(file)?
+        .set_len(whole as u64)?;
+    Ok(lines)
+}
