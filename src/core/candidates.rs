@@ -1,6 +1,6 @@
 //! The commits that may be the culprit, for a search that ends without one.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::search::{Node, Nodes, Side};
 use super::{Case, CommitId, Observation};
@@ -26,46 +26,74 @@ fn may_follow_layers(case: &Case, mark: &Observation) -> bool {
     case.side(mark).is_some() && !mark.layers.iter().all(is_neutral)
 }
 
-/// The search presumes that the ancestors of a passing commit pass, which is untrue of a bug that
-/// was fixed and came back. But a line of parents from a commit that was seen on the old side to
-/// one on the new side always holds a change. So the candidates get such a line, if they lack one.
+/// What the marks leave open, if only those count that `counts` accepts.
 pub fn candidates_among(case: &Case, counts: impl Fn(&Observation) -> bool) -> Nodes {
-    let range = case.range;
     let mut candidates = case.search_among(&counts).candidates;
-    let seen_on = |side| {
-        let marks = case
-            .marks()
-            .filter(|mark| counts(mark) && case.side(mark) == Some(side));
-        marks.map(Observation::commit).collect::<HashSet<_>>()
-    };
-    let old: Vec<_> = seen_on(Side::Old)
-        .into_iter()
-        .chain(&range.bases)
-        .cloned()
-        .collect();
-    let first = range.children_of(&old);
-    // For each commit: how many others must be added for a line to reach it, and its parent there.
-    let mut lines: Vec<Option<(usize, Option<Node>)>> = Vec::new();
-    for node in 0..range.ids.len() {
-        let through = |&parent: &Node| lines[parent].map(|(added, _)| (added, Some(parent)));
-        let start = first[node].then_some((0, None));
-        let best = range
-            .graph
-            .parents(node)
-            .iter()
-            .filter_map(through)
-            .chain(start)
-            .min();
-        lines.push(best.map(|(added, parent)| (added + usize::from(!candidates[node]), parent)));
-    }
-    let new = range.nodes_of(seen_on(Side::New).into_iter().chain([&range.ends.new]));
-    let mut next = new
-        .ones()
-        .filter(|&node| lines[node].is_some())
-        .min_by_key(|&node| lines[node]);
-    while let Some(node) = next {
-        candidates.insert(node);
-        next = lines[node].and_then(|(_, parent)| parent);
+    match Line::shortest(case, counts) {
+        Some(line) => candidates.extend(line.nodes),
+        // A line of first parents may begin at a commit of which nothing is known.
+        None => candidates.insert_range(..),
     }
     candidates
+}
+
+/// A line of parents from a commit that was seen on the old side to one on the new side.
+///
+/// The search presumes that the ancestors of a passing commit pass, which is untrue of a bug that
+/// was fixed and came back. But such a line always holds a change, so the candidates include one.
+pub struct Line {
+    pub old: CommitId,
+    pub new: CommitId,
+    /// All its commits but `old`.
+    nodes: Vec<Node>,
+}
+
+impl Line {
+    pub fn of_candidates(case: &Case) -> Option<Self> {
+        Self::shortest(case, |mark| !may_follow_layers(case, mark))
+    }
+
+    /// The line that adds the fewest commits to those that the search has left.
+    fn shortest(case: &Case, counts: impl Fn(&Observation) -> bool) -> Option<Self> {
+        let range = case.range;
+        let search = case.search_among(&counts);
+        let seen_on = |side| {
+            let marks = case
+                .marks()
+                .filter(|mark| counts(mark) && case.side(mark) == Some(side));
+            marks.map(Observation::commit).collect::<BTreeSet<_>>()
+        };
+        let old: Vec<_> = seen_on(Side::Old)
+            .into_iter()
+            .chain(&range.bases)
+            .cloned()
+            .collect();
+        let first = range.children_of(&old);
+        // For each commit: how many a line to it adds, and its parent on that line.
+        let mut lines: Vec<Option<(usize, Option<Node>)>> = Vec::new();
+        for node in 0..range.ids.len() {
+            let through = |&parent: &Node| lines[parent].map(|(added, _)| (added, Some(parent)));
+            let parents = range.graph.parents(node).iter().filter_map(through);
+            let best = parents.chain(first[node].then_some((0, None))).min();
+            let own = usize::from(!search.candidates[node]);
+            lines.push(best.map(|(added, parent)| (added + own, parent)));
+        }
+        let new = range.nodes_of(seen_on(Side::New).into_iter().chain([&range.ends.new]));
+        let (_, last) = new
+            .ones()
+            .filter_map(|node| Some((lines[node]?.0, node)))
+            .min()?;
+        let nodes: Vec<_> = std::iter::successors(Some(last), |&node| lines[node]?.1).collect();
+        let mut start = range.graph.none();
+        start.extend(nodes.last().copied());
+        let old = range
+            .parents_of(&start)
+            .into_iter()
+            .find(|parent| old.contains(parent))?;
+        Some(Self {
+            old: old.clone(),
+            new: range.ids[last].clone(),
+            nodes,
+        })
+    }
 }

@@ -121,6 +121,17 @@ impl Worker {
             .unwrap_or_default();
         // A command that was signalled along with the driver must not pass for a crash.
         let rounds = rounds.filter(|_| !cancelled()).unwrap_or_default();
+        if rounds.is_empty() {
+            // The test may have used up the build, and no observation will say so.
+            let fresh = self
+                .fresh
+                .iter_mut()
+                .flatten()
+                .map(|fresh| &mut fresh.workspace);
+            fresh
+                .chain([&mut self.home])
+                .for_each(Workspace::forget_build);
+        }
         Ok(Finished {
             layers,
             rounds,

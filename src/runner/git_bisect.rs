@@ -146,6 +146,12 @@ impl Chooser for GitBisect<'_> {
                 return Ok(Step::Test(vec![case.request(commit, Purpose::Search)]));
             }
         }
+        let ended_early =
+            |session: &mut Session| session.question.is_none() && search.remaining() > 1;
+        if let Some(session) = self.session.take_if(ended_early) {
+            self.git = None;
+            session.run.finish()?;
+        }
         let step = Planner.next(case, slots)?;
         if let Step::Done(lead) = step
             && let Some(session) = self.session.take()

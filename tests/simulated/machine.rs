@@ -281,6 +281,9 @@ impl Executor for Machine<'_> {
     }
 
     fn cancel(&mut self, slot: usize) {
+        self.trees[slot]
+            .iter_mut()
+            .for_each(|tree| tree.built = None);
         for (_, finished) in self.running.iter_mut().filter(|(own, _)| *own == slot) {
             finished
                 .iter_mut()

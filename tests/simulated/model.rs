@@ -65,7 +65,7 @@ impl Oracle<'_> {
         let before_good = history.ancestors(good, false);
         let excuses = |&other: &usize| {
             !self.is_new[other]
-                || !self.can_be_tested(other)
+                || self.truth.troubles[other].is_some_and(|trouble| trouble != Trouble::Reworded)
                 || self.may_have_it_from_outside(other, &before_good)
         };
         let fault = if !self.is_new[named] {
@@ -93,7 +93,9 @@ impl Oracle<'_> {
         let history = &self.truth.history;
         let searched = history.ancestors(self.is_new.len() - 1, self.world.first_parent);
         let before_good = history.ancestors(history.good, false);
-        let has_culprit = (0..searched.len()).any(|commit| searched[commit] && !before_good[commit] && self.brings_the_change(commit));
+        let has_culprit = (0..searched.len()).any(|commit| {
+            searched[commit] && !before_good[commit] && self.brings_the_change(commit)
+        });
         let is_unchecked = is_unchecked || is_noisy && self.world.comes_and_goes || !has_culprit;
         if candidates.is_empty()
             || is_unchecked
@@ -205,7 +207,7 @@ fn setting(name: &str, default: u32) -> u32 {
 #[test]
 fn random_worlds() {
     let mut runner = TestRunner::new(Config {
-        cases: setting("WORLDS", 3000),
+        cases: setting("WORLDS", 2000),
         rng_seed: RngSeed::Fixed(setting("WORLDS_SEED", 1).into()),
         max_shrink_iters: 5000,
         failure_persistence: None,

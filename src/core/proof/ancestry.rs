@@ -123,7 +123,12 @@ pub struct Parents {
 
 /// No parent may be on the new side, unless the suspect is a merge and that parent has the change
 /// from outside the range.
-pub fn check_parents(case: &Case, suspect: &Suspect, node: Node, sides: &[(&CommitId, Option<Side>)]) -> Check<Parents> {
+pub fn check_parents(
+    case: &Case,
+    suspect: &Suspect,
+    node: Node,
+    sides: &[(&CommitId, Option<Side>)],
+) -> Check<Parents> {
     let range = case.range;
     let commit = &range.ids[node];
     let on = |wanted| {
@@ -141,7 +146,11 @@ pub fn check_parents(case: &Case, suspect: &Suspect, node: Node, sides: &[(&Comm
     let mut origins = Vec::new();
     for parent in on(Some(Side::New)).filter(|parent| range.node(parent).is_some()) {
         let follow = || Proof::Reopen(vec![Event::LeaveOut(Cut::Follow(parent.clone()))]);
-        origins.push(origin_outside(case, suspect, parent)?.ok_or_else(follow)?.clone());
+        origins.push(
+            origin_outside(case, suspect, parent)?
+                .ok_or_else(follow)?
+                .clone(),
+        );
     }
     let old: Vec<_> = on(Some(Side::Old)).cloned().collect();
     // Imported history often lacks the project, and so cannot be tested at all.
@@ -151,7 +160,7 @@ pub fn check_parents(case: &Case, suspect: &Suspect, node: Node, sides: &[(&Comm
             .is_some_and(|parent| case.scope.set_aside[parent] && !range.graph.native()[parent])
     };
     if let Some(parent) = on(None).find(|parent| old.is_empty() || !is_imported(parent)) {
-        return boundary::untestable(case, commit, parent);
+        return boundary::untestable(case, suspect, parent);
     }
     if !old.is_empty() {
         return Ok(Parents { old, origins });
@@ -163,18 +172,27 @@ pub fn check_parents(case: &Case, suspect: &Suspect, node: Node, sides: &[(&Comm
         })),
         None => {
             leave_out_heirs(case, node, commit)?;
+            boundary::confirm_candidates(case, suspect)?;
             stuck(case, Reason::HiddenByUntestable)
         }
     }
 }
 
 /// The commit before the old end, or the root of other history, from which `commit` has the change.
-fn origin_outside<'a>(case: &Case<'a>, suspect: &Suspect, commit: &CommitId) -> Check<Option<&'a CommitId>> {
+fn origin_outside<'a>(
+    case: &Case<'a>,
+    suspect: &Suspect,
+    commit: &CommitId,
+) -> Check<Option<&'a CommitId>> {
     let range = case.range;
     let node = range.nodes[commit];
     let ancestors = range.graph.ancestors(node);
-    let is_root = |&node: &Node| range.graph.parents(node).is_empty() && !range.graph.native()[node];
-    let roots = ancestors.ones().filter(is_root).map(|root| &range.ids[root]);
+    let is_root =
+        |&node: &Node| range.graph.parents(node).is_empty() && !range.graph.native()[node];
+    let roots = ancestors
+        .ones()
+        .filter(is_root)
+        .map(|root| &range.ids[root]);
     for origin in range.parents_of(&ancestors).into_iter().chain(roots) {
         if !range.bases.contains(origin)
             && heirs(case, origin)[node]

@@ -2,10 +2,13 @@
 
 use super::ancestry::Parents;
 use super::replay::Replay;
-use super::{Check, NoAnswer, Proof, Suspect, ancestry, fresh, good_side, only, stuck_anywhere, surprise, turns};
+use super::{
+    Check, NoAnswer, Proof, Suspect, ancestry, fresh, good_side, only, stuck_anywhere, surprise,
+    turns,
+};
 use crate::core::search::{Node, Side};
 use crate::core::{
-    Build, Case, CommitId, Location, Observation, Place, Purpose, Reason, Request, candidates,
+    Build, Case, CommitId, Line, Location, Observation, Place, Purpose, Reason, Request, candidates,
 };
 
 /// The runs that tell about `commit` itself, in the usual tree or in a temporary worktree.
@@ -25,7 +28,7 @@ pub fn confirm(case: &Case, suspect: &Suspect, node: Node) -> Check<Vec<CommitId
     match side(case, suspect, new, Side::New)? {
         Some(Side::New) => {}
         Some(Side::Old) => return end_is_wrong(case, new, Side::New),
-        None => return untestable(case, new, new),
+        None => return untestable(case, suspect, new),
     }
     let mut sides = Vec::new();
     for parent in case.range.parents_of(&only(case, node)) {
@@ -101,7 +104,7 @@ pub fn side(
 }
 
 /// A run that confirms `commit`. In a fresh worktree the failing side is built on top of the
-/// passing one, whose output cannot hold the bug.
+/// passing one, whose output cannot hold the bug. With several jobs, that may be in another worktree.
 pub fn request(case: &Case, suspect: &Suspect, commit: &CommitId, side: Side) -> Request {
     let location = fresh::location(case, suspect);
     let last = case.observations().rfind(|seen| seen.location == location);
@@ -112,6 +115,7 @@ pub fn request(case: &Case, suspect: &Suspect, commit: &CommitId, side: Side) ->
     let is_on_top = location == Location::Fresh
         && location != case.location()
         && side != good_side(case)
+        && case.plan.jobs == 1
         && follows_pass;
     let build = if is_on_top {
         Build::OnTop
@@ -153,7 +157,10 @@ pub fn repeat(
             .collect()
     };
 
-    let first_failure = |commit| runs(case, commit).next().map(|run| run.id);
+    let first_failure = |commit| {
+        let mut failures = runs(case, commit).filter(|run| case.side(run) == Some(good.other()));
+        failures.next().map(|run| run.id)
+    };
     let failed = failing.iter().filter_map(first_failure).max();
     let mut due: Vec<_> = passing
         .iter()
@@ -199,15 +206,30 @@ pub fn repeat(
     }
 }
 
-/// Ends the search, because `commit` cannot be tested. That is the `suspect` or one of its parents.
-pub fn untestable<T>(case: &Case, suspect: &CommitId, commit: &CommitId) -> Check<T> {
+/// The candidates hold a culprit only if the verdicts at both ends of their line are true.
+pub fn confirm_candidates(case: &Case, suspect: &Suspect) -> Check {
+    let is_wanted = case.judge().believes_one_run() && case.plan.confirmations > 0;
+    let Some(Line { old, new, .. }) = Line::of_candidates(case).filter(|_| is_wanted) else {
+        return Ok(());
+    };
+    if side(case, suspect, &new, Side::New)? == Some(Side::New)
+        && side(case, suspect, &old, Side::Old)? == Some(Side::Old)
+    {
+        repeat(case, suspect, &[old], &[new], 1)?;
+    }
+    Ok(())
+}
+
+/// Ends the search, because `commit` cannot be tested. That is the suspect or one of its parents.
+pub fn untestable<T>(case: &Case, suspect: &Suspect, commit: &CommitId) -> Check<T> {
+    confirm_candidates(case, suspect)?;
     let mut candidates = candidates(case);
     if !candidates.contains(commit) {
         candidates.insert(0, commit.clone());
         candidates.sort_by_key(|commit| case.range.node(commit));
     }
     let reason = Reason::UntestableBoundary {
-        suspect: suspect.clone(),
+        suspect: suspect.facts.commit.sha.clone(),
         commit: commit.clone(),
         observation: runs(case, commit).next_back().map(|run| run.id),
     };

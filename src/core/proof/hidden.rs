@@ -17,8 +17,9 @@ pub fn conclude<T>(case: &Case, suspect: &Suspect) -> Check<T> {
     let other = recheck_other_failures(case, suspect)?;
     try_repair(case, suspect)?;
     if case.judge().believes_one_run() && case.plan.confirmations > 0 {
-        confirm_bounds(case, suspect)?;
+        find_old_parent(case, suspect)?;
     }
+    boundary::confirm_candidates(case, suspect)?;
     let bound = case
         .judge()
         .bounds(case)
@@ -133,8 +134,8 @@ fn may_be_mended(case: &Case, run: &Observation) -> bool {
     }
 }
 
-/// The candidates hold the culprit only if the verdicts on either side of them are true.
-fn confirm_bounds(case: &Case, suspect: &Suspect) -> Check {
+/// Tests the commits just before the candidates, until one is really on the old side.
+fn find_old_parent(case: &Case, suspect: &Suspect) -> Check {
     let range = case.range;
     let Some(new) = suspect.among.maximum().map(|tip| &range.ids[tip]) else {
         return Ok(());
@@ -150,9 +151,7 @@ fn confirm_bounds(case: &Case, suspect: &Suspect) -> Check {
     parents.sort_by_key(|parent| !was_seen_old(parent));
     for parent in parents {
         match boundary::side(case, suspect, parent, Side::Old)? {
-            Some(Side::Old) => {
-                return boundary::repeat(case, suspect, std::slice::from_ref(parent), std::slice::from_ref(new), 1);
-            }
+            Some(Side::Old) => break,
             Some(Side::New) => {
                 for child in range
                     .children_of(std::slice::from_ref(parent))

@@ -148,7 +148,7 @@ pub fn confirm(case: &Case, suspect: &Suspect, old: &[CommitId], new: &CommitId)
                 .map_err(|request| Proof::Need(vec![*request]))?
             {
                 surprise::resolve(case, suspect, run, side)?;
-                return boundary::untestable(case, new, commit);
+                return boundary::untestable(case, suspect, commit);
             }
         }
         // Once a fresh build has agreed, the cheaper builds of the usual tree will do.
