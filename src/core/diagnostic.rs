@@ -114,7 +114,7 @@ error_codes! {
     NeverGood => Inconclusive, "`--find-good` found no commit that passes.";
     OverlayBoundary => Inconclusive, "The result follows a fixup or repair, or a repair cannot be \
         ruled out.";
-    SparseCheckout => Inconclusive, "The suspect adds files that the sparse checkout leaves out.";
+    SparseCheckout => Inconclusive, "The suspect fails only because the sparse checkout leaves out files that it adds.";
     NoChange => Inconclusive, "A noisy search found no difference between the endpoints.";
     GradualChange => Inconclusive, "The best suspect makes less than a quarter of the measured change.";
     LimitReached => Inconclusive, "`--max-runs` or `--max-time` was reached.";
