@@ -1,5 +1,5 @@
 //! Seeded simulations of the noisy search: `cargo bench --bench calibration`. `SEARCHES=N` changes
-//! their number.
+//! their number, `FIRST_SEED=N` their seeds, and `ROWS=TEXT` keeps the rows that contain the text.
 //!
 //! If `python3` (or `$PYTHON`) can import git-bayesect, it gets the same task.
 
@@ -46,8 +46,9 @@ fn report(task: &str, method: &str, searches: impl Iterator<Item = Search>) {
 fn seeded<T: Send>(search: impl Fn(usize, &mut Rng) -> T + Sync) -> Vec<T> {
     let count = searches();
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let first_seed = setting("FIRST_SEED", 50_000);
     let one = |seed: usize| {
-        let mut rng = Rng::with_seed(10_000 + seed as u64);
+        let mut rng = Rng::with_seed((first_seed + seed) as u64);
         search(rng.usize(..COMMITS), &mut rng)
     };
     std::thread::scope(|scope| {
@@ -63,8 +64,16 @@ fn seeded<T: Send>(search: impl Fn(usize, &mut Rng) -> T + Sync) -> Vec<T> {
     })
 }
 
+fn setting(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
 fn searches() -> usize {
-    std::env::var("SEARCHES").map_or(300, |count| count.parse().unwrap())
+    setting("SEARCHES", 300)
+}
+
+fn is_wanted(row: &str) -> bool {
+    row.contains(&std::env::var("ROWS").unwrap_or_default())
 }
 
 fn ours(task: &str, method: Method, test: impl Fn(bool, &mut Rng) -> f64 + Sync) {
@@ -216,7 +225,7 @@ fn real_machines() {
         "| Noise | Right | Wrong | Runs | Builds | Wrong without a culprit \
          |\n|---|---|---|---|---|---|"
     );
-    for (name, is_metric, trouble) in TROUBLES {
+    for (name, is_metric, trouble) in TROUBLES.into_iter().filter(|row| is_wanted(row.0)) {
         let (method, max_runs) = if is_metric {
             (Method::Metric, 400)
         } else {
@@ -335,6 +344,9 @@ fn main() {
     );
     for rates in [[0.02, 0.3], [0.0, 0.3], [0.1, 0.9], [0.0, 0.1]] {
         let task = format!("{:.0}% to {:.0}%", rates[0] * 100.0, rates[1] * 100.0);
+        if !is_wanted(&task) {
+            continue;
+        }
         let fails = |is_new: bool, rng: &mut Rng| rng.f64() < rates[usize::from(is_new)];
         for (method, runs, allowed) in [
             ("`git bisect run`", 1, 0),
@@ -355,13 +367,17 @@ fn main() {
             + 50.0 * f64::from(is_new)
     };
     let task = "2σ step, 5% outliers";
-    binary(
-        task,
-        "Median of 15 against the known midpoint",
-        15,
-        |is_new, rng| (0..15).filter(|_| measure(is_new, rng) > 1025.0).count() > 7,
-    );
-    ours(task, Method::Metric, measure);
-    println!();
-    [1000, 100_000].into_iter().for_each(planning_time);
+    if is_wanted(task) {
+        binary(
+            task,
+            "Median of 15 against the known midpoint",
+            15,
+            |is_new, rng| (0..15).filter(|_| measure(is_new, rng) > 1025.0).count() > 7,
+        );
+        ours(task, Method::Metric, measure);
+    }
+    if is_wanted("Planning") {
+        println!();
+        [1000, 100_000].into_iter().for_each(planning_time);
+    }
 }

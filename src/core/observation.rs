@@ -204,7 +204,7 @@ pub struct OutputSummary {
 }
 
 impl OutputSummary {
-    /// The JUnit report, unless the command has said that it cannot test this commit.
+    /// The suite's report, unless the command has said that it cannot test this commit.
     pub fn deciding_report(&self, termination: Termination) -> Option<&SuiteReport> {
         self.report
             .as_ref()

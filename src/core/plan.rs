@@ -31,7 +31,7 @@ pub struct Plan {
     pub directory: TreePath,
     pub fixups: Vec<FixupSpec>,
     pub carried: Vec<Carry>,
-    /// Globs for the JUnit reports, from the root of the tree.
+    /// Globs for a suite's reports, from the root of the tree.
     pub reports: Vec<PathBuf>,
     pub tries_repairs: bool,
     pub place: Place,

@@ -1,4 +1,4 @@
-//! What a JUnit report says of each test.
+//! What a suite's report says of each test.
 
 use std::collections::BTreeMap;
 

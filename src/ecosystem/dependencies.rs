@@ -1,5 +1,6 @@
 //! The usual names of dependency files, and of the commands that install from them.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -52,6 +53,15 @@ pub fn is_lock_file(path: &TreePath) -> bool {
         .is_some_and(|dir| dir.ends_with("requirements"));
     LOCK_FILES.contains(&&*name)
         || name.ends_with(".txt") && (name.contains("requirements") || is_in_requirements)
+}
+
+/// The directory of the project whose dependencies `lock_file` pins.
+pub fn project_of(lock_file: &TreePath) -> PathBuf {
+    let file = lock_file.to_relative();
+    let mut dirs = file.ancestors().skip(1);
+    dirs.find(|dir| !dir.ends_with("requirements"))
+        .map(PathBuf::from)
+        .unwrap_or_default()
 }
 
 /// Whether `install` has to run again after a change to `path`.

@@ -2,7 +2,7 @@
 
 use super::Repository;
 use crate::core::{CommitId, Place, Plan, TreePath, Warning};
-use crate::ecosystem::dependencies::{installs_dependencies, is_lock_file};
+use crate::ecosystem::dependencies::{installs_dependencies, is_lock_file, project_of};
 
 pub fn warning(plan: &Plan, repository: &Repository, culprit: &CommitId) -> Option<Warning> {
     let installs = plan.install.is_some() || matches!(plan.place, Place::NoCheckout { .. });
@@ -22,15 +22,8 @@ pub fn warning(plan: &Plan, repository: &Repository, culprit: &CommitId) -> Opti
 
 /// Whether it lies where the commands run, above that, or in a directory that they name.
 fn is_used(plan: &Plan, file: &TreePath) -> bool {
-    let file = file.to_relative();
-    let Some(dir) = file
-        .ancestors()
-        .skip(1)
-        .find(|dir| !dir.ends_with("requirements"))
-    else {
-        return false;
-    };
-    plan.directory.to_relative().starts_with(dir)
+    let dir = project_of(file);
+    plan.directory.to_relative().starts_with(&dir)
         || plan
             .steps
             .scripts()

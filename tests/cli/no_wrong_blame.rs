@@ -1,6 +1,6 @@
 //! Histories and leftovers that lead plain `git bisect run` to the wrong commit.
 
-use crate::support::{History, TEST, except, has_tool};
+use crate::support::{History, Repo, TEST, except, has_tool};
 
 #[test]
 fn a_shallow_range_is_refused() {
@@ -34,6 +34,7 @@ fn a_sparse_checkout_works_until_the_code_leaves_it() {
             "",
         );
         tree.put("far/other", number);
+        tree.put_if(number >= 9, "far/release-note", "");
     });
     let repo = history.create();
     repo.git(&["sparse-checkout", "init", "--cone"]);
@@ -43,6 +44,65 @@ fn a_sparse_checkout_works_until_the_code_leaves_it() {
     repo.bisect(&format!("test -e near/part && {TEST}"), &[])
         .ended(1, "sparse-checkout")
         .says("far/part");
+}
+
+/// Commit 1 has the bug, and the good commit 2 fixes it. Two branches fork in between, and lose the
+/// bug when they are merged in 19 and 20. It comes back in 21.
+fn two_old_branches() -> Repo {
+    let parents = |number| match number {
+        0 => vec![],
+        3 | 11 => vec![1],
+        19 => vec![2, 10],
+        20 => vec![19, 18],
+        _ => vec![number - 1],
+    };
+    let history = History::new((0..23).map(parents).collect()).with(|number, tree| {
+        tree.put_if(![0, 2, 19, 20].contains(&number), "status", "broken\n");
+    });
+    history.create()
+}
+
+#[test]
+fn branches_that_fork_before_a_fix_are_not_blamed() {
+    let repo = two_old_branches();
+    for jobs in ["1", "3"] {
+        repo.run(&[
+            "--json",
+            "--good",
+            &repo.commits[2],
+            "--cmd",
+            TEST,
+            "-j",
+            jobs,
+        ])
+        .found(21);
+    }
+}
+
+#[test]
+fn a_skipped_parent_proves_nothing() {
+    let repo = two_old_branches();
+    let skip = ["--skip", &repo.commits[1]];
+    let run = repo.run(
+        &[
+            &["--json", "--good", &repo.commits[2], "--cmd", TEST],
+            &skip[..],
+        ]
+        .concat(),
+    );
+    let run = run.ended(1, "only-untestable");
+    assert!(run.candidates().contains(&21), "{:?}", run.candidates());
+}
+
+#[test]
+fn a_test_that_uses_up_its_build_gets_a_new_one() {
+    let repo = History::line(16).broken_at(11).create();
+    let build = ["--build", r#"touch "$OUTSIDE/fixture""#];
+    repo.bisect(
+        &format!(r#"rm "$OUTSIDE/fixture" 2> /dev/null && {TEST}"#),
+        &build,
+    )
+    .found(11);
 }
 
 #[test]

@@ -55,6 +55,23 @@ fn git_chooses_the_commits_and_its_failure_is_reported() {
 }
 
 #[test]
+#[cfg(unix)]
+fn git_reaches_the_culprit_too_whoever_chooses_the_probes() {
+    let history = History::line(40).broken_at(29);
+    let repo = history
+        .since(29, |tree| tree.put("cookies", ""))
+        .create()
+        .with_git_shim(
+            r#"case "$*" in *"bisect reset"*) "$git" rev-parse refs/bisect/bad >> "$OUTSIDE/ends"; esac"#,
+        );
+    let ways: [&[&str]; 3] = [&["--clue", "cookies"], &["--skip", &repo.commits[20]], &[]];
+    for (earlier, way) in ways.into_iter().enumerate() {
+        repo.bisect(TEST, way).found(29);
+        assert_eq!(repo.tally("ends")[earlier..], [repo.commits[29].clone()]);
+    }
+}
+
+#[test]
 fn confirmation_rounds_share_a_build() {
     let repo = History::line(17).broken_at(6).create();
     let run = repo.bisect(

@@ -322,3 +322,12 @@ fn renaming_a_report_or_writing_settings_is_no_result() {
     assert_eq!(repo.read("../reports/1.xml"), OLDER);
     assert_eq!(repo.read("phpunit.xml").trim(), SETTINGS);
 }
+
+#[test]
+fn a_bad_end_that_a_pattern_skips_is_run_once() {
+    let repo = History::line(8).create();
+    let test = format!("{}; echo not today", runner(&repo, &[("a", &breaks(4))]));
+    let flags = [&JUNIT[..], &["--any-failure", "--skip-if", "not today"]].concat();
+    repo.bisect(&test, &flags).ended(2, "bad-endpoint");
+    assert_eq!(repo.tally("runs"), ["7"]);
+}
