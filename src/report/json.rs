@@ -158,7 +158,7 @@ fn search<'a>(search: &'a SearchSummary) -> Search<'a> {
     let case = search.case;
     let found = search.culprit.map(|found| found.commit());
     let is_of_values = case.plan.searches_values();
-    let tried: HashSet<_> = case.observations().map(Observation::commit).collect();
+    let tried: HashSet<_> = case.marks().map(Observation::commit).collect();
     Search {
         culprit: found.filter(|_| !is_of_values).map(culprit),
         value: found.filter(|_| is_of_values).map(|value| Value {

@@ -267,7 +267,7 @@ fn confirm_is_how_often_the_boundary_is_built() {
     let builds = repo.tally("runs");
     assert_eq!(
         ["4", "5"].map(|number| builds.iter().filter(|own| *own == number).count()),
-        [4, 4]
+        [1 + 4, 1 + 4]
     );
 }
 

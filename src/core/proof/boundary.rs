@@ -108,9 +108,13 @@ pub fn side(
 pub fn request(case: &Case, suspect: &Suspect, commit: &CommitId, side: Side) -> Request {
     let location = fresh::location(case, suspect);
     let last = case.observations().rfind(|seen| seen.location == location);
+    // One run of a noisy test cannot tell, but its parents always take their turn first.
+    let has_passed = |last| match case.judge().believes_one_run() {
+        true => case.side(last) == Some(good_side(case)),
+        false => good_side(case) == Side::Old,
+    };
     let follows_pass = last.is_some_and(|last| {
-        last.purpose == Purpose::Confirm
-            && (last.commit() == commit || case.side(last) == Some(good_side(case)))
+        last.purpose == Purpose::Confirm && (last.commit() == commit || has_passed(last))
     });
     let is_on_top = location == Location::Fresh
         && location != case.location()

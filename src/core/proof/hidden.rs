@@ -2,6 +2,7 @@
 
 use super::replay::Replay;
 use super::{Check, Proof, Suspect, ancestry, boundary, fresh, good_side, only, stuck};
+use crate::core::choose::Tested;
 use crate::core::search::{Node, Side};
 use crate::core::{
     Case, Event, Finding, Layers, Observation, Obstacle, Pick, Place, Purpose, Reason, Verdict,
@@ -14,12 +15,12 @@ const MOST_REPAIRS: usize = 6;
 const LONGEST_SERIES: usize = 2;
 
 pub fn conclude<T>(case: &Case, suspect: &Suspect) -> Check<T> {
-    let other = recheck_other_failures(case, suspect)?;
     try_repair(case, suspect)?;
     if case.judge().believes_one_run() && case.plan.confirmations > 0 {
         find_old_parent(case, suspect)?;
     }
     boundary::confirm_candidates(case, suspect)?;
+    let other = recheck_other_failures(case, suspect)?;
     let bound = case
         .judge()
         .bounds(case)
@@ -39,7 +40,8 @@ pub fn conclude<T>(case: &Case, suspect: &Suspect) -> Check<T> {
 }
 
 /// A failure of another kind may come from an outage or from stale output, so the first and the
-/// last commit with one are tested again. Returns the failure of the first.
+/// last commit with one are tested again, after a commit has passed. Returns the failure of the
+/// first.
 fn recheck_other_failures<'a>(
     case: &'a Case,
     suspect: &'a Suspect,
@@ -88,12 +90,14 @@ fn try_repair(case: &Case, suspect: &Suspect) -> Check {
         return Ok(());
     };
     let mut replay = Replay::new(case, suspect);
+    let mut trial: Option<&Observation> = None;
     for _ in 0..LONGEST_SERIES {
         let is_broken = |&&parent: &&Node| {
-            suspect.among[parent]
-                && case
-                    .latest(&range.ids[parent])
-                    .is_some_and(|run| may_be_mended(case, run))
+            let commit = &range.ids[parent];
+            let run = trial
+                .filter(|run| run.commit() == commit)
+                .or(case.latest(commit));
+            suspect.among[parent] && run.is_some_and(|run| may_be_mended(case, run))
         };
         let Some(&broken) = range.graph.parents(fix).iter().find(is_broken) else {
             break;
@@ -113,7 +117,8 @@ fn try_repair(case: &Case, suspect: &Suspect) -> Check {
             .with_layers(Layers::Usual {
                 repairs: repairs.clone(),
             });
-        let side = replay.test(request)?.side;
+        let Tested { side, observation } = replay.test(request)?;
+        trial = observation.map(|id| case.log.get(id));
         let is_candidate = range.node(earlier).is_some_and(|node| suspect.among[node]);
         if side == Some(Side::Old) || side.is_some() && is_candidate {
             return Err(Proof::Reopen(vec![Event::Repairs(repairs)]));
@@ -128,7 +133,7 @@ fn may_be_mended(case: &Case, run: &Observation) -> bool {
         Finding::Untestable(
             Obstacle::Install | Obstacle::Build | Obstacle::Setup | Obstacle::Test,
         ) => true,
-        Finding::Untestable(Obstacle::Fixup) => !case.log.repairs.is_empty(),
+        Finding::Untestable(Obstacle::Fixup) => !case.log.repairs.is_empty() || !case.is_mark(run),
         Finding::Fail(failure) => failure.uncompiled && case.verdict(run) == Verdict::Untestable,
         _ => false,
     }

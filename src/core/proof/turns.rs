@@ -99,9 +99,8 @@ impl<'a> Turns<'a> {
     }
 }
 
-/// The `old` parents and the `new` suspect take turns, beginning and ending with the parents. The
-/// suspect is built `--confirm` times at least, and the runs must reach `--confidence` by
-/// themselves.
+/// The `old` parents and the `new` suspect take turns, the parents first and twice at least. Each is
+/// built `--confirm` times or more, and the runs must reach `--confidence` by themselves.
 pub fn confirm(case: &Case, suspect: &Suspect, old: &[CommitId], new: &CommitId) -> Check {
     let Some(estimate) = case.estimate else {
         return Ok(());
@@ -121,12 +120,15 @@ pub fn confirm(case: &Case, suspect: &Suspect, old: &[CommitId], new: &CommitId)
     let mut location = fresh::location(case, suspect);
     for round in 0.. {
         for (tree, &(commit, side)) in trees.iter().enumerate() {
-            if side == Side::New && round > 0 {
+            let is_suspects_turn = side == Side::New && round > 0;
+            let may_end =
+                round >= case.plan.confirmations && (is_suspects_turn || tree == 0 && round > 1);
+            if may_end && turns.log_odds() >= decisive {
+                return Ok(());
+            } else if is_suspects_turn {
                 let log_odds = turns.log_odds();
                 let is_away = location != case.location();
-                if log_odds >= decisive && round >= case.plan.confirmations {
-                    return Ok(());
-                } else if is_away && (log_odds <= -decisive || turns.are_too_many()) {
+                if is_away && (log_odds <= -decisive || turns.are_too_many()) {
                     let last = case.log.get(ObservationId(turns.next.0 - 1));
                     fresh::change_the_tree(
                         &mut Replay::new(case, suspect).after(last),

@@ -3,13 +3,10 @@
 use super::{Belief, Costs, Fitted, Inference, Level, Spot, Workers};
 use crate::core::search::{Node, Side};
 
-/// Runs at each end before measurements are compared, and at the boundary before an answer.
+/// Runs at each end before measurements are compared.
 pub(super) const FIRST_MEASUREMENTS: usize = 3;
 /// Runs at each end before "no change" is believed.
 const LAST_LOOK: usize = 6;
-/// Where runs are not independent, the model of how is only a guess. The doubt that is allowed is
-/// divided by this.
-const CAUTION: f64 = 10.0;
 
 #[derive(Debug, PartialEq)]
 pub enum Ending {
@@ -51,16 +48,11 @@ impl Inference {
             Fitted::Levels(levels) => FIRST_MEASUREMENTS - usize::from(levels.data.is_exact),
         };
         let leader = belief.leader();
-        let caution = if belief.classes[self.class_of[leader]].1.correlated > 0.5 {
-            CAUTION
-        } else {
-            1.0
-        };
         if let Some(step) = lacking(ends(), least) {
             step
         } else if belief.unchanged >= confidence {
             lacking(ends(), LAST_LOOK).unwrap_or(Advice::Stop(Ending::Unchanged))
-        } else if 1.0 - belief.posterior[leader] <= (1.0 - confidence) / caution {
+        } else if belief.posterior[leader] >= confidence {
             let parents = self
                 .graph
                 .parents(leader)
@@ -72,8 +64,7 @@ impl Inference {
                 boundary.push(Spot::OldEnd);
             }
             boundary.retain(|&spot| self.can_try(spot, &stretches));
-            let wanted = if least == 0 { 1 } else { FIRST_MEASUREMENTS };
-            lacking(boundary, wanted).unwrap_or(Advice::Stop(Ending::Suspect(leader)))
+            lacking(boundary, 1).unwrap_or(Advice::Stop(Ending::Suspect(leader)))
         } else {
             let class = self.class_of[leader];
             let mut members = (0..self.graph.len())
