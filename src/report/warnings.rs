@@ -9,7 +9,7 @@ use crate::core::{Case, Staleness, Warning};
 use crate::guard::tree::SUFFIX;
 use crate::sys::text;
 
-/// Without the `evidence`, those about a search are left to their code.
+/// Without the `case`, those about a search are left to their code.
 pub fn describe(warning: &Warning, case: Option<&Case>) -> WordedWarning {
     let code = warning.code();
     let message = words(warning, case).unwrap_or_else(|| format::name_of(code));

@@ -1,4 +1,4 @@
-//! What the one scheduler owes every strategy: limits, jobs, `--skip`, and a journal that resumes.
+//! What the one scheduler owes every chooser: limits, jobs, `--skip`, and a journal that resumes.
 
 use crate::support::{History, Repo, TALLY, TEST, except};
 

@@ -1,4 +1,4 @@
-//! From a graph and evidence to the next commit to test. No I/O, and nothing from the rest of the
+//! From a graph and verdicts to the next commit to test. No I/O, and nothing from the rest of the
 //! program.
 
 pub mod clues;

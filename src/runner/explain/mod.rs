@@ -102,12 +102,12 @@ fn find_cause(
             .filter(|(_, part)| parts.is_upgrade(part))
             .for_each(|(score, _)| *score = f64::MAX);
 
-        let mut strategy = Minimise::new(base, &parts, &cleared, all, unit, &scores);
-        let finished = scheduler.run(&mut strategy);
-        let [smallest, others] = strategy.smallest();
+        let mut chooser = Minimise::new(base, &parts, &cleared, all, unit, &scores);
+        let finished = scheduler.run(&mut chooser);
+        let [smallest, others] = chooser.smallest();
         explanation.smallest = Some(save_smallest(scheduler, git, base, &parts, &smallest)?);
         is_minimal = finished? && (is_minimal || unit == Unit::Files);
-        proof = strategy.proof(&scheduler.case())?.or(proof);
+        proof = chooser.proof(&scheduler.case())?.or(proof);
         needed = smallest;
         cleared.extend(others);
     }
