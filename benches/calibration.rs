@@ -46,7 +46,7 @@ fn report(task: &str, method: &str, searches: impl Iterator<Item = Search>) {
 fn seeded<T: Send>(search: impl Fn(usize, &mut Rng) -> T + Sync) -> Vec<T> {
     let count = searches();
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let first_seed = setting("FIRST_SEED", 50_000);
+    let first_seed = setting("FIRST_SEED", 100);
     let one = |seed: usize| {
         let mut rng = Rng::with_seed((first_seed + seed) as u64);
         search(rng.usize(..COMMITS), &mut rng)
@@ -69,7 +69,7 @@ fn setting(name: &str, default: usize) -> usize {
 }
 
 fn searches() -> usize {
-    setting("SEARCHES", 300)
+    setting("SEARCHES", 200)
 }
 
 fn is_wanted(row: &str) -> bool {
