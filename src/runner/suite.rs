@@ -169,6 +169,10 @@ impl Suite {
                     reason,
                     mut candidates,
                 }) => {
+                    // The group's candidates have to hold a culprit for each of its tests.
+                    if candidates.is_empty() {
+                        candidates = crate::core::candidates(&case);
+                    }
                     let answer =
                         without_culprit(&case, &reason).ok_or_else(|| Halt::End(reason.clone()))?;
                     candidates.retain(|_| {

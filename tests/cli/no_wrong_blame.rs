@@ -39,7 +39,7 @@ fn a_sparse_checkout_works_until_the_code_leaves_it() {
     let repo = history.create();
     repo.git(&["sparse-checkout", "init", "--cone"]);
     repo.git(&["sparse-checkout", "set", "near"]);
-    repo.bisect(&format!("test -e far && exit 200; {TEST}"), &[])
+    repo.bisect(&format!("test -e far -a -d .git && exit 200; {TEST}"), &[])
         .found(9);
     repo.bisect(&format!("test -e near/part -o -e far/part && {TEST}"), &[])
         .ended(1, "sparse-checkout")

@@ -65,9 +65,9 @@ fn git_reaches_the_culprit_too_whoever_chooses_the_probes() {
             r#"case "$*" in *"bisect reset"*) "$git" rev-parse refs/bisect/bad >> "$OUTSIDE/ends"; esac"#,
         );
     let ways: [&[&str]; 3] = [&["--clue", "cookies"], &["--skip", &repo.commits[20]], &[]];
-    for (earlier, way) in ways.into_iter().enumerate() {
+    for way in ways {
         repo.bisect(TEST, way).found(29);
-        assert_eq!(repo.tally("ends")[earlier..], [repo.commits[29].clone()]);
+        assert_eq!(repo.tally("ends"), [repo.commits[29].clone()]);
     }
 }
 
