@@ -24,9 +24,10 @@ pub mod for_tests {
     pub use crate::core::proof::{Basis, Culprit, Facts, NoAnswer};
     pub use crate::core::search::Side;
     pub use crate::core::{
-        Attempts, Case, Commit, CommitId, Cost, Digest, Direction, Ends, ErrorCode, Event, Layer,
-        Layers, Location, Log, Member, Method, OldEnd, Output, OutputSummary, Pattern, Place, Plan,
-        Range, Reason, Step, StepOutcome, Steps, SuiteReport, Termination, Terms, TestResult,
+        Attempts, Carry, Case, ChangedTests, Commit, CommitId, Cost, Digest, Direction, Ends,
+        ErrorCode, Event, Layer, Layers, Location, Log, Member, Method, NewTest, Observation,
+        OldEnd, Output, OutputSummary, Pattern, Place, Plan, Position, Range, Reason, Revert,
+        Reverted, Step, StepOutcome, Steps, SuiteReport, Termination, Terms, TestResult, TreeId,
         TreePath, View, Warning, Weight,
     };
     pub use crate::journal::{Journal, replay};

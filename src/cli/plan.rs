@@ -82,6 +82,7 @@ pub fn plan(options: &Options, project: &Project, start_dir: TreePath) -> Result
         method,
         confidence: method::confidence(options)?,
         confirmations: options.confirm.unwrap_or(if options.ask { 0 } else { 2 }),
+        buys_checks: options.confirm.is_none() && !options.ask,
         is_incremental: options.incremental,
         is_exhaustive: options.exhaustive,
         max_runs: options

@@ -1,10 +1,10 @@
 //! A read-only view of one search: its observations, and what each of them means.
 
-use super::search::{Search, Side};
+use super::search::{Nodes, Search, Side};
 use super::{
-    Baseline, Build, Clues, CommitId, Estimate, Exact, Failure, Finding, Judge, Layer, Layers,
-    Likeness, Location, Log, Observation, ObservationId, Plan, Purpose, Range, Request, Scope,
-    Verdict, judge, likeness,
+    Baseline, Build, Clues, CommitId, Direction, Estimate, Exact, Failure, Finding, Judge, Layer,
+    Layers, Likeness, Location, Log, NewTest, Observation, ObservationId, Obstacle, Plan, Purpose,
+    Range, Request, Scope, Verdict, judge, likeness,
 };
 
 #[derive(Clone, Copy)]
@@ -29,8 +29,63 @@ impl<'a> Case<'a> {
     }
 
     /// The observations that count, oldest first.
-    pub fn observations(&self) -> impl DoubleEndedIterator<Item = &'a Observation> + use<'a> {
-        self.log.observations(self.test)
+    pub fn observations(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = &'a Observation> + Clone + use<'a> {
+        let case = *self;
+        self.log.observations(self.test).filter(move |seen| {
+            !seen.purpose.is_about_commit() || case.tests_for(seen.commit()).eq(&seen.target.tests)
+        })
+    }
+
+    /// The new tests that are laid over `commit`, because it lacks them.
+    pub fn tests_for(&self, commit: &CommitId) -> impl Iterator<Item = &'a NewTest> {
+        let laid = self.scope.laid_tests.iter();
+        laid.filter(|(_, heirs)| !self.is_among(commit, heirs))
+            .map(|(test, _)| test)
+    }
+
+    fn is_among(&self, commit: &CommitId, nodes: &Nodes) -> bool {
+        self.range.node(commit).is_some_and(|node| nodes[node])
+    }
+
+    /// Whether the run went wrong because its commit lacks a test that no older commit passes.
+    /// Such a commit does not have that failure, so it counts as good.
+    pub fn lacks_the_test(&self, observation: &Observation) -> bool {
+        let withdrawn = self.scope.withdrawn_test.as_ref();
+        withdrawn.is_some_and(|(_, heirs)| !self.is_among(observation.commit(), heirs))
+            && self.may_lack_the_test(observation)
+    }
+
+    /// Whether the run ended as it might if its commit lacked the test.
+    pub fn may_lack_the_test(&self, observation: &Observation) -> bool {
+        match self.finding(observation) {
+            Finding::Untestable(obstacle) => {
+                matches!(
+                    obstacle,
+                    Obstacle::Test | Obstacle::NoTests | Obstacle::NoReport | Obstacle::Unmatched
+                )
+            }
+            Finding::Fail(_) => self
+                .baseline
+                .likeness(observation)
+                .is_some_and(|found| found < Likeness::Similar),
+            Finding::Pass => self.baseline.is_false_pass(observation),
+            Finding::Measured(_) | Finding::Abort(_) => false,
+        }
+    }
+
+    /// Whether no old end is known that can be tested.
+    pub fn lacks_old_end(&self) -> bool {
+        let is_untestable = |end: &CommitId| {
+            let mut checks = self
+                .observations()
+                .filter(|seen| seen.purpose == Purpose::GoodEnd);
+            checks
+                .rfind(|seen| seen.commit() == end)
+                .is_some_and(|seen| self.side(seen).is_none())
+        };
+        self.range.ends.old.known().iter().all(is_untestable)
     }
 
     /// The observations that have a say in the search, as the marks of `git bisect` do.
@@ -91,6 +146,8 @@ impl<'a> Case<'a> {
     /// What one run means, beside the runs of the bad end.
     pub fn verdict(&self, observation: &Observation) -> Verdict {
         match self.finding(observation) {
+            _ if self.lacks_the_test(observation) => Verdict::Good,
+            Finding::Pass if self.baseline.is_false_pass(observation) => Verdict::Untestable,
             Finding::Pass => Verdict::Good,
             Finding::Measured(value) => self
                 .plan
@@ -109,17 +166,26 @@ impl<'a> Case<'a> {
 
     fn verdict_on_failure(&self, observation: &Observation, failure: Failure) -> Verdict {
         let mut own = self.baseline.failures.iter();
+        let likeness = self.baseline.likeness(observation);
         let is_crash = self.plan.steps.crash_may_be_bug && failure.termination.is_fault();
         if failure.uncompiled && !own.clone().any(|own| own.uncompiled) {
             return Verdict::Untestable;
-        } else if is_crash && !own.any(|own| own.is_like(failure)) {
+        } else if is_crash
+            && !own.any(|own| own.termination.is_fault())
+            && likeness <= Some(Likeness::Unlike)
+        {
             return Verdict::Abort;
         }
         let is_the_bug = match observation.purpose {
-            // The user said that this commit passes, so any failure is news to them.
-            Purpose::GoodEnd => true,
+            // The newer end has to pass, so any failure of it is news to the user.
+            Purpose::GoodEnd if self.plan.direction == Direction::Fix => true,
+            // The user has not said that the older one passes a test which it lacks.
+            Purpose::GoodEnd => {
+                observation.target.tests.is_empty()
+                    && likeness.is_none_or(|found| found >= Likeness::Similar)
+            }
             Purpose::Explain => self.is_known_failure(observation),
-            _ => self.baseline.likeness(observation) != Some(Likeness::Unlike),
+            _ => likeness != Some(Likeness::Unlike),
         };
         if is_the_bug {
             Verdict::Bad
@@ -140,7 +206,7 @@ impl<'a> Case<'a> {
             .marks()
             .filter(|mark| is_in_scope(mark.commit()) && self.verdict(mark) == Verdict::Bad);
         !self.plan.compares_failures()
-            || bad.any(|mark| likeness(self, observation, mark) == Likeness::Same)
+            || bad.any(|mark| likeness(self, observation, mark) >= Likeness::Similar)
     }
 
     fn side_of_value(&self, observation: &Observation, value: f64) -> Side {
@@ -160,7 +226,9 @@ impl<'a> Case<'a> {
     pub fn search_among(&self, counts: impl Fn(&Observation) -> bool) -> Search<'a> {
         let range = self.range;
         let mut search = Search::new(&range.graph);
-        search.focus = range.focus.as_ref();
+        let withdrawn = self.scope.withdrawn_test.as_ref();
+        search.focus = withdrawn.map(|(commit, _)| commit).or(range.focus.as_ref());
+        search.lacks_old_end = self.lacks_old_end();
         search.exhaustive = self.plan.is_exhaustive;
         search.excluded = range.nodes_of(&range.skipped);
         for &(node, side) in &self.scope.anchors {
@@ -182,7 +250,7 @@ impl<'a> Case<'a> {
 
     /// A search probe gets every repair so far. Any other gets those of the commit's last probe.
     pub fn request(&self, commit: &CommitId, purpose: Purpose) -> Request {
-        let repairs = if purpose == Purpose::Search {
+        let repairs = if matches!(purpose, Purpose::Search | Purpose::FindGood) {
             self.log.repairs.clone()
         } else {
             let layers = self
@@ -191,6 +259,9 @@ impl<'a> Case<'a> {
                 .flat_map(|latest| &latest.layers);
             layers.filter_map(Layer::repair).cloned().collect()
         };
-        Request::new(commit, Layers::Usual { repairs }, purpose).at(self.location(), Build::Reuse)
+        let mut request = Request::new(commit, Layers::Usual { repairs }, purpose);
+        request.target.tests = self.tests_for(commit).cloned().collect();
+        request.target.commits_overlays = self.log.commits_overlays;
+        request.at(self.location(), Build::Reuse)
     }
 }

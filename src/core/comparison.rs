@@ -1,47 +1,59 @@
-//! Compares observed failures with each other, and with the bad end's.
+//! Compares failures with each other and with the bad end's, and passes with the good end's.
 
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Case, CommitId, Failure, Finding, Likeness, Observation, ObservationId, StepOutcome, Symptom,
-    Termination, TestResult, Verdict,
+    Case, CommitId, Digest, Failure, Finding, Likeness, Observation, ObservationId, OutputSummary,
+    Purpose, StepOutcome, Symptom, Termination, TestResult, Variation, Verdict, Weight, shape,
 };
 
 /// A flaky test may fail in several ways. This many of them are told apart.
 const MOST_COMPARED: usize = 30;
 
-/// What failures are compared with, and how each has compared.
+/// What runs are compared with, and how each has compared.
 #[derive(Default)]
 pub struct Baseline {
     /// The shape of each line that a passing run printed.
     passing: HashSet<u32>,
+    /// The shape of each line that one of the ends printed.
+    of_the_ends: HashSet<u32>,
+    /// The shape of the line with which the good end closed.
+    closing: Option<u32>,
+    /// The runs that exited 0 although they show an error that the ends do not.
+    false_passes: HashSet<ObservationId>,
     /// The ways in which the bad end has ended.
     pub failures: Vec<Failure>,
     /// One run for each way in which the bad end has failed.
     examples: Vec<ObservationId>,
+    last_failures: HashMap<CommitId, ObservationId>,
+    variation: Variation,
     likeness: HashMap<ObservationId, Likeness>,
 }
 
 impl Baseline {
+    /// Each step needs the ones before it to have seen every observation.
+    const STEPS: [fn(&mut Self, &Case, &Observation) -> bool; 5] = [
+        Self::note_end,
+        Self::note_pass,
+        Self::note_variation,
+        Self::note_bad_end,
+        Self::compare,
+    ];
+
     pub(super) fn of(case: &Case) -> Self {
         let mut baseline = Self::default();
-        case.observations().for_each(|seen| {
-            baseline.note_pass(case, seen);
-        });
-        case.observations().for_each(|seen| {
-            baseline.note_bad_end(case, seen);
-        });
-        case.observations()
-            .for_each(|seen| baseline.compare(case, seen));
+        for step in Self::STEPS {
+            for seen in case.observations() {
+                step(&mut baseline, case, seen);
+            }
+        }
         baseline
     }
 
-    /// Returns whether the observation may change what earlier ones mean.
+    /// Returns whether the observation may change what earlier ones mean. The baseline then has to
+    /// be worked out again.
     pub(super) fn learn(&mut self, case: &Case, observation: &Observation) -> bool {
-        let changes_others =
-            self.note_pass(case, observation) || self.note_bad_end(case, observation);
-        self.compare(case, observation);
-        changes_others
+        Self::STEPS.iter().any(|step| step(self, case, observation))
     }
 
     /// How much this failure is like the bad end's. It is `None` if failures are not compared.
@@ -49,14 +61,101 @@ impl Baseline {
         self.likeness.get(&observation.id).copied()
     }
 
+    pub fn is_false_pass(&self, observation: &Observation) -> bool {
+        self.false_passes.contains(&observation.id)
+    }
+
+    /// The line which shows that a command that exited 0 never got to its test, as under
+    /// `! ./app | grep DIFF`.
+    pub fn unexpected_error<'a>(&self, output: &'a OutputSummary) -> Option<&'a str> {
+        let framework = output.framework;
+        if output.good.is_some()
+            || (framework.ran_tests || framework.counted > 0) && !framework.uncompiled
+        {
+            return None;
+        }
+        // A test may print harmless errors, but then it still goes on to its usual end.
+        let has_finished = self
+            .closing
+            .is_some_and(|line| output.digest.shapes.contains(&line));
+        let is_error = |weight| match weight {
+            Weight::Exception => true,
+            Weight::Error => framework.uncompiled || !has_finished,
+            Weight::Sanitizer | Weight::Wrapper => !has_finished,
+            Weight::Closing | Weight::Complaint => false,
+        };
+        let is_new = |line: &str| {
+            shape(line.as_bytes()).is_some_and(|shape| !self.of_the_ends.contains(&shape))
+        };
+        let errors = output
+            .digest
+            .lines
+            .iter()
+            .filter(|(weight, line)| is_error(*weight) && is_new(line));
+        errors
+            .max_by_key(|(weight, _)| *weight)
+            .map(|(_, line)| line.as_str())
+    }
+
+    fn note_end(&mut self, case: &Case, observation: &Observation) -> bool {
+        let known = self.of_the_ends.len();
+        let StepOutcome::Tested { output, .. } = &observation.outcome else {
+            return false;
+        };
+        let lines = &output.digest.lines;
+        let shape_of = |(_, line): &(Weight, String)| shape(line.as_bytes());
+        match (observation.purpose, case.finding(observation)) {
+            (Purpose::GoodEnd, Finding::Pass) => {
+                self.of_the_ends.extend(&output.digest.shapes);
+                self.closing = lines
+                    .iter()
+                    .rfind(|(weight, _)| *weight == Weight::Closing)
+                    .and_then(shape_of);
+            }
+            (Purpose::BadEnd, _) => self.of_the_ends.extend(lines.iter().filter_map(shape_of)),
+            _ => {}
+        }
+        self.of_the_ends.len() > known
+    }
+
     fn note_pass(&mut self, case: &Case, observation: &Observation) -> bool {
         let known = self.passing.len();
         if let (Finding::Pass, StepOutcome::Tested { output, .. }) =
             (case.finding(observation), &observation.outcome)
         {
-            self.passing.extend(&output.digest.shapes);
+            let is_checked = !case.plan.trusts_ends
+                && !case.plan.steps.any_failure
+                && observation.purpose != Purpose::BadEnd
+                && observation.report().is_none();
+            if is_checked && self.unexpected_error(output).is_some() {
+                self.false_passes.insert(observation.id);
+            } else {
+                self.passing.extend(&output.digest.shapes);
+            }
         }
         self.passing.len() > known
+    }
+
+    fn note_variation(&mut self, case: &Case, observation: &Observation) -> bool {
+        if !observation.purpose.is_about_commit()
+            || !matches!(case.finding(observation), Finding::Fail(_))
+        {
+            return false;
+        }
+        let commit = observation.commit();
+        let earlier = self.last_failures.insert(commit.clone(), observation.id);
+        let earlier = earlier
+            .map(|id| case.log.get(id))
+            .filter(|earlier| earlier.layers == observation.layers);
+        let recurs = |line: &str| {
+            let others = case.observations().filter(|seen| seen.commit() != commit);
+            let mut lines = others
+                .filter_map(|seen| digest(case, seen))
+                .flat_map(|digest| &digest.lines);
+            lines.any(|(_, other)| other == line)
+        };
+        let pair = earlier.and_then(|earlier| digest(case, earlier).zip(digest(case, observation)));
+        pair.is_some_and(|(one, other)| self.variation.learn(one, other, recurs))
     }
 
     fn note_bad_end(&mut self, case: &Case, observation: &Observation) -> bool {
@@ -73,20 +172,21 @@ impl Baseline {
             self.failures.push(failure);
         }
         if self.examples.len() < MOST_COMPARED
-            && self.closest(case, observation) != Some(Likeness::Same)
+            && self.closest(case, observation) < Some(Likeness::Similar)
         {
             self.examples.push(observation.id);
         }
         known != (self.failures.len(), self.examples.len())
     }
 
-    fn compare(&mut self, case: &Case, observation: &Observation) {
+    fn compare(&mut self, case: &Case, observation: &Observation) -> bool {
         if case.plan.compares_failures()
             && matches!(case.finding(observation), Finding::Fail(_))
             && let Some(closest) = self.closest(case, observation)
         {
             self.likeness.insert(observation.id, closest);
         }
+        false
     }
 
     fn closest(&self, case: &Case, observation: &Observation) -> Option<Likeness> {
@@ -101,16 +201,25 @@ impl Baseline {
     }
 }
 
-/// `None` if no test ran, or if an older release did not keep its output.
-pub fn symptom<'a>(case: &Case, observation: &'a Observation) -> Option<Symptom<'a>> {
+/// What the test printed, or else what its suite's report says of it.
+fn digest<'a>(case: &Case, observation: &'a Observation) -> Option<&'a Digest> {
     let result = || observation.report()?.results()?.get(case.test?);
     match (&observation.outcome, result()) {
-        (_, Some(TestResult::Failed(digest))) => Some(Symptom::of(digest, &HashSet::new())),
-        (StepOutcome::Tested { output, .. }, _) => {
-            Some(Symptom::of(&output.digest, &case.baseline.passing))
-        }
+        (_, Some(TestResult::Failed(digest))) => Some(digest),
+        (StepOutcome::Tested { output, .. }, _) => Some(&output.digest),
         _ => None,
     }
+}
+
+fn symptom_in<'a>(case: &Case, digest: &'a Digest) -> Symptom<'a> {
+    // A report holds the failure alone, so nothing in it is the output of a passing run.
+    let none = HashSet::new();
+    Symptom::of(digest, case.test.map_or(&case.baseline.passing, |_| &none))
+}
+
+/// `None` if no test ran, or if an older release did not keep its output.
+pub fn symptom<'a>(case: &Case, observation: &'a Observation) -> Option<Symptom<'a>> {
+    digest(case, observation).map(|digest| symptom_in(case, digest))
 }
 
 /// `Unlike` unless both are failures.
@@ -119,11 +228,27 @@ pub fn likeness(case: &Case, one: &Observation, other: &Observation) -> Likeness
     else {
         return Likeness::Unlike;
     };
-    match symptom(case, one).zip(symptom(case, other)) {
-        _ if !first.is_like(second) => Likeness::Unlike,
-        // Where the output of a hang is cut off is chance.
-        Some((one, other)) if first.termination != Termination::Timeout => one.likeness(&other),
-        _ => Likeness::Same,
+    let endings = [first, second].map(|failure| failure.termination.as_shell_reports_it());
+    let have_same_ending = endings[0] == endings[1];
+    // Where the output of a hang is cut off is chance.
+    let digests = digest(case, one)
+        .zip(digest(case, other))
+        .filter(|_| !endings.contains(&Termination::Timeout));
+    let stripped = digests
+        .map(|(one, other)| [one, other].map(|digest| case.baseline.variation.strip(digest)));
+    match stripped
+        .as_ref()
+        .map(|both| both.each_ref().map(|digest| symptom_in(case, digest)))
+    {
+        _ if first.uncompiled != second.uncompiled => Likeness::Unlike,
+        None if have_same_ending => Likeness::Same,
+        Some([one, other]) if have_same_ending => one.likeness(&other),
+        // One corruption may die of several signals, and an exit status may count the failures.
+        _ if endings.iter().all(|ending| ending.is_fault()) => Likeness::Similar,
+        Some([one, other]) if one.shares_a_line_with(&other) => {
+            one.likeness(&other).min(Likeness::Similar)
+        }
+        _ => Likeness::Unlike,
     }
 }
 

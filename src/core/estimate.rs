@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    Case, CommitId, Decision, Finding, Judge, Observation, ObservationId, Verdict, Window,
+    Case, CommitId, Decision, Finding, Judge, Observation, ObservationId, Purpose, Verdict, Window,
 };
 use crate::core::search::noisy::{Belief, Inference, Level, Noise, Run, Spot};
 use crate::core::search::{Node, Nodes, Side, clues};
@@ -40,6 +40,9 @@ impl Estimate {
     }
 
     pub(super) fn update(&mut self, case: &Case, observation: &Observation) {
+        if observation.purpose == Purpose::GoodEnd {
+            self.inference.has_old_end = !case.lacks_old_end();
+        }
         feed(&mut self.inference, case, observation);
         self.belief = self.inference.belief();
         self.levels = self.belief.levels();
@@ -151,7 +154,7 @@ impl Judge for Estimate {
         let new = new.map(|node| (range.ids[node].clone(), Side::New));
         let old = old
             .map(|node| range.ids[node].clone())
-            .or_else(|| old_ends(case).pop());
+            .or_else(|| old_ends(case).pop().filter(|_| self.inference.has_old_end));
         new.into_iter()
             .chain(old.map(|commit| (commit, Side::Old)))
             .collect()
@@ -164,7 +167,7 @@ fn infer(case: &Case, noise: Noise) -> Inference {
     inference.excluded = range.nodes_of(&range.skipped);
     inference.excluded.extend(left_out(case).ones());
     inference.exhaustive = case.plan.is_exhaustive;
-    inference.has_old_end = !range.seeks_old_end();
+    inference.has_old_end = !case.lacks_old_end();
     case.observations()
         .for_each(|observation| feed(&mut inference, case, observation));
     inference

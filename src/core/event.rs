@@ -1,7 +1,7 @@
 //! Everything that can happen to a search. The log is these events, added up.
 
 use super::{
-    CommitId, Cost, Cut, Location, Observation, ObservationId, Pick, StaleOutput, Warning,
+    CommitId, Cost, Cut, Location, NewTest, Observation, ObservationId, Pick, StaleOutput, Warning,
 };
 
 #[derive(Clone)]
@@ -30,6 +30,14 @@ pub enum Event {
     RuleOut(Location),
     /// The test uses up its build, so from here on every run gets a new one.
     RebuildEveryRun,
+    /// From here on this test is laid over the commits that lack it, and their other runs do not
+    /// count.
+    LayTest(NewTest),
+    /// No older commit passes the test that this commit adds, so it is no longer laid.
+    WithdrawTest(CommitId),
+    /// The commands bypass what is laid over a commit. The search starts over, and from here on each
+    /// changed tree is a commit of its own.
+    CommitOverlays,
     /// The user is told this. No decision depends on it.
     Warning(Warning),
 }

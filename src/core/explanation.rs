@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Commit, CommitId, TreePath};
+use super::{Commit, CommitId, TreeId, TreePath};
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Revert {
     Fixes,
@@ -15,11 +15,19 @@ pub enum Revert {
     Untestable,
 }
 
+/// The new end, with a commit reverted.
+#[derive(Clone)]
+pub struct Reverted {
+    /// It is `None` if the revert changes nothing.
+    pub tree: Option<TreeId>,
+    /// These files conflict, and stay as they are.
+    pub conflicts: Vec<TreePath>,
+}
+
 pub struct RevertCheck {
     pub outcome: Revert,
     /// It holds the revert.
     pub file: PathBuf,
-    pub conflicts: Vec<TreePath>,
 }
 
 /// A version is `None` on the side that lacks the package.

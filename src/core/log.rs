@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    CommitId, Cost, Cut, Event, Lifetime, Location, Observation, ObservationId, Pick, StaleOutput,
-    Warning,
+    CommitId, Cost, Cut, Event, Lifetime, Location, NewTest, Observation, ObservationId, Pick,
+    StaleOutput, Warning,
 };
 
 /// What has been concluded about one test of a suite, or about the command as a whole.
@@ -15,6 +15,9 @@ pub struct Notes {
     pub outages: usize,
     /// Each suspect of a noisy search, once for each proof of it that failed.
     pub unproven: Vec<CommitId>,
+    pub laid_tests: Vec<NewTest>,
+    /// The commits whose tests no older commit has passed.
+    pub withdrawn_tests: Vec<CommitId>,
 }
 
 #[derive(Default)]
@@ -40,6 +43,7 @@ pub struct Log {
     /// The locations at which the ends do not behave as they do in the usual tree.
     pub ruled_out: Vec<Location>,
     pub rebuilds_every_run: bool,
+    pub commits_overlays: bool,
 }
 
 impl Log {
@@ -78,10 +82,25 @@ impl Log {
                 self.start_over(None);
                 self.ruled_out.clear();
                 self.rebuilds_every_run = false;
+                self.commits_overlays = false;
             }
             Event::BuildAfresh(stale) => self.start_over(Some(stale)),
             Event::RuleOut(location) => self.ruled_out.push(location),
             Event::RebuildEveryRun => self.rebuilds_every_run = true,
+            // The cuts rest on runs that no longer count.
+            Event::LayTest(test) => {
+                notes.cuts.clear();
+                notes.laid_tests.push(test);
+            }
+            Event::WithdrawTest(commit) => {
+                notes.cuts.clear();
+                notes.laid_tests.retain(|test| test.commit != commit);
+                notes.withdrawn_tests.push(commit);
+            }
+            Event::CommitOverlays => {
+                self.start_over(self.stale_output.clone());
+                self.commits_overlays = true;
+            }
             Event::Warning(warning) => self.warnings.push(warning),
         }
     }
@@ -126,7 +145,7 @@ impl Log {
     pub fn observations<'a>(
         &'a self,
         test: Option<&'a str>,
-    ) -> impl DoubleEndedIterator<Item = &'a Observation> {
+    ) -> impl DoubleEndedIterator<Item = &'a Observation> + Clone {
         let notes = [
             Some(&self.command),
             test.and_then(|test| self.tests.get(test)),

@@ -129,6 +129,7 @@ pub enum Unprepared {
     LayerFailed { layer: Layer, cause: String },
     LayerConflicts { layer: Layer },
     CarryFailed { cause: String },
+    TestNotLaid { commit: CommitId, cause: String },
     NoDirectory { path: TreePath },
 }
 
@@ -138,6 +139,7 @@ impl Unprepared {
         match self {
             Self::CheckoutFailed { cause }
             | Self::LayerFailed { cause, .. }
+            | Self::TestNotLaid { cause, .. }
             | Self::CarryFailed { cause } => Some(cause),
             Self::LayerConflicts { .. } | Self::NoDirectory { .. } => None,
         }

@@ -49,6 +49,8 @@ pub struct Plan {
     pub method: Method,
     pub confidence: f64,
     pub confirmations: usize,
+    /// Whether the proof makes more checks than `confirmations`, while they are cheap.
+    pub buys_checks: bool,
     /// Nothing is ever built from nothing.
     pub is_incremental: bool,
     pub is_exhaustive: bool,
@@ -101,6 +103,17 @@ impl Plan {
     /// Whether a build from nothing may be spent on checking the others.
     pub fn checks_fresh_build(&self) -> bool {
         self.can_build_at(Location::Fresh) && self.confirmations > 0
+    }
+
+    /// Whether something of the user's is laid over every commit.
+    pub fn changes_every_tree(&self) -> bool {
+        !self.carried.is_empty()
+    }
+
+    /// Whether a proof tests the new end with the suspect reverted. A noisy test would need many
+    /// runs for that.
+    pub fn proves_by_revert(&self) -> bool {
+        self.confirmations > 0 && self.noise().is_none()
     }
 
     /// Whether the user has left it to the driver to tell one failure from another.

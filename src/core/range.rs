@@ -80,6 +80,8 @@ pub struct Range {
     pub focus: Option<Nodes>,
     /// What `--skip` names, in the range or not.
     pub skipped: HashSet<CommitId>,
+    /// Whether the clone lacks the parents of the oldest commit.
+    pub is_shallow: bool,
 }
 
 /// One commit of a range, or one value of a list.
@@ -106,6 +108,7 @@ impl Range {
             same_tree: HashMap::new(),
             focus: None,
             skipped: HashSet::new(),
+            is_shallow: false,
         };
         for (node, member) in members.into_iter().enumerate() {
             let (inside, outside): (Vec<_>, Vec<_>) = member

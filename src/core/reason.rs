@@ -10,9 +10,13 @@ use super::{Commit, CommitId, Diagnostic, ErrorCode, Layer, ObservationId, TreeP
 pub enum Reason {
     BadEndpoint(ObservationId),
     BadMergeBase(ObservationId),
-    NeverGood {
+    /// No commit was seen to pass. The good end was either sought, or cannot be tested.
+    NothingPasses {
+        good_end: Option<ObservationId>,
+        /// The oldest commit that fails as the bad end does.
         oldest: CommitId,
-        is_shallow: bool,
+        /// The run of the commit before it, which could not be tested or failed in another way.
+        obstacle: Option<ObservationId>,
     },
     HiddenByUntestable,
     /// `commit` is the suspect or a parent of it. There is no observation if `--skip` names it.
@@ -60,7 +64,10 @@ impl Reason {
         match self {
             Self::BadEndpoint(_) => ErrorCode::BadEndpoint,
             Self::BadMergeBase(_) => ErrorCode::BadMergeBase,
-            Self::NeverGood { .. } => ErrorCode::NeverGood,
+            Self::NothingPasses {
+                good_end: Some(_), ..
+            } => ErrorCode::BadEndpoint,
+            Self::NothingPasses { good_end: None, .. } => ErrorCode::NeverGood,
             Self::Outage(_) => ErrorCode::Outage,
             Self::HiddenByUntestable
             | Self::HiddenByOtherFailure { .. }

@@ -1,7 +1,7 @@
 //! The part of the range that is still searched, after proofs have left some of it out.
 
 use super::search::{Node, Nodes, Side};
-use super::{CommitId, Range};
+use super::{CommitId, NewTest, Notes, Range};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cut {
@@ -29,14 +29,18 @@ pub struct Scope {
     pub anchors: Vec<(Node, Side)>,
     /// These say nothing about the commits that they are merged into.
     pub set_aside: Nodes,
+    /// The tests that are laid over older commits, oldest first, each with the commits that have it.
+    pub laid_tests: Vec<(NewTest, Nodes)>,
+    /// The commit whose test was last withdrawn, and the commits that contain it.
+    pub withdrawn_test: Option<(Nodes, Nodes)>,
 }
 
 impl Scope {
-    pub fn new(range: &Range, cuts: &[Cut]) -> Self {
+    pub fn new(range: &Range, notes: &Notes) -> Self {
         let graph = &range.graph;
         let mut anchors = Vec::new();
         let mut set_aside = graph.none();
-        for cut in cuts {
+        for cut in &notes.cuts {
             match cut {
                 Cut::Imported if range.seeks_old_end() => {}
                 Cut::Imported => set_aside.extend(graph.native().zeroes()),
@@ -67,7 +71,21 @@ impl Scope {
         // A resumed run may have another new end, which the cuts were not made for.
         set_aside.remove(tip);
         nodes.difference_with(&set_aside);
+        // A commit that is outside the range adds nothing that a commit of the range lacks.
+        let heirs = |commit: &CommitId| {
+            range.node(commit)?;
+            Some(range.descendants_of(std::slice::from_ref(commit)))
+        };
+        let laid = notes.laid_tests.iter();
+        let mut laid_tests: Vec<_> = laid
+            .filter_map(|test| Some((test.clone(), heirs(&test.commit)?)))
+            .collect();
+        laid_tests.sort_by_key(|(test, _)| range.node(&test.commit));
+        let withdrawn = notes.withdrawn_tests.last();
         Self {
+            laid_tests,
+            withdrawn_test: withdrawn
+                .and_then(|commit| Some((range.nodes_of([commit]), heirs(commit)?))),
             nodes,
             tip,
             anchors,

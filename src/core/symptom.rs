@@ -4,6 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::masked;
+
 /// Words that any failure may have, and that therefore do not link two of them.
 const FILLER: &str = "and are assert assertion but can cannot could does error errors exception \
     expected fail \
@@ -38,7 +40,7 @@ pub enum Weight {
     Sanitizer,
 }
 
-/// The words of a line, without what varies: paths, and anything with a digit in it.
+/// The words of a line, without paths and anything with a digit in it.
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_path = |token: &&[u8]| token.contains(&b'/') || token.contains(&b'\\');
     let tokens = line
@@ -74,6 +76,8 @@ pub enum Likeness {
     Unlike,
     /// They have something in common, or one is silent.
     Related,
+    /// They have the same words, but differ in digits, in paths or in how the test ended.
+    Similar,
     Same,
 }
 
@@ -163,10 +167,52 @@ impl<'a> Symptom<'a> {
             }
         };
         match is_related {
-            _ if own_key == other_key && self.failed_tests == other.failed_tests => Likeness::Same,
+            _ if own_key == other_key && self.failed_tests == other.failed_tests => {
+                let [own, other] = [self, other].map(Self::key);
+                let masked =
+                    |lines: Vec<&'a str>| BTreeSet::from_iter(lines.into_iter().map(masked));
+                if own == other || masked(own) == masked(other) {
+                    Likeness::Same
+                } else {
+                    Likeness::Similar
+                }
+            }
             true => Likeness::Related,
             false => Likeness::Unlike,
         }
+    }
+
+    /// Whether both name the same failing test, or have a telling line in common.
+    pub fn shares_a_line_with(&self, other: &Self) -> bool {
+        let [own, others] =
+            [self, other].map(|symptom| shapes(&Vec::from_iter(symptom.telling_texts())));
+        let are_tests_named = !self.failed_tests.is_empty() && !other.failed_tests.is_empty();
+        match are_tests_named {
+            true => !self.failed_tests.is_disjoint(other.failed_tests),
+            false => {
+                !own.is_empty()
+                    && !others.is_empty()
+                    && (own.is_subset(&others) || others.is_subset(&own))
+            }
+        }
+    }
+
+    /// Whether a telling line of each begins with the same word.
+    pub fn begins_like(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|symptom| {
+            HashSet::<_>::from_iter(
+                symptom
+                    .telling_texts()
+                    .filter_map(|line| words(line.as_bytes()).next()),
+            )
+        });
+        !own.is_disjoint(&others)
+    }
+
+    /// The first word of its last exception, such as `TypeError`.
+    pub fn exception(&self) -> Option<&'a [u8]> {
+        let last = self.weighing(Weight::Exception..=Weight::Exception).pop()?;
+        words(last.as_bytes()).next()
     }
 
     /// Silence is a part of anything.

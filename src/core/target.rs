@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Location, Observation, TreeId, TreePath};
+use super::{CommitId, Location, NewTest, Observation, TreeId, TreePath};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Position {
@@ -68,6 +68,11 @@ pub enum Layers {
 pub struct Target {
     pub position: Position,
     pub layers: Layers,
+    /// The tests that the commit lacks, oldest first.
+    pub tests: Vec<NewTest>,
+    /// Whether a tree that fixups or carried files have changed gets a commit of its own. Any other
+    /// changed tree always does.
+    pub commits_overlays: bool,
 }
 
 /// How a tested tree is known to people.
@@ -76,6 +81,7 @@ pub struct Target {
 pub enum Label {
     Subject(String),
     CulpritReverted,
+    WithTestsOf(CommitId),
     MergedWith(CommitId),
     SubmoduleAt {
         path: TreePath,
@@ -120,13 +126,15 @@ pub enum Purpose {
     Verify,
     /// A commit that is known to pass, or one side of the boundary under the other side's layers.
     Control,
+    /// The new end, with the suspect reverted.
+    Revert,
     Explain,
 }
 
 impl Purpose {
     /// Whether the verdict is about the commit, and not about some other tree made from it.
     pub fn is_about_commit(self) -> bool {
-        !matches!(self, Self::Control | Self::Explain)
+        !matches!(self, Self::Control | Self::Revert | Self::Explain)
     }
 
     pub fn is_endpoint(self) -> bool {
@@ -167,6 +175,8 @@ impl Request {
         let target = Target {
             position: Position::plain(commit),
             layers,
+            tests: Vec::new(),
+            commits_overlays: false,
         };
         Self {
             target,

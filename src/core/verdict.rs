@@ -35,13 +35,6 @@ pub struct Failure {
     pub uncompiled: bool,
 }
 
-impl Failure {
-    pub fn is_like(self, other: Self) -> bool {
-        self.termination.as_shell_reports_it() == other.termination.as_shell_reports_it()
-            && self.uncompiled == other.uncompiled
-    }
-}
-
 /// What kept a commit from being good or bad.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

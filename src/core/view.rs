@@ -1,6 +1,6 @@
 //! What one search is about, and what has been worked out from the log for it.
 
-use super::{Baseline, Case, Clues, Estimate, Log, ObservationId, Plan, Range, Scope};
+use super::{Baseline, Case, Clues, Estimate, Log, Notes, ObservationId, Plan, Range, Scope};
 
 /// A suite has one view for each test, all on the same log.
 pub struct View {
@@ -48,10 +48,8 @@ impl View {
 
     /// Works everything out again. Call this after any change but a new observation.
     pub fn refresh(&mut self, plan: &Plan, log: &Log) {
-        let cuts = log
-            .notes(self.test.as_deref())
-            .map_or(&[][..], |notes| &notes.cuts);
-        self.scope = Scope::new(&self.range, cuts);
+        let notes = log.notes(self.test.as_deref());
+        self.scope = Scope::new(&self.range, notes.unwrap_or(&Notes::default()));
         self.baseline = Baseline::of(&self.case(plan, log));
         let earlier = self.estimate.take();
         self.estimate = Estimate::of(&self.case(plan, log), earlier);

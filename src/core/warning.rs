@@ -16,6 +16,14 @@ pub enum Warning {
         observation: ObservationId,
         bad_end: ObservationId,
     },
+    /// The culprit fails in one way, and from a later commit on the test fails in another.
+    FailureChanged {
+        culprit: ObservationId,
+        later: ObservationId,
+    },
+    NewTest {
+        culprit: CommitId,
+    },
     MoreFailures {
         tests: Vec<String>,
     },
@@ -178,7 +186,10 @@ impl Warning {
     pub fn code(&self) -> WarningCode {
         match self {
             Self::UntestableMergeBase { .. } => WarningCode::UntestableMergeBase,
-            Self::DifferentFailure { .. } => WarningCode::DifferentFailure,
+            Self::DifferentFailure { .. } | Self::FailureChanged { .. } => {
+                WarningCode::DifferentFailure
+            }
+            Self::NewTest { .. } => WarningCode::NewTest,
             Self::ImportedHistory { .. } => WarningCode::ImportedHistory,
             Self::MoreFailures { .. } => WarningCode::MoreFailures,
             Self::ChangeUndone { .. } => WarningCode::ChangeUndone,
@@ -246,7 +257,8 @@ warning_codes! {
     DifferentFailure => Search, "A commit failed in another way than the bad endpoint.";
     ImportedHistory => Search, "History with a root of its own was set aside.";
     MoreFailures => Invocation, "The culprit explains only some of the bad endpoint's failing tests.";
-    ChangeUndone => Search, "A suspect's change was undone by a later commit.";
+    NewTest => Invocation, "The culprit adds the failing test, and no older commit passes that test.";
+    ChangeUndone => Search, "The test passes again after a suspect, so the search went on from there.";
     Outage => Search, "Some runs failed whatever the commit, and were taken back.";
     BranchSetAside => Search, "A branch that forked from a commit with the change was set aside.";
     SameTree => Invocation, "The culprit has the same files as its parent.";

@@ -23,6 +23,11 @@ const ROWS: &[(Weight, &str)] = &[
         Weight::Wrapper,
         r"^(?:Aborted|Segmentation fault|Illegal instruction|Bus error|Floating point exception)(?: \(core dumped\))?$",
     ),
+    // One corruption of the heap can give any of glibc's complaints.
+    (
+        Weight::Wrapper,
+        r"^(?:(?:free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): |double free or corruption|corrupted (?:size|double-linked))",
+    ),
     (Weight::Exception, r"^thread '.* panicked at .*:\r?\n(.+)"),
     (Weight::Exception, r"^(?:panic|fatal error): .*"),
     (Weight::Exception, r"^E +(assert .*)"),
@@ -32,6 +37,15 @@ const ROWS: &[(Weight, &str)] = &[
         r#"^(?:E|Uncaught|Caused by:|Exception in thread ".*")?[ \t]*((?:[\w$]+\.)*(?:[A-Z]\w*)?(?:Error|Exception)(?:$|: .*| \[\w+\]: .*))"#,
     ),
     (Weight::Error, r"^(?:\S.*[ :])?error(?:\[\w+\])?: .*"),
+    // A shell, a loader or an interpreter could not start the program.
+    (
+        Weight::Error,
+        r"^\S+: .*(?:: (?:command )?not found$|error while loading shared libraries|[Ss]yntax error|can't open file|No module named )",
+    ),
+    (
+        Weight::Error,
+        r"^(?:syntax error at |Can't locate \S+ in @INC|\S+\.rb:\d+:.* \(\w+Error\)$)",
+    ),
     (Weight::Complaint, r"^[ \t]+(?:assert\b|FAIL).*"),
     (
         Weight::Complaint,
@@ -53,7 +67,7 @@ pub fn patterns_for(lines: &[u8]) -> &'static [(Weight, Regex)] {
     // Compiling the rows takes longer than a quick test, so it waits for output that could match.
     static HINT: LazyLock<Regex> = LazyLock::new(|| {
         compile(
-            r"(?i)fail|err|fatal|assert|exp|exception|cannot|mismatch|not ok|denied|refused|abort|panic|sanitizer|\*\*\*|ninja|node\.js|backtrace|exit status|fault|illegal",
+            r"(?i)fail|err|fatal|assert|exp|exception|cannot|mismatch|not ok|denied|refused|abort|panic|sanitizer|\*\*\*|ninja|node\.js|backtrace|exit status|fault|illegal|not found|can't|no module|\(\): |corrupt",
         )
     });
     if HINT.is_match(lines) { &COMPILED } else { &[] }

@@ -11,6 +11,7 @@ pub mod lockfile;
 pub mod node;
 pub mod package_tool;
 pub mod python;
+pub mod test_files;
 
 /// Names of tools and languages. A command has them whatever it tests, so they are no clues.
 pub const TOOL_NAMES: &[&str] = &[

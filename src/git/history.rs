@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{Call, Git};
-use crate::core::{Commit, CommitId, TreeId};
+use crate::core::{Commit, CommitId, TreeId, TreePath};
 
 /// The commits that `tip` has and `hidden` lack.
 #[derive(Clone, Copy)]
@@ -105,6 +105,36 @@ impl Git {
     /// The commits that `git bisect` would consider for `pathspecs`.
     pub fn touching(&self, walk: Walk, pathspecs: &[String]) -> Result<Vec<CommitId>> {
         self.rev_list(walk, &[]).args(pathspecs).commits()
+    }
+
+    /// The commits that add one of `paths`, or else that change how often `word` occurs in them.
+    /// They come newest first. A merge counts only along first parents.
+    pub fn adding(
+        &self,
+        walk: Walk,
+        paths: &[TreePath],
+        word: Option<&str>,
+    ) -> Result<Vec<CommitId>> {
+        let list = self.rev_list(walk, &["--parents"]).bytes()?;
+        let commits = list
+            .lines()
+            .filter(|line| walk.first_parent || line.fields().count() == 2);
+        let pairs = commits.map(|line| bstr::join(" ", line.fields().take(2)));
+        let filter = word.map_or("--diff-filter=A".to_owned(), |word| format!("-S{word}"));
+        let call = self.call(&[
+            "--literal-pathspecs",
+            "diff-tree",
+            "--stdin",
+            "-r",
+            "-s",
+            "--no-renames",
+            &filter,
+            "--",
+        ]);
+        let input = [bstr::join("\n", pairs), vec![b'\n']].concat();
+        call.args(paths.iter().map(TreePath::to_relative))
+            .input(input)
+            .commits()
     }
 
     /// The line of first parents with their dates, newest first.

@@ -21,6 +21,11 @@ struct FileEdit {
 }
 
 impl LineEdits {
+    /// A name for each file that it changes.
+    pub fn files(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.keys().map(Vec::as_slice)
+    }
+
     pub fn undoes(&self, earlier: &Self) -> bool {
         earlier
             .0

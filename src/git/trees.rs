@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{Change, Entry, Git, records};
-use crate::core::{TreeId, TreePath};
+use crate::core::{Commit, CommitId, TreeId, TreePath};
 
 impl Git {
     pub fn empty_tree(&self) -> Result<TreeId> {
@@ -70,6 +70,53 @@ impl Git {
         let index = self.scratch_index_of(tree)?;
         index.set(edits.iter().map(|(path, entry)| (path, entry.as_ref())))?;
         index.write_tree()
+    }
+
+    /// Makes a child of `parent` that has this `tree`. The same arguments give the same commit.
+    pub fn commit_on_top(&self, parent: &CommitId, tree: &TreeId) -> Result<CommitId> {
+        let Commit {
+            author_date,
+            subject,
+            ..
+        } = self.describe(parent)?;
+        let mut call = self
+            .call(&["commit-tree", "--no-gpg-sign", "-p"])
+            .arg(parent)
+            .arg(format!("{tree}^{{tree}}"));
+        for role in ["AUTHOR", "COMMITTER"] {
+            call = call
+                .env(&format!("GIT_{role}_NAME"), "bisect-driver")
+                .env(&format!("GIT_{role}_EMAIL"), "bisect-driver@localhost")
+                .env(&format!("GIT_{role}_DATE"), &author_date);
+        }
+        let message = format!("{subject}\n\nbisect-driver has changed this commit for one test.\n");
+        Ok(CommitId::new(call.input(message).bytes()?))
+    }
+
+    /// The files of `tree` that hold `word` as a whole word. Only `paths` are read, if there are any.
+    pub fn files_with(
+        &self,
+        tree: &TreeId,
+        word: &str,
+        paths: &[TreePath],
+    ) -> Result<Vec<TreePath>> {
+        let call = self.call(&[
+            "--literal-pathspecs",
+            "grep",
+            "--no-recurse-submodules",
+            "-lzIwF",
+            "-e",
+            word,
+        ]);
+        let found = call
+            .arg(tree)
+            .arg("--")
+            .args(paths.iter().map(TreePath::to_relative))
+            .optional()?;
+        let path = |record: &[u8]| Some(TreePath::new(record.split_once_str(":")?.1));
+        Ok(records(&found.unwrap_or_default())
+            .filter_map(path)
+            .collect())
     }
 
     /// Fails if `patch` is none.

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::core::search::Side;
 use crate::core::{
-    self, BuildId, CommitId, Cost, Event, Label, Layer, Layers, Location, Log, ObservationId, Pick,
-    Position, Purpose, StaleOutput, StepOutcome, Target, TreePath, Warning, any_path,
+    self, BuildId, CommitId, Cost, Event, Label, Layer, Layers, Location, Log, NewTest,
+    ObservationId, Pick, Position, Purpose, StaleOutput, StepOutcome, Target, TreePath, Warning,
+    any_path,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +48,13 @@ pub enum Line {
         location: Location,
     },
     RebuildEveryRun,
+    LayTest {
+        test: NewTest,
+    },
+    WithdrawTest {
+        commit: CommitId,
+    },
+    CommitOverlays,
     Warning {
         warning: Warning,
     },
@@ -70,6 +78,8 @@ pub struct Observation {
     pub build: Option<ObservationId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub layers: Vec<Layer>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<NewTest>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<StepOutcome>,
     pub outcome: StepOutcome,
@@ -118,6 +128,9 @@ impl From<Event> for Line {
             },
             Event::RuleOut(location) => Self::RuleOut { location },
             Event::RebuildEveryRun => Self::RebuildEveryRun,
+            Event::LayTest(test) => Self::LayTest { test },
+            Event::WithdrawTest(commit) => Self::WithdrawTest { commit },
+            Event::CommitOverlays => Self::CommitOverlays,
             Event::Warning(warning) => Self::Warning { warning },
         }
     }
@@ -148,6 +161,9 @@ impl Line {
             }),
             Self::RuleOut { location } => Event::RuleOut(location),
             Self::RebuildEveryRun => Event::RebuildEveryRun,
+            Self::LayTest { test } => Event::LayTest(test),
+            Self::WithdrawTest { commit } => Event::WithdrawTest(commit),
+            Self::CommitOverlays => Event::CommitOverlays,
             Self::Warning { warning } => Event::Warning(warning),
         })
     }
@@ -163,6 +179,7 @@ impl From<core::Observation> for Observation {
             location: Some(seen.location),
             build: Some(seen.build.0),
             layers: seen.layers,
+            tests: seen.target.tests,
             earlier: seen.earlier,
             outcome: seen.outcome,
             cost: seen.cost,
@@ -194,6 +211,8 @@ impl Observation {
             target: Target {
                 position: self.position,
                 layers: Layers::Usual { repairs },
+                tests: self.tests,
+                commits_overlays: log.commits_overlays,
             },
             label: self.label,
             purpose: self.purpose,

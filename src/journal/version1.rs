@@ -108,6 +108,7 @@ fn observation(probe: Probe, log: &Log) -> Observation {
         location: None,
         build: None,
         layers,
+        tests: Vec::new(),
         earlier: Vec::new(),
         outcome: StepOutcome::Judged {
             finding,

@@ -318,11 +318,16 @@ impl Worker {
         let setup = self.setup.clone();
         let number = self.number;
         let teardown_note = self.teardown_note.clone();
+        let laid = self
+            .laid
+            .as_ref()
+            .map_or(&job.target.position, |(_, position, _)| position);
+        let commit = laid.commit.clone();
         let workspace = self.workspace(job);
         let round = Round {
             steps: setup.steps,
             needs_build: !workspace.is_built(),
-            commit: job.target.position.commit.clone(),
+            commit,
             is_value: setup.overlays.is_none(),
             job: number,
             directory: workspace.directory(),

@@ -1,12 +1,13 @@
 //! Words for an endpoint that is not what the user said.
 
-use super::observations::{last_words, name, reason};
+use super::observations::{commit_name, last_words, name, reason};
 use crate::core::{
-    Case, Finding, Likeness, Method, Observation, Obstacle, Plan, Purpose, Verdict,
-    bad_end_failures, closest,
+    Case, CommitId, Finding, Likeness, Method, Observation, Obstacle, Plan, Purpose, Verdict,
+    bad_end_failures, closest, failures_of, is_other_failure,
 };
+use crate::git::UNSHALLOW;
 
-pub const BY_VALUES: &str = "--values searches the releases or dates of one, as in --values \
+const BY_VALUES: &str = "--values searches the releases or dates of one, as in --values \
     2026-01-01..2026-06-30 --build 'uv sync -U --exclude-newer $BISECT_VALUE'";
 
 /// The message and the hint.
@@ -18,11 +19,14 @@ pub fn describe(case: &Case, end: &Observation) -> (String, String) {
     };
     let verdict = case.verdict(end);
     let own = bad_end_failures(case);
-    let likeness = closest(case, &[end], &own).filter(|_| verdict == Verdict::Bad);
+    let has_failed = verdict == Verdict::Bad || is_other_failure(case, end);
+    let likeness = closest(case, &[end], &own).filter(|_| has_failed);
     let did = match (verdict, likeness) {
         (Verdict::Good, _) => "passes the test",
-        (Verdict::Bad, Some(Likeness::Same)) => "fails the test, just as the bad one does",
-        (Verdict::Bad, _) => "fails the test",
+        (Verdict::Bad, Some(Likeness::Same | Likeness::Similar)) => {
+            "fails the test, just as the bad one does"
+        }
+        (Verdict::Bad, _) | (_, Some(_)) => "fails the test",
         (Verdict::Untestable | Verdict::Abort, _) => "cannot be tested",
     };
     let noun = case.plan.noun();
@@ -34,7 +38,7 @@ pub fn describe(case: &Case, end: &Observation) -> (String, String) {
     );
     let plan = &case.plan;
     let hints = match (case.finding(end), own.last()) {
-        (Finding::Fail(_), _) if plan.searches_values() && verdict == Verdict::Bad => vec![Some(
+        (Finding::Fail(_), _) if plan.searches_values() && has_failed => vec![Some(
             "begin the list with a value that passes, and check that the commands use \
              $BISECT_VALUE",
         )],
@@ -45,7 +49,7 @@ pub fn describe(case: &Case, end: &Observation) -> (String, String) {
             ),
             flaky(plan),
         ],
-        _ if likeness == Some(Likeness::Same) => older_or_outside(plan),
+        _ if likeness >= Some(Likeness::Similar) => older_or_outside(plan),
         (Finding::Fail(_), _) if verdict == Verdict::Abort => cure(plan, Obstacle::Crash),
         (Finding::Fail(_), bad) => {
             if let Some(bad) = bad.filter(|_| likeness.is_some()) {
@@ -87,8 +91,65 @@ pub fn describe(case: &Case, end: &Observation) -> (String, String) {
     )
 }
 
+/// The message and the hint for a search in which no commit has passed. `oldest` is the first commit
+/// that fails as the bad end does, and `obstacle` is the run of the commit before it.
+pub fn nothing_passes(
+    case: &Case,
+    good_end: Option<&Observation>,
+    oldest: &CommitId,
+    obstacle: Option<&Observation>,
+) -> (String, String) {
+    let plan = case.plan;
+    let failure = failures_of(case, oldest).pop();
+    let why = failure
+        .map(|run| format!(": {}", reason(case, run)))
+        .unwrap_or_default();
+    let name_of_oldest = commit_name(case, oldest);
+    let mut finding = match obstacle {
+        Some(run) => format!(
+            "the test can run from {name_of_oldest} on, and fails there{why}\nBefore that, {} gives: {}",
+            name(run),
+            reason(case, run)
+        ),
+        None => format!("even the oldest, {name_of_oldest}, fails the test{why}"),
+    };
+    finding = format!("no {} passes: {finding}", plan.noun());
+    let is_newer_test = !plan.carried.is_empty() || !case.scope.laid_tests.is_empty();
+    let cannot_start = failure.is_some_and(
+        |run| matches!(case.finding(run), Finding::Fail(failure) if failure.uncompiled),
+    );
+    let of_good_end = good_end.map(|end| describe(case, end));
+    let hint = match (obstacle.map(|run| case.finding(run)), &of_good_end) {
+        _ if case.range.is_shallow => format!("this clone is shallow; {UNSHALLOW}, and then `bisect-driver --resume`"),
+        _ if unreachable(plan).is_some() => unreachable(plan).unwrap_or_default(),
+        (Some(_), _) if is_newer_test => "the test needs something that older commits lack. Cut it down to the part \
+            that fails, in a file of its own, and name that file and whatever it needs with --carry PATH"
+            .into(),
+        (_, Some((_, hint))) => hint.clone(),
+        (Some(Finding::Untestable(obstacle)), None) => join(cure(plan, obstacle)),
+        (Some(_), None) => join([Some("the test may never have passed"), carry(plan)]),
+        (None, None) if cannot_start => "the tests cannot even start; install what that error asks for, and try again".into(),
+        (None, None) => join([
+            Some("the test may never have passed, or the cause lies outside git"),
+            carry(plan),
+            Some(BY_VALUES),
+        ]),
+    };
+    match of_good_end {
+        Some((message, _)) => (format!("{message}\nAfter it, {finding}"), hint),
+        None => (
+            finding
+                + &failure
+                    .filter(|_| cannot_start)
+                    .map(last_words)
+                    .unwrap_or_default(),
+            hint,
+        ),
+    }
+}
+
 /// The likeliest cause of any failure, where it applies.
-pub fn unreachable(plan: &Plan) -> Option<String> {
+fn unreachable(plan: &Plan) -> Option<String> {
     let (typed, full) = plan.unreachable.as_ref()?;
     Some(format!(
         "the commands run in a temporary worktree, from which {typed} leads nowhere; write {} \
@@ -102,7 +163,7 @@ pub fn join<'a>(hints: impl IntoIterator<Item = Option<&'a str>>) -> String {
     hints.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
-pub fn carry(plan: &Plan) -> Option<&'static str> {
+fn carry(plan: &Plan) -> Option<&'static str> {
     (plan.carried.is_empty() && !plan.searches_values()).then_some(
         "if the test is newer than this commit, lay today's copy over it with --carry PATH",
     )

@@ -3,9 +3,7 @@
 use super::format::{self, shell_word};
 use super::summary::SearchSummary;
 use crate::core::proof::Culprit;
-use crate::core::{
-    Direction, Explanation, MergeFault, PackageChange, Plan, Revert, RevertCheck, Smallest,
-};
+use crate::core::{Direction, Explanation, MergeFault, PackageChange, Plan, Revert, Smallest};
 use crate::ecosystem::{dependencies, lockfile};
 
 pub fn sentences(
@@ -13,10 +11,22 @@ pub fn sentences(
     culprit: &Culprit,
     explanation: &Explanation,
 ) -> Vec<String> {
-    let revert = explanation
+    let second_cause = explanation
         .revert
         .iter()
-        .map(|check| revert(search, culprit, check));
+        .filter(|check| check.outcome == Revert::StillBad)
+        .map(|check| {
+            format!(
+                "To find the second cause, search again with: {} {} --patch {}",
+                if search.case.plan.direction == Direction::Fix {
+                    "--bad"
+                } else {
+                    "--good"
+                },
+                culprit.commit().sha.short(),
+                shell_word(check.file.display())
+            )
+        });
     let inner = explanation
         .inner
         .iter()
@@ -33,7 +43,7 @@ pub fn sentences(
             .into(),
     });
     let plan = &search.case.plan;
-    revert
+    second_cause
         .chain(inner)
         .chain(merge)
         .chain(
@@ -43,49 +53,6 @@ pub fn sentences(
                 .flat_map(|found| smallest(plan, found)),
         )
         .collect()
-}
-
-fn revert(
-    search: &SearchSummary,
-    culprit: &Culprit,
-    RevertCheck {
-        outcome,
-        file,
-        conflicts,
-    }: &RevertCheck,
-) -> String {
-    let plan = &search.case.plan;
-    let newest = match plan.ends.new.as_str() {
-        "HEAD" => "HEAD",
-        _ => search.case.range.ends.new.short(),
-    };
-    let (undone, older_end) = if plan.direction == Direction::Fix {
-        ("breaks", "--bad")
-    } else {
-        ("fixes", "--good")
-    };
-    let mut files = Vec::from_iter(conflicts.iter().take(5).map(ToString::to_string)).join(", ");
-    if conflicts.len() > 5 {
-        files += &format!(" and {} more", conflicts.len() - 5);
-    }
-    match outcome {
-        Revert::Fixes if conflicts.is_empty() => format!("Reverting this {undone} {newest}."),
-        Revert::Fixes => format!(
-            "Reverting this {undone} {newest}, but for a conflict in {files}, which can stay as \
-             it is."
-        ),
-        Revert::Conflicts => {
-            format!("Reverting this on {newest} conflicts with later changes in {files}.")
-        }
-        Revert::Untestable => format!("With this reverted, {newest} cannot be tested."),
-        Revert::StillBad => format!(
-            "With this reverted, {newest} is still {}, so there is a second cause. To find it, \
-             search again with: {older_end} {} --patch {}",
-            plan.terms.new,
-            culprit.commit().sha.short(),
-            shell_word(file.display())
-        ),
-    }
 }
 
 fn smallest(plan: &Plan, smallest: &Smallest) -> Vec<String> {

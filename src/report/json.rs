@@ -6,13 +6,14 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::culprit::revert_of;
 use super::observations;
 use super::summary::{SearchSummary, Summary, WordedWarning};
 use super::tallies::tallies;
 use crate::core::search::noisy::Level;
 use crate::core::{
     Case, Commit, CommitId, Diagnostic, Estimate, Explanation, MergeFault, Observation, Outcome,
-    PackageChange, Purpose, Revert, TreePath, Verdict,
+    PackageChange, Purpose, Revert, TreePath, Verdict, proof,
 };
 use crate::runner::{Answer, FailureGroup};
 use crate::sys::text;
@@ -33,6 +34,8 @@ struct Document<'a> {
 #[derive(Default, Serialize)]
 struct Search<'a> {
     culprit: Option<Culprit<'a>>,
+    revert: Option<Revert>,
+    exposed_by: Option<&'a CommitId>,
     value: Option<Value<'a>>,
     candidates: &'a [CommitId],
     untried: Vec<&'a CommitId>,
@@ -52,6 +55,8 @@ struct Failure<'a> {
     tests: &'a [String],
     outcome: &'static str,
     culprit: Option<Culprit<'a>>,
+    revert: Option<Revert>,
+    exposed_by: Option<&'a CommitId>,
     candidates: &'a [CommitId],
     explanation: Option<Cause<'a>>,
 }
@@ -161,6 +166,10 @@ fn search<'a>(search: &'a SearchSummary) -> Search<'a> {
     let tried: HashSet<_> = case.marks().map(Observation::commit).collect();
     Search {
         culprit: found.filter(|_| !is_of_values).map(culprit),
+        revert: search
+            .culprit
+            .and_then(|found| revert_of(found, search.explanation)),
+        exposed_by: search.culprit.and_then(|found| found.exposed_by.as_ref()),
         value: found.filter(|_| is_of_values).map(|value| Value {
             first_bad: &value.sha,
             last_good: value.parents.first(),
@@ -189,7 +198,7 @@ fn search<'a>(search: &'a SearchSummary) -> Search<'a> {
             .collect(),
         confidence: search.confidence(),
         noise: case.estimate.map(|estimate| noise(case, estimate)),
-        explanation: search.explanation.map(cause),
+        explanation: search.culprit.zip(search.explanation).map(cause),
         failures: search.failures.iter().map(failure).collect(),
     }
 }
@@ -200,15 +209,17 @@ fn failure(group: &FailureGroup) -> Failure<'_> {
             culprit,
             explanation,
             ..
-        } => (Some(culprit.commit()), explanation.as_deref()),
+        } => (Some(&**culprit), explanation.as_deref()),
         _ => (None, None),
     };
     Failure {
         tests: &group.tests,
         outcome: super::failures::outcome(&group.answer),
-        culprit: found.map(culprit),
+        culprit: found.map(|found| culprit(found.commit())),
+        revert: found.and_then(|found| revert_of(found, explanation)),
+        exposed_by: found.and_then(|found| found.exposed_by.as_ref()),
         candidates: &group.candidates,
-        explanation: explanation.map(cause),
+        explanation: found.zip(explanation).map(cause),
     }
 }
 
@@ -257,7 +268,7 @@ fn noise<'a>(case: &'a Case<'a>, estimate: &Estimate) -> Noise<'a> {
     }
 }
 
-fn cause(explanation: &Explanation) -> Cause<'_> {
+fn cause<'a>((culprit, explanation): (&'a proof::Culprit, &'a Explanation)) -> Cause<'a> {
     let smallest = explanation.smallest.as_ref();
     let hunks = smallest.into_iter().flat_map(|smallest| &smallest.hunks);
     let inner = explanation.inner.iter().map(|inner| Inner {
@@ -267,10 +278,11 @@ fn cause(explanation: &Explanation) -> Cause<'_> {
     });
     Cause {
         revert: explanation.revert.as_ref().map(|check| check.outcome),
-        conflicts: explanation
-            .revert
+        conflicts: culprit
+            .facts()
+            .reverted
             .as_ref()
-            .map_or(&[], |check| &check.conflicts),
+            .map_or(&[], |reverted| &reverted.conflicts),
         packages: smallest.map_or(&[], |smallest| &smallest.packages),
         hunks: hunks
             .map(|(path, patch)| Hunk {

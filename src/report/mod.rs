@@ -3,6 +3,7 @@
 mod charts;
 mod command_line;
 pub mod console;
+mod culprit;
 mod endpoints;
 mod explanation;
 mod failures;

@@ -14,6 +14,7 @@ pub fn label(label: &Label) -> String {
     match label {
         Label::Subject(subject) => subject.clone(),
         Label::CulpritReverted => "with the culprit reverted".to_owned(),
+        Label::WithTestsOf(commit) => format!("with the tests of {}", commit.short()),
         Label::MergedWith(commit) => format!("merged with {}", commit.short()),
         Label::SubmoduleAt { path, commit } => format!("with {path} at {}", commit.short()),
         Label::Without {
@@ -80,7 +81,10 @@ pub fn result(case: &Case, observation: &Observation) -> String {
 
 /// Why it got its verdict.
 pub fn reason(case: &Case, observation: &Observation) -> String {
-    let last = outcome(case, observation);
+    let mut last = outcome(case, observation);
+    if case.lacks_the_test(observation) {
+        last = format!("it lacks the test; {last}");
+    }
     let has_attempts = matches!(case.plan.method, Method::Exact(attempts) if attempts.most > 1);
     if has_attempts
         && matches!(observation.outcome, StepOutcome::Tested { .. })
@@ -142,6 +146,10 @@ fn outcome(case: &Case, observation: &Observation) -> String {
             let step = format::name_of(step);
             explained(format!("{step} failed, {termination}"), line)
         }
+        StepOutcome::Tested { output, .. } if case.baseline.is_false_pass(observation) => {
+            let line = case.baseline.unexpected_error(output).map(str::to_owned);
+            explained("exit 0, but with an error that neither end shows", &line)
+        }
         StepOutcome::Tested {
             termination,
             output,
@@ -163,6 +171,12 @@ fn unprepared(why: &Unprepared) -> String {
         Unprepared::LayerFailed { layer, cause } => format!("{layer} failed: {cause}"),
         Unprepared::LayerConflicts { layer } => format!("{layer} does not apply"),
         Unprepared::CarryFailed { cause } => format!("--carry failed: {cause}"),
+        Unprepared::TestNotLaid { commit, cause } => {
+            format!(
+                "the test of {} cannot be laid over it: {cause}",
+                commit.short()
+            )
+        }
         Unprepared::NoDirectory { path } => format!("this commit has no directory {path}"),
     }
 }

@@ -184,6 +184,9 @@ fn culprit(search: &SearchSummary, medium: Medium) -> Vec<Block> {
         Block::Facts(facts),
         Block::Verbatim(culprit.facts().diffstat.to_owned()),
     ]);
+    let findings = super::culprit::findings(search.case, culprit, search.explanation);
+    blocks.extend((!findings.is_empty()).then_some(Block::Heading("Evidence")));
+    blocks.extend(findings.into_iter().map(Block::Sentence));
     blocks
 }
 
@@ -271,6 +274,8 @@ fn explanations(search: &SearchSummary, patch_lines: usize) -> Vec<Block> {
         blocks.push(Block::Heading("Explanation"));
         if !search.failures.is_empty() {
             blocks.push(Block::Sentence(format!("In {}:", culprit.commit())));
+            let findings = super::culprit::findings(search.case, culprit, Some(found));
+            blocks.extend(findings.into_iter().map(Block::Sentence));
         }
         let sentences = explanation::sentences(search, culprit, found);
         blocks.extend(sentences.into_iter().map(Block::Sentence));
@@ -288,7 +293,9 @@ pub fn repairs(search: &SearchSummary) -> Vec<Block> {
     }
     vec![
         Block::Heading("Repairs"),
-        Block::Sentence("To keep the repairs that mended the build, add to a recipe:".to_owned()),
+        Block::Sentence(
+            "To keep the repairs that made old commits testable, add to a recipe:".to_owned(),
+        ),
         Block::Verbatim(findings::repairs(search)),
     ]
 }

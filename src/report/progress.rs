@@ -8,7 +8,7 @@ use terminal_size::Width;
 use super::console::{self, DIM};
 use super::tallies::tallies;
 use super::{format, observations, warnings};
-use crate::core::{Case, CommitId, Estimate, Event, Location, Observation, Verdict};
+use crate::core::{Case, CommitId, Estimate, Event, Location, Observation, Purpose, Verdict};
 use crate::runner::Notice;
 use crate::sys::text::{self, inert, shortened};
 
@@ -92,6 +92,8 @@ impl Progress {
                 self.slots[slot].disable_steady_tick();
                 self.slots[slot].set_message("idle");
             }
+            Notice::Recorded(Event::Observed(observation))
+                if is_extra_repeat(case, observation) => {}
             Notice::Recorded(Event::Observed(observation)) => {
                 console::styled(&line(case, observation));
                 self.last_line = Instant::now();
@@ -114,6 +116,17 @@ impl Progress {
             }
             Notice::Recorded(Event::RebuildEveryRun) => console::note(
                 "The test gives another result on a build that it has used, so every run gets a new build.",
+            ),
+            Notice::Recorded(Event::LayTest(test)) => console::note(&format!(
+                "The test came with {}, so it is laid over older commits: {}",
+                observations::commit_name(case, &test.commit),
+                format::few(&Vec::from_iter(test.files.iter().map(|file| &file.path)))
+            )),
+            Notice::Recorded(Event::WithdrawTest(_)) => console::note(
+                "No older commit passes that test, so they are tested without it again.",
+            ),
+            Notice::Recorded(Event::CommitOverlays) => console::note(
+                "The commands undo or bypass the carried files or fixups. The search starts over, with those committed on top of each commit.",
             ),
             Notice::Confirming(suspect) => console::note(&format!("Suspect: {suspect}")),
             Notice::BuildingAt(location) => console::note(match location {
@@ -266,6 +279,18 @@ fn searching(case: &Case) -> String {
         old.join(","),
         ends.new.short()
     )
+}
+
+/// Whether this is one of the cheap repeats beyond `--confirm`, and agrees with those before it.
+fn is_extra_repeat(case: &Case, observation: &Observation) -> bool {
+    let mut repeats = case
+        .observations()
+        .filter(|seen| seen.purpose == Purpose::Confirm && seen.commit() == observation.commit());
+    observation.purpose == Purpose::Confirm
+        && case.plan.buys_checks
+        && case.estimate.is_none()
+        && repeats.clone().count() > case.plan.confirmations
+        && repeats.all(|seen| case.verdict(seen) == case.verdict(observation))
 }
 
 fn line(case: &Case, observation: &Observation) -> String {

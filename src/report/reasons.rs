@@ -5,7 +5,6 @@ use super::{endpoints, format};
 use crate::core::{
     Case, CommitId, Diagnostic, Finding, Limit, Method, Observation, Obstacle, Reason, Verdict,
 };
-use crate::git::UNSHALLOW;
 use crate::sys::text;
 
 const OUTSIDE_CAUSES: &str = "look outside git: a service, a tool or an unpinned dependency that \
@@ -34,7 +33,10 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], case: &Case) -> Diagno
                 ),
             )
         }
-        Reason::NeverGood { oldest, is_shallow } => never_good(case, oldest, *is_shallow),
+        Reason::NothingPasses { good_end, oldest, obstacle } => {
+            let [good_end, obstacle] = [good_end, obstacle].map(|id| id.map(|id| case.log.get(id)));
+            endpoints::nothing_passes(case, good_end, oldest, obstacle)
+        }
         Reason::HiddenByUntestable => hidden(case, candidates),
         Reason::UntestableBoundary { suspect, commit, observation } => {
             let suspect = commit_name(case, suspect);
@@ -200,7 +202,7 @@ fn contradiction(
         }
         Method::Exact(_) => {
             "the test seems flaky; `bisect-driver --resume --flaky` takes every run so far as \
-             case"
+             evidence"
         }
         Method::Flaky | Method::Metric => {
             "the change may be older than the good commit; search again from an older one"
@@ -212,29 +214,6 @@ fn contradiction(
             name(observation)
         ),
         hint.into(),
-    )
-}
-
-fn never_good(case: &Case, oldest: &CommitId, is_shallow: bool) -> (String, String) {
-    let which = if *oldest == case.range.ids[0] {
-        "the first commit"
-    } else {
-        "the oldest commit that could be tested"
-    };
-    let hint = if is_shallow {
-        format!("this clone is shallow; {UNSHALLOW}, and then `bisect-driver --resume`")
-    } else if let Some(hint) = endpoints::unreachable(&case.plan) {
-        hint
-    } else {
-        endpoints::join([
-            Some("the test may never have passed, or the cause lies outside git"),
-            endpoints::carry(&case.plan),
-            Some(endpoints::BY_VALUES),
-        ])
-    };
-    (
-        format!("no commit passes: {which}, {}, is bad too", oldest.short()),
-        hint,
     )
 }
 
@@ -250,7 +229,15 @@ fn hidden(case: &Case, candidates: &[CommitId]) -> (String, String) {
             .node(commit)
             .is_some_and(|node| search.is_open(node))
     };
-    let hint = if case.plan.searches_values() {
+    let mut latest = candidates.iter().filter_map(|commit| case.latest(commit));
+    let hint = if latest.clone().any(|run| case.baseline.is_false_pass(run)) {
+        "some exit 0 but print an error that neither end shows; if that is harmless, type \
+         `bisect-driver --resume --any-failure`"
+    } else if latest.any(|run| {
+        case.finding(run) == Finding::Untestable(Obstacle::NoTests) || !run.target.tests.is_empty()
+    }) {
+        "the test cannot run on them; put it in a file of its own, and name that with --carry PATH"
+    } else if case.plan.searches_values() {
         "read their logs, then --resume with a --build that mends them"
     } else {
         "read their logs, then --resume with a --build, --pick or --patch that mends them"

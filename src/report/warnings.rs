@@ -38,13 +38,30 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
                 reason(case?, case?.log.get(*bad_end))
             )
         }
+        Warning::FailureChanged { culprit, later } => {
+            let case = case?;
+            let [first, later] = [culprit, later].map(|id| case.log.get(*id));
+            format!(
+                "the culprit fails in another way than the bad commit, and no commit in between was \
+                 seen to pass\n  from {} on: {}\n  from {} on: {}",
+                name(first),
+                reason(case, first),
+                name(later),
+                reason(case, later)
+            )
+        }
+        Warning::NewTest { culprit } => format!(
+            "{} adds or changes the failing test, and no older commit passed that test when it was \
+             laid over them. The test may never have passed, or may need code that older commits lack",
+            commit_name(case?, culprit)
+        ),
         Warning::MoreFailures { tests } => format!(
             "the culprit does not explain these failures of the \
     bad endpoint:{}\n--junit REPORT finds a culprit for each",
             text::listing(tests)
         ),
         Warning::ChangeUndone { suspect, later } => format!(
-            "the change of {} is gone again in {}; searching on from there",
+            "{} made the same change in behaviour, but that is gone again in {}; searching on from there",
             commit_name(case?, suspect),
             commit_name(case?, later)
         ),

@@ -4,13 +4,14 @@ mod clues;
 mod dependencies;
 mod explain;
 mod git_bisect;
+mod later_commits;
+mod new_tests;
 mod observer;
 mod pool;
 mod recheck;
 mod scheduler;
 mod space;
 mod suite;
-mod undoing;
 
 use anyhow::Result;
 
@@ -23,7 +24,7 @@ pub use suite::{Answer, FailureGroup};
 use crate::core::choose::{
     Chooser, Lead, LookBack, Planner, Posterior, Slots, Step, WithEndpoints, good_commit_found,
 };
-use crate::core::proof::{Culprit, Facts, NoAnswer, Proof, Suspect, prove};
+use crate::core::proof::{Culprit, Facts, NoAnswer, Proof, Suspect, nothing_passes, prove};
 use crate::core::{
     Build, Case, CommitId, Diagnostic, Ends, Event, Explanation, Layer, Location, ObservationId,
     OldEnd, Output, Place, Purpose, Reason, Request, StepOutcome, View, Warning, bad_end_failures,
@@ -33,6 +34,7 @@ use crate::probe::Undo;
 use crate::sys::signals;
 use clues::WithClues;
 use git_bisect::GitBisect;
+use new_tests::WithNewTests;
 
 pub enum Conclusion {
     Found {
@@ -148,7 +150,14 @@ fn search(scheduler: &mut Scheduler) -> Result<Lead, Halt> {
         Some(repository) => Box::new(GitBisect::new(repository)),
         None => Box::new(Planner),
     };
-    let lead = scheduler.run(WithEndpoints(WithClues::new(chooser, repository, &case)))?;
+    let chooser = WithEndpoints(WithClues::new(chooser, repository, &case));
+    let lead = match scheduler.run(WithNewTests::new(chooser, scheduler.space()))? {
+        Ok(lead) => lead,
+        Err(test) => {
+            scheduler.record(Event::LayTest(test))?;
+            return search(scheduler);
+        }
+    };
     let Some(good) = good_commit_found(&scheduler.case(), &lead) else {
         return Ok(lead);
     };
@@ -200,14 +209,10 @@ fn try_to_prove(scheduler: &mut Scheduler, lead: Lead) -> Result<Option<Found>, 
         },
         facts: match lead {
             Lead::Suspect(node) => space.examine(&case, &case.range.ids[node])?,
-            _ if case.range.seeks_old_end() => space.examine(&case, &case.range.ids[0])?,
             _ => Facts::of(space.describe(&case.range.ids[0])?),
         },
     };
-    if matches!(lead, Lead::Suspect(_))
-        && case.plan.confirmations > 0
-        && !case.range.seeks_old_end()
-    {
+    if matches!(lead, Lead::Suspect(_)) && case.plan.confirmations > 0 && !nothing_passes(&case) {
         scheduler.notify(Notice::Confirming(&suspect.facts.commit));
     }
     let proved = scheduler.run(Prover(suspect))?;

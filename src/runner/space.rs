@@ -2,10 +2,14 @@
 
 use anyhow::Result;
 
-use super::{dependencies, undoing};
+use super::{dependencies, later_commits, new_tests};
 use crate::core::proof::Facts;
-use crate::core::{Case, Commit, CommitId, Ends, Place, Plan, Range, TreePath, Warning};
-use crate::git::{self, Extent, Git, range};
+use crate::core::{
+    Case, Commit, CommitId, Ends, NewTest, Observation, Pick, Place, Plan, Range, Reverted,
+    TreePath, Warning,
+};
+use crate::git::overlay::{self, Laid};
+use crate::git::{self, Extent, Favour, Git, range};
 
 pub trait Space {
     fn range(&self, plan: &Plan, ends: Ends) -> Result<Range>;
@@ -15,6 +19,11 @@ pub trait Space {
     /// What a proof needs to know about a suspect.
     fn examine(&self, _: &Case, id: &CommitId) -> Result<Facts> {
         self.describe(id).map(Facts::of)
+    }
+
+    /// The test that the commit of `run` lacks, if a later commit seems to add it.
+    fn test_missing_from(&self, _: &Case, _run: &Observation) -> Option<NewTest> {
+        None
     }
 
     /// Clues, `git bisect run` and `--explain` need one.
@@ -64,11 +73,7 @@ impl Space for Repository {
         let git = &self.git;
         let commit = git.describe(id)?;
         let Some(parent) = commit.parents.first().map(CommitId::tree) else {
-            let is_shallow = git.shallow_commits().contains(id);
-            return Ok(Facts {
-                is_shallow,
-                ..Facts::of(commit)
-            });
+            return Ok(Facts::of(commit));
         };
         // In a partial clone the files may be out of reach. The answer stands without them.
         let (diffstat, extent) = git::both(
@@ -84,15 +89,21 @@ impl Space for Repository {
             lines,
             moves_submodule,
         } = extent.unwrap_or_default();
+        let later = later_commits::read(case, git, &commit)?;
+        let wants_revert = case.plan.proves_by_revert() || case.plan.explains;
         Ok(Facts {
+            later_edits: later.by_file,
+            reverted: wants_revert
+                .then(|| self.revert(&commit, &case.range.ends.new).ok())
+                .flatten(),
+            tests: new_tests::changed_by(case, git, &commit).unwrap_or_default(),
             diffstat: diffstat.unwrap_or_default(),
             invites_explanation: files >= 4
                 || lines >= 40
                 || moves_submodule
                 || commit.parents.len() > 1,
-            undone_by: undoing::find(case, git, &commit)?,
+            undone_by: later.undoing,
             hidden_files: self.hidden_files(case.plan, &commit)?,
-            is_shallow: false,
             warnings: dependencies::warning(case.plan, self, id)
                 .into_iter()
                 .chain(same_tree)
@@ -101,12 +112,30 @@ impl Space for Repository {
         })
     }
 
+    fn test_missing_from(&self, case: &Case, run: &Observation) -> Option<NewTest> {
+        new_tests::missing_from(case, &self.git, run).unwrap_or_default()
+    }
+
     fn repository(&self) -> Option<&Repository> {
         Some(self)
     }
 }
 
 impl Repository {
+    fn revert(&self, commit: &Commit, onto: &CommitId) -> Result<Reverted> {
+        let revert = Pick {
+            base: commit.sha.tree(),
+            commit: commit.parents[0].clone(),
+        };
+        let (laid, conflicts) =
+            overlay::merge_around_conflicts(&self.git, &revert, &onto.tree(), Favour::Neither)?;
+        let tree = match laid {
+            Laid::Changed(tree) => Some(tree),
+            Laid::AlreadyThere | Laid::Conflict => None,
+        };
+        Ok(Reverted { tree, conflicts })
+    }
+
     /// The files that `commit` adds outside the user's sparse checkout.
     fn hidden_files(&self, plan: &Plan, commit: &Commit) -> Result<Vec<TreePath>> {
         if plan.place != Place::UsersTree || !self.git.is_sparse()? {

@@ -244,8 +244,12 @@ fn without_culprit(case: &Case, reason: &Reason) -> Option<Answer> {
             Verdict::Good => Answer::Unreliable,
             Verdict::Untestable | Verdict::Abort => return None,
         },
+        Reason::NothingPasses {
+            good_end: Some(end),
+            ..
+        } if matches!(case.finding(case.log.get(*end)), Finding::Fail(_)) => Answer::AlreadyFailing,
         Reason::HiddenByUntestable
-        | Reason::NeverGood { .. }
+        | Reason::NothingPasses { .. }
         | Reason::UntestableBoundary { .. }
             if !has_passed =>
         {

@@ -13,6 +13,8 @@ pub struct History {
     pub parents: Vec<Vec<usize>>,
     pub good: usize,
     pub skipped: Vec<usize>,
+    /// The commit that adds the test, if the driver can find that out.
+    pub adds_test: Option<usize>,
     /// A search that describes commits without end is caught by this count.
     described: Cell<usize>,
 }
@@ -31,6 +33,7 @@ impl History {
             parents,
             good: 0,
             skipped: Vec::new(),
+            adds_test: None,
             described: Cell::new(0),
         }
     }
@@ -58,6 +61,15 @@ impl History {
     pub fn parents_of(&self, commit: usize, first_parent: bool) -> &[usize] {
         let all = &self.parents[commit];
         &all[..all.len().min(if first_parent { 1 } else { usize::MAX })]
+    }
+
+    fn new_test(&self, case: &Case) -> Option<NewTest> {
+        let commit = id(self.adds_test?);
+        case.range.node(&commit)?;
+        Some(NewTest {
+            commit,
+            files: Vec::new(),
+        })
     }
 
     pub fn first_range(&self, plan: &Plan) -> Range {
@@ -109,6 +121,29 @@ impl Space for History {
         );
         range.skipped = self.skipped.iter().copied().map(id).collect();
         Ok(range)
+    }
+
+    /// The tree of a revert is named after the commit that is reverted.
+    fn examine(&self, case: &Case, commit: &CommitId) -> Result<Facts> {
+        let reverted = Reverted {
+            tree: Some(TreeId::new(format!("without {commit}"))),
+            conflicts: Vec::new(),
+        };
+        let test = self.new_test(case).filter(|test| test.commit == *commit);
+        Ok(Facts {
+            reverted: Some(reverted),
+            tests: test.map(|test| ChangedTests {
+                test,
+                adds_failing_test: true,
+            }),
+            ..Facts::of(self.describe(commit)?)
+        })
+    }
+
+    fn test_missing_from(&self, case: &Case, run: &Observation) -> Option<NewTest> {
+        let ancestors = self.ancestors(number(run.commit()), false);
+        self.new_test(case)
+            .filter(|test| !ancestors[number(&test.commit)])
     }
 
     fn describe(&self, commit: &CommitId) -> Result<Commit> {
@@ -165,6 +200,7 @@ pub fn plan(method: Method) -> Plan {
         method,
         confidence: 0.99,
         confirmations: 2,
+        buys_checks: true,
         is_incremental: false,
         is_exhaustive: false,
         max_runs: Some(2000),

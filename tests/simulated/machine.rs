@@ -7,7 +7,7 @@ use bisect_driver::for_tests::*;
 use fastrand::Rng;
 
 use crate::harness::number;
-use crate::world::{Lie, Trouble, Truth, Way, World};
+use crate::world::{LateTest, Lie, Trouble, Truth, Way, Wording, World};
 
 const BUG: &str = "assertion failed: the total is wrong";
 const REWORDED: &str = "FAIL: wrong total";
@@ -18,7 +18,7 @@ const DOWN: &str = "connection refused";
 #[derive(Default, Clone)]
 struct Tree {
     /// The commit that was last checked out and built.
-    built: Option<(usize, Vec<Layer>)>,
+    built: Option<(Position, Vec<Layer>, bool)>,
     /// The commit whose code the program really has.
     program: Option<usize>,
     /// For each test, whether a commit that fails it has been built here.
@@ -69,6 +69,13 @@ impl<'a> Machine<'a> {
         self.truth.is_new[test][commit] != (self.world.way == Way::Fix)
     }
 
+    fn has_test(&self, job: &Job) -> bool {
+        let target = &job.target;
+        self.truth.has_test[number(&target.position.commit)]
+            || !target.tests.is_empty()
+            || target.commits_overlays
+    }
+
     /// Builds the commit, unless the tree has it built. Returns the tree, and whether it was built.
     fn build(&mut self, slot: usize, job: &Job, layers: &[Layer]) -> (Tree, bool) {
         let commit = number(&job.target.position.commit);
@@ -84,7 +91,11 @@ impl<'a> Machine<'a> {
                 };
             }
         }
-        let built = Some((commit, layers.to_vec()));
+        let built = Some((
+            job.target.position.clone(),
+            layers.to_vec(),
+            self.has_test(job),
+        ));
         let is_cold = job.rebuilds || tree.built != built;
         if is_cold {
             self.trees[slot][usize::from(is_home)].built = None;
@@ -106,13 +117,7 @@ impl<'a> Machine<'a> {
     }
 
     /// What `test` prints, or `None` if it passes.
-    fn failure(
-        &mut self,
-        job: &Job,
-        tree: &Tree,
-        is_cold: bool,
-        test: usize,
-    ) -> Option<&'static str> {
+    fn failure(&mut self, job: &Job, tree: &Tree, is_cold: bool, test: usize) -> Option<String> {
         let commit = number(&job.target.position.commit);
         let trouble = self.truth.troubles[commit];
         let is_stale = match self.world.lie {
@@ -121,22 +126,46 @@ impl<'a> Machine<'a> {
                 runs,
                 looks_like_bug,
             }) if (first..first + runs).contains(&self.runs) => {
-                return Some(if looks_like_bug { BUG } else { DOWN });
+                return Some(if looks_like_bug { BUG } else { DOWN }.into());
             }
             Some(Lie::OutputStays {
                 needs_users_file: true,
-            }) if job.location == Location::Fresh => return Some(DOWN),
+            }) if job.location == Location::Fresh => return Some(DOWN.into()),
             Some(Lie::OutputStays { .. }) => tree.has_seen_failure[test] && commit % 3 > 0,
             Some(Lie::BuildIsUsedUp) => !is_cold,
             _ => false,
         };
-        let has_bug = is_stale || self.deserves_to_fail(tree.program.unwrap(), test);
-        match trouble {
-            Some(Trouble::OtherFailure) => Some(OTHER),
-            _ if !has_bug || self.world.way == Way::Flaky && self.rng.f64() < 0.3 => None,
-            Some(Trouble::Reworded) => Some(REWORDED),
-            _ => Some(BUG),
+        let mut causes = self.truth.causes[test][tree.program.unwrap()];
+        if let Some(reverted) = job
+            .target
+            .position
+            .tree
+            .to_string()
+            .strip_prefix("without ")
+        {
+            causes &= !(1 << reverted.parse::<usize>().unwrap());
         }
+        let has_bug =
+            is_stale || (causes != 0) != (self.world.way == Way::Fix) && self.has_test(job);
+        Some(match (trouble, self.world.wording) {
+            (Some(Trouble::OtherFailure), _) => OTHER.into(),
+            _ if !has_bug || self.world.way == Way::Flaky && self.rng.f64() < 0.3 => return None,
+            (Some(Trouble::Reworded), _) => REWORDED.into(),
+            (_, Wording::Numbered) => {
+                format!("{BUG} in case {}", causes.checked_ilog2().unwrap_or(0))
+            }
+            (_, Wording::RandomWords) => {
+                let words = (1..40).map(|place| {
+                    if place % 8 == 0 {
+                        ' '
+                    } else {
+                        self.rng.char('g'..='z')
+                    }
+                });
+                format!("{BUG} {}", String::from_iter(words))
+            }
+            _ => BUG.into(),
+        })
     }
 
     fn round(&mut self, job: &Job, tree: &Tree, is_cold: bool) -> StepOutcome {
@@ -149,12 +178,28 @@ impl<'a> Machine<'a> {
             .collect();
         self.runs += 1;
         self.story.push(format!(
-            "{} at {:?}, built: {is_cold}, fails: {failures:?}",
-            job.target.position.commit, job.location
+            "{} at {:?}, built: {is_cold}, has the test: {}, fails: {failures:?}",
+            job.target.position.tree,
+            job.location,
+            self.has_test(job)
         ));
         let mut output = Box::<OutputSummary>::default();
         let mut status = i32::from(failures[0].is_some());
+        let commit = number(&job.target.position.commit);
+        if self.world.wording == Wording::StatusVaries {
+            status *= 1 + i32::from(commit % 3 == 0);
+        }
         match self.world.way {
+            _ if self.truth.troubles[commit] == Some(Trouble::FalsePass) => {
+                status = 0;
+                output.digest.lines =
+                    vec![(Weight::Exception, "SyntaxError: invalid syntax".into())];
+            }
+            _ if !self.has_test(job)
+                && matches!(self.world.late_test, Some((_, LateTest::IsNotFound))) =>
+            {
+                status = 127
+            }
             Way::Ask { .. } => {
                 return StepOutcome::Answered {
                     is_good: Some(status == 0),
@@ -166,8 +211,10 @@ impl<'a> Machine<'a> {
                 status = 0;
             }
             Way::Suite => {
-                let result = |failure: &Option<&str>| {
-                    failure.map_or(TestResult::Passed, |line| TestResult::Failed(digest(line)))
+                let result = |failure: &Option<String>| {
+                    failure
+                        .as_ref()
+                        .map_or(TestResult::Passed, |line| TestResult::Failed(digest(line)))
                 };
                 let mut results: std::collections::BTreeMap<_, _> = failures
                     .iter()
@@ -185,7 +232,7 @@ impl<'a> Machine<'a> {
                     SuiteReport::Asked(results)
                 });
             }
-            _ => output.digest = failures[0].map(digest).unwrap_or_default(),
+            _ => output.digest = failures[0].as_deref().map(digest).unwrap_or_default(),
         }
         StepOutcome::Tested {
             termination: Termination::Exit(status),
@@ -242,7 +289,7 @@ impl<'a> Machine<'a> {
             let has_failed = matches!(
                 round,
                 StepOutcome::Tested {
-                    termination: Termination::Exit(1),
+                    termination: Termination::Exit(1..),
                     ..
                 }
             );

@@ -4,20 +4,22 @@
 //! `WORLDS_SEED` changes the seed. A failing world is shrunk before it is shown.
 
 use bisect_driver::for_tests::{
-    Answer, Basis, CommitId, Conclusion, Culprit, ErrorCode, NoAnswer, Reason, Space, Values,
+    Answer, Basis, CommitId, Conclusion, Culprit, ErrorCode, NoAnswer, Reason, Revert, Space,
+    Values, Warning,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::harness::{id, invoke, number};
 use crate::machine::Machine;
-use crate::world::{Ends, Stop, Trouble, Truth, Way, World, worlds};
+use crate::world::{Ends, Stop, Trouble, Truth, Way, Wording, World, worlds};
 
 /// What is true for one test.
 struct Oracle<'a> {
     world: &'a World,
     truth: &'a Truth,
     is_new: &'a [bool],
+    causes: &'a [u128],
 }
 
 impl Oracle<'_> {
@@ -30,9 +32,46 @@ impl Oracle<'_> {
     fn can_be_tested(&self, commit: usize) -> bool {
         match self.truth.troubles[commit] {
             Some(Trouble::BrokenBuild) => self.world.is_repairable,
-            Some(Trouble::OtherFailure | Trouble::Skipped) => false,
+            Some(Trouble::OtherFailure | Trouble::Skipped | Trouble::FalsePass) => false,
             Some(Trouble::Reworded) | None => true,
         }
+    }
+
+    /// A merge fails beside a branch that has the bug, if the test comes from its other side.
+    fn passes_beside(&self, parent: usize, child: usize) -> bool {
+        let has_test = &self.truth.has_test;
+        let is_merged = has_test[child]
+            && self
+                .truth
+                .history
+                .adds_test
+                .is_some_and(|adder| adder != child);
+        !self.is_new[parent] || is_merged && !has_test[parent]
+    }
+
+    fn is_calm(&self) -> bool {
+        !self.world.has_troubles && self.world.lie.is_none()
+    }
+
+    /// Whether the test fails from this commit on because this commit adds it.
+    fn adds_failing_test(&self, commit: usize) -> bool {
+        self.is_new[commit] && self.truth.history.adds_test == Some(commit)
+    }
+
+    /// Whether the bug has gone and come back since `commit`, on a line whose failures show that.
+    fn was_visibly_fixed(&self, commit: usize) -> bool {
+        let later = commit..self.is_new.len();
+        let mut kinds = self.causes[commit..].to_vec();
+        kinds.dedup();
+        self.is_calm()
+            && self.world.wording == Wording::Numbered
+            && self.world.ends != Ends::Trusted
+            && matches!(self.world.way, Way::Plain | Way::Attempts | Way::Suite)
+            && later
+                .skip(1)
+                .all(|child| self.truth.history.parents[child] == [child - 1])
+            && kinds.len() <= 4
+            && kinds.contains(&0)
     }
 
     fn brings_the_change(&self, commit: usize) -> bool {
@@ -40,7 +79,7 @@ impl Oracle<'_> {
             && self
                 .parents(commit)
                 .iter()
-                .any(|&parent| !self.is_new[parent])
+                .any(|&parent| self.passes_beside(parent, commit))
     }
 
     /// Whether an ancestor has the change that is a root, or comes before the good end.
@@ -64,13 +103,35 @@ impl Oracle<'_> {
         };
         let before_good = history.ancestors(good, false);
         let excuses = |&other: &usize| {
-            !self.is_new[other]
+            self.passes_beside(other, named)
                 || self.truth.troubles[other].is_some_and(|trouble| trouble != Trouble::Reworded)
                 || self.may_have_it_from_outside(other, &before_good)
         };
-        let fault = if !self.is_new[named] {
+        let is_new_test = culprit
+            .facts()
+            .warnings
+            .iter()
+            .any(|warning| matches!(warning, Warning::NewTest { .. }));
+        let without_it = self.causes[self.causes.len() - 1] & !(1 << named);
+        let is_end = named + 1 == self.causes.len();
+        let fault = if is_new_test {
+            // In a calm world with one change, some older commit is sure to be seen passing.
+            let may_have_seen_no_pass = !self.is_calm() || self.world.comes_and_goes;
+            if self.adds_failing_test(named) && may_have_seen_no_pass {
+                return Ok(());
+            }
+            "only adds the test"
+        } else if !self.is_new[named] {
             "does not have the change"
-        } else if !self.parents(named).contains(&parent) || self.is_new[parent] {
+        } else if self.was_visibly_fixed(named) {
+            "caused a failure that was fixed later"
+        } else if culprit.revert == Some(Revert::Fixes)
+            && without_it != 0
+            && !is_end
+            && self.world.lie.is_none()
+        {
+            "is said to be the only cause"
+        } else if !self.parents(named).contains(&parent) || !self.passes_beside(parent, named) {
             "is named beside a parent that has the change"
         } else if is_presumed && self.world.fewer_confirmations < 2 {
             "rests on a presumption"
@@ -85,8 +146,9 @@ impl Oracle<'_> {
     }
 
     fn check_candidates(&self, candidates: &[CommitId], was_stopped: bool) -> Result<(), String> {
-        // Until the proof has checked them, the verdicts of a machine that lies are taken as they are.
-        let is_unchecked = was_stopped && self.world.lie.is_some();
+        // Until the proof has checked them, misleading verdicts are taken as they are.
+        let is_unchecked =
+            was_stopped && (self.world.lie.is_some() || self.world.late_test.is_some());
         // A noisy search's candidates assume a single change.
         let is_noisy = matches!(self.world.way, Way::Flaky | Way::Metric);
         // The line of first parents may have had the change since before the good end.
@@ -101,7 +163,7 @@ impl Oracle<'_> {
             || is_unchecked
             || candidates
                 .iter()
-                .any(|id| self.brings_the_change(number(id)))
+                .any(|id| self.brings_the_change(number(id)) || self.adds_failing_test(number(id)))
         {
             return Ok(());
         }
@@ -117,6 +179,7 @@ fn check(world: &World, truth: &Truth, conclusion: &Conclusion) -> Result<(), St
         world,
         truth,
         is_new: &truth.is_new[test],
+        causes: &truth.causes[test],
     };
     let is_easy = !world.has_troubles && !world.comes_and_goes && world.lie.is_none();
     let was_stopped = |reason: &Reason| match reason.code() {
@@ -209,7 +272,7 @@ fn random_worlds() {
     let mut runner = TestRunner::new(Config {
         cases: setting("WORLDS", 2000),
         rng_seed: RngSeed::Fixed(setting("WORLDS_SEED", 1).into()),
-        max_shrink_iters: 5000,
+        max_shrink_iters: 3000,
         failure_persistence: None,
         ..Config::default()
     });

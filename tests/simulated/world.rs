@@ -1,6 +1,6 @@
 //! A random world: a history, what is really wrong in it, and how it is searched.
 
-use bisect_driver::for_tests::{Attempts, Direction, Method, OldEnd, Place, Plan};
+use bisect_driver::for_tests::{Attempts, Carry, Direction, Method, OldEnd, Place, Plan, TreePath};
 use proptest::prelude::*;
 use proptest::{collection, option};
 
@@ -19,6 +19,12 @@ pub struct World {
     pub has_troubles: bool,
     /// Whether laying a later commit over a broken one mends its build.
     pub is_repairable: bool,
+    /// Whether the good end's own `trouble` counts.
+    pub has_troubled_good_end: bool,
+    pub wording: Wording,
+    /// The test is added by this commit, modulo those on the line of first parents.
+    pub late_test: Option<(usize, LateTest)>,
+    pub buys_checks: bool,
     pub lie: Option<Lie>,
     pub way: Way,
     pub ends: Ends,
@@ -61,6 +67,27 @@ pub enum Trouble {
     Skipped,
     /// The bug, where it is there, is reported in other words.
     Reworded,
+    /// The program dies before its test, and the command still exits 0.
+    FalsePass,
+}
+
+/// How the failures of the bug differ from each other.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Wording {
+    Constant,
+    /// Each time that the bug comes, its message has another number.
+    Numbered,
+    RandomWords,
+    StatusVaries,
+}
+
+/// What happens on a commit that lacks the test.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum LateTest {
+    Passes,
+    IsNotFound,
+    /// The user carries the test, but the command sees only what is committed.
+    CarryIsBypassed,
 }
 
 /// A way in which a run can give another result than its commit deserves.
@@ -123,6 +150,7 @@ fn commit() -> impl Strategy<Value = Commit> {
         Just(Trouble::OtherFailure),
         Just(Trouble::Skipped),
         Just(Trouble::Reworded),
+        Just(Trouble::FalsePass),
     ];
     let trouble = option::weighted(0.12, (trouble, 0..4usize));
     (shape, change, trouble).prop_map(|(shape, change, trouble)| Commit {
@@ -174,7 +202,24 @@ pub fn worlds() -> impl Strategy<Value = World> {
         collection::vec(stop, 0..3),
         any::<u64>(),
     );
-    (history, search, accidents).prop_map(|(history, search, accidents)| {
+    let wording = prop_oneof![
+        3 => Just(Wording::Constant),
+        2 => Just(Wording::Numbered),
+        1 => Just(Wording::RandomWords),
+        1 => Just(Wording::StatusVaries),
+    ];
+    let late = prop_oneof![
+        Just(LateTest::Passes),
+        Just(LateTest::IsNotFound),
+        Just(LateTest::CarryIsBypassed)
+    ];
+    let evidence = (
+        any::<[bool; 2]>(),
+        wording,
+        option::weighted(0.2, (0..40usize, late)),
+    );
+    (history, search, accidents, evidence).prop_map(|(history, search, accidents, evidence)| {
+        let ([has_troubled_good_end, buys_checks], wording, late_test) = evidence;
         let (commits, good, culprit, [comes_and_goes, has_troubles, is_repairable]) = history;
         let (way, ends, first_parent, jobs, fewer_confirmations) = search;
         let (lie, stops, seed) = accidents;
@@ -185,6 +230,10 @@ pub fn worlds() -> impl Strategy<Value = World> {
             comes_and_goes,
             has_troubles,
             is_repairable,
+            has_troubled_good_end,
+            wording,
+            late_test,
+            buys_checks,
             lie,
             way,
             ends,
@@ -203,7 +252,11 @@ pub struct Truth {
     pub history: History,
     /// For each test, whether each commit has its change. Only a suite has several tests.
     pub is_new: Vec<Vec<bool>>,
+    /// For each test and commit, a bit for each commit whose change is in effect there.
+    pub causes: Vec<Vec<u128>>,
     pub troubles: Vec<Option<Trouble>>,
+    /// For each commit, whether it has the test.
+    pub has_test: Vec<bool>,
 }
 
 impl World {
@@ -247,6 +300,13 @@ impl World {
         if self.fewer_confirmations == 2 {
             (self.lie, self.comes_and_goes) = (None, false);
         }
+        let can_lay_tests = matches!(self.way, Way::Plain | Way::Attempts | Way::Suite);
+        self.late_test.take_if(|(_, late)| {
+            !can_lay_tests
+                || self.ends == Ends::Trusted
+                || self.fewer_confirmations == 2 && *late == LateTest::CarryIsBypassed
+        });
+        self.buys_checks &= self.fewer_confirmations == 0;
         self
     }
 
@@ -266,6 +326,13 @@ impl World {
         plan.confidence = 0.999_999;
         plan.max_runs = plan.noise().map(|_| 1500);
         plan.confirmations = 2 - self.fewer_confirmations;
+        plan.buys_checks = self.buys_checks;
+        if matches!(self.late_test, Some((_, LateTest::CarryIsBypassed))) {
+            plan.carried = vec![Carry {
+                revision: None,
+                path: TreePath::new("test"),
+            }];
+        }
         plan.first_parent = self.first_parent;
         plan.trusts_ends = self.ends == Ends::Trusted;
         plan.jobs = self.jobs;
@@ -323,7 +390,7 @@ impl World {
     }
 
     /// A merge has each bug of its parents that neither of them has fixed, as in git.
-    fn with_change(&self, history: &History, test: usize) -> Vec<bool> {
+    fn causes(&self, history: &History, test: usize) -> Vec<u128> {
         let size = history.parents.len();
         let before_good = history.ancestors(history.good, false);
         let in_range: Vec<_> = (0..size)
@@ -350,7 +417,7 @@ impl World {
             }
             bugs.push((made, fixed));
         }
-        bugs.iter().map(|(made, fixed)| made != fixed).collect()
+        bugs.iter().map(|(made, fixed)| made & !fixed).collect()
     }
 
     pub fn truth(&self) -> Truth {
@@ -365,20 +432,43 @@ impl World {
         // With trusted ends every failure counts, and a measurement or a person has no other kind.
         let tells_failures_apart =
             self.ends != Ends::Trusted && !matches!(self.way, Way::Metric | Way::Ask { .. });
+        let has_troubled_good_end =
+            self.has_troubled_good_end && tells_failures_apart && self.way != Way::Fix;
+        troubles[history.good]
+            .take_if(|trouble| matches!(trouble, Trouble::Skipped | Trouble::FalsePass));
         for (commit, trouble) in troubles.iter_mut().enumerate() {
-            let is_end = commit == history.good || commit == size - 1;
+            let is_end = commit == history.good && !has_troubled_good_end || commit == size - 1;
             trouble.take_if(|trouble| {
-                is_end || *trouble == Trouble::OtherFailure && !tells_failures_apart
+                is_end
+                    || matches!(trouble, Trouble::OtherFailure | Trouble::FalsePass)
+                        && !tells_failures_apart
+                    || *trouble == Trouble::FalsePass && self.way == Way::Suite
             });
         }
         history.skipped = (0..size)
             .filter(|&commit| troubles[commit] == Some(Trouble::Skipped))
             .collect();
         let tests = if self.way == Way::Suite { 3 } else { 1 };
+        let causes: Vec<_> = (0..tests).map(|test| self.causes(&history, test)).collect();
+        let [line, before_good] = [
+            history.ancestors(size - 1, true),
+            history.ancestors(history.good, false),
+        ];
+        let line: Vec<_> = (0..size)
+            .filter(|&commit| line[commit] && !before_good[commit])
+            .collect();
+        let adds_test = self.late_test.map(|(place, _)| line[place % line.len()]);
+        history.adds_test =
+            adds_test.filter(|_| !matches!(self.late_test, Some((_, LateTest::CarryIsBypassed))));
+        let has_test =
+            |commit| adds_test.is_none_or(|adder| history.ancestors(commit, false)[adder]);
         Truth {
-            is_new: (0..tests)
-                .map(|test| self.with_change(&history, test))
+            is_new: causes
+                .iter()
+                .map(|own| own.iter().map(|&bits| bits != 0).collect())
                 .collect(),
+            has_test: (0..size).map(has_test).collect(),
+            causes,
             history,
             troubles,
         }

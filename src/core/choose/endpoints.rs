@@ -6,7 +6,8 @@ use super::posterior::costs;
 use super::{Chooser, Lead, Slots, Step};
 use crate::core::search::Side;
 use crate::core::{
-    Case, CommitId, Finding, Obstacle, Purpose, Request, Verdict, old_ends, runs_of,
+    Case, CommitId, Purpose, Request, Verdict, bad_end_failures, is_other_failure, old_ends,
+    runs_of, symptom,
 };
 
 /// The checks go first. The search inside gets the slots that they leave.
@@ -37,10 +38,11 @@ impl<S: Chooser<Output = Lead>> Chooser for WithEndpoints<S> {
             };
             match case.side(latest) {
                 Some(found) if holds(found) => due.extend(another_run(case, slots, commit, side)),
-                // The other tests of a suite may be older than this one.
+                // The part of the range that can be tested is searched.
                 None if purpose == Purpose::GoodEnd
-                    && case.test.is_some()
-                    && case.finding(latest) == Finding::Untestable(Obstacle::NoTests) => {}
+                    && side == Side::Old
+                    && case.verdict(latest) == Verdict::Untestable
+                    && !due.iter().any(is_bad_end) => {}
                 // A failure of the good end is compared with the bad end's.
                 _ if purpose == Purpose::GoodEnd && due.iter().any(is_bad_end) => {
                     return Ok(Step::Test(due.into_iter().filter(is_bad_end).collect()));
@@ -52,6 +54,7 @@ impl<S: Chooser<Output = Lead>> Chooser for WithEndpoints<S> {
                 None => {}
             }
         }
+        due.extend(second_run(case));
         if due.len() >= slots.count {
             return Ok(Step::Test(due));
         }
@@ -60,7 +63,7 @@ impl<S: Chooser<Output = Lead>> Chooser for WithEndpoints<S> {
             running: slots
                 .running
                 .iter()
-                .filter(|request| !request.purpose.is_endpoint())
+                .filter(|request| !request.purpose.is_endpoint() && !due.contains(request))
                 .cloned()
                 .collect(),
             built: slots.built.clone(),
@@ -110,4 +113,22 @@ fn another_run(case: &Case, slots: &Slots, commit: &CommitId, side: Side) -> Opt
         && is_testable
         && noise.stays_at_end(side, &runs, costs(case, case.log.next_id()));
     stays.then(|| case.request(commit, Purpose::Search))
+}
+
+/// A failure may differ from the bad end's only by random words. The first that begins like it is
+/// run again, which shows what varies.
+fn second_run(case: &Case) -> Option<Request> {
+    let mut others = case
+        .marks()
+        .filter(|mark| is_other_failure(case, mark))
+        .peekable();
+    others.peek().filter(|_| case.judge().believes_one_run())?;
+    let own = symptom(case, bad_end_failures(case).pop()?)?;
+    let first =
+        others.find(|mark| symptom(case, mark).is_some_and(|other| other.begins_like(&own)))?;
+    let mut runs = case
+        .observations()
+        .filter(|seen| seen.commit() == first.commit());
+    runs.all(|seen| seen.purpose != Purpose::Verify)
+        .then(|| case.request(first.commit(), Purpose::Verify))
 }

@@ -48,9 +48,10 @@ fn newest_good(search: &Search) -> Option<Node> {
         .map(|&(node, _)| node)
 }
 
-/// The old end, if one was sought and the search that ended in `lead` has found one.
+/// The old end, if one was sought and the search that ended in `lead` has found one. A noisy
+/// search also seeks one in the place of an end that cannot be tested.
 pub fn good_commit_found(case: &Case, lead: &Lead) -> Option<CommitId> {
-    if !case.range.seeks_old_end()
+    if !(case.range.seeks_old_end() || case.estimate.is_some() && case.lacks_old_end())
         || matches!(
             lead,
             Lead::Unchanged | Lead::WrongEnd(_) | Lead::BuildsDiffer(_)

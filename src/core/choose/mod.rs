@@ -35,6 +35,14 @@ pub enum Step<T> {
 }
 
 impl<T> Step<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Step<U> {
+        match self {
+            Self::Test(wanted) => Step::Test(wanted),
+            Self::Follow(clues) => Step::Follow(clues),
+            Self::Done(output) => Step::Done(change(output)),
+        }
+    }
+
     /// Done once nothing is `wanted`.
     pub fn test_or(wanted: Vec<Request>, output: impl FnOnce() -> T) -> Self {
         if wanted.is_empty() {

@@ -45,7 +45,7 @@ impl Trial {
         } = &self.request;
         // A noisy search's own runs have shaped its belief already, and would count twice.
         let is_comparable = seen.purpose == *purpose
-            && (*purpose == Purpose::Explain || case.is_mark(seen))
+            && (matches!(purpose, Purpose::Explain | Purpose::Revert) || case.is_mark(seen))
             || case.judge().believes_one_run() && case.is_mark(seen);
         seen.target.position == target.position && is_comparable
     }

@@ -3,8 +3,8 @@
 use super::ancestry::Parents;
 use super::replay::Replay;
 use super::{
-    Check, NoAnswer, Proof, Suspect, ancestry, fresh, good_side, only, stuck_anywhere, surprise,
-    turns,
+    Check, NoAnswer, Proof, Suspect, ancestry, fresh, good_side, only, revert, stuck_anywhere,
+    surprise, turns,
 };
 use crate::core::search::{Node, Side};
 use crate::core::{
@@ -23,7 +23,7 @@ pub fn runs<'a>(
 }
 
 /// Returns the parents that are on the old side. There is at least one.
-pub fn confirm(case: &Case, suspect: &Suspect, node: Node) -> Check<Vec<CommitId>> {
+pub fn confirm(case: &Case, suspect: &Suspect, node: Node, repeats: usize) -> Check<Vec<CommitId>> {
     let new = &case.range.ids[node];
     match side(case, suspect, new, Side::New)? {
         Some(Side::New) => {}
@@ -38,10 +38,33 @@ pub fn confirm(case: &Case, suspect: &Suspect, node: Node) -> Check<Vec<CommitId
     let all_new = [std::slice::from_ref(new), &origins].concat();
     match case.judge().believes_one_run() {
         _ if case.plan.confirmations == 0 => {}
-        true => repeat(case, suspect, &old, &all_new, case.plan.confirmations)?,
+        true => repeat(case, suspect, &old, &all_new, repeats)?,
         false => turns::confirm(case, suspect, &old, new)?,
     }
     Ok(old)
+}
+
+/// A revert that passes stands in for one repeat of the parents. That repeat is left out only where
+/// making up for it later needs no build.
+fn counts_on_revert(case: &Case, suspect: &Suspect) -> bool {
+    revert::is_run(case, suspect)
+        && good_side(case) == Side::Old
+        && case.plan.steps.build.is_empty()
+        && fresh::location(case, suspect) == case.location()
+}
+
+/// The revert has not passed, so the `parents` get the repeat that it would have stood in for.
+pub fn make_up_for_revert(case: &Case, parents: &[CommitId], times: usize) -> Check {
+    let is_due = |parent: &&CommitId| {
+        runs(case, parent)
+            .filter(|run| run.purpose.is_repeat() && case.side(run) == Some(Side::Old))
+            .count()
+            < times
+    };
+    match parents.iter().find(is_due) {
+        Some(parent) => Err(Proof::Need(vec![case.request(parent, Purpose::Confirm)])),
+        None => Ok(()),
+    }
 }
 
 /// The side of a commit that the search has put on the `expected` one. It is another only if the
@@ -166,9 +189,10 @@ pub fn repeat(
         failures.next().map(|run| run.id)
     };
     let failed = failing.iter().filter_map(first_failure).max();
+    let passes = (times - usize::from(counts_on_revert(case, suspect))).max(1);
     let mut due: Vec<_> = passing
         .iter()
-        .filter(|commit| is_due(commit, good, times, failed))
+        .filter(|commit| is_due(commit, good, passes, failed))
         .collect();
     // The runs of one commit follow each other, to share its build.
     let last = case.observations().next_back().map(Observation::commit);
@@ -190,8 +214,10 @@ pub fn repeat(
             .find(|id| Some(*id) > failed)
     };
     let passed = passing.iter().filter_map(first_pass).max();
-    // The last run has to be in the user's own tree anyway, so it may as well be a repeat.
-    let comes_home = location != case.location() && case.plan.place == Place::UsersTree;
+    // The last run has to be in the user's own tree. Without a revert, it may as well be a repeat.
+    let comes_home = location != case.location()
+        && case.plan.place == Place::UsersTree
+        && !revert::is_run(case, suspect);
     let times_there = (times - usize::from(comes_home)).max(1);
     let due = failing
         .iter()

@@ -1,13 +1,13 @@
 //! Only the bad end's own failure may be blamed.
 //!
 //! A failure that is wholly unlike it makes its commit untestable, so the search never ends at one.
-//! This deals with a failure that is merely related: it is the same bug in other words, unless a
-//! commit between the two passes.
+//! This deals with a failure that differs less: it is the same bug, unless a commit between the two
+//! passes.
 
-use super::{Check, Proof, good_side, leave_out, only, side_of};
+use super::{Check, Proof, Suspect, good_side, leave_out, only, revert, side_of};
 use crate::core::search::{Node, Search, Side};
 use crate::core::{
-    Case, CommitId, Cut, Direction, Event, Likeness, Observation, Purpose, Warning,
+    Case, CommitId, Cut, Direction, Event, Likeness, Observation, Purpose, Revert, Warning,
     bad_end_failures, closest, failures_of, symptom,
 };
 
@@ -15,9 +15,35 @@ use crate::core::{
 /// failure.
 const MOST_LOOKS: usize = 3;
 
-/// Compares the failure at which the search has ended with the bad end's. The warning names the
-/// tests that fail only at the bad end.
-pub fn compare_with_bad_end(case: &Case) -> Check<Option<Warning>> {
+/// The test fails all the way from the first failure to the bad end, but not in the same words.
+#[derive(Clone, Copy)]
+pub struct FailureChange<'a> {
+    first: &'a Observation,
+    pub last_other: &'a Observation,
+    pub first_like_bad_end: &'a Observation,
+}
+
+impl FailureChange<'_> {
+    /// Names the tests that fail only later, or else both failures.
+    pub fn warning(self, case: &Case) -> Warning {
+        let more = || {
+            let fewer = symptom(case, self.first)?.failed_tests;
+            let all = symptom(case, bad_end_failures(case).pop()?)?.failed_tests;
+            let tests: Vec<_> = all.difference(fewer).cloned().collect();
+            (!fewer.is_empty() && !tests.is_empty()).then_some(Warning::MoreFailures { tests })
+        };
+        more().unwrap_or(Warning::FailureChanged {
+            culprit: self.first.id,
+            later: self.first_like_bad_end.id,
+        })
+    }
+}
+
+/// Compares the failure at which the search has ended with the bad end's.
+pub fn compare_with_bad_end<'a>(
+    case: &Case<'a>,
+    suspect: &Suspect,
+) -> Check<Option<FailureChange<'a>>> {
     let bound = case
         .judge()
         .bounds(case)
@@ -36,26 +62,44 @@ pub fn compare_with_bad_end(case: &Case) -> Check<Option<Warning>> {
     let Some(odd_node) = case.range.node(odd.commit()) else {
         return Ok(None);
     };
+    // Another exception is worth telling of, even if the suspect has caused both.
+    let [one, other] =
+        [odd, own].map(|run| symptom(case, run).and_then(|symptom| symptom.exception()));
+    let is_breakage = case.plan.direction == Direction::Breakage;
+    if is_breakage
+        && (one == other || one.zip(other).is_none())
+        && revert::test(case, suspect)? == Some(Revert::Fixes)
+    {
+        return Ok(None);
+    }
     let warning = Warning::DifferentFailure {
         observation: odd.id,
         bad_end: own.id,
     };
     let mut reference = own.commit();
+    let mut change = None;
     for _ in 0..MOST_LOOKS {
         let search = look(case, odd_node, reference, &warning)?;
-        if case.plan.direction == Direction::Breakage && reference == own.commit() {
-            follow_other_parent(case, search.tip, odd_node, own)?;
-        }
         let nearest = search
             .steps
             .iter()
             .rfind(|(_, side)| *side == good_side(case));
-        match nearest.map(|&(node, _)| &case.range.ids[node]) {
+        let nearest = nearest.map(|&(node, _)| &case.range.ids[node]);
+        if is_breakage && reference == own.commit() {
+            follow_other_parent(case, search.tip, odd_node, own)?;
+            let last_failure = |commit| failures_of(case, commit).pop();
+            change = Some(FailureChange {
+                first: odd,
+                last_other: nearest.and_then(last_failure).unwrap_or(odd),
+                first_like_bad_end: last_failure(&case.range.ids[search.tip]).unwrap_or(own),
+            });
+        }
+        match nearest {
             Some(other) if !fail_alike(case, other, odd.commit()) => reference = other,
             _ => break,
         }
     }
-    Ok(more_failures(case, odd, own))
+    Ok(change.filter(|_| case.baseline.likeness(odd) < Some(Likeness::Similar)))
 }
 
 fn fail_alike(case: &Case, one: &CommitId, other: &CommitId) -> bool {
@@ -151,14 +195,4 @@ fn follow_other_parent(case: &Case, first: Node, odd: Node, own: &Observation) -
         }
     }
     Ok(())
-}
-
-fn more_failures(case: &Case, odd: &Observation, own: &Observation) -> Option<Warning> {
-    let fewer = symptom(case, odd)?.failed_tests;
-    let tests: Vec<_> = symptom(case, own)?
-        .failed_tests
-        .difference(fewer)
-        .cloned()
-        .collect();
-    (!fewer.is_empty() && !tests.is_empty()).then_some(Warning::MoreFailures { tests })
 }

@@ -1,7 +1,7 @@
 //! Makes sure that a verdict is about the commit, and not about what earlier builds left.
 
 use super::replay::Replay;
-use super::{Check, Proof, Suspect, surprise};
+use super::{Check, Proof, Suspect, overlays, surprise};
 use crate::core::choose::Lead;
 use crate::core::search::Side;
 use crate::core::{
@@ -36,6 +36,7 @@ pub fn location(case: &Case, suspect: &Suspect) -> Location {
 /// side then, the search starts over.
 pub fn retest(replay: &mut Replay, commit: &CommitId, hoped_for: Side) -> Check {
     let case = replay.case;
+    overlays::retest(replay, commit, hoped_for)?;
     for location in locations(case, replay.suspect) {
         let request = case
             .request(commit, Purpose::Control)
@@ -107,7 +108,7 @@ fn ends_behave(replay: &mut Replay, location: Location, shown: Option<&CommitId>
         // That is believed only at the last location, since a missing file can look the same.
         let has_the_bug = verdict == Verdict::Good
             && case.plan.ends.old == OldEnd::Sought
-            && case.baseline.likeness(last) == Some(Likeness::Same)
+            && case.baseline.likeness(last) >= Some(Likeness::Similar)
             && locations(case, replay.suspect).last() == Some(&location);
         if !has_the_bug {
             return Ok(false);

@@ -1,7 +1,7 @@
 //! What can be done when untestable commits hide the culprit, before the search gives up.
 
 use super::replay::Replay;
-use super::{Check, Proof, Suspect, ancestry, boundary, fresh, good_side, only, stuck};
+use super::{Check, Proof, Suspect, ancestry, boundary, fresh, good_side, only, overlays, stuck};
 use crate::core::choose::Tested;
 use crate::core::search::{Node, Side};
 use crate::core::{
@@ -15,6 +15,7 @@ const MOST_REPAIRS: usize = 6;
 const LONGEST_SERIES: usize = 2;
 
 pub fn conclude<T>(case: &Case, suspect: &Suspect) -> Check<T> {
+    try_committing(case, suspect)?;
     try_repair(case, suspect)?;
     if case.judge().believes_one_run() && case.plan.confirmations > 0 {
         find_old_parent(case, suspect)?;
@@ -42,7 +43,7 @@ pub fn conclude<T>(case: &Case, suspect: &Suspect) -> Check<T> {
 /// A failure of another kind may come from an outage or from stale output, so the first and the
 /// last commit with one are tested again, after a commit has passed. Returns the failure of the
 /// first.
-fn recheck_other_failures<'a>(
+pub fn recheck_other_failures<'a>(
     case: &'a Case,
     suspect: &'a Suspect,
 ) -> Check<Option<&'a Observation>> {
@@ -75,9 +76,24 @@ fn recheck_other_failures<'a>(
     Ok(Some(first))
 }
 
-/// When the culprit hides in a stretch that does not build, lays the commit that ends the stretch
-/// over it.
-fn try_repair(case: &Case, suspect: &Suspect) -> Check {
+/// A commit may be untestable only because the commands undo its fixup.
+fn try_committing(case: &Case, suspect: &Suspect) -> Check {
+    let mut latest = suspect
+        .among
+        .ones()
+        .filter_map(|node| case.latest(&case.range.ids[node]));
+    let has_fixup = |run: &Observation| run.layers.iter().any(|layer| layer.repair().is_none());
+    let Some(run) = latest.find(|run| case.side(run).is_none() && has_fixup(run)) else {
+        return Ok(());
+    };
+    [Side::Old, Side::New]
+        .into_iter()
+        .try_for_each(|side| overlays::retest(&mut Replay::new(case, suspect), run.commit(), side))
+}
+
+/// When the culprit hides in a stretch that does not build or fails in another way, lays the commit
+/// that ends the stretch over it.
+pub fn try_repair(case: &Case, suspect: &Suspect) -> Check {
     let range = case.range;
     let mut repairs = case.log.repairs.clone();
     let is_allowed =
@@ -134,7 +150,7 @@ fn may_be_mended(case: &Case, run: &Observation) -> bool {
             Obstacle::Install | Obstacle::Build | Obstacle::Setup | Obstacle::Test,
         ) => true,
         Finding::Untestable(Obstacle::Fixup) => !case.log.repairs.is_empty() || !case.is_mark(run),
-        Finding::Fail(failure) => failure.uncompiled && case.verdict(run) == Verdict::Untestable,
+        Finding::Fail(_) | Finding::Pass => case.verdict(run) == Verdict::Untestable,
         _ => false,
     }
 }

@@ -5,22 +5,29 @@
 
 mod ancestry;
 mod boundary;
+mod effort;
 mod failures;
 mod fresh;
 mod hidden;
+mod new_test;
+mod no_pass;
 mod overlays;
 mod replay;
+mod revert;
 mod surprise;
 mod turns;
 
+pub use no_pass::nothing_passes;
+pub use revert::revert_outcome;
 pub use turns::odds_in_turn;
 
 use super::choose::{Lead, Trial};
 use super::search::{Node, Nodes, Side};
 use super::{
-    Build, Case, Commit, CommitId, Cut, Event, Finding, Location, ObservationId, Obstacle, Output,
-    Purpose, Reason, Request, TreePath, Warning, candidates,
+    Build, Case, ChangedTests, Commit, CommitId, Cut, Event, Finding, Location, ObservationId,
+    Obstacle, Output, Purpose, Reason, Request, Revert, Reverted, TreePath, Warning, candidates,
 };
+use effort::Effort;
 use replay::Replay;
 
 /// Where a search has led, with all that a proof needs to know from outside the log.
@@ -45,10 +52,13 @@ pub struct Facts {
     pub invites_explanation: bool,
     /// A later commit that seems to take its change back.
     pub undone_by: Option<CommitId>,
+    /// For each of its files, the later commits that touch it. The most rarely touched comes first.
+    pub later_edits: Vec<Vec<CommitId>>,
+    /// It is `None` if no revert is wanted, or none can be made.
+    pub reverted: Option<Reverted>,
+    pub tests: Option<ChangedTests>,
     /// The files that it adds, and that the user's sparse checkout leaves out.
     pub hidden_files: Vec<TreePath>,
-    /// A shallow clone lacks its parents.
-    pub is_shallow: bool,
     /// What the user is told if it is the culprit.
     pub warnings: Vec<Warning>,
 }
@@ -60,8 +70,10 @@ impl Facts {
             diffstat: String::new(),
             invites_explanation: false,
             undone_by: None,
+            later_edits: Vec::new(),
+            reverted: None,
+            tests: None,
             hidden_files: Vec::new(),
-            is_shallow: false,
             warnings: Vec::new(),
         }
     }
@@ -107,6 +119,10 @@ pub struct Culprit {
     facts: Facts,
     own: Basis,
     parent: (CommitId, Basis),
+    /// What reverting it does to the new end, if that was tested.
+    pub revert: Option<Revert>,
+    /// The later commit that adds the test which shows the bug.
+    pub exposed_by: Option<CommitId>,
 }
 
 impl Culprit {
@@ -169,25 +185,43 @@ fn check(case: &Case, suspect: &Suspect) -> Check<Culprit> {
         return Err(Proof::Reopen(Vec::new()));
     }
     ancestry::leave_out_imported(case, suspect)?;
-    let more_failures = failures::compare_with_bad_end(case)?;
-    if case.range.seeks_old_end() {
-        return never_good(case, suspect);
+    let change = failures::compare_with_bad_end(case, suspect)?;
+    if nothing_passes(case) {
+        return no_pass::conclude(case, suspect, change);
     }
     let Some(node) = node else {
         return hidden::conclude(case, suspect);
     };
     let mut facts = suspect.facts.clone();
-    facts.warnings.extend(more_failures);
+    let commit = &suspect.facts.commit.sha;
+    facts
+        .warnings
+        .extend(change.map(|change| change.warning(case)));
     facts.warnings.extend(share_of_change(case, &facts.commit)?);
+    facts.warnings.extend(new_test::warning(case, commit));
     ancestry::check_not_undone(case, suspect, node)?;
-    let parents = boundary::confirm(case, suspect, node)?;
+    new_test::try_on_parent(case, suspect)?;
+
+    let effort = Effort::of(case, suspect);
+    let parents = boundary::confirm(case, suspect, node, effort.repeats)?;
+    let revert = revert::test(case, suspect)?;
+    if revert.is_some_and(|revert| revert != Revert::Fixes) {
+        boundary::make_up_for_revert(case, &parents, effort.repeats)?;
+        revert::look_between(case, suspect, node, effort.probes_between)?;
+    }
+    // The revert is a commit of its own, so one that passes has done this check for its parent.
+    if parents.len() > 1 || revert != Some(Revert::Fixes) || !revert::is_run(case, suspect) {
+        overlays::check_not_bypassed(case, suspect, &parents)?;
+    }
     facts
         .warnings
         .extend(overlays::rule_out(case, suspect, &parents)?);
     check_sparse_checkout(case, suspect, &parents[0])?;
     Ok(Culprit {
-        own: basis(case, &facts.commit.sha, Side::New)?,
+        own: basis(case, commit, Side::New)?,
         parent: (parents[0].clone(), basis(case, &parents[0], Side::Old)?),
+        revert,
+        exposed_by: new_test::exposed_by(case, commit),
         facts,
     })
 }
@@ -215,27 +249,18 @@ fn wrong_end<T>(case: &Case, suspect: &Suspect, end: ObservationId) -> Check<T> 
         case.finding(end),
         Finding::Pass | Finding::Fail(_) | Finding::Untestable(Obstacle::Build)
     );
-    if may_be_stale && case.judge().believes_one_run() {
-        let side = if *end.commit() == case.range.ends.new {
-            Side::New
-        } else {
-            Side::Old
-        };
-        fresh::retest(&mut Replay::new(case, suspect), end.commit(), side)?;
+    let side = if *end.commit() == case.range.ends.new {
+        Side::New
+    } else {
+        Side::Old
+    };
+    let mut replay = Replay::new(case, suspect);
+    match case.judge().believes_one_run() {
+        true if may_be_stale => fresh::retest(&mut replay, end.commit(), side)?,
+        true => overlays::retest(&mut replay, end.commit(), side)?,
+        false => {}
     }
     stuck_anywhere(case, Reason::BadEndpoint(end.id))
-}
-
-fn never_good<T>(case: &Case, suspect: &Suspect) -> Check<T> {
-    let bad = case
-        .judge()
-        .bounds(case)
-        .into_iter()
-        .find(|(_, side)| *side == Side::New);
-    let oldest = bad.map_or_else(|| case.range.ends.new.clone(), |(commit, _)| commit);
-    fresh::retest(&mut Replay::new(case, suspect), &oldest, Side::Old)?;
-    let is_shallow = suspect.facts.is_shallow;
-    stuck(case, Reason::NeverGood { oldest, is_shallow })
 }
 
 /// A measurement can change in several steps, or in none.

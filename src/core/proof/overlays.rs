@@ -1,11 +1,41 @@
-//! Makes sure that a fixup or a repair has not made the difference between two commits.
+//! Makes sure that what is laid over the commits is really tested, and that it has not made the
+//! difference between two of them.
 
 use super::replay::Replay;
 use super::{Check, NoAnswer, Proof, Suspect, side_of};
-use crate::core::search::Side;
+use crate::core::search::{Nodes, Side};
 use crate::core::{
-    Case, CommitId, Layer, Layers, Observation, Purpose, Reason, Warning, candidates_among,
+    Case, CommitId, Event, Layer, Layers, Observation, Purpose, Reason, Warning, candidates_among,
+    failures_of, is_other_failure,
 };
+
+/// Commands such as `git reset --hard` and `git archive HEAD` undo or bypass an overlay, unless it is
+/// committed. If `commit` is on the `hoped_for` side that way, the search starts over.
+pub fn retest(replay: &mut Replay, commit: &CommitId, hoped_for: Side) -> Check {
+    let case = replay.case;
+    let has_overlay = case.plan.changes_every_tree()
+        || case
+            .observations()
+            .any(|seen| seen.commit() == commit && !seen.layers.is_empty());
+    let mut request = case.request(commit, Purpose::Control);
+    let is_committed = request.target.commits_overlays || !request.target.tests.is_empty();
+    if !has_overlay || is_committed || case.plan.confirmations == 0 {
+        return Ok(());
+    }
+    request.target.commits_overlays = true;
+    if replay.test(request)?.side == Some(hoped_for) {
+        return Err(Proof::Reopen(vec![Event::CommitOverlays]));
+    }
+    Ok(())
+}
+
+/// The `parents` may have passed only because the commands never saw the carried test.
+pub fn check_not_bypassed(case: &Case, suspect: &Suspect, parents: &[CommitId]) -> Check {
+    let mut replay = Replay::new(case, suspect);
+    parents
+        .iter()
+        .try_for_each(|parent| retest(&mut replay, parent, Side::New))
+}
 
 /// Where the suspect and a parent got different layers, tests one under the other's.
 pub fn rule_out(case: &Case, suspect: &Suspect, parents: &[CommitId]) -> Check<Vec<Warning>> {
@@ -36,7 +66,7 @@ fn compare(replay: &mut Replay, new: &Observation, old: &Observation) -> Check<O
             !mark.layers.iter().any(|layer| layers.contains(layer))
         });
         Err(Proof::Stuck(NoAnswer {
-            reason,
+            reason: other_failure(case, layers, &nodes).unwrap_or(reason),
             candidates: case.range.ids_of(&nodes),
         }))
     };
@@ -71,4 +101,26 @@ fn compare(replay: &mut Replay, new: &Observation, old: &Observation) -> Check<O
         suspect: new.id,
         layers,
     }))
+}
+
+/// If repairs of another failure have led nowhere, that failure is what the user needs to hear of.
+fn other_failure(case: &Case, layers: &[Layer], candidates: &Nodes) -> Option<Reason> {
+    let node = |seen: &Observation| {
+        case.range
+            .node(seen.commit())
+            .filter(|&node| candidates[node])
+    };
+    let unrepaired = || {
+        case.observations()
+            .filter(|seen| seen.layers.is_empty() && node(seen).is_some())
+    };
+    let other = unrepaired()
+        .filter(|seen| is_other_failure(case, seen))
+        .min_by_key(|seen| node(seen))?;
+    let own = failures_of(case, &case.range.ids[candidates.maximum()?]).pop()?;
+    let are_repairs = layers.iter().all(|layer| layer.repair().is_some());
+    are_repairs.then_some(Reason::HiddenByOtherFailure {
+        other: other.id,
+        own: own.id,
+    })
 }

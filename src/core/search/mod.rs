@@ -49,6 +49,8 @@ pub struct Search<'g> {
     pub guide: Option<clues::Guide<'g>>,
     /// Presume no commit broken.
     pub exhaustive: bool,
+    /// The commit before the candidates may be as broken as any of them.
+    pub lacks_old_end: bool,
 }
 
 impl<'g> Search<'g> {
@@ -64,6 +66,7 @@ impl<'g> Search<'g> {
             focus: None,
             guide: None,
             exhaustive: false,
+            lacks_old_end: false,
         }
     }
 
@@ -80,7 +83,10 @@ impl<'g> Search<'g> {
                 self.tip = node;
             }
             Side::Old if ancestors[self.tip] || self.candidates.is_disjoint(&ancestors) => return,
-            Side::Old => self.candidates.difference_with(&ancestors),
+            Side::Old => {
+                self.candidates.difference_with(&ancestors);
+                self.lacks_old_end = false;
+            }
         }
         self.steps.push((node, side));
     }

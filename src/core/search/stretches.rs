@@ -23,6 +23,10 @@ impl View {
         testable: 1,
         broken: None,
     };
+    const FAR: Self = Self {
+        testable: u32::MAX / 4,
+        broken: None,
+    };
 
     /// From one step beyond the commit that has this view.
     fn past(self, is_broken: bool) -> Self {
@@ -60,7 +64,13 @@ pub struct Stretches {
 
 impl Stretches {
     pub fn of(search: &Search) -> Self {
-        Self::new(
+        let below = if search.lacks_old_end {
+            View::FAR.past(true)
+        } else {
+            View::EDGE
+        };
+        Self::above(
+            below,
             search.graph,
             &search.candidates,
             &search.untestable,
@@ -71,17 +81,24 @@ impl Stretches {
     /// The newest of the `candidates` and everything around them is taken to be testable, as are
     /// the `tested`.
     pub fn new(graph: &Graph, candidates: &Nodes, untestable: &Nodes, tested: &Nodes) -> Self {
+        Self::above(View::EDGE, graph, candidates, untestable, tested)
+    }
+
+    /// `below` is the view from the oldest candidates.
+    fn above(
+        below: View,
+        graph: &Graph,
+        candidates: &Nodes,
+        untestable: &Nodes,
+        tested: &Nodes,
+    ) -> Self {
         let Some(tip) = candidates
             .maximum()
             .filter(|_| !untestable.is_disjoint(candidates))
         else {
             return Self { views: Vec::new() };
         };
-        let far = View {
-            testable: u32::MAX / 4,
-            broken: None,
-        };
-        let mut views = vec![[View::EDGE, far]; tip + 1];
+        let mut views = vec![[View::EDGE, View::FAR]; tip + 1];
         let inside = |node| {
             graph
                 .parents(node)
@@ -98,7 +115,7 @@ impl Stretches {
         };
         for node in candidates.ones() {
             let seen = inside(node).map(|parent| past(parent, views[parent][0]));
-            views[node][0] = seen.min_by_key(View::nearest).unwrap_or(View::EDGE);
+            views[node][0] = seen.min_by_key(View::nearest).unwrap_or(below);
         }
         for node in candidates.ones().rev() {
             let seen = past(node, views[node][1]);

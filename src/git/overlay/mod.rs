@@ -1,7 +1,9 @@
-//! Lays changes over a commit. It makes trees and nothing else: no commit, no file.
+//! Lays changes over a commit. It makes objects and nothing else: no ref, no file.
 
 mod carry;
 mod fixup;
+mod insertion;
+mod new_test;
 mod parts;
 mod patch;
 mod pick;
@@ -86,12 +88,31 @@ impl Overlays {
                 Laid::Conflict | Laid::AlreadyThere => {}
             }
         }
+        for test in &target.tests {
+            let failed = |cause| Unprepared::TestNotLaid {
+                commit: test.commit.clone(),
+                cause,
+            };
+            tree = new_test::lay(&self.git, test, &tree)
+                .map_err(|error| failed(format!("{error:#}")))?;
+        }
         let tree = self
             .carried
             .lay(&self.git, tree)
             .map_err(|error| Unprepared::CarryFailed {
                 cause: format!("{error:#}"),
             })?;
+        // Scripts that trust HEAD see only what is committed. But a script that looks a commit up by
+        // its hash needs the real one, so fixups and carried files go without unless they must.
+        let is_experiment = target.position.tree != commit.tree() || !target.tests.is_empty();
+        let commit = match is_experiment || target.commits_overlays && tree != commit.tree() {
+            true => self.git.commit_on_top(&commit, &tree).map_err(|error| {
+                Unprepared::CheckoutFailed {
+                    cause: format!("{error:#}"),
+                }
+            })?,
+            false => commit,
+        };
         Ok((Position { commit, tree }, laid))
     }
 

@@ -121,6 +121,7 @@ pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
         range.skipped.extend(expand(git, revisions)?);
     }
     if is_sought {
+        range.is_shallow = git.shallow_commits().contains(&range.ids[0]);
         return Ok(range);
     }
     if let Some(oldest) = git

@@ -8,15 +8,15 @@ use anyhow::Result;
 
 use super::{Halt, Notice, Repository, Scheduler};
 use crate::core::choose::{Chooser, Slots, Step, Trial};
-use crate::core::proof::{Culprit, odds_in_turn};
+use crate::core::proof::{Culprit, Facts, odds_in_turn, revert_outcome};
 use crate::core::search::{Side, clues};
 use crate::core::{
-    Case, Commit, CommitId, Diagnostic, ErrorCode, Event, Explanation, Label, ObservationId, Pick,
-    Purpose, Reason, Request, Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
+    Case, CommitId, Diagnostic, ErrorCode, Event, Explanation, Label, ObservationId, Purpose,
+    Reason, Request, Revert, RevertCheck, Smallest, Unit, Warning, clue_words,
 };
 use crate::ecosystem::TOOL_NAMES;
-use crate::git::overlay::{self, Laid, Part, Parts};
-use crate::git::{Favour, Git};
+use crate::git::Git;
+use crate::git::overlay::{Part, Parts};
 use crate::sys::files::{self, Survives};
 use minimise::Minimise;
 
@@ -34,7 +34,7 @@ pub fn if_wanted(
     };
     scheduler.notify(Notice::Explaining(culprit));
     let mut explanation = Box::<Explanation>::default();
-    match find_cause(scheduler, repository, culprit.commit(), &mut explanation) {
+    match find_cause(scheduler, repository, culprit.facts(), &mut explanation) {
         Ok(()) => {}
         Err(Halt::Undo) => return Err(Halt::Undo),
         Err(Halt::End(reason)) if reason.code() == ErrorCode::Interrupted => {
@@ -58,18 +58,23 @@ pub fn if_wanted(
 fn find_cause(
     scheduler: &mut Scheduler,
     repository: &Repository,
-    culprit: &Commit,
+    facts: &Facts,
     explanation: &mut Explanation,
 ) -> Result<(), Halt> {
     let git = &repository.git;
+    let culprit = &facts.commit;
     let Some(parent) = culprit.parents.first() else {
         return Ok(());
     };
-    let revert = Pick {
-        base: culprit.sha.tree(),
-        commit: parent.clone(),
-    };
-    explanation.revert = Some(check_revert(scheduler, git, &revert)?);
+    let file = scheduler.run_dir().join("revert.patch");
+    files::replace(
+        &file,
+        &git.patch(&culprit.sha.tree(), &parent.tree())?,
+        Survives::Readers,
+    )?;
+    explanation.revert = scheduler
+        .run(TestRevert(facts))?
+        .map(|outcome| RevertCheck { outcome, file });
     let guilty = descent::into_merge(scheduler, git, culprit, explanation)?;
     let Some(base) = guilty.parents.first() else {
         return Ok(());
@@ -180,7 +185,7 @@ fn discard(scheduler: &mut Scheduler, explanation: &mut Explanation) -> Result<(
     let ids = scheduler
         .case()
         .observations()
-        .filter(|seen| seen.purpose == Purpose::Explain)
+        .filter(|seen| matches!(seen.purpose, Purpose::Explain | Purpose::Revert))
         .map(|seen| seen.id)
         .collect();
     Ok(scheduler.record(Event::Retract(ids))?)
@@ -203,37 +208,16 @@ fn side_of(scheduler: &mut Scheduler, request: Request) -> Result<Option<Side>, 
     Ok(scheduler.run(Trial::reusing(request))?.side)
 }
 
-fn check_revert(scheduler: &mut Scheduler, git: &Git, revert: &Pick) -> Result<RevertCheck, Halt> {
-    let file = scheduler.run_dir().join("revert.patch");
-    files::replace(
-        &file,
-        &git.patch(&revert.base, &revert.commit.tree())?,
-        Survives::Readers,
-    )?;
-    let case = scheduler.case();
-    let newest = &case.range.ends.new;
-    let (laid, conflicts) =
-        overlay::merge_around_conflicts(git, revert, &newest.tree(), Favour::Neither)?;
-    let side = match laid {
-        Laid::Changed(tree) => {
-            let request = case
-                .request(newest, Purpose::Explain)
-                .with_tree(tree, Label::CulpritReverted);
-            side_of(scheduler, request)?
-        }
-        Laid::AlreadyThere | Laid::Conflict => Some(Side::New),
-    };
-    let outcome = match side {
-        Some(Side::Old) => Revert::Fixes,
-        _ if !conflicts.is_empty() => Revert::Conflicts,
-        Some(Side::New) => Revert::StillBad,
-        None => Revert::Untestable,
-    };
-    Ok(RevertCheck {
-        outcome,
-        file,
-        conflicts,
-    })
+/// It makes no probe if the proof has tested the revert already.
+struct TestRevert<'a>(&'a Facts);
+
+impl Chooser for TestRevert<'_> {
+    type Output = Option<Revert>;
+
+    fn next(&mut self, case: &Case, _: &Slots) -> Result<Step<Self::Output>> {
+        Ok(revert_outcome(case, self.0)
+            .map_or_else(|request| Step::Test(vec![*request]), Step::Done))
+    }
 }
 
 fn save_smallest(

@@ -1,4 +1,6 @@
-//! Reads the commits after a suspect, for one that takes its change back.
+//! Reads the commits after a suspect, for those that may have fixed its bug.
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
@@ -9,15 +11,22 @@ use crate::git::Git;
 const MOST_COMMITS: usize = 5000;
 const MOST_FILES: usize = 50;
 
-/// The newest commit that undoes all of the suspect's change, alone or along with other work.
-pub fn find(case: &Case, git: &Git, suspect: &Commit) -> Result<Option<CommitId>> {
+#[derive(Default)]
+pub struct LaterCommits {
+    /// The newest that undoes all of the suspect's change, alone or along with other work.
+    pub undoing: Option<CommitId>,
+    /// For each file of the suspect, those that touch it. The most rarely touched file comes first.
+    pub by_file: Vec<Vec<CommitId>>,
+}
+
+pub fn read(case: &Case, git: &Git, suspect: &Commit) -> Result<LaterCommits> {
     let range = case.range;
     if case.plan.confirmations == 0 {
-        return Ok(None);
+        return Ok(LaterCommits::default());
     }
     // In a partial clone, reading those commits would fetch their files.
     let (Some(parent), false) = (suspect.parents.first(), git.is_partial()?) else {
-        return Ok(None);
+        return Ok(LaterCommits::default());
     };
     let changes = git.changes(&parent.tree(), &suspect.sha.tree())?;
     let paths: Vec<_> = changes
@@ -40,14 +49,23 @@ pub fn find(case: &Case, git: &Git, suspect: &Commit) -> Result<Option<CommitId>
             .filter_map(with_parent),
     );
     if paths.is_empty() || pairs.len() == 1 {
-        return Ok(None);
+        return Ok(LaterCommits::default());
     }
     let edits = git.line_edits(&pairs, &paths)?;
     let [(_, own), others @ ..] = &edits[..] else {
-        return Ok(None);
+        return Ok(LaterCommits::default());
     };
-    Ok(others
-        .iter()
-        .rfind(|(_, other)| other.undoes(own))
-        .map(|(commit, _)| commit.clone()))
+    let mut by_file = BTreeMap::<_, Vec<_>>::new();
+    for (commit, edits) in others {
+        edits
+            .files()
+            .for_each(|file| by_file.entry(file).or_default().push(commit.clone()));
+    }
+    let mut by_file: Vec<_> = by_file.into_values().collect();
+    by_file.sort_by_key(Vec::len);
+    let undoing = others.iter().rfind(|(_, other)| other.undoes(own));
+    Ok(LaterCommits {
+        undoing: undoing.map(|(commit, _)| commit.clone()),
+        by_file,
+    })
 }

@@ -1,0 +1,71 @@
+//! A commit that only adds the failing test has not caused the bug.
+
+use super::replay::Replay;
+use super::{Check, Proof, Suspect, side_of};
+use crate::core::search::Side;
+use crate::core::{
+    Case, CommitId, Direction, Event, Finding, Label, Likeness, Obstacle, Purpose, Warning,
+};
+
+/// If the suspect changes tests, its parent is run with them. Should that fail as the bad end does,
+/// the search goes on among the older commits.
+pub fn try_on_parent(case: &Case, suspect: &Suspect) -> Check {
+    let commit = &suspect.facts.commit;
+    let notes = case.log.notes(case.test);
+    let was_tried = notes.is_some_and(|notes| {
+        notes.withdrawn_tests.contains(&commit.sha)
+            || notes
+                .laid_tests
+                .iter()
+                .any(|test| test.commit == commit.sha)
+    });
+    let (Some(changed), Some(parent)) = (&suspect.facts.tests, commit.parents.first()) else {
+        return Ok(());
+    };
+    if was_tried || case.plan.direction == Direction::Fix {
+        return Ok(());
+    }
+    let mut request = case.request(parent, Purpose::Control);
+    request.target.tests.insert(0, changed.test.clone());
+    request.label = Some(Label::WithTestsOf(commit.sha.clone()));
+    let tested = Replay::new(case, suspect).test(request)?;
+    let likeness = tested
+        .observation
+        .and_then(|id| case.baseline.likeness(case.log.get(id)));
+    let has_the_bug =
+        tested.side == Some(Side::New) && likeness.is_none_or(|found| found >= Likeness::Similar);
+    if has_the_bug || changed.adds_failing_test && tested.side != Some(Side::Old) {
+        return Err(Proof::Reopen(vec![Event::LayTest(changed.test.clone())]));
+    }
+    Ok(())
+}
+
+/// Call this when no commit passes. If a new test has run on the older commits, it is taken off
+/// them again, and the search will then find the commit that adds it.
+pub fn withdraw(case: &Case) -> Check {
+    let Some((test, _)) = case.scope.laid_tests.last() else {
+        return Ok(());
+    };
+    let mut with_test = case.marks().filter(|mark| mark.target.tests.contains(test));
+    let was_laid = with_test.any(|mark| case.finding(mark) != Finding::Untestable(Obstacle::Fixup));
+    if was_laid && side_of(case, &test.commit)? == Some(Side::New) {
+        return Err(Proof::Reopen(vec![Event::WithdrawTest(
+            test.commit.clone(),
+        )]));
+    }
+    Ok(())
+}
+
+/// The newest commit whose test the `culprit` needs in order to fail.
+pub fn exposed_by(case: &Case, culprit: &CommitId) -> Option<CommitId> {
+    case.tests_for(culprit)
+        .last()
+        .map(|test| test.commit.clone())
+}
+
+pub fn warning(case: &Case, culprit: &CommitId) -> Option<Warning> {
+    let withdrawn = &case.log.notes(case.test)?.withdrawn_tests;
+    withdrawn.contains(culprit).then(|| Warning::NewTest {
+        culprit: culprit.clone(),
+    })
+}

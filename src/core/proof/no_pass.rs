@@ -1,0 +1,76 @@
+//! What can be done when no commit has passed, before the search gives up.
+
+use super::failures::FailureChange;
+use super::replay::Replay;
+use super::{Check, NoAnswer, Proof, Suspect, fresh, hidden, new_test, only};
+use crate::core::search::Side;
+use crate::core::{Case, Finding, Observation, Obstacle, Purpose, Reason, candidates};
+
+pub fn nothing_passes(case: &Case) -> bool {
+    // The other tests of a suite may be older than this one.
+    let is_new_in_suite = case.test.is_some()
+        && case.scope.laid_tests.is_empty()
+        && good_end(case)
+            .is_some_and(|end| case.finding(end) == Finding::Untestable(Obstacle::NoTests));
+    // A noisy search that finds a good commit makes that its old end.
+    let has_passed = || {
+        case.judge().believes_one_run()
+            && case.marks().any(|mark| case.side(mark) == Some(Side::Old))
+    };
+    case.range.seeks_old_end() || case.lacks_old_end() && !is_new_in_suite && !has_passed()
+}
+
+fn good_end<'a>(case: &Case<'a>) -> Option<&'a Observation> {
+    case.observations()
+        .rfind(|seen| seen.purpose == Purpose::GoodEnd)
+}
+
+pub fn conclude<T>(case: &Case, suspect: &Suspect, change: Option<FailureChange>) -> Check<T> {
+    let range = case.range;
+    hidden::try_repair(case, suspect)?;
+    hidden::recheck_other_failures(case, suspect)?;
+    let bound = case
+        .judge()
+        .bounds(case)
+        .into_iter()
+        .find(|(_, side)| *side == Side::New);
+    let failing = bound.map_or_else(|| range.ends.new.clone(), |(commit, _)| commit);
+    let good_end = good_end(case);
+    let mut replay = Replay::new(case, suspect);
+    if let Some(end) = good_end.filter(|end| matches!(case.finding(end), Finding::Fail(_))) {
+        // It may have met an outage.
+        replay.run(case.request(end.commit(), Purpose::GoodEnd))?;
+    }
+    fresh::retest(
+        &mut replay,
+        good_end.map_or(&failing, Observation::commit),
+        Side::Old,
+    )?;
+    new_test::withdraw(case)?;
+
+    let before = range
+        .node(&failing)
+        .map(|node| range.parents_of(&only(case, node)))
+        .unwrap_or_default();
+    let mut runs_before = case
+        .observations()
+        .filter(|seen| seen.purpose.is_about_commit() && before.contains(&seen.commit()));
+    // A repair that does not apply says less than the commit's own trouble.
+    let untestable = runs_before.find(|run| case.side(run).is_none());
+    let (oldest, obstacle) = match change {
+        Some(change) => (
+            change.first_like_bad_end.commit().clone(),
+            Some(change.last_other),
+        ),
+        None => (failing, untestable),
+    };
+    let reason = Reason::NothingPasses {
+        good_end: good_end.map(|end| end.id),
+        oldest,
+        obstacle: obstacle.map(|run| run.id),
+    };
+    Err(Proof::Stuck(NoAnswer {
+        reason,
+        candidates: candidates(case),
+    }))
+}
