@@ -8,6 +8,7 @@ mod canary;
 mod clues;
 #[cfg(unix)]
 mod compatibility;
+mod evidence;
 mod examples;
 mod explain;
 #[cfg(unix)]
