@@ -8,8 +8,8 @@ use std::process::Command;
 fn the_manual_shows_what_the_binary_prints() {
     let project = Path::new(env!("CARGO_MANIFEST_DIR"));
     let dir = tempfile::tempdir().unwrap();
-    // Times and the temporary directory differ from run to run.
-    let varying = regex::Regex::new(r" +[0-9.]+m?s\b|…/sum").unwrap();
+    // Times, the number of cheap repeats and the temporary directory differ from run to run.
+    let varying = regex::Regex::new(r" +[0-9.]+m?s\b|…/sum|\d+ test runs").unwrap();
     let cases = trycmd::TestCases::new();
     for (name, page) in [("readme", "README.md"), ("guide", "docs/guide.md")] {
         let text = std::fs::read_to_string(project.join(page)).unwrap();

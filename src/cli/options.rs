@@ -198,7 +198,8 @@ pub struct Options {
     #[arg(long, value_name = "K", help_heading = NOISE, hide_short_help = true)]
     pub min_passes: Option<NonZeroUsize>,
 
-    /// Test the suspect and its parents again, this many times each [default: 2]
+    /// Test the suspect and its parents again, this many times each [default: 2, and up to 8
+    /// while that is cheap]
     #[arg(long, value_name = "N", help_heading = EFFORT, hide_short_help = true)]
     pub confirm: Option<usize>,
     /// Never build from nothing, not even to confirm

@@ -248,9 +248,13 @@ impl<'a> Case<'a> {
         search
     }
 
-    /// A search probe gets every repair so far. Any other gets those of the commit's last probe.
+    /// A search probe gets every repair so far, as does a first look at some other commit. Any other
+    /// gets those of the commit's last probe.
     pub fn request(&self, commit: &CommitId, purpose: Purpose) -> Request {
-        let repairs = if matches!(purpose, Purpose::Search | Purpose::FindGood) {
+        let is_first_look = purpose == Purpose::Verify
+            && self.range.node(commit).is_some()
+            && self.latest(commit).is_none();
+        let repairs = if is_first_look || matches!(purpose, Purpose::Search | Purpose::FindGood) {
             self.log.repairs.clone()
         } else {
             let layers = self

@@ -110,10 +110,19 @@ impl Plan {
         !self.carried.is_empty()
     }
 
-    /// Whether a proof tests the new end with the suspect reverted. A noisy test would need many
-    /// runs for that.
+    /// Whether a proof shows that the suspect's bug is today's. A noisy test would need many runs
+    /// for that.
+    pub fn proves_cause(&self) -> bool {
+        self.confirmations > 0 && self.noise().is_none() && !self.searches_values()
+    }
+
+    /// Whether it does so by a revert. Commands that fetch a commit by themselves might not find ours.
     pub fn proves_by_revert(&self) -> bool {
-        self.confirmations > 0 && self.noise().is_none()
+        self.proves_cause() && self.checks_out()
+    }
+
+    pub fn checks_out(&self) -> bool {
+        !matches!(self.place, Place::NoCheckout { .. })
     }
 
     /// Whether the user has left it to the driver to tell one failure from another.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Case, Place};
+use super::Case;
 use crate::core::search::{Search, Side};
 
 /// The search, with each verdict lent to the commits that have the same tree.
@@ -13,8 +13,7 @@ pub fn search_with_same_trees<'a>(case: &Case<'a>) -> Search<'a> {
     let mut search = case.search();
     let plan = &case.plan;
     let range = &case.range;
-    let tests_the_tree = !matches!(plan.place, Place::NoCheckout { .. })
-        && plan.fixups.iter().all(|fixup| fixup.when.is_none());
+    let tests_the_tree = plan.checks_out() && plan.fixups.iter().all(|fixup| fixup.when.is_none());
     if !tests_the_tree || range.same_tree.is_empty() {
         return search;
     }

@@ -20,6 +20,8 @@ pub enum Warning {
     FailureChanged {
         culprit: ObservationId,
         later: ObservationId,
+        /// The number of commits before `later` that cannot be tested.
+        untestable: usize,
     },
     NewTest {
         culprit: CommitId,

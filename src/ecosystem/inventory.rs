@@ -91,8 +91,17 @@ pub fn walk<'a>(
     let mut entries = WalkDir::new(path.under(root))
         .follow_root_links(false)
         .into_iter();
+    // A cache that holds its own `.gitignore`, as pytest's does, is listed by its contents.
+    let is_in_cache = path
+        .parent()
+        .to_relative()
+        .iter()
+        .any(|name| CACHES.iter().any(|cache| name == *cache));
     std::iter::from_fn(move || {
         loop {
+            if is_in_cache {
+                return None;
+            }
             let Ok(entry) = entries.next()? else { continue };
             let found = match entry.path().symlink_metadata() {
                 Ok(facts) if facts.is_dir() => {

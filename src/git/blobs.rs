@@ -14,6 +14,8 @@ use crate::sys::process::INSTANCE;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Favour {
     Neither,
+    /// Both sides keep their changes, unless they have changed the very same line.
+    Both,
     Ours,
     Theirs,
 }
@@ -108,7 +110,7 @@ impl Git {
         let mut call = self
             .call(&["merge-file", "--stdout", "--quiet"])
             .args(match favour {
-                Favour::Neither => None,
+                Favour::Neither | Favour::Both => None,
                 Favour::Ours => Some("--ours"),
                 Favour::Theirs => Some("--theirs"),
             });

@@ -133,7 +133,7 @@ mod tests {
     use std::collections::HashSet;
 
     use super::*;
-    use crate::core::Likeness::{self, Related, Same, Unlike};
+    use crate::core::Likeness::{self, Related, Same, Similar, Unlike};
     use crate::core::Symptom;
 
     fn digest(output: &str, has_passed: bool) -> Digest {
@@ -164,9 +164,10 @@ mod tests {
     fn what_varies_is_masked() {
         let one = "12:00:01.5 [431] /tmp/aXb/sum.c:37: total is 4 at 0x7ffe in 9fceb02d\n\tat \
             first (a.js:1)\n";
-        let other = "09:59:59.0 [7] /tmp/Qrs/sum.c:1: total is 81 at 0xaf in deadbeefca\n\tat \
+        let other = "09:59:59.0 [7] /tmp/Qrs/sum.c:1: total is 4 at 0xaf in deadbeefca\n\tat \
             second (b.js:9)\n";
         assert_eq!(compare("", one, other), Same);
+        assert_eq!(compare("", one, &other.replace("is 4", "is 81")), Similar);
     }
 
     #[test]
@@ -176,7 +177,7 @@ mod tests {
             compare(
                 passing,
                 "cc -c one.c\ntotal is 7\n",
-                "cc -c two.c\nerror: expected by this test\ntotal is 9\n"
+                "cc -c two.c\nerror: expected by this test\ntotal is 7\n"
             ),
             Same
         );

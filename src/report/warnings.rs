@@ -38,12 +38,23 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
                 reason(case?, case?.log.get(*bad_end))
             )
         }
-        Warning::FailureChanged { culprit, later } => {
+        Warning::FailureChanged {
+            culprit,
+            later,
+            untestable,
+        } => {
+            let doubt = match untestable {
+                0 => String::new(),
+                count => format!(
+                    "\nThe first failure may have been fixed in one of {} that cannot be tested. Today's cause would then be among those",
+                    format::count(*count, "commit")
+                ),
+            };
             let case = case?;
             let [first, later] = [culprit, later].map(|id| case.log.get(*id));
             format!(
                 "the culprit fails in another way than the bad commit, and no commit in between was \
-                 seen to pass\n  from {} on: {}\n  from {} on: {}",
+                 seen to pass\n  from {} on: {}\n  from {} on: {}{doubt}",
                 name(first),
                 reason(case, first),
                 name(later),

@@ -27,8 +27,8 @@ use crate::core::choose::{
 use crate::core::proof::{Culprit, Facts, NoAnswer, Proof, Suspect, nothing_passes, prove};
 use crate::core::{
     Build, Case, CommitId, Diagnostic, Ends, Event, Explanation, Layer, Location, ObservationId,
-    OldEnd, Output, Place, Purpose, Reason, Request, StepOutcome, View, Warning, bad_end_failures,
-    is_other_failure,
+    OldEnd, Output, Place, Purpose, Reason, Request, StepOutcome, Verdict, View, Warning,
+    bad_end_failures, is_other_failure,
 };
 use crate::probe::Undo;
 use crate::sys::signals;
@@ -137,8 +137,12 @@ fn find_culprit(scheduler: &mut Scheduler) -> Result<Found, Halt> {
 /// there.
 fn search(scheduler: &mut Scheduler) -> Result<Lead, Halt> {
     let case = scheduler.case();
-    let was_taken_back =
-        |good: &CommitId| case.plan.ends.old == OldEnd::Sought && case.latest(good).is_none();
+    let was_taken_back = |good: &CommitId| {
+        case.plan.ends.old == OldEnd::Sought
+            && case
+                .marks_of(good)
+                .all(|mark| case.verdict(mark) != Verdict::Good)
+    };
     if case.range.ends.old.known().iter().any(was_taken_back) {
         search_from(scheduler, OldEnd::Sought)?;
     }

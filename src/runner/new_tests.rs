@@ -47,7 +47,11 @@ impl<S: Chooser<Output = Lead>> Chooser for WithNewTests<'_, S> {
             .notes(case.test)
             .is_some_and(|notes| !notes.laid_tests.is_empty() || !notes.withdrawn_tests.is_empty());
         let has_failed = || case.plan.trusts_ends || !bad_end_failures(case).is_empty();
-        if !has_tried && case.plan.direction == Direction::Breakage && has_failed() {
+        if !has_tried
+            && case.plan.checks_out()
+            && case.plan.direction == Direction::Breakage
+            && has_failed()
+        {
             let since = std::mem::replace(&mut self.next, case.log.next_id());
             let recent = case.marks().rev().take_while(|mark| mark.id >= since);
             for mark in recent.filter(|mark| case.may_lack_the_test(mark)) {

@@ -84,7 +84,7 @@ fn changed_files_stay_and_the_printed_command_brings_the_old_content_back() {
 #[test]
 fn compiled_output_gets_one_line_and_new_output_none() {
     let repo = ignoring("*.o\napp");
-    let build = r"for file in app a.o b.o c.o; do rm -f $file; printf '\177ELF%s' $(cat number) > $file; done";
+    let build = r"for file in app a.o b.o c.o; do rm -f $file; printf '\177ELF%s' $(cat number status) > $file; done";
     assert!(
         repo.bisect(TEST, &["--build", build])
             .found(7)
@@ -138,7 +138,10 @@ fn a_file_that_a_commit_replaced_comes_back_with_a_new_time_and_no_warning() {
         .set_modified(long_ago)
         .unwrap();
     let run = repo
-        .bisect(&format!(r#"touch "$OUTSIDE/built"; {TEST}"#), &[])
+        .bisect(
+            &format!(r#"test -f .gitignore || touch "$OUTSIDE/built"; {TEST}"#),
+            &[],
+        )
         .found(7);
     assert!(run.warnings().is_empty());
     let modified = |file: std::path::PathBuf| file.metadata().unwrap().modified().unwrap();

@@ -257,8 +257,10 @@ fn a_machine_that_speeds_up_after_the_search_frames_no_hunk() {
     let flags = ["--metric", "took ([0-9]+)", "--explain"];
     assert_eq!(paths(&repo.bisect(MEASURED, &flags).found(2)), ["c"]);
 
-    // Only the trees of `--explain` differ from their commit.
-    let speeding_up = format!(r#"git diff --quiet HEAD || echo 200 > "$OUTSIDE/gain"; {MEASURED}"#);
+    // Only the trees of `--explain` are commits of the driver's.
+    let speeding_up = format!(
+        r#"git log -1 --format=%an | grep -q driver && echo 200 > "$OUTSIDE/gain"; {MEASURED}"#
+    );
     let run = repo
         .bisect(&speeding_up, &flags)
         .found(2)

@@ -49,5 +49,5 @@ fn says_when_the_first_commit_is_bad_too() {
     find(History::line(50).broken_at(0), TEST)
         .0
         .ended(1, "never-good")
-        .says("the first commit");
+        .says("even the oldest");
 }

@@ -39,7 +39,10 @@ fn a_pick_merges_follows_renames_and_makes_no_commit() {
     let repo = repo();
     repo.write("../.gitconfig", "[user]\nuseConfigOnly = true\n");
     let run = repo
-        .bisect(TEST, &["--build", BUILD, "--pick", "HEAD~"])
+        .bisect(
+            TEST,
+            &["--build", BUILD, "--pick", "HEAD~", "--confirm", "0"],
+        )
         .found(6)
         .says("[fixup pick");
     assert!(run.warnings().is_empty() && !repo.git(&["fsck", "--no-reflogs"]).contains("commit"));

@@ -42,6 +42,8 @@ fn has_tools(tools: &[&str]) -> bool {
 fn repo(states: &[State], write: impl Fn(State, &mut Tree)) -> Repo {
     let repo = History::line(states.len())
         .with(|number, tree| write(states[number], tree))
+        // Every commit has the test's name, so that none is taken to add the test.
+        .with(|_, tree| tree.put("test-names.txt", "wanted test_wanted Test_wanted"))
         .create();
     repo.write(".git/info/exclude", "*\n");
     repo

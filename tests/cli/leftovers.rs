@@ -161,17 +161,14 @@ fn dependencies_that_do_not_follow_the_lock_file_earn_a_warning() {
         .warned("dependencies-differ")
         .says("uv.lock")
         .says("--install");
-    assert!(
-        locked("docs/requirements.txt")
-            .bisect("sh test.sh", &[])
-            .warnings()
-            .is_empty()
-    );
+    let of_the_docs = locked("docs/requirements.txt").bisect("sh test.sh", &[]);
+    assert!(!of_the_docs.warnings().contains(&"dependencies-differ"));
     assert!(
         locked("uv.lock")
             .bisect("sh test.sh # uv run", &[])
             .warnings()
-            .is_empty()
+            .iter()
+            .all(|code| *code != "dependencies-differ")
     );
 }
 

@@ -24,24 +24,29 @@ fn a_shallow_range_is_refused() {
 
 #[test]
 fn a_sparse_checkout_works_until_the_code_leaves_it() {
-    let history = History::line(12).broken_at(9).with(|number, tree| {
-        tree.put(
-            if (4..8).contains(&number) {
-                "far/part"
-            } else {
-                "near/part"
-            },
-            "",
-        );
-        tree.put("far/other", number);
-        tree.put_if(number >= 9, "far/release-note", "");
-    });
-    let repo = history.create();
-    repo.git(&["sparse-checkout", "init", "--cone"]);
-    repo.git(&["sparse-checkout", "set", "near"]);
-    repo.bisect(&format!("test -e far -a -d .git && exit 200; {TEST}"), &[])
+    let sparse = |moved_at| {
+        let history = History::line(12).broken_at(9).with(|number, tree| {
+            tree.put(
+                if number >= moved_at {
+                    "far/part"
+                } else {
+                    "near/part"
+                },
+                "",
+            );
+            tree.put("far/other", number);
+            tree.put_if(number >= 9, "far/release-note", "");
+        });
+        let repo = history.create();
+        repo.git(&["sparse-checkout", "init", "--cone"]);
+        repo.git(&["sparse-checkout", "set", "near"]);
+        repo
+    };
+    sparse(12)
+        .bisect(&format!("test -e far -a -d .git && exit 200; {TEST}"), &[])
         .found(9);
-    repo.bisect(&format!("test -e near/part -o -e far/part && {TEST}"), &[])
+    sparse(4)
+        .bisect(&format!("test -e near/part -o -e far/part && {TEST}"), &[])
         .ended(1, "sparse-checkout")
         .says("far/part");
 }

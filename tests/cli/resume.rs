@@ -63,8 +63,11 @@ fn a_changed_build_retries_only_the_untestable() {
             .is_empty()
     );
     assert!(
+        // The last run is the revert on the bad end.
         repo.tally("runs")
             .iter()
+            .rev()
+            .skip(1)
             .all(|number| (18..=21).contains(&number.parse().unwrap()))
     );
 }

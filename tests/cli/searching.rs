@@ -76,12 +76,17 @@ fn confirmation_rounds_share_a_build() {
     let repo = History::line(17).broken_at(6).create();
     let run = repo.bisect(
         &format!("{TALLY}; test -f binary && {TEST}"),
-        &["--build", r#"touch binary; echo >> "$OUTSIDE/builds""#],
+        &[
+            "--build",
+            r#"touch binary; echo >> "$OUTSIDE/builds""#,
+            "--confirm",
+            "2",
+        ],
     );
     let runs = repo.tally("runs").len();
     let builds = repo.tally("builds").len();
-    // The last repeat is made in the user's tree, and the others in a fresh worktree.
-    assert_eq!((runs, builds), (2 + 4 + 4, 2 + 4 + 3));
+    // The repeats are made in a fresh worktree, and the revert in the user's tree.
+    assert_eq!((runs, builds), (2 + 4 + 5, 2 + 4 + 3));
     assert_eq!(
         (&run.json["runs"], &run.json["builds"]),
         (&runs.into(), &builds.into())

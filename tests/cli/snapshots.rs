@@ -40,7 +40,7 @@ fn search(name: &str, test: &str, more: &[&str]) {
     check(
         name,
         line,
-        &[&["--good", "HEAD~4", "--cmd", test], more].concat(),
+        &[&["--confirm", "2", "--good", "HEAD~4", "--cmd", test], more].concat(),
     );
 }
 

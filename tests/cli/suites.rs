@@ -108,7 +108,8 @@ fn each_failure_gets_its_culprit_under_every_way_of_searching() {
 fn it_resumes_and_lists_the_tests_in_question() {
     let repo = History::line(65).create();
     let test = runner(&repo, &[("a", &breaks(50)), ("b", &breaks(10))]);
-    repo.bisect(&test, &JUNIT).found(10);
+    let flags = [&JUNIT[..], &["--confirm", "2"]].concat();
+    repo.bisect(&test, &flags).found(10);
     let mut asked = repo.tally("asked");
     asked.dedup();
     assert_eq!(
@@ -116,7 +117,7 @@ fn it_resumes_and_lists_the_tests_in_question() {
         ["0", "2", "1"]
     );
     let whole = repo.tally("runs").len();
-    let stopped = repo.bisect(&test, &[&JUNIT[..], &["--max-runs", "14"]].concat());
+    let stopped = repo.bisect(&test, &[&flags[..], &["--max-runs", "16"]].concat());
     assert_blame(&stopped, &[("a", "50"), ("b", "inconclusive")]);
     assert_eq!(stopped.json["error"]["code"], "limit-reached");
     assert_blame(

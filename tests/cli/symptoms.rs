@@ -16,7 +16,7 @@ fn the_same_failure_costs_no_run_whatever_varies_in_it() {
     let run = repo
         .bisect(
             &format!(r#"{TALLY}; {TEST} || {{ echo "{line}"; exit 1; }}"#),
-            &[],
+            &["--confirm", "2"],
         )
         .found(11);
     assert_eq!((runs(&repo), run.warnings()), (10, vec![]));
@@ -80,7 +80,7 @@ fn only_the_bad_ends_own_crash_is_the_bug() {
     repo.bisect(&format!("{TEST} || kill -KILL $$"), &[])
         .ended(2, "bad-endpoint")
         .says("--on-crash");
-    let other_crash = format!("{} || kill -SEGV $$", except("8", "kill -ABRT $$"));
+    let other_crash = except("8", "kill -ABRT $$");
     repo.bisect(&other_crash, &[]).ended(1, "command-aborted");
 }
 
@@ -173,11 +173,7 @@ fn a_failing_good_end_is_compared_with_the_bad_one() {
         .says("no such module")
         .says("fails otherwise: exit 1: assertion")
         .says("--carry");
-    assert!(
-        !repo
-            .bisect(&test, &["--carry", "status"])
-            .ended(2, "bad-endpoint")
-            .stderr
-            .contains("--carry")
-    );
+    repo.bisect(&test, &["--carry", "status"])
+        .ended(2, "bad-endpoint")
+        .says("older commits lack");
 }

@@ -40,12 +40,9 @@ impl Oracle<'_> {
     /// A merge fails beside a branch that has the bug, if the test comes from its other side.
     fn passes_beside(&self, parent: usize, child: usize) -> bool {
         let has_test = &self.truth.has_test;
-        let is_merged = has_test[child]
-            && self
-                .truth
-                .history
-                .adds_test
-                .is_some_and(|adder| adder != child);
+        let history = &self.truth.history;
+        let is_merged =
+            has_test[child] && history.adds_test.is_some() && history.parents[child].len() > 1;
         !self.is_new[parent] || is_merged && !has_test[parent]
     }
 
@@ -181,7 +178,10 @@ fn check(world: &World, truth: &Truth, conclusion: &Conclusion) -> Result<(), St
         is_new: &truth.is_new[test],
         causes: &truth.causes[test],
     };
-    let is_easy = !world.has_troubles && !world.comes_and_goes && world.lie.is_none();
+    // A test that is older than the good end is not laid over the branches that lack it.
+    let may_lack_test = world.late_test.is_some() && world.ends == Ends::GoodIsSought;
+    let is_easy =
+        !may_lack_test && !world.has_troubles && !world.comes_and_goes && world.lie.is_none();
     let was_stopped = |reason: &Reason| match reason.code() {
         ErrorCode::Failed => Err(format!("the driver failed: {reason:?}")),
         ErrorCode::LimitReached => Ok(true),

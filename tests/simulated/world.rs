@@ -300,7 +300,10 @@ impl World {
         if self.fewer_confirmations == 2 {
             (self.lie, self.comes_and_goes) = (None, false);
         }
-        let can_lay_tests = matches!(self.way, Way::Plain | Way::Attempts | Way::Suite);
+        // No commit passes twice on a build that one run uses up.
+        let never_passes = self.way == Way::Attempts && self.lie == Some(Lie::BuildIsUsedUp);
+        let can_lay_tests =
+            matches!(self.way, Way::Plain | Way::Attempts | Way::Suite) && !never_passes;
         self.late_test.take_if(|(_, late)| {
             !can_lay_tests
                 || self.ends == Ends::Trusted
@@ -348,7 +351,10 @@ impl World {
         match self.way {
             Way::Fix => plan.direction = Direction::Fix,
             Way::Suite => plan.reports = vec!["report.xml".into()],
-            Way::Values => plan.place = Place::NoCheckout { is_implied: true },
+            Way::Values => {
+                plan.place = Place::NoCheckout { is_implied: true };
+                plan.values = (0..=self.commits.len()).map(harness::id).collect();
+            }
             Way::Ask { .. } => plan.steps.asks = true,
             _ => {}
         }

@@ -3,8 +3,8 @@
 use super::ancestry::Parents;
 use super::replay::Replay;
 use super::{
-    Check, NoAnswer, Proof, Suspect, ancestry, fresh, good_side, only, revert, stuck_anywhere,
-    surprise, turns,
+    Check, NoAnswer, Proof, Suspect, ancestry, fresh, good_side, only, overlays, revert,
+    stuck_anywhere, surprise, turns,
 };
 use crate::core::search::{Node, Side};
 use crate::core::{
@@ -56,8 +56,14 @@ fn counts_on_revert(case: &Case, suspect: &Suspect) -> bool {
 /// The revert has not passed, so the `parents` get the repeat that it would have stood in for.
 pub fn make_up_for_revert(case: &Case, parents: &[CommitId], times: usize) -> Check {
     let is_due = |parent: &&CommitId| {
-        runs(case, parent)
-            .filter(|run| run.purpose.is_repeat() && case.side(run) == Some(Side::Old))
+        // A run with the overlays committed is as good as a repeat.
+        let is_repeat = |run: &&Observation| {
+            run.purpose.is_repeat()
+                || run.target.commits_overlays && run.purpose == Purpose::Control
+        };
+        let own = case.observations().filter(|run| run.commit() == *parent);
+        own.filter(is_repeat)
+            .filter(|run| case.side(run) == Some(Side::Old))
             .count()
             < times
     };
@@ -245,7 +251,9 @@ pub fn confirm_candidates(case: &Case, suspect: &Suspect) -> Check {
     if side(case, suspect, &new, Side::New)? == Some(Side::New)
         && side(case, suspect, &old, Side::Old)? == Some(Side::Old)
     {
-        repeat(case, suspect, &[old], &[new], 1)?;
+        let old = [old];
+        repeat(case, suspect, &old, &[new], 1)?;
+        overlays::check_not_bypassed(case, suspect, &old)?;
     }
     Ok(())
 }

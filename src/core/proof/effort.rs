@@ -6,6 +6,8 @@ use crate::core::Case;
 const MOST_REPEATS: usize = 8;
 const LEAST_PROBES: usize = 2;
 const MOST_PROBES: usize = 16;
+/// These are made at any price, where the suspect fails in another way than the bad end.
+pub const PROBES_BEFORE_OTHER_FAILURE: usize = 8;
 /// The extra checks may take this long, or this share of the search's time if that is more.
 const SECONDS: f64 = 3.0;
 const SHARE: f64 = 0.1;

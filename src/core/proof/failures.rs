@@ -21,9 +21,16 @@ pub struct FailureChange<'a> {
     first: &'a Observation,
     pub last_other: &'a Observation,
     pub first_like_bad_end: &'a Observation,
+    /// The number of commits between those two that cannot be tested.
+    untestable: usize,
 }
 
 impl FailureChange<'_> {
+    /// Whether the later failure replaces the first, and does not just add to it.
+    pub fn is_other_failure(self, case: &Case) -> bool {
+        matches!(self.warning(case), Warning::FailureChanged { .. })
+    }
+
     /// Names the tests that fail only later, or else both failures.
     pub fn warning(self, case: &Case) -> Warning {
         let more = || {
@@ -35,6 +42,7 @@ impl FailureChange<'_> {
         more().unwrap_or(Warning::FailureChanged {
             culprit: self.first.id,
             later: self.first_like_bad_end.id,
+            untestable: self.untestable,
         })
     }
 }
@@ -92,6 +100,7 @@ pub fn compare_with_bad_end<'a>(
                 first: odd,
                 last_other: nearest.and_then(last_failure).unwrap_or(odd),
                 first_like_bad_end: last_failure(&case.range.ids[search.tip]).unwrap_or(own),
+                untestable: search.remaining() - 1,
             });
         }
         match nearest {

@@ -5,7 +5,7 @@ use super::{Check, Proof, Suspect, ancestry, boundary, fresh, good_side, only, o
 use crate::core::choose::Tested;
 use crate::core::search::{Node, Side};
 use crate::core::{
-    Case, Event, Finding, Layers, Observation, Obstacle, Pick, Place, Purpose, Reason, Verdict,
+    Case, Event, Finding, Layers, Observation, Obstacle, Pick, Purpose, Reason, Verdict,
     bad_end_failures, failures_of, is_other_failure,
 };
 
@@ -96,8 +96,7 @@ fn try_committing(case: &Case, suspect: &Suspect) -> Check {
 pub fn try_repair(case: &Case, suspect: &Suspect) -> Check {
     let range = case.range;
     let mut repairs = case.log.repairs.clone();
-    let is_allowed =
-        case.plan.tries_repairs && !matches!(case.plan.place, Place::NoCheckout { .. });
+    let is_allowed = case.plan.tries_repairs && case.plan.checks_out();
     let Some(mut fix) = suspect
         .among
         .maximum()

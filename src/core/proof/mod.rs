@@ -205,13 +205,28 @@ fn check(case: &Case, suspect: &Suspect) -> Check<Culprit> {
     let effort = Effort::of(case, suspect);
     let parents = boundary::confirm(case, suspect, node, effort.repeats)?;
     let revert = revert::test(case, suspect)?;
-    if revert.is_some_and(|revert| revert != Revert::Fixes) {
-        boundary::make_up_for_revert(case, &parents, effort.repeats)?;
-        revert::look_between(case, suspect, node, effort.probes_between)?;
-    }
     // The revert is a commit of its own, so one that passes has done this check for its parent.
     if parents.len() > 1 || revert != Some(Revert::Fixes) || !revert::is_run(case, suspect) {
         overlays::check_not_bypassed(case, suspect, &parents)?;
+    }
+    if case.plan.proves_cause() && revert != Some(Revert::Fixes) {
+        boundary::make_up_for_revert(case, &parents, effort.repeats)?;
+        // The suspect's own failure is not today's, so a fix is most likely before that one begins.
+        if let Some(change) =
+            change.filter(|change| case.plan.buys_checks && change.is_other_failure(case))
+        {
+            let until = case
+                .range
+                .node(change.first_like_bad_end.commit())
+                .unwrap_or(case.scope.tip);
+            revert::look_between(
+                case,
+                suspect,
+                [node, until],
+                effort::PROBES_BEFORE_OTHER_FAILURE,
+            )?;
+        }
+        revert::look_between(case, suspect, [node, case.scope.tip], effort.probes_between)?;
     }
     facts
         .warnings

@@ -22,7 +22,7 @@ pub fn try_on_parent(case: &Case, suspect: &Suspect) -> Check {
     let (Some(changed), Some(parent)) = (&suspect.facts.tests, commit.parents.first()) else {
         return Ok(());
     };
-    if was_tried || case.plan.direction == Direction::Fix {
+    if was_tried || case.plan.direction == Direction::Fix || !case.plan.checks_out() {
         return Ok(());
     }
     let mut request = case.request(parent, Purpose::Control);

@@ -2,9 +2,9 @@
 
 use super::failures::FailureChange;
 use super::replay::Replay;
-use super::{Check, NoAnswer, Proof, Suspect, fresh, hidden, new_test, only};
+use super::{Check, Suspect, fresh, hidden, new_test, only, stuck_anywhere};
 use crate::core::search::Side;
-use crate::core::{Case, Finding, Observation, Obstacle, Purpose, Reason, candidates};
+use crate::core::{Case, Finding, Observation, Obstacle, Purpose, Reason};
 
 pub fn nothing_passes(case: &Case) -> bool {
     // The other tests of a suite may be older than this one.
@@ -41,13 +41,30 @@ pub fn conclude<T>(case: &Case, suspect: &Suspect, change: Option<FailureChange>
         // It may have met an outage.
         replay.run(case.request(end.commit(), Purpose::GoodEnd))?;
     }
-    fresh::retest(
-        &mut replay,
-        good_end.map_or(&failing, Observation::commit),
-        Side::Old,
-    )?;
+    for commit in good_end
+        .map(Observation::commit)
+        .into_iter()
+        .chain([&failing])
+    {
+        fresh::retest(&mut replay, commit, Side::Old)?;
+    }
     new_test::withdraw(case)?;
 
+    // The user needs to hear what stops the commits as they are, without the repairs that were tried.
+    let is_unrepaired =
+        |seen: &&Observation| seen.layers.iter().all(|layer| layer.repair().is_none());
+    let failures = case
+        .marks()
+        .filter(is_unrepaired)
+        .filter(|mark| case.side(mark) == Some(Side::New));
+    let oldest = failures
+        .filter_map(|mark| range.node(mark.commit()))
+        .min()
+        .filter(|_| !case.log.repairs.is_empty());
+    let failing = oldest.map_or(failing, |node| range.ids[node].clone());
+    let change = change.filter(|change| {
+        is_unrepaired(&change.first_like_bad_end) && change.first_like_bad_end.commit() != &failing
+    });
     let before = range
         .node(&failing)
         .map(|node| range.parents_of(&only(case, node)))
@@ -55,7 +72,6 @@ pub fn conclude<T>(case: &Case, suspect: &Suspect, change: Option<FailureChange>
     let mut runs_before = case
         .observations()
         .filter(|seen| seen.purpose.is_about_commit() && before.contains(&seen.commit()));
-    // A repair that does not apply says less than the commit's own trouble.
     let untestable = runs_before.find(|run| case.side(run).is_none());
     let (oldest, obstacle) = match change {
         Some(change) => (
@@ -69,8 +85,5 @@ pub fn conclude<T>(case: &Case, suspect: &Suspect, change: Option<FailureChange>
         oldest,
         obstacle: obstacle.map(|run| run.id),
     };
-    Err(Proof::Stuck(NoAnswer {
-        reason,
-        candidates: candidates(case),
-    }))
+    stuck_anywhere(case, reason)
 }

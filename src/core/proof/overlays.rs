@@ -2,7 +2,7 @@
 //! difference between two of them.
 
 use super::replay::Replay;
-use super::{Check, NoAnswer, Proof, Suspect, side_of};
+use super::{Check, NoAnswer, Proof, Suspect, side_of, surprise};
 use crate::core::search::{Nodes, Side};
 use crate::core::{
     Case, CommitId, Event, Layer, Layers, Observation, Purpose, Reason, Warning, candidates_among,
@@ -23,7 +23,18 @@ pub fn retest(replay: &mut Replay, commit: &CommitId, hoped_for: Side) -> Check 
         return Ok(());
     }
     request.target.commits_overlays = true;
-    if replay.test(request)?.side == Some(hoped_for) {
+    let mut tested = replay.test(request.clone())?;
+    // Another failure may be an outage, which is over once a commit has passed again.
+    let may_be_outage = tested
+        .observation
+        .is_some_and(|id| is_other_failure(case, case.log.get(id)));
+    if let Some(control) =
+        surprise::known_to_pass(case).filter(|_| may_be_outage && case.judge().believes_one_run())
+    {
+        surprise::keeps_failing(replay, control, case.location())?;
+        tested = replay.test(request)?;
+    }
+    if tested.side == Some(hoped_for) {
         return Err(Proof::Reopen(vec![Event::CommitOverlays]));
     }
     Ok(())

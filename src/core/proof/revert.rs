@@ -55,19 +55,19 @@ pub fn is_run(case: &Case, suspect: &Suspect) -> bool {
             .is_some_and(|reverted| reverted.tree.is_some())
 }
 
-/// The bug may have gone and come back. This tests so many commits between the suspect and the new
-/// end, and the search goes on from any that passes.
-pub fn look_between(case: &Case, suspect: &Suspect, node: Node, probes: usize) -> Check {
+/// The bug may have gone and come back. This tests so many commits between the suspect and a later
+/// commit, and the search goes on from any that passes.
+pub fn look_between(case: &Case, suspect: &Suspect, ends: [Node; 2], probes: usize) -> Check {
     let range = case.range;
     let mut wanted = Vec::new();
-    for later in choose(case, suspect, node, probes) {
+    for later in choose(case, suspect, ends, probes) {
         let trial = Trial::reusing(case.request(&range.ids[later], Purpose::Verify));
         match trial.result(case) {
             None => wanted.push(trial.request),
             Some(tested) if tested.side == Some(Side::Old) => {
                 let commit = range.ids[later].clone();
                 let warning = Warning::ChangeUndone {
-                    suspect: range.ids[node].clone(),
+                    suspect: range.ids[ends[0]].clone(),
                     later: commit.clone(),
                 };
                 return leave_out(
@@ -89,17 +89,18 @@ pub fn look_between(case: &Case, suspect: &Suspect, node: Node, probes: usize) -
 }
 
 /// The commits that touch the suspect's files come first, and then those in the widest gaps.
-fn choose(case: &Case, suspect: &Suspect, node: Node, probes: usize) -> Vec<Node> {
+fn choose(case: &Case, suspect: &Suspect, [node, until]: [Node; 2], probes: usize) -> Vec<Node> {
     let range = case.range;
     let mut later = range.descendants_of(std::slice::from_ref(&range.ids[node]));
     later.intersect_with(&case.scope.nodes);
+    later.intersect_with(&range.graph.ancestors(until));
     let earlier_marks = || case.marks().filter(|mark| mark.id < suspect.since);
     let mut tested = range.nodes_of(
         earlier_marks()
             .map(|mark| mark.commit())
             .chain(&range.skipped),
     );
-    tested.extend([node, case.scope.tip]);
+    tested.extend([node, until]);
     // An earlier proof, as before `--resume`, may have made these probes already.
     let checks = earlier_marks().filter(|mark| mark.purpose == Purpose::Verify);
     let made = range

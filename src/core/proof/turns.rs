@@ -94,6 +94,15 @@ impl<'a> Turns<'a> {
             .log_odds_of_sides(&self.estimate.belief, &trees)
     }
 
+    /// The proof is given up below these odds. Short turns say little, and more of them are cheap.
+    fn least_log_odds(&self) -> f64 {
+        if self.length == SHORTEST_TURN {
+            -TELLING
+        } else {
+            0.0
+        }
+    }
+
     fn are_too_many(&self) -> bool {
         self.runs.iter().map(|(runs, _)| runs.len()).sum::<usize>() >= MOST_RUNS
     }
@@ -135,7 +144,7 @@ pub fn confirm(case: &Case, suspect: &Suspect, old: &[CommitId], new: &CommitId)
                         last,
                         true,
                     )?;
-                } else if !is_away && log_odds < 0.0 || turns.are_too_many() {
+                } else if !is_away && log_odds < turns.least_log_odds() || turns.are_too_many() {
                     return unproven(case, suspect);
                 }
             }

@@ -11,7 +11,7 @@ use super::patch::Patch;
 use super::{Laid, pick};
 use crate::core::{CommitId, Edit, ErrorCode, FixupSpec, Pick, TreeId, TreePath};
 use crate::git::range;
-use crate::git::{Entry, File, Git};
+use crate::git::{Entry, Favour, File, Git};
 
 #[derive(Hash)]
 enum Kind {
@@ -113,7 +113,7 @@ impl Fixup {
     /// `tree` is that of `commit`, with the layers so far.
     pub fn lay(&self, git: &Git, commit: &CommitId, tree: &TreeId) -> Result<Laid> {
         match &self.kind {
-            Kind::Pick(pick) => pick::lay(git, pick, commit, tree),
+            Kind::Pick(pick) => pick::lay(git, pick, commit, tree, Favour::Neither),
             Kind::Patch(patch) => patch.lay(git, tree),
             Kind::Replace { path, old, new } => replace(git, tree, path, old, new),
         }

@@ -2,7 +2,7 @@
 
 mod carry;
 mod fixup;
-mod insertion;
+mod line_merge;
 mod new_test;
 mod parts;
 mod patch;
@@ -15,7 +15,7 @@ pub use parts::{FileChange, Part, Parts};
 pub use pick::{merge, merge_around_conflicts};
 
 use crate::core::{BlobId, Layer, Layers, Plan, Position, Target, TreeId, TreePath, Unprepared};
-use crate::git::Git;
+use crate::git::{Favour, Git};
 use carry::Carried;
 use fixup::Fixup;
 
@@ -71,7 +71,7 @@ impl Overlays {
                     Some(fixup) => fixup.lay(&self.git, &commit, &tree),
                     None => Ok(Laid::Conflict),
                 },
-                Layer::Repair(pick) => pick::lay(&self.git, pick, &commit, &tree),
+                Layer::Repair(pick) => pick::lay(&self.git, pick, &commit, &tree, Favour::Both),
             };
             let failed = |error| Unprepared::LayerFailed {
                 layer: layer.clone(),

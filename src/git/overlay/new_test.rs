@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::insertion;
+use super::line_merge;
 use crate::core::{NewTest, TreeId};
 use crate::git::{Entry, File, Git};
 
@@ -32,7 +32,8 @@ pub fn lay(git: &Git, test: &NewTest, tree: &TreeId) -> Result<TreeId> {
         }
         let old = at(path.clone())?.and_then(|entry| entry.file().cloned());
         let old = old.with_context(|| format!("this commit has no {path}"))?;
-        let id = insertion::insert(git, &new.id, &file.lines, &old.id)?;
+        let id = line_merge::insert(git, &new.id, &file.lines, &old.id)?
+            .with_context(|| format!("{path} is no text"))?;
         edits.push((path, Some(Entry::File(File { id, ..old }))));
     }
     git.edit_tree(tree, &edits)

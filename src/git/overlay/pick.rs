@@ -4,16 +4,16 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::Laid;
+use super::{Laid, line_merge};
 use crate::core::{CommitId, Pick, TreeId, TreePath};
 use crate::git::{Change, Entry, Favour, File, Git};
 
 /// `tree` is that of `onto`, with the layers so far.
-pub fn lay(git: &Git, pick: &Pick, onto: &CommitId, tree: &TreeId) -> Result<Laid> {
+pub fn lay(git: &Git, pick: &Pick, onto: &CommitId, tree: &TreeId, favour: Favour) -> Result<Laid> {
     if git.is_ancestor(&pick.commit, onto)? {
         Ok(Laid::AlreadyThere)
     } else {
-        merge(git, pick, tree, Favour::Neither)
+        merge(git, pick, tree, favour)
     }
 }
 
@@ -63,14 +63,19 @@ pub fn merge_around_conflicts(
                 } else {
                     new.is_executable
                 };
-                git.merge_blobs(&ours.id, &old.id, &new.id, favour)?
-                    .map(|id| Some(Entry::File(File { id, is_executable })))
+                let merged = match git.merge_blobs(&ours.id, &old.id, &new.id, favour)? {
+                    None if favour == Favour::Both => {
+                        line_merge::merge(git, &ours.id, &old.id, &new.id)?
+                    }
+                    merged => merged,
+                };
+                merged.map(|id| Some(Entry::File(File { id, is_executable })))
             }
             _ => None,
         };
         let merged = match (merged, favour) {
             (Some(merged), _) => merged,
-            (None, Favour::Neither) => {
+            (None, Favour::Neither | Favour::Both) => {
                 conflicts.push(from.clone());
                 continue;
             }
