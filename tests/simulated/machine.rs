@@ -131,7 +131,9 @@ impl<'a> Machine<'a> {
             Some(Lie::OutputStays {
                 needs_users_file: true,
             }) if job.location == Location::Fresh => return Some(DOWN.into()),
-            Some(Lie::OutputStays { .. }) => tree.has_seen_failure[test] && commit % 3 > 0,
+            Some(Lie::OutputStays { .. }) => {
+                tree.has_seen_failure[test] && commit % 3 > 0 && self.has_test(job)
+            }
             Some(Lie::BuildIsUsedUp) => !is_cold,
             _ => false,
         };
