@@ -114,6 +114,12 @@ pub fn nothing_passes(
         None => format!("even the oldest, {name_of_oldest}, fails the test{why}"),
     };
     finding = format!("no {} passes: {finding}", plan.noun());
+    if let Some((test, _)) = case.scope.laid_tests.last() {
+        finding += &format!(
+            "\nThe test came with {}, and was laid over the older commits",
+            commit_name(case, &test.commit)
+        );
+    }
     let is_newer_test = !plan.carried.is_empty() || !case.scope.laid_tests.is_empty();
     let cannot_start = failure.is_some_and(
         |run| matches!(case.finding(run), Finding::Fail(failure) if failure.uncompiled),
@@ -122,7 +128,7 @@ pub fn nothing_passes(
     let hint = match (obstacle.map(|run| case.finding(run)), &of_good_end) {
         _ if case.range.is_shallow => format!("this clone is shallow; {UNSHALLOW}, and then `bisect-driver --resume`"),
         _ if unreachable(plan).is_some() => unreachable(plan).unwrap_or_default(),
-        (Some(_), _) if is_newer_test => "the test needs something that older commits lack. Cut it down to the part \
+        (Some(_), _) if is_newer_test => "the test may need something that older commits lack. Cut it down to the part \
             that fails, in a file of its own, and name that file and whatever it needs with --carry PATH"
             .into(),
         (_, Some((_, hint))) => hint.clone(),

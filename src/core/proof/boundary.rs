@@ -248,14 +248,14 @@ pub fn confirm_candidates(case: &Case, suspect: &Suspect) -> Check {
     let Some(Line { old, new, .. }) = Line::of_candidates(case).filter(|_| is_wanted) else {
         return Ok(());
     };
-    if side(case, suspect, &new, Side::New)? == Some(Side::New)
-        && side(case, suspect, &old, Side::Old)? == Some(Side::Old)
-    {
-        let old = [old];
-        repeat(case, suspect, &old, &[new], 1)?;
-        overlays::check_not_bypassed(case, suspect, &old)?;
+    if side(case, suspect, &new, Side::New)? != Some(Side::New) {
+        return Ok(());
+    } else if side(case, suspect, &old, Side::Old)? != Some(Side::Old) {
+        return fresh::retest(&mut Replay::new(case, suspect), &new, Side::Old);
     }
-    Ok(())
+    let old = [old];
+    repeat(case, suspect, &old, &[new], 1)?;
+    overlays::check_not_bypassed(case, suspect, &old)
 }
 
 /// Ends the search, because `commit` cannot be tested. That is the suspect or one of its parents.

@@ -4,11 +4,12 @@
 //! This deals with a failure that differs less: it is the same bug, unless a commit between the two
 //! passes.
 
+use super::replay::Replay;
 use super::{Check, Proof, Suspect, good_side, leave_out, only, revert, side_of};
 use crate::core::search::{Node, Search, Side};
 use crate::core::{
-    Case, CommitId, Cut, Direction, Event, Likeness, Observation, Purpose, Revert, Warning,
-    bad_end_failures, closest, failures_of, symptom,
+    Case, CommitId, Cut, Direction, Event, Likeness, Method, Observation, Purpose, Revert, Verdict,
+    Warning, bad_end_failures, closest, failures_of, symptom,
 };
 
 /// A look ends where the failure changes. The next goes on from there, for this many kinds of
@@ -44,6 +45,26 @@ impl FailureChange<'_> {
             later: self.first_like_bad_end.id,
             untestable: self.untestable,
         })
+    }
+}
+
+/// A flaky bad end gets this many more runs to fail once.
+const MOST_RUNS_OF_BAD_END: usize = 40;
+
+/// Until a flaky bad end has failed, any failure passes for the bug. So it is run until it does,
+/// and the search then goes on with what that has shown.
+pub fn see_bad_end_fail(case: &Case, suspect: &Suspect) -> Check {
+    if case.plan.method != Method::Flaky || !case.plan.compares_failures() {
+        return Ok(());
+    }
+    match bad_end_failures(case).first() {
+        Some(first) if first.id < suspect.since => Ok(()),
+        Some(_) => Err(Proof::Reopen(Vec::new())),
+        None => {
+            let mut replay = Replay::new(case, suspect);
+            let request = case.request(&case.ends(Verdict::Bad)[0], Purpose::BadEnd);
+            (0..MOST_RUNS_OF_BAD_END).try_for_each(|_| replay.run(request.clone()).map(drop))
+        }
     }
 }
 

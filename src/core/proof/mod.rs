@@ -185,6 +185,7 @@ fn check(case: &Case, suspect: &Suspect) -> Check<Culprit> {
         return Err(Proof::Reopen(Vec::new()));
     }
     ancestry::leave_out_imported(case, suspect)?;
+    failures::see_bad_end_fail(case, suspect)?;
     let change = failures::compare_with_bad_end(case, suspect)?;
     if nothing_passes(case) {
         return no_pass::conclude(case, suspect, change);

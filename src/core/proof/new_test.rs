@@ -48,7 +48,14 @@ pub fn withdraw(case: &Case) -> Check {
     };
     let mut with_test = case.marks().filter(|mark| mark.target.tests.contains(test));
     let was_laid = with_test.any(|mark| case.finding(mark) != Finding::Untestable(Obstacle::Fixup));
-    if was_laid && side_of(case, &test.commit)? == Some(Side::New) {
+    // A runner that found no test has not passed, so such a commit cannot stand beside a culprit.
+    let mut without = case
+        .log
+        .observations(case.test)
+        .filter(|seen| seen.target.tests.is_empty());
+    let ran_no_test =
+        without.any(|seen| case.finding(seen) == Finding::Untestable(Obstacle::NoTests));
+    if was_laid && !ran_no_test && side_of(case, &test.commit)? == Some(Side::New) {
         return Err(Proof::Reopen(vec![Event::WithdrawTest(
             test.commit.clone(),
         )]));
