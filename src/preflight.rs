@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::core::{Diagnostic, ErrorCode, Place, Plan, Range};
+use crate::core::{
+    Carry, Diagnostic, ErrorCode, PathSet, Place, Plan, Range, TreePath, Uncommitted, named_paths,
+};
 use crate::git::{self, Git};
 use crate::guard::tree::TreeStatus;
-use crate::sys::{process, text};
+use crate::sys::{files, process, text};
 
 const OLDEST_GIT: (u32, u32) = (2, 30);
 
@@ -63,10 +65,10 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
     if matches!(plan.place, Place::Worktrees { .. }) {
         return Ok(None);
     }
-    if git.is_bisecting() {
+    if git.is_bisecting() && plan.marks.is_empty() {
         bail!(ErrorCode::OperationInProgress.because(
             "a git bisect is already open here",
-            "finish it, or end it with `git bisect reset`"
+            "`bisect-driver run COMMAND` goes on from its marks; or end it with `git bisect reset`"
         ));
     }
     if plan.place != Place::UsersTree {
@@ -82,14 +84,25 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
         ));
     }
     let mut status = TreeStatus::of(git)?;
-    status
-        .dirty
-        .retain(|path| !plan.inputs.covers(path) && !plan.outputs.covers(path));
+    let untracked = plan
+        .uncommitted
+        .as_ref()
+        .map(|uncommitted| uncommitted.untracked.clone())
+        .unwrap_or_default();
+    let edited = PathSet::from_iter(plan.edited_paths().iter().cloned());
+    let is_expected = |path: &TreePath| {
+        [&plan.inputs, &plan.outputs, &untracked, &edited]
+            .iter()
+            .any(|paths| paths.covers(path))
+    };
+    status.dirty.retain(|path| !is_expected(path));
     status
         .initial
         .dirty_at_start
         .0
-        .retain(|path| !plan.outputs.covers(path));
+        .retain(|path| !plan.outputs.covers(path) && !untracked.covers(path));
+    // They are the user's just as ignored files are, and get the same protection.
+    status.initial.ignored.0.extend(untracked.0);
     status.initial.outputs = plan.outputs.clone();
     if !status.dirty.is_empty() {
         bail!(ErrorCode::DirtyTree.because(
@@ -97,11 +110,69 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
                 "the working tree has changes that a checkout could destroy:{}",
                 text::listing(&status.dirty)
             ),
-            "add --carry PATH for those that the test needs, or --worktree to search\n      \
-             elsewhere, or put them away with `git stash --include-untracked`"
+            match plan.uncommitted {
+                None => "add --dirty to take them along to every commit, or --worktree to search without them",
+                Some(_) => "--dirty cannot take along the changes of a submodule; commit or stash them there",
+            }
         ));
     }
     Ok(Some(status))
+}
+
+/// Adds to the plan what is not committed and has to come along: everything under `--dirty`, and
+/// otherwise the untracked files that the commands name.
+pub fn add_uncommitted(git: &Git, plan: &mut Plan) -> Result<()> {
+    if git.bare || !plan.checks_out() {
+        return Ok(());
+    }
+    let is_free = |path: &TreePath| !plan.inputs.covers(path) && !plan.outputs.covers(path);
+    let is_file = |path: &TreePath| {
+        files::is_present(&git.root, path) && !files::is_dir(&path.under(&git.root))
+    };
+    let mut carried = Vec::new();
+    if plan.uncommitted.is_some() {
+        let status = TreeStatus::of(git)?;
+        let staged = PathSet::from_iter(git.staged()?);
+        let mut untracked = PathSet::from_iter(git.untracked_files(false)?);
+        untracked
+            .0
+            .retain(|path| is_free(path) && !staged.0.contains(path));
+        let mut edited = status.dirty;
+        edited.retain(|path| {
+            is_free(path) && !untracked.covers(path) && !status.initial.submodules.covers(path)
+        });
+        if plan.place != Place::UsersTree {
+            let listing = git.listing(false)?;
+            let tops = listing.untracked.into_iter().chain(listing.directories);
+            carried.extend(tops.filter(|top| {
+                untracked
+                    .0
+                    .iter()
+                    .any(|path| path.starts_with(top) && is_file(path))
+            }));
+        }
+        plan.uncommitted = Some(Uncommitted { edited, untracked });
+    } else {
+        let mut named: Vec<_> = plan
+            .steps
+            .scripts()
+            .flat_map(|script| named_paths(script, &plan.directory))
+            .collect();
+        // A worktree builds its own programs, and must not get the user's.
+        let is_text = |path: &TreePath| {
+            files::read_at_most(&path.under(&git.root), 1).is_ok_and(|text| !text.contains(&0))
+        };
+        named.retain(|path| {
+            is_free(path) && is_file(path) && (plan.place == Place::UsersTree || is_text(path))
+        });
+        carried = git.untracked_among(&named)?;
+    }
+    plan.inputs.0.extend(carried.iter().cloned());
+    plan.carried.extend(carried.into_iter().map(|path| Carry {
+        revision: None,
+        path,
+    }));
+    Ok(())
 }
 
 /// A mistyped name would never call for an install.

@@ -17,7 +17,9 @@ use crate::guard::tree::{Isolation, TreeStatus, Workspace};
 use crate::guard::{self, Guard, Lock, Project};
 use crate::journal::{Fingerprint, Journal, SavedRun, Start};
 use crate::probe::launcher::Launcher;
-use crate::probe::{Feedback, Installer, OWED_COMMANDS, Worker, WorkerSetup};
+use crate::probe::{
+    Feedback, Hook, Installer, OWED_COMMANDS, Person, Worker, WorkerSetup, open_question,
+};
 use crate::report::{Destination, Reporter};
 use crate::runner::{self, Conclusion, Parts, Repository, Scheduler, Space, Values, WorkerPool};
 use crate::sys::{WarningQueue, signals};
@@ -205,12 +207,18 @@ impl Session {
         Ok(recipe.transpose()?)
     }
 
-    fn prepare(&mut self, typed: Options, resume: bool) -> Result<Ready> {
+    fn prepare(&mut self, mut typed: Options, resume: bool) -> Result<Ready> {
         let (site, start) = self.enter(&typed, resume)?;
         self.is_restored = false;
         guard::clear_earlier_run(&site, resume, OWED_COMMANDS, &self.warnings)?;
         self.is_restored = true;
 
+        if let Some(git) = site.git() {
+            cli::read_ends(&mut typed, resume, git)?;
+            if typed.is_run && !resume && typed.values.is_empty() {
+                cli::take_over(&mut typed, git)?;
+            }
+        }
         let state_dir = site.state_dir();
         let saved = if resume {
             SavedRun::read(&state_dir)?
@@ -233,11 +241,14 @@ impl Session {
             !resume || flags.cmd.is_some() || flags.ask || flags.recipe.is_some(),
             ErrorCode::NothingToResume.because(
                 "there is no run to resume here",
-                "start a search with --cmd CMD"
+                "start a search with `bisect-driver -- COMMAND`"
             )
         );
 
-        let plan = cli::plan(&options, &site, start_dir.clone())?;
+        let mut plan = cli::plan(&options, &site, start_dir.clone())?;
+        if let Some(git) = site.git() {
+            preflight::add_uncommitted(git, &mut plan)?;
+        }
         let (commits, range) = match &site {
             _ if plan.searches_values() => (None, Range::of_values(&plan.values)),
             Project::Repository(git) => Commits::read(git, &plan, last_start.as_ref())
@@ -260,6 +271,9 @@ impl Session {
             Some(saved) => saved.resume(&plan, &range, &start)?,
             None => (Journal::create(&state_dir, &start)?, Vec::new()),
         };
+        // Without a build, showing the commit again costs nothing.
+        plan.open_question = open_question(journal.dir())
+            .filter(|_| plan.steps.asks && !plan.steps.build.is_empty());
         let view = View::new(&plan, journal.log(), range, None);
         let python = commits
             .as_ref()
@@ -304,12 +318,20 @@ impl Session {
             report::missing_in_worktrees(&isolation.missing(&ready.plan)?);
         }
         let workers = self.make_workers(ready)?;
-        let first_tree = workers[0].git().cloned();
+        // The user's own bisect, and the `BISECT_HEAD` that the commands read, must stay as they are.
+        let bisects_in = match (workers[0].git(), &ready.commits) {
+            (Some(tree), _) if !tree.is_bisecting() => Some(tree.clone()),
+            (_, Some(Commits { git, .. })) => ready
+                .guard
+                .bisect_worktree(git, &ready.view.range.ends.new)
+                .ok(),
+            (_, None) => None,
+        };
         let mut pool = WorkerPool::new(workers);
         let space: Box<dyn Space> = match &ready.commits {
             Some(Commits { git, .. }) => Box::new(Repository {
                 git: git.clone(),
-                first_tree: first_tree.unwrap_or(git.clone()),
+                bisects_in,
                 start,
             }),
             None => Box::new(Values(ready.plan.values.clone())),
@@ -337,10 +359,10 @@ impl Session {
         let Ready {
             site,
             plan,
+            journal,
             view,
             guard,
             commits,
-            ..
         } = ready;
         let range = &view.range;
         report::unprotected(&guard.back_up_unchecked_tree(plan)?);
@@ -348,7 +370,21 @@ impl Session {
             .launcher
             .as_ref()
             .map(|prefix| Launcher::new(prefix, &guard.shared_dir()));
+        let git = commits.as_ref().map(|commits| &commits.git);
+        let hook = git
+            .filter(|_| plan.runs_hook && plan.checks_out())
+            .map(Git::post_checkout_hook);
+        let start = commits.as_ref().and_then(|commits| commits.status.as_ref());
         let setup = WorkerSetup {
+            hook: hook.transpose()?.flatten().map(|command| Hook {
+                command,
+                start: start.map(|status| (status.initial.head.commit.clone(), guard.hook_note())),
+            }),
+            // Several jobs would take each other's commit for their own.
+            bisect_head: git
+                .filter(|_| !plan.checks_out() && plan.jobs == 1)
+                .cloned(),
+            open_question: plan.open_question.clone(),
             overlays: commits.as_ref().map(|commits| commits.overlays.clone()),
             attempts: plan.method.attempts(),
             steps: plan.steps.clone(),
@@ -359,7 +395,11 @@ impl Session {
             feedback: Feedback {
                 warnings: self.warnings.clone(),
                 echo: report::console::echo,
-                ask: plan.steps.asks.then_some(report::ask),
+                announce: report::announce,
+                person: plan.steps.asks.then(|| Person {
+                    ask: report::ask,
+                    run_dir: journal.dir().to_owned(),
+                }),
             },
         };
         let mut status = commits.as_mut().and_then(|commits| commits.status.take());

@@ -10,7 +10,8 @@ use crate::core::Diagnostic;
 pub const METHODS: [&str; 4] = ["flaky", "metric", "metric-time", "attempts"];
 /// These judge the test's status and output, which do not count if a report or a person decides.
 const OF_THE_STATUS: [&str; 4] = ["bad-if", "good-if", "on-timeout", "on-crash"];
-const NEED_A_CHECKOUT: [&str; 9] = [
+const NEED_A_CHECKOUT: [&str; 10] = [
+    "dirty",
     "worktree",
     "worktree-dir",
     "clean",
@@ -21,7 +22,8 @@ const NEED_A_CHECKOUT: [&str; 9] = [
     "fixup",
     "explain",
 ];
-const ABOUT_COMMITS: [&str; 24] = [
+const ABOUT_COMMITS: [&str; 25] = [
+    "dirty",
     "good",
     "bad",
     "find-good",

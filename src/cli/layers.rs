@@ -25,8 +25,9 @@ pub fn combine(
     let mut flags = typed.over(earlier)?;
     let recipe = read_recipe(&flags)?;
     // Any layer may say `find-fix`, which decides what `OLD..NEW` means.
-    if let Some(range) = typed.range.take() {
-        typed.add_ends(&range, flags.over(recipe.as_ref())?.find_fix);
+    let ends = std::mem::take(&mut typed.ends);
+    if !ends.is_empty() {
+        typed.add_ends(&ends, flags.over(recipe.as_ref())?.find_fix);
         flags = typed.over(earlier)?;
     }
     let options = flags.over(recipe.as_ref())?;
@@ -57,12 +58,17 @@ impl Options {
         serde_json::from_value(Value::Object(merged))
     }
 
-    /// Adds the ends of `OLD`, `OLD..` or `OLD..NEW`. In the search for a fix the old end is the
+    /// Adds the ends of `OLD`, `OLD..`, `OLD..NEW` or `OLD NEW`. In the search for a fix the old end is the
     /// bad one.
-    fn add_ends(&mut self, range: &str, finds_fix: bool) {
-        let (old, new) = match range.split_once("..").filter(|_| !range.starts_with(":/")) {
-            Some((old, new)) => (old, new.strip_prefix('.').unwrap_or(new)),
-            None => (range, ""),
+    fn add_ends(&mut self, ends: &[String], finds_fix: bool) {
+        let range = &ends[0];
+        let (old, new) = match (
+            ends.get(1),
+            range.split_once("..").filter(|_| !range.starts_with(":/")),
+        ) {
+            (Some(new), _) => (range.as_str(), new.as_str()),
+            (None, Some((old, new))) => (old, new.strip_prefix('.').unwrap_or(new)),
+            (None, None) => (range.as_str(), ""),
         };
         let named = |end: &str| Some(end.to_owned()).filter(|end| !end.is_empty());
         let (good, bad) = if finds_fix { (new, old) } else { (old, new) };

@@ -4,6 +4,7 @@ mod chance;
 mod exclusions;
 mod layers;
 mod method;
+mod open_bisect;
 mod options;
 mod parser;
 mod paths;
@@ -12,25 +13,32 @@ pub mod recipe;
 mod steps;
 mod time;
 mod values;
+mod words;
 
 use clap::{ArgAction, Parser};
 
 pub use layers::combine;
+pub use open_bisect::take_over;
 use options::OTHER;
 pub use options::Options;
 pub use paths::{Origin, portable};
 pub use plan::plan;
+pub use words::read_ends;
 
 use crate::core::{Diagnostic, ErrorCode};
 
 const EXAMPLES: &str = "\
 Examples:
   Find what broke a test, with no good commit known:
-    bisect-driver --cmd 'pytest tests/test_cookies.py'
+    bisect-driver -- pytest tests/test_cookies.py
+  Finish a `git bisect` that you began by hand:
+    bisect-driver run ./repro.sh
+  The test is not committed yet:
+    bisect-driver --dirty v1.2.0 -- cargo test parser
   Search since a release or a date, skipping commits that do not build:
     bisect-driver v1.2.0 --build make --cmd ./repro.sh
     bisect-driver --good '2 weeks ago' --cmd 'cargo test parser' -- src/parser
-  The test is new, or came with the fix:
+  The test came with the fix:
     bisect-driver --carry main:tests/test_new.py --cmd 'pytest tests/test_new.py'
   Find a culprit for each failing test:
     bisect-driver v1.2.0 --cmd 'pytest --junitxml=report.xml' --junit report.xml
@@ -55,7 +63,8 @@ Exit status: 0 found, 1 no answer, 2 refused, 130 interrupted.";
     disable_help_flag = true,
     disable_version_flag = true,
     max_term_width = 100,
-    override_usage = "bisect-driver [GOOD[..BAD]] --cmd CMD [OPTIONS] [-- PATH...]",
+    override_usage = "bisect-driver [OPTIONS] [GOOD [BAD]] -- COMMAND...\n       \
+        bisect-driver [OPTIONS] run COMMAND...",
     after_help = "Example: bisect-driver v1.2.0 --build make --cmd ./repro.sh",
     after_long_help = EXAMPLES
 )]

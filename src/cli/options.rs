@@ -10,7 +10,8 @@ use serde_json::{Map, Value};
 use super::chance::Chance;
 use super::recipe::{one_or_more, paths};
 use super::time::Time;
-use crate::core::{FixupSpec, OnBuildFail, Treatment, any_path};
+use crate::core::search::Side;
+use crate::core::{CommitId, FixupSpec, OnBuildFail, Treatment, any_path};
 
 const RANGE: &str = "Range";
 const STEPS: &str = "Steps, in running order";
@@ -25,6 +26,10 @@ pub(super) const OTHER: &str = "Other jobs";
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Options {
+    /// The ends, or GOOD..BAD [default: HEAD is bad, and a good one is sought]
+    #[arg(value_name = "GOOD [BAD]", index = 1, help_heading = None)]
+    #[serde(skip)]
+    pub ends: Vec<String>,
     /// A commit or date where the test passes (repeatable)
     #[arg(long, value_name = "REV", help_heading = RANGE)]
     #[serde(deserialize_with = "one_or_more")]
@@ -43,8 +48,8 @@ pub struct Options {
     /// Follow only the first parent of each merge
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub first_parent: bool,
-    /// Look first at the commits that touch these paths
-    #[arg(last = true, index = 2, value_name = "PATH", help_heading = RANGE, hide_short_help = true)]
+    /// The test, each word one argument. With --cmd: look first at the commits that touch these paths
+    #[arg(last = true, index = 2, value_name = "COMMAND|PATH", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub paths: Vec<String>,
     /// Look first at the commits whose paths or message have these words (repeatable)
@@ -136,7 +141,7 @@ pub struct Options {
     pub any_failure: bool,
 
     /// Lay today's copy, or REV:PATH, over every commit
-    #[arg(long, value_name = "PATH", help_heading = OLD)]
+    #[arg(long, value_name = "PATH", help_heading = OLD, hide_short_help = true)]
     #[serde(
         serialize_with = "any_path::list::serialize",
         deserialize_with = "paths"
@@ -159,6 +164,12 @@ pub struct Options {
     #[arg(skip)]
     pub fixup: Vec<FixupSpec>,
 
+    /// Take the uncommitted changes along to every commit
+    #[arg(long, help_heading = WHERE)]
+    pub dirty: bool,
+    /// Do not run the post-checkout hook
+    #[arg(long, help_heading = WHERE, hide_short_help = true)]
+    pub no_hooks: bool,
     /// Search in a temporary worktree, not in your own tree
     #[arg(long, help_heading = WHERE)]
     pub worktree: bool,
@@ -246,10 +257,14 @@ pub struct Options {
     #[arg(skip)]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub off: Vec<String>,
-    /// The ends [default: HEAD is bad, and a good one is sought]
-    #[arg(value_name = "GOOD[..BAD]", index = 1, help_heading = None)]
+    /// The marks of the `git bisect` that was taken over, in the order in which they were made.
+    #[arg(skip)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<(CommitId, Side)>,
+    /// Whether the command came after the word `run`.
+    #[arg(skip)]
     #[serde(skip)]
-    pub range: Option<String>,
+    pub is_run: bool,
 }
 
 impl Options {

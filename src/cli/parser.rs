@@ -1,17 +1,24 @@
 //! Sets clap up to read the command line.
 
+use std::ffi::OsString;
+
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches};
 
-use super::{Cli, Options};
+use super::{Cli, Options, words};
 
 impl Cli {
     /// Reads this process's arguments. Exits after a mistake, or after printing the help.
     pub fn read() -> Self {
-        let matches = Self::command()
-            .mut_args(accept_true_or_false)
-            .try_get_matches()
+        let mut args: Vec<_> = std::env::args_os().collect();
+        let run = place_of_run(&args);
+        if let Some(place) = run {
+            let has_dashes = args[place + 1] == "--";
+            args.splice(place..=place, (!has_dashes).then(|| "--".into()));
+        }
+        let matches = parse(&args)
+            .or_else(|error| with_command_as_ends(&args).ok_or(error))
             .unwrap_or_else(|error| with_suggestion(with_plain_help(error)).exit());
         let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         if cli.restore && cli.resume {
@@ -23,8 +30,65 @@ impl Cli {
         }
         cli.options.off = switches_turned_off(&matches);
         let_later_rival_win(&mut cli.options, &matches);
+        let options = &mut cli.options;
+        options.is_run = run.is_some();
+        if options.is_run || !words::names_a_test(options, cli.resume) && !options.paths.is_empty()
+        {
+            options.cmd = Some(words::as_script(&std::mem::take(&mut options.paths)));
+        }
         cli
     }
+}
+
+fn parse(args: &[OsString]) -> Result<ArgMatches, clap::Error> {
+    Cli::command()
+        .mut_args(accept_true_or_false)
+        .try_get_matches_from(args)
+}
+
+/// Finds the word `run`, if a command follows it. With `--cmd` it is a revision.
+fn place_of_run(args: &[OsString]) -> Option<usize> {
+    let is_cmd =
+        |word: &OsString| word == "--cmd" || word.as_encoded_bytes().starts_with(b"--cmd=");
+    let own = args.iter().take_while(|word| *word != "--");
+    if own.clone().any(is_cmd) {
+        return None;
+    }
+    let is_command = |word: &OsString| !word.as_encoded_bytes().starts_with(b"-");
+    own.enumerate().skip(1).find_map(|(place, word)| {
+        let has_command = match &args[place + 1..] {
+            [dashes, _, ..] if dashes == "--" => true,
+            [first, ..] => is_command(first),
+            [] => false,
+        };
+        // As the value of a flag, it would leave that flag without one.
+        (word == "run" && has_command && (place == 1 || parse(&args[..place]).is_ok()))
+            .then_some(place)
+    })
+}
+
+/// In `v1.0 cargo test --lib` the unknown flag belongs to a command that lacks its `--`. This reads
+/// the line up to that program, so that the refusal can show the whole line as it was meant.
+fn with_command_as_ends(args: &[OsString]) -> Option<ArgMatches> {
+    let has_test = |word: &OsString| {
+        ["--", "--cmd", "--ask", "--recipe", "--resume"]
+            .iter()
+            .any(|flag| word == flag)
+    };
+    let is_program = |&place: &usize| {
+        let is_last_end = |matches: ArgMatches| {
+            matches.get_raw("ends").and_then(Iterator::last) == Some(&*args[place])
+        };
+        which::which(&args[place]).is_ok() && parse(&args[..=place]).is_ok_and(is_last_end)
+    };
+    let place = (1..args.len())
+        .find(is_program)
+        .filter(|_| !args.iter().any(has_test))?;
+    let words: Vec<_> = args[place..]
+        .iter()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    parse(&[&args[..place], &[words::as_script(&words).into()]].concat()).ok()
 }
 
 /// Lets a switch be written as `--flaky=false` or `--flaky=true` too.

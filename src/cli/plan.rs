@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Options, exclusions, method, steps, usage};
 use crate::core::{
     Carry, Diagnostic, Direction, Edit, Ends, FixupSpec, Install, OldEnd, PathSet, Place, Plan,
-    Terms, TreePath,
+    Terms, TreePath, Uncommitted,
 };
 use crate::ecosystem::junit;
 use crate::git::Git;
@@ -73,6 +73,10 @@ pub fn plan(options: &Options, project: &Project, start_dir: TreePath) -> Result
         reports: reports(options, jobs)?,
         inputs: inputs(options, &fixups, &carried, root),
         carried,
+        uncommitted: options.dirty.then(Uncommitted::default),
+        runs_hook: !options.no_hooks,
+        marks: options.marks.clone(),
+        open_question: None,
         tries_repairs: !options.no_repair,
         place,
         jobs,
@@ -99,7 +103,7 @@ fn install(options: &Options) -> Result<Option<Install>, Diagnostic> {
     if options.install.is_none() && !options.install_when.is_empty() {
         return Err(usage(
             "--install-when says when to run --install",
-            "add --install CMD, such as 'npm ci'",
+            "add --install CMD, the command that installs the project's dependencies",
         ));
     }
     let when = options

@@ -50,6 +50,11 @@ pub fn read(file: &Path, root: &Path) -> Result<Options, Diagnostic> {
     let options: Options = toml::from_str(&text).map_err(|error| misread(file, &text, &error))?;
     if !options.off.is_empty() {
         return Err(refuse("unknown key `off`", "set the switch to false"));
+    } else if !options.marks.is_empty() {
+        return Err(refuse(
+            "unknown key `marks`",
+            "use the keys `good` and `bad`",
+        ));
     } else if options.recipe.is_some() {
         return Err(refuse(
             "a recipe cannot name another recipe",

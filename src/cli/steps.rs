@@ -8,7 +8,7 @@ pub fn steps(options: &Options) -> Result<Steps, Diagnostic> {
     let Some(test) = test.or(options.ask.then(String::new)) else {
         return Err(usage(
             "no test was given",
-            "add --cmd CMD, a command that exits 0 where the code is good",
+            "end the line with `-- COMMAND`, or add --cmd CMD; the command exits 0 where the code is good",
         ));
     };
     let defaults = Steps::new(test);

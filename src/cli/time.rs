@@ -21,12 +21,18 @@ impl FromStr for Time {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let seconds = text
-            .parse()
-            .ok()
-            .or_else(|| Some(text.parse::<jiff::SignedDuration>().ok()?.as_secs_f64()));
+        let seconds = text.parse().ok().or_else(|| {
+            let days = jiff::SpanRelativeTo::days_are_24_hours();
+            Some(
+                text.parse::<jiff::Span>()
+                    .ok()?
+                    .to_duration(days)
+                    .ok()?
+                    .as_secs_f64(),
+            )
+        });
         let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let hint = "write a time above zero, such as 300ms, 90s, 5m or 1h30m";
+        let hint = "write a time above zero, such as 300ms, 90s, 5m, 1h30m or 2d";
         duration
             .filter(|duration| !duration.is_zero())
             .map(Self)
@@ -59,8 +65,8 @@ mod tests {
     fn reads_units_and_bare_seconds() {
         let seconds = |text: &str| text.parse::<Time>().ok().map(f64::from);
         assert_eq!(
-            ["300ms", "90s", "5m", "1h30m", "2.5"].map(seconds),
-            [0.3, 90.0, 300.0, 5400.0, 2.5].map(Some)
+            ["300ms", "90s", "5m", "1h30m", "1d", "2.5"].map(seconds),
+            [0.3, 90.0, 300.0, 5400.0, 86400.0, 2.5].map(Some)
         );
         assert_eq!(
             ["0", "-1s", "nan", "1e99", "soon", ""].map(seconds),

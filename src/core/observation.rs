@@ -130,6 +130,7 @@ pub enum Unprepared {
     LayerConflicts { layer: Layer },
     CarryFailed { cause: String },
     TestNotLaid { commit: CommitId, cause: String },
+    EditsConflict { paths: Vec<TreePath> },
     NoDirectory { path: TreePath },
 }
 
@@ -141,7 +142,9 @@ impl Unprepared {
             | Self::LayerFailed { cause, .. }
             | Self::TestNotLaid { cause, .. }
             | Self::CarryFailed { cause } => Some(cause),
-            Self::LayerConflicts { .. } | Self::NoDirectory { .. } => None,
+            Self::LayerConflicts { .. } | Self::EditsConflict { .. } | Self::NoDirectory { .. } => {
+                None
+            }
         }
     }
 }

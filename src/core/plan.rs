@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ends, Finding, Location, PathSet, Steps, TreePath, Verdict, any_path};
+use super::{CommitId, Ends, Finding, Location, PathSet, Steps, TreePath, Verdict, any_path};
 use crate::core::search::Side;
 use crate::core::search::noisy::Noise;
 
@@ -13,7 +13,7 @@ use crate::core::search::noisy::Noise;
 pub struct Plan {
     pub direction: Direction,
     /// Searched in the place of commits, if there are any.
-    pub values: Vec<super::CommitId>,
+    pub values: Vec<CommitId>,
     /// As typed.
     pub ends: Ends<String>,
     pub trusts_ends: bool,
@@ -31,6 +31,13 @@ pub struct Plan {
     pub directory: TreePath,
     pub fixups: Vec<FixupSpec>,
     pub carried: Vec<Carry>,
+    /// What `--dirty` takes along.
+    pub uncommitted: Option<Uncommitted>,
+    pub runs_hook: bool,
+    /// The marks of the user's own `git bisect`, in order. The ends come from the last of them.
+    pub marks: Vec<(CommitId, Side)>,
+    /// The commit that a person was being asked about when the last invocation ended.
+    pub open_question: Option<CommitId>,
     /// Globs for a suite's reports, from the root of the tree.
     pub reports: Vec<PathBuf>,
     pub tries_repairs: bool,
@@ -107,7 +114,14 @@ impl Plan {
 
     /// Whether something of the user's is laid over every commit.
     pub fn changes_every_tree(&self) -> bool {
-        !self.carried.is_empty()
+        !self.carried.is_empty() || !self.edited_paths().is_empty()
+    }
+
+    /// The tracked files whose uncommitted edits are applied to every commit.
+    pub fn edited_paths(&self) -> &[TreePath] {
+        self.uncommitted
+            .as_ref()
+            .map_or(&[], |uncommitted| &uncommitted.edited)
     }
 
     /// Whether a proof shows that the suspect's bug is today's. A noisy test would need many runs
@@ -140,6 +154,13 @@ pub struct Install {
     pub script: String,
     /// Empty for the usual lock files and manifests.
     pub when: PathSet,
+}
+
+#[derive(Clone, Default)]
+pub struct Uncommitted {
+    pub edited: Vec<TreePath>,
+    /// In the user's tree these stay where they are. A worktree gets them as carried files.
+    pub untracked: PathSet,
 }
 
 #[derive(Debug, Clone)]

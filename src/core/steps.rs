@@ -1,9 +1,12 @@
 //! The user's commands, and the settings by which they are judged.
 
+use std::path::Component;
 use std::time::Duration;
 
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
+
+use super::TreePath;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Steps {
@@ -64,6 +67,32 @@ impl Steps {
         self.build_timeout
             .or(self.timeout.map(|limit| limit.max(minute)))
     }
+}
+
+/// The words of a script, and the parts of those like `--filter=NAME` and `FILE::NAME`. Flags are
+/// left out.
+pub fn script_words(script: &str) -> Vec<String> {
+    let words = shlex::split(script).unwrap_or_default();
+    let parts = words
+        .iter()
+        .flat_map(|word| word.split(['=', ';', '&', '|', '(', ')', '<', '>']));
+    let parts = parts.flat_map(|word| word.split("::"));
+    parts
+        .filter(|word| !word.is_empty() && !word.starts_with('-'))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// The paths in the tree that a script may name, if it runs in `directory`.
+pub fn named_paths(script: &str, directory: &TreePath) -> Vec<TreePath> {
+    let paths = script_words(script)
+        .into_iter()
+        .map(|word| path_clean::clean(directory.to_relative().join(word)));
+    let inside = paths.filter(|path| {
+        path.components()
+            .all(|part| matches!(part, Component::Normal(_)))
+    });
+    inside.map(|path| TreePath::from_relative(&path)).collect()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, Serialize, Deserialize)]

@@ -73,6 +73,8 @@ pub struct Target {
     /// Whether a tree that fixups or carried files have changed gets a commit of its own. Any other
     /// changed tree always does.
     pub commits_overlays: bool,
+    /// Whether the uncommitted edits of `--dirty` are left out.
+    pub omits_edits: bool,
 }
 
 /// How a tested tree is known to people.
@@ -82,6 +84,7 @@ pub enum Label {
     Subject(String),
     CulpritReverted,
     WithTestsOf(CommitId),
+    WithoutEdits,
     MergedWith(CommitId),
     SubmoduleAt {
         path: TreePath,
@@ -177,6 +180,7 @@ impl Request {
             layers,
             tests: Vec::new(),
             commits_overlays: false,
+            omits_edits: false,
         };
         Self {
             target,

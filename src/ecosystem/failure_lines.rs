@@ -78,3 +78,14 @@ pub fn is_harmless(line: &[u8]) -> bool {
     let line = line.trim_ascii_end().to_ascii_lowercase();
     line.contains_str("warning") || line.starts_with(b"ok ") || line.ends_with(b"... ok")
 }
+
+/// Whether a `script` or the end of its `output` shows that it wanted an answer or a terminal.
+pub fn wants_a_person(script: &str, output: &str) -> bool {
+    static SIGNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        let prompt = r"(?i)[\[(]y(?:es)?/no?[\])]|\? *\z|press (?:enter|any key)|EOFError|/dev/tty|not a (?:tty|terminal)|Inappropriate ioctl";
+        [r"(?:^|[;&] *)read ", prompt].map(compile)
+    });
+    let end = Vec::from_iter(output.trim_end().lines().rev().take(3));
+    SIGNS[0].is_match(script.as_bytes())
+        || end.iter().any(|line| SIGNS[1].is_match(line.as_bytes()))
+}

@@ -240,6 +240,30 @@ impl Git {
         Ok(fields.chunks_exact(6).map(commit).collect())
     }
 
+    /// The commit's message, without its subject.
+    pub fn body(&self, id: &CommitId) -> Result<String> {
+        let text = self
+            .call(&["rev-list", "-1", "--format=%b"])
+            .arg(id)
+            .text()?;
+        Ok(text
+            .split_once('\n')
+            .map_or("", |(_, body)| body)
+            .to_owned())
+    }
+
+    /// The oldest tag that contains the commit.
+    pub fn first_tag(&self, id: &CommitId) -> Result<Option<String>> {
+        let call = self.call(&[
+            "for-each-ref",
+            "--count=1",
+            "--sort=creatordate",
+            "--format=%(refname:lstrip=2)",
+            "--contains",
+        ]);
+        Ok(Some(call.arg(id).arg("refs/tags").text()?).filter(|name| !name.is_empty()))
+    }
+
     pub fn describe(&self, id: &CommitId) -> Result<Commit> {
         self.describe_all(std::slice::from_ref(id))?
             .pop()

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use super::blobs::is_executable;
 use super::{Call, Entry, Git, records};
 use crate::core::{PathSet, TreeId, TreePath};
+use crate::sys::files;
 
 /// How the files on disk differ from the index.
 #[derive(Default)]
@@ -119,6 +120,40 @@ impl Git {
         Ok(records(&call.arg(path.to_relative()).bytes()?)
             .map(TreePath::new)
             .collect())
+    }
+
+    /// Those of `paths` that are neither tracked nor ignored.
+    pub fn untracked_among(&self, paths: &[TreePath]) -> Result<Vec<TreePath>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let call = self.call(&[
+            "--literal-pathspecs",
+            "ls-files",
+            "-z",
+            "--others",
+            "--exclude-standard",
+            "--",
+        ]);
+        Ok(
+            records(&call.args(paths.iter().map(TreePath::to_relative)).bytes()?)
+                .map(TreePath::new)
+                .collect(),
+        )
+    }
+
+    /// `tree`, with the files at `paths` as they are on disk.
+    pub fn with_files_from_disk(&self, tree: &TreeId, paths: &[TreePath]) -> Result<TreeId> {
+        let index = self.scratch_index_of(tree)?;
+        let (present, missing): (Vec<_>, Vec<_>) = paths.iter().partition(|path| {
+            files::is_present(&self.root, path) && !files::is_dir(&path.under(&self.root))
+        });
+        index.set(missing.into_iter().map(|path| (path, None)))?;
+        index
+            .call(&["update-index", "--add", "--replace", "-z", "--stdin"])
+            .paths(present)
+            .run()?;
+        index.write_tree()
     }
 
     fn list_others(&self, with_ignored: bool) -> Call {

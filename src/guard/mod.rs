@@ -31,7 +31,7 @@ use crate::sys::process::{self, INSTANCE};
 use crate::sys::signals;
 use crate::sys::text::shell_word;
 
-/// The directory with a record of each worktree that was made for fresh builds.
+/// The directory with a record of each worktree that was made for fresh builds or for git's state.
 const FRESH_WORKTREES: &str = "fresh";
 
 /// Freed before the restore, which must work on a full disk.
@@ -45,6 +45,7 @@ pub type MakeWorktree = Box<dyn Fn(bool) -> Result<Workspace> + Send>;
 #[derive(Clone, Copy)]
 pub struct OwedCommands {
     pub teardown: fn(&Path, &WarningQueue),
+    pub hook: fn(&Path, &CommitId),
     pub install: fn(&Path, &CommitId, &WarningQueue),
 }
 
@@ -117,7 +118,10 @@ impl Guard {
             .filter(|git| !git.bare && matches!(plan.place, Place::NoCheckout { .. }))
             .map(|git| git.ignored_paths().map(PathSet::from_iter));
         let record = Record {
-            refs: git.map(Refs::read).transpose()?.unwrap_or_default(),
+            refs: git
+                .map(|git| Refs::read(git, plan))
+                .transpose()?
+                .unwrap_or_default(),
             unchecked_tree: unchecked_tree.transpose()?,
             instance: INSTANCE.clone(),
             run_dir: run_dir.to_owned(),
@@ -170,7 +174,9 @@ impl Guard {
         match (self.users_tree(git)?, &self.record.worktrees) {
             (Some(users_tree), _) => tree::is_unrestored(&users_tree),
             (_, Some(worktrees)) => Ok(worktrees.exist()),
-            _ => Ok(git.is_bisecting() && !git.is_users_bisect()),
+            _ if git.is_users_bisect() => Ok(false),
+            _ => Ok(git.is_bisecting()
+                || self.record.refs.bisect.is_some() && git.bisect_head().is_some()),
         }
     }
 
@@ -191,6 +197,26 @@ impl Guard {
     /// Exists while the user's tree has another commit's dependencies.
     pub fn install_note(&self) -> PathBuf {
         self.dir.join("install.json")
+    }
+
+    /// Exists once the `post-checkout` hook has run for another commit in the user's tree.
+    pub fn hook_note(&self) -> PathBuf {
+        self.dir.join("hook.json")
+    }
+
+    /// A worktree without files, in which `git bisect` keeps its state apart from the user's.
+    pub fn bisect_worktree(&self, git: &Git, newest: &CommitId) -> Result<Git> {
+        let worktrees = Worktrees::new(
+            &files::real_path(&std::env::temp_dir()),
+            "bisect",
+            Environments::default(),
+        );
+        let notes = self.dir.join(FRESH_WORKTREES);
+        fs::create_dir_all(&notes)?;
+        files::write_json(&notes.join("bisect.json"), &worktrees, Survives::PowerLoss)?;
+        let checkout =
+            worktrees.add(git, 1, newest, false, Kept::nothing(self.warnings.clone()))?;
+        Ok(checkout.git().clone())
     }
 
     fn kept(&self) -> Kept {
@@ -324,6 +350,7 @@ impl Guard {
             }
             results.push(worktrees.remove(git, &self.warnings));
         }
+        results.extend(self.record.refs.bisect.iter().map(|head| head.restore(git)));
         if self.record.worktrees.is_none() {
             results.push(self.leave_users_tree(git, owed, start));
         }
@@ -372,7 +399,10 @@ impl Guard {
         if let Some(users_tree) = self.users_tree(git)? {
             *start = Some(users_tree.initial.head.name().to_string());
             let commit = users_tree.initial.head.commit.clone();
-            let reinstall = || (owed.install)(&self.install_note(), &commit, &self.warnings);
+            let reinstall = || {
+                (owed.hook)(&self.hook_note(), &commit);
+                (owed.install)(&self.install_note(), &commit, &self.warnings);
+            };
             if self.is_orphan {
                 tree::recover(users_tree, &reinstall)
             } else {

@@ -1,9 +1,9 @@
-//! The user's stash list and HEAD, which the commands can change from any tree.
+//! The user's stash list, HEAD and `BISECT_HEAD`, which the commands can change from any tree.
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::core::{CommitId, Warning};
+use crate::core::{CommitId, Plan, Warning};
 use crate::git::{self, Git, Head};
 use crate::sys::WarningQueue;
 
@@ -12,14 +12,37 @@ pub struct Refs {
     stashes: Vec<CommitId>,
     /// `None` on a branch without commits.
     head: Option<Head>,
+    /// It is there if the probes set `BISECT_HEAD`.
+    #[serde(default)]
+    pub bisect: Option<BisectHead>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct BisectHead {
+    commit: Option<CommitId>,
+    was_bisecting: bool,
+}
+
+impl BisectHead {
+    /// A bisect that the user has begun or ended since a crash is left alone.
+    pub fn restore(&self, git: &Git) -> Result<()> {
+        if git.is_bisecting() != self.was_bisecting || git.bisect_head() == self.commit {
+            return Ok(());
+        }
+        git.set_bisect_head(self.commit.as_ref())
+    }
 }
 
 impl Refs {
-    pub fn read(git: &Git) -> Result<Self> {
+    pub fn read(git: &Git, plan: &Plan) -> Result<Self> {
         let (stashes, head) = git::both(|| git.stashes(), || git.head());
         Ok(Self {
             stashes: stashes?,
             head: head?,
+            bisect: (!plan.checks_out()).then(|| BisectHead {
+                commit: git.bisect_head(),
+                was_bisecting: git.is_bisecting(),
+            }),
         })
     }
 

@@ -71,7 +71,19 @@ impl Journal {
     pub(super) fn in_dir(dir: PathBuf, log: Log, test: Option<String>) -> Result<Self> {
         fs::create_dir_all(dir.join("logs"))?;
         let file = dir.join(FILE);
-        let sink = Box::new(move |line: &Value| files::append_json(&file, line, Survives::Readers));
+        let sink = Box::new(move |line: &Value| {
+            // A person's answer may be followed by a reboot, and cannot be had again for a run.
+            let is_answer = line["outcome"].get("answered").is_some();
+            files::append_json(
+                &file,
+                line,
+                if is_answer {
+                    Survives::PowerLoss
+                } else {
+                    Survives::Readers
+                },
+            )
+        });
         Ok(Self {
             logs: files::last_number(&dir.join("logs")),
             ..Self::new(dir, log, test, sink)

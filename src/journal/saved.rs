@@ -12,7 +12,11 @@ use super::file::{FILE, VERSION};
 use super::fingerprint::Revision;
 use super::stored::Line;
 use super::{Journal, Start, runs, version1};
-use crate::core::{Diagnostic, ErrorCode, Event, Log, Plan, Range, Staleness, Warning};
+use crate::core::{
+    Diagnostic, ErrorCode, Event, Finding, Log, Plan, Range, Staleness, StepOutcome, Steps,
+    Warning, judge,
+};
+use crate::probe::open_question;
 
 pub struct SavedRun {
     dir: PathBuf,
@@ -22,15 +26,41 @@ pub struct SavedRun {
 }
 
 impl SavedRun {
-    /// The newest run, if it got as far as a start.
+    /// The newest run, if it got as far as a start. One in which nothing could be tested, as after a
+    /// typo, gives way to an earlier one.
     pub fn read(state_dir: &Path) -> Result<Option<Self>> {
-        let Some(dir) = runs::all(state_dir)
-            .into_iter()
-            .next()
-            .filter(|dir| dir.join(FILE).exists())
-        else {
+        let mut runs = runs::all(state_dir).into_iter().map(Self::in_dir);
+        let Some(newest) = runs.next().transpose()?.flatten() else {
             return Ok(None);
         };
+        if !newest.tested_nothing() {
+            return Ok(Some(newest));
+        }
+        let earlier = runs
+            .map_while(|run| run.ok()?)
+            .find(|run| !run.tested_nothing());
+        Ok(Some(earlier.unwrap_or(newest)))
+    }
+
+    /// Whether it has made probes, and none gave a verdict.
+    fn tested_nothing(&self) -> bool {
+        let steps = Steps::new(String::new());
+        let outcomes = self
+            .lines
+            .iter()
+            .filter_map(|line| StepOutcome::deserialize(line.get("outcome")?).ok());
+        let findings: Vec<_> = outcomes.map(|outcome| judge(&steps, &outcome)).collect();
+        !findings.is_empty()
+            && findings
+                .iter()
+                .all(|finding| matches!(finding, Finding::Untestable(_)))
+            && open_question(&self.dir).is_none()
+    }
+
+    fn in_dir(dir: PathBuf) -> Result<Option<Self>> {
+        if !dir.join(FILE).exists() {
+            return Ok(None);
+        }
         let lines = read_lines(&dir.join(FILE))?;
         let Some(index) = lines.iter().rposition(|line| line["event"] == "start") else {
             return Ok(None);

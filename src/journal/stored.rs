@@ -213,6 +213,7 @@ impl Observation {
                 layers: Layers::Usual { repairs },
                 tests: self.tests,
                 commits_overlays: log.commits_overlays,
+                omits_edits: self.label == Label::WithoutEdits,
             },
             label: self.label,
             purpose: self.purpose,

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Feedback;
 use super::steps::Round;
+use super::{Activity, Feedback};
 use crate::core::{CommitId, Install, StepOutcome, Steps, Termination, TreeId, Warning};
 use crate::ecosystem::dependencies::calls_for_install;
 use crate::git::Git;
@@ -56,6 +56,7 @@ impl Installer {
         };
         let round = Round {
             steps,
+            activity: Some(Activity::Install),
             needs_build: false,
             reports: None,
             ..usual.clone()
@@ -84,11 +85,7 @@ pub fn make_up_install(note: &Path, commit: &CommitId, warnings: &WarningQueue) 
     };
     round.commit = commit.clone();
     round.log.set_file_name("install.log");
-    let feedback = Feedback {
-        warnings: warnings.clone(),
-        echo: |_| {},
-        ask: None,
-    };
+    let feedback = Feedback::silent(warnings.clone());
     let outcome = round
         .run(&feedback, &signals::insisted, &mut || Ok(()))
         .map(|result| result.outcome);

@@ -150,7 +150,8 @@ pub fn serve(exchange: &Path, echo: fn(&[u8])) -> Result<()> {
     let feedback = Feedback {
         warnings: WarningQueue::default(),
         echo,
-        ask: None,
+        announce: |_, _| {},
+        person: None,
     };
     let result = round.run(&feedback, &cancelled, &mut || {
         // File times are coarse, and those of the build must be older than this one.

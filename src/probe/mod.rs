@@ -2,15 +2,19 @@
 
 mod contents;
 mod digest;
+mod hook;
 mod install;
 pub mod launcher;
 mod output;
+mod question;
 mod scan;
 mod steps;
 mod worker;
 
+pub use hook::Hook;
 pub use install::Installer;
-pub use output::excerpt;
+pub use output::{excerpt, logged_output};
+pub use question::{Person, open_question};
 pub use scan::match_again;
 pub use worker::{Finished, Job, Worker, WorkerSetup};
 
@@ -20,6 +24,7 @@ use crate::sys::WarningQueue;
 
 pub const OWED_COMMANDS: OwedCommands = OwedCommands {
     teardown: steps::make_up_teardown,
+    hook: hook::make_up_hook,
     install: install::make_up_install,
 };
 
@@ -29,8 +34,32 @@ pub struct Feedback {
     pub warnings: WarningQueue,
     /// Shows a command's output, under `--verbose`.
     pub echo: fn(&[u8]),
-    /// Only the machine at which the user sits has it.
-    pub ask: Option<Ask>,
+    /// Shows what the worker with this number has begun to do.
+    pub announce: fn(usize, Activity),
+    /// Only the machine at which the user sits has one.
+    pub person: Option<Person>,
+}
+
+impl Feedback {
+    /// For commands that nobody watches.
+    pub fn silent(warnings: WarningQueue) -> Self {
+        Self {
+            warnings,
+            echo: |_| {},
+            announce: |_, _| {},
+            person: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub enum Activity {
+    Hook,
+    Install,
+    Build,
+    Setup,
+    Test,
+    Teardown,
 }
 
 /// Asks a person about a commit, given how the command ended. `None` once the last argument says to

@@ -124,6 +124,13 @@ pub fn excerpt(path: &Path, lines: usize) -> String {
     all[all.len().saturating_sub(lines)..].join("\n")
 }
 
+/// The part of the log at `path` that holds one command's output, fit to show.
+pub fn logged_output(path: &Path, output: &OutputSummary) -> Option<String> {
+    Some(text::visible(
+        std::fs::read(path).ok()?.get(output.logged.clone()?)?,
+    ))
+}
+
 /// Listens to one command's stdout and stderr.
 ///
 /// A background child may hold the pipes open for ever, so their end says nothing. Instead the

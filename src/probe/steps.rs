@@ -6,15 +6,15 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::output::{Listener, Log};
-use super::{Feedback, Reply, Undo};
+use super::question::Retry;
+use super::{Activity, Feedback, Person};
 use crate::core::{
-    CommitId, Cost, ErrorCode, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination,
-    Warning,
+    CommitId, Cost, OutputSummary, Patterns, Step, StepOutcome, Steps, Termination, Warning,
     any_path::{self, StoredPath},
 };
 use crate::ecosystem::{frameworks, junit::Reports};
@@ -38,6 +38,9 @@ const GITHUB_FILES: [&str; 5] = [
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Round {
     pub steps: Steps,
+    /// What the test really is, in a round that only runs a hook or an install.
+    #[serde(default)]
+    pub activity: Option<Activity>,
     pub needs_build: bool,
     pub commit: CommitId,
     #[serde(default)]
@@ -64,10 +67,6 @@ pub struct RoundResult {
     pub cost: Cost,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the person wants another look")]
-struct Retry;
-
 struct Ran {
     termination: Termination,
     output: OutputSummary,
@@ -93,10 +92,9 @@ struct Shell<'a> {
     tmp: PathBuf,
     /// For the files that the driver hands to the commands.
     scratch: TempDir,
-    warnings: &'a WarningQueue,
+    feedback: &'a Feedback,
     /// The file for `BISECT_TESTS`.
     tests: Option<PathBuf>,
-    person: Option<&'a Feedback>,
 }
 
 impl Round {
@@ -115,9 +113,8 @@ impl Round {
             log,
             tmp: tmp.path().to_owned(),
             scratch: files::temporary_dir(&INSTANCE)?,
-            warnings: &feedback.warnings,
+            feedback,
             tests: list.as_ref().map(|list| list.to_path_buf()),
-            person: Some(feedback).filter(|_| self.steps.asks),
         };
         let mut cost = Cost::default();
         let outcome = shell.build_and_test(cancelled, built, &mut cost);
@@ -140,9 +137,8 @@ pub fn make_up_teardown(note: &Path, warnings: &WarningQueue) {
             log,
             tmp: tmp.into_path(),
             scratch,
-            warnings,
+            feedback: &Feedback::silent(warnings.clone()),
             tests: None,
-            person: None,
         }
         .tear_down();
     }
@@ -159,6 +155,7 @@ impl Shell<'_> {
         if self.round.needs_build {
             for script in &steps.build {
                 cost.builds = 1;
+                self.announce(Activity::Build);
                 let Some(ran) = self.run(
                     script,
                     steps.build_timeout,
@@ -203,6 +200,7 @@ impl Shell<'_> {
     ) -> Result<Option<StepOutcome>> {
         let steps = &self.round.steps;
         if let Some(script) = &steps.setup {
+            self.announce(Activity::Setup);
             let ran = self.run(
                 script,
                 steps.service_timeout(),
@@ -218,6 +216,7 @@ impl Shell<'_> {
             }
         }
         cost.runs += 1;
+        self.announce(Activity::Test);
         let mut outcome = None;
         let mut ended = None;
         if !steps.test.is_empty() {
@@ -247,24 +246,24 @@ impl Shell<'_> {
             ended = Some(ran.termination);
             running.push(ran);
         }
-        let ask = self
+        match self
+            .person()
+            .filter(|_| ended != Some(Termination::Exit(125)))
+        {
+            Some(person) => person.judge(&self.round.commit, ended, cancelled),
+            None => Ok(outcome),
+        }
+    }
+
+    fn person(&self) -> Option<&Person> {
+        self.feedback
             .person
-            .and_then(|feedback| feedback.ask)
-            .filter(|_| ended != Some(Termination::Exit(125)));
-        let Some(ask) = ask else { return Ok(outcome) };
-        let is_good = match ask(&self.round.commit, ended, cancelled) {
-            None => return Ok(None),
-            Some(Reply::Good) => Some(true),
-            Some(Reply::Bad) => Some(false),
-            Some(Reply::Skip) => None,
-            Some(Reply::Retry) => bail!(Retry),
-            Some(Reply::Undo) => bail!(Undo),
-            Some(Reply::Quit) => bail!(ErrorCode::Interrupted.because(
-                "stopped with no answer given",
-                "`bisect-driver --resume` goes on from here"
-            )),
-        };
-        Ok(Some(StepOutcome::Answered { is_good }))
+            .as_ref()
+            .filter(|_| self.round.steps.asks)
+    }
+
+    fn announce(&self, activity: Activity) {
+        (self.feedback.announce)(self.round.job, self.round.activity.unwrap_or(activity));
     }
 
     /// Only a second signal cuts it short.
@@ -273,6 +272,7 @@ impl Shell<'_> {
         let Some(script) = &steps.teardown else {
             return;
         };
+        self.announce(Activity::Teardown);
         let ran = self.run(
             script,
             steps.service_timeout(),
@@ -289,12 +289,12 @@ impl Shell<'_> {
                 termination,
                 output,
                 ..
-            })) => self.warnings.push(Warning::TeardownFailed {
+            })) => self.feedback.warnings.push(Warning::TeardownFailed {
                 termination,
                 line: output.headline(),
             }),
-            Ok(None) => self.warnings.push(Warning::TeardownStopped),
-            Err(error) => self.warnings.push(Warning::TeardownNotStarted {
+            Ok(None) => self.feedback.warnings.push(Warning::TeardownStopped),
+            Err(error) => self.feedback.warnings.push(Warning::TeardownNotStarted {
                 cause: format!("{error:#}"),
             }),
         }
@@ -344,9 +344,9 @@ impl Shell<'_> {
         let mut command = self.command(script)?;
         // A person may need to read what the test prints.
         let echo = self
-            .person
+            .person()
             .filter(|_| script == self.round.steps.test)
-            .map(|feedback| feedback.echo);
+            .map(|_| self.feedback.echo);
         let listener = Listener::attach(&mut command, &self.log.echoing(echo), &patterns)?;
         let mut group = Group::spawn(command, daemons).context("cannot start sh")?;
         let termination = group.wait(limit, cancelled)?;

@@ -6,14 +6,15 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::Feedback;
 use super::install::Installer;
 use super::launcher::Launcher;
 use super::output::Log;
+use super::question::Retry;
 use super::steps::{Round, RoundResult};
+use super::{Feedback, Hook};
 use crate::core::{
-    Attempts, Cost, Diagnostic, ErrorCode, Finding, Layer, Location, Output, Position, Step,
-    StepOutcome, Steps, Target, Termination, Unprepared, Warning, judge,
+    Attempts, CommitId, Cost, Diagnostic, ErrorCode, Finding, Layer, Location, Output, Position,
+    Step, StepOutcome, Steps, Target, Termination, Unprepared, Warning, judge,
 };
 use crate::git::Git;
 use crate::git::overlay::Overlays;
@@ -56,6 +57,11 @@ pub struct WorkerSetup {
     /// Nothing stays in the tree from one commit to the next.
     pub is_pristine: bool,
     pub launcher: Option<Arc<Launcher>>,
+    pub hook: Option<Hook>,
+    /// Under `--no-checkout`, the repository whose `BISECT_HEAD` names the commit.
+    pub bisect_head: Option<Git>,
+    /// A person is asked about this commit before it is built again.
+    pub open_question: Option<CommitId>,
     pub feedback: Feedback,
 }
 
@@ -204,6 +210,14 @@ impl Worker {
         if job.rebuilds {
             self.workspace(job).forget_build();
         }
+        if let Some(git) = self
+            .setup
+            .bisect_head
+            .as_ref()
+            .filter(|_| self.home.commit() != Some(&position.commit))
+        {
+            git.set_bisect_head(Some(&position.commit))?;
+        }
         // The usual tree follows every probe, so that a link that leads back into it does no harm.
         self.home.prepare(position.clone())?;
         self.home.check_directory()?;
@@ -301,6 +315,23 @@ impl Worker {
     }
 
     fn round(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<RoundResult> {
+        let commit = &job.target.position.commit;
+        if self.setup.open_question.take().as_ref() == Some(commit)
+            && let Some(person) = &self.setup.feedback.person
+        {
+            match person.judge(commit, None, cancelled) {
+                Err(error) if error.is::<Retry>() => {}
+                outcome => {
+                    return Ok(RoundResult {
+                        outcome: outcome?,
+                        cost: Cost {
+                            runs: 1,
+                            ..Cost::default()
+                        },
+                    });
+                }
+            }
+        }
         self.try_round(job, cancelled).or_else(|error| {
             let why: Unprepared = error.downcast()?;
             Log::open(&job.log, None)?.write(why.cause().unwrap_or_default().as_bytes());
@@ -314,6 +345,7 @@ impl Worker {
     /// The error may be `Unprepared`.
     fn try_round(&mut self, job: &Job, cancelled: &dyn Fn() -> bool) -> Result<RoundResult> {
         let began = Instant::now();
+        let previous = self.home.commit().cloned();
         self.prepare(job)?;
         let setup = self.setup.clone();
         let number = self.number;
@@ -326,6 +358,7 @@ impl Worker {
         let workspace = self.workspace(job);
         let round = Round {
             steps: setup.steps,
+            activity: None,
             needs_build: !workspace.is_built(),
             commit,
             is_value: setup.overlays.is_none(),
@@ -341,7 +374,24 @@ impl Worker {
                 tests: job.tests.clone(),
             }),
         };
+        let run_hook = |workspace: &Workspace| {
+            let Some(hook) = setup.hook.as_ref().filter(|_| workspace.git().is_some()) else {
+                return anyhow::Ok(());
+            };
+            // Only a run in the user's own tree has to be made up for.
+            let hook = Hook {
+                start: hook.start.clone().filter(|_| job.location.is_home()),
+                ..hook.clone()
+            };
+            let round = hook.begin(previous.as_ref(), workspace.root(), &round)?;
+            round
+                .run(&setup.feedback, cancelled, &mut || Ok(()))
+                .map(drop)
+        };
         if round.needs_build {
+            if job.location.is_home() {
+                run_hook(&self.home)?;
+            }
             if let Some(stopped) = self.install(&round, cancelled)? {
                 return Ok(stopped);
             }
@@ -354,12 +404,14 @@ impl Worker {
                         .workspace
                         .take_inputs(&self.home, job.location)
                         .map_err(without_worktree)?;
+                    run_hook(&fresh.workspace)?;
                 }
                 None => {}
             }
         }
         let preparing_seconds = began.elapsed().as_secs_f64();
-        let has_build = !round.steps.build.is_empty() || self.installer.is_some();
+        let has_build =
+            !round.steps.build.is_empty() || self.installer.is_some() || setup.hook.is_some();
         let workspace = self.workspace(job);
         let mut result = match &setup.launcher {
             None => round.run(&setup.feedback, cancelled, &mut || {

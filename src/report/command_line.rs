@@ -25,6 +25,7 @@ pub fn command_line(search: &SearchSummary) -> String {
     }
     flags.dir = Some(search.case.plan.directory.to_relative())
         .filter(|_| !search.case.plan.directory.is_root());
+    flags.marks.clear();
     let paths = std::mem::take(&mut flags.paths);
     let off = std::mem::take(&mut flags.off);
     let mut words = vec!["bisect-driver".to_owned()];

@@ -1,15 +1,33 @@
 //! Sentences about a culprit, and about what the proof has shown.
 
 use super::format;
-use super::observations::commit_name;
+use super::observations::{commit_name, headline};
+use crate::core::proof::Basis;
 use crate::core::proof::Culprit;
-use crate::core::{Case, Direction, Explanation, Revert};
+use crate::core::{Case, Direction, Explanation, Finding, Revert, symptom};
+use crate::sys::text;
 
 /// What the revert showed, in the proof or else under `--explain`.
 pub fn revert_of(culprit: &Culprit, explanation: Option<&Explanation>) -> Option<Revert> {
     culprit
         .revert
         .or_else(|| Some(explanation?.revert.as_ref()?.outcome))
+}
+
+/// What the test says where it fails: at the culprit, or at its parent if a fix is sought.
+pub fn failure(case: &Case, culprit: &Culprit) -> Option<String> {
+    let [parent, own] = culprit.witnesses().map(|(_, basis)| basis);
+    let Basis::Seen(run) = (if case.plan.direction == Direction::Fix {
+        parent
+    } else {
+        own
+    }) else {
+        return None;
+    };
+    let run = case.log.get(run);
+    let line =
+        headline(&symptom(case, run)?).filter(|_| matches!(case.finding(run), Finding::Fail(_)))?;
+    Some(text::shortened(&line, 300))
 }
 
 pub fn findings(case: &Case, culprit: &Culprit, explanation: Option<&Explanation>) -> Vec<String> {

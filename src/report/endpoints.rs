@@ -1,5 +1,6 @@
 //! Words for an endpoint that is not what the user said.
 
+use super::likely_causes;
 use super::observations::{commit_name, last_words, name, reason};
 use crate::core::{
     Case, CommitId, Finding, Likeness, Method, Observation, Obstacle, Plan, Purpose, Verdict,
@@ -7,11 +8,26 @@ use crate::core::{
 };
 use crate::git::UNSHALLOW;
 
-const BY_VALUES: &str = "--values searches the releases or dates of one, as in --values \
-    2026-01-01..2026-06-30 --build 'uv sync -U --exclude-newer $BISECT_VALUE'";
+const BY_VALUES: &str =
+    "--values searches the releases or dates of one, for a --build that installs $BISECT_VALUE";
 
 /// The message and the hint.
 pub fn describe(case: &Case, end: &Observation) -> (String, String) {
+    with_likely_cause(case, Some(end), wrong_end(case, end))
+}
+
+fn with_likely_cause(
+    case: &Case,
+    run: Option<&Observation>,
+    (message, hint): (String, String),
+) -> (String, String) {
+    match run.and_then(|run| likely_causes::of(case, run)) {
+        Some((finding, hint)) => (format!("{message}\n{finding}"), hint),
+        None => (message, hint),
+    }
+}
+
+fn wrong_end(case: &Case, end: &Observation) -> (String, String) {
     let which = if end.purpose == Purpose::GoodEnd {
         "good"
     } else {
@@ -120,11 +136,11 @@ pub fn nothing_passes(
             commit_name(case, &test.commit)
         );
     }
-    let is_newer_test = !plan.carried.is_empty() || !case.scope.laid_tests.is_empty();
+    let is_newer_test = plan.changes_every_tree() || !case.scope.laid_tests.is_empty();
     let cannot_start = failure.is_some_and(
         |run| matches!(case.finding(run), Finding::Fail(failure) if failure.uncompiled),
     );
-    let of_good_end = good_end.map(|end| describe(case, end));
+    let of_good_end = good_end.map(|end| wrong_end(case, end));
     let hint = match (obstacle.map(|run| case.finding(run)), &of_good_end) {
         _ if case.range.is_shallow => format!("this clone is shallow; {UNSHALLOW}, and then `bisect-driver --resume`"),
         _ if unreachable(plan).is_some() => unreachable(plan).unwrap_or_default(),
@@ -141,7 +157,7 @@ pub fn nothing_passes(
             Some(BY_VALUES),
         ]),
     };
-    match of_good_end {
+    let words = match of_good_end {
         Some((message, _)) => (format!("{message}\nAfter it, {finding}"), hint),
         None => (
             finding
@@ -151,7 +167,8 @@ pub fn nothing_passes(
                     .unwrap_or_default(),
             hint,
         ),
-    }
+    };
+    with_likely_cause(case, failure, words)
 }
 
 /// The likeliest cause of any failure, where it applies.
@@ -170,8 +187,8 @@ pub fn join<'a>(hints: impl IntoIterator<Item = Option<&'a str>>) -> String {
 }
 
 fn carry(plan: &Plan) -> Option<&'static str> {
-    (plan.carried.is_empty() && !plan.searches_values()).then_some(
-        "if the test is newer than this commit, lay today's copy over it with --carry PATH",
+    (!plan.changes_every_tree() && !plan.searches_values()).then_some(
+        "if the test is newer than this commit and has a file of its own, lay today's copy over it with --carry PATH",
     )
 }
 
@@ -183,8 +200,7 @@ fn flaky(plan: &Plan) -> Option<&'static str> {
 fn older_or_outside(plan: &Plan) -> Vec<Option<&'static str>> {
     let older = match plan.direction {
         crate::core::Direction::Breakage => {
-            "the bug may be older, and --find-good in place of \
-            --good steps back until a commit passes"
+            "the bug may be older, and `bisect-driver --resume --find-good` steps back from there until a commit passes"
         }
         crate::core::Direction::Fix => "the bug may not be fixed yet",
     };
@@ -205,13 +221,14 @@ fn cure(plan: &Plan, obstacle: Obstacle) -> Vec<Option<&'static str>> {
             only("mend --build, mend the commit with --pick REV or --patch FILE, or choose another")
         }
         Obstacle::Build => only("mend --build or the fixups, or choose another end"),
+        Obstacle::Fixup if !plan.edited_paths().is_empty() => only(
+            "put the test in a new file of its own, which applies everywhere, or choose another end",
+        ),
         Obstacle::Fixup => only("narrow the fixup's `when`, or choose another end"),
         Obstacle::Install => only("mend --install, or choose another end"),
         Obstacle::Setup => only("mend --setup, or choose another end"),
         Obstacle::NoDirectory => only("start in a directory that this commit has"),
-        Obstacle::NoReport => {
-            only("make --cmd write a JUnit XML report there, as `pytest --junitxml=PATH` does")
-        }
+        Obstacle::NoReport => only("make the test runner write its JUnit XML report there"),
         Obstacle::Skipped => only("choose another end"),
         Obstacle::Checkout => only("fetch what is missing, or choose another end"),
         Obstacle::HeadMoved => only("take the git command that moves HEAD out of the steps"),
@@ -219,6 +236,9 @@ fn cure(plan: &Plan, obstacle: Obstacle) -> Vec<Option<&'static str>> {
             Some("check the test's name, and that it is not skipped"),
             carry(plan),
         ],
+        Obstacle::Test if plan.steps.test.starts_with(['\'', '"']) => only(
+            "after `--` each word is one argument; give a line for the shell with --cmd 'LINE'",
+        ),
         Obstacle::Test => {
             vec![
                 Some(

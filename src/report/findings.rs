@@ -29,12 +29,12 @@ pub fn range(search: &SearchSummary) -> String {
 
 pub fn cost(search: &SearchSummary, seconds: f64) -> String {
     let cost = search.case.log.cost;
-    format!(
-        "{}, {}, {}",
-        format::count(cost.builds, "build"),
+    let builds = (cost.builds > 0).then(|| format::count(cost.builds, "build"));
+    Vec::from_iter(builds.into_iter().chain([
         format::count(cost.runs, "test run"),
-        format::duration(seconds)
-    )
+        format::duration(seconds),
+    ]))
+    .join(", ")
 }
 
 /// How many there are, and the hash, state and subject of the `most` likeliest or newest.

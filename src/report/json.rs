@@ -12,7 +12,7 @@ use super::summary::{SearchSummary, Summary, WordedWarning};
 use super::tallies::tallies;
 use crate::core::search::noisy::Level;
 use crate::core::{
-    Case, Commit, CommitId, Diagnostic, Estimate, Explanation, MergeFault, Observation, Outcome,
+    Case, CommitId, Diagnostic, Estimate, Explanation, MergeFault, Observation, Outcome,
     PackageChange, Purpose, Revert, TreePath, Verdict, proof,
 };
 use crate::runner::{Answer, FailureGroup};
@@ -67,6 +67,15 @@ struct Culprit<'a> {
     subject: &'a str,
     author: &'a str,
     author_date: &'a str,
+    body: &'a str,
+    first_tag: Option<&'a str>,
+    merged_by: Option<Merge<'a>>,
+}
+
+#[derive(Serialize)]
+struct Merge<'a> {
+    sha: &'a CommitId,
+    subject: &'a str,
 }
 
 #[derive(Serialize)]
@@ -165,7 +174,7 @@ fn search<'a>(search: &'a SearchSummary) -> Search<'a> {
     let is_of_values = case.plan.searches_values();
     let tried: HashSet<_> = case.marks().map(Observation::commit).collect();
     Search {
-        culprit: found.filter(|_| !is_of_values).map(culprit),
+        culprit: search.culprit.filter(|_| !is_of_values).map(culprit),
         revert: search
             .culprit
             .and_then(|found| revert_of(found, search.explanation)),
@@ -215,7 +224,7 @@ fn failure(group: &FailureGroup) -> Failure<'_> {
     Failure {
         tests: &group.tests,
         outcome: super::failures::outcome(&group.answer),
-        culprit: found.map(|found| culprit(found.commit())),
+        culprit: found.map(culprit),
         revert: found.and_then(|found| revert_of(found, explanation)),
         exposed_by: found.and_then(|found| found.exposed_by.as_ref()),
         candidates: &group.candidates,
@@ -223,8 +232,15 @@ fn failure(group: &FailureGroup) -> Failure<'_> {
     }
 }
 
-fn culprit(commit: &Commit) -> Culprit<'_> {
+fn culprit(found: &proof::Culprit) -> Culprit<'_> {
+    let (commit, facts) = (found.commit(), found.facts());
     Culprit {
+        body: &facts.body,
+        first_tag: facts.first_tag.as_deref(),
+        merged_by: facts.merged_by.as_ref().map(|merge| Merge {
+            sha: &merge.sha,
+            subject: &merge.subject,
+        }),
         sha: &commit.sha,
         subject: &commit.subject,
         author: &commit.author,

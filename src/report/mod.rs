@@ -11,6 +11,7 @@ mod findings;
 pub mod format;
 mod html;
 mod json;
+mod likely_causes;
 mod markdown;
 mod observations;
 mod page;
@@ -26,6 +27,7 @@ mod terminal;
 mod warnings;
 mod written;
 
+pub use progress::announce;
 pub use question::ask;
 pub use reporter::Reporter;
 pub use written::Destination;

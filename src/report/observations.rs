@@ -14,6 +14,7 @@ pub fn label(label: &Label) -> String {
     match label {
         Label::Subject(subject) => subject.clone(),
         Label::CulpritReverted => "with the culprit reverted".to_owned(),
+        Label::WithoutEdits => "without your edits".to_owned(),
         Label::WithTestsOf(commit) => format!("with the tests of {}", commit.short()),
         Label::MergedWith(commit) => format!("merged with {}", commit.short()),
         Label::SubmoduleAt { path, commit } => format!("with {path} at {}", commit.short()),
@@ -115,7 +116,7 @@ pub fn explained(how: impl Display, line: &Option<String>) -> String {
 }
 
 /// The failing tests, and the line that matters most.
-fn headline(symptom: &Symptom) -> Option<String> {
+pub fn headline(symptom: &Symptom) -> Option<String> {
     let tests = symptom
         .failed_tests
         .first()
@@ -177,6 +178,10 @@ fn unprepared(why: &Unprepared) -> String {
                 commit.short()
             )
         }
+        Unprepared::EditsConflict { paths } => format!(
+            "your uncommitted changes do not apply to {}",
+            format::few(paths)
+        ),
         Unprepared::NoDirectory { path } => format!("this commit has no directory {path}"),
     }
 }

@@ -12,6 +12,9 @@ use crate::sys::text;
 
 /// How many candidates and lines of a patch a report lists, and how many probes a brief one does.
 const LISTED: usize = 200;
+/// More candidates than this are given as a range.
+const MOST_CANDIDATES: usize = 25;
+const BODY_LINES: usize = 30;
 
 pub enum Block {
     /// Starts a section. The terminal shows only an empty line.
@@ -47,28 +50,37 @@ impl<'a> Page<'a> {
                 Block::Sentence(format!("Next: {}", error.hint)),
             ]);
         }
-        for warning in &summary.warnings {
-            page.blocks
-                .push(Block::Sentence(format!("Warning: {}", warning.message)));
-        }
-        if let Some(search) = &summary.search {
-            page.blocks.extend(
-                [
-                    failure_table(search),
-                    culprit(search, Medium::File),
-                    candidates(search, LISTED, Medium::File),
-                    levels(search),
-                    explanations(search, LISTED),
-                    repairs(search),
-                    skipped(search),
-                    totals(search, summary.seconds, scripts(search)),
-                    repetition(search),
-                ]
+        let warnings = summary
+            .warnings
+            .iter()
+            .map(|warning| Block::Sentence(format!("Warning: {}", warning.message)));
+        let warnings = Vec::from_iter(
+            (!summary.warnings.is_empty())
+                .then_some(Block::Heading("Warnings"))
                 .into_iter()
-                .flatten(),
-            );
-            page.probes = Probes::newest(search.case, if is_brief { LISTED } else { usize::MAX });
-        }
+                .chain(warnings),
+        );
+        let Some(search) = &summary.search else {
+            page.blocks.extend(warnings);
+            return page;
+        };
+        page.blocks.extend(
+            [
+                failure_table(search),
+                culprit(search, Medium::File),
+                candidates(search, LISTED, Medium::File),
+                levels(search),
+                explanations(search, LISTED),
+                warnings,
+                repairs(search),
+                skipped(search),
+                totals(search, summary.seconds, scripts(search)),
+                repetition(search),
+            ]
+            .into_iter()
+            .flatten(),
+        );
+        page.probes = Probes::newest(search.case, if is_brief { LISTED } else { usize::MAX });
         page
     }
 
@@ -90,7 +102,15 @@ impl<'a> Page<'a> {
             levels(search),
             explanations(search, 20),
             repairs(search),
-            totals(search, summary.seconds, pointers(search, bisect_log)),
+            totals(
+                search,
+                summary.seconds,
+                [
+                    left(search, summary.outcome()),
+                    pointers(search, bisect_log),
+                ]
+                .concat(),
+            ),
         ];
         Some(Self {
             blocks: sections.into_iter().flatten().collect(),
@@ -180,13 +200,44 @@ fn culprit(search: &SearchSummary, medium: Medium) -> Vec<Block> {
         // A file's title has said what was found.
         Medium::File => facts.insert(0, ("Commit", commit.sha.to_string())),
     }
-    blocks.extend([
-        Block::Facts(facts),
-        Block::Verbatim(culprit.facts().diffstat.to_owned()),
-    ]);
+    let more = culprit.facts();
+    facts.extend(
+        more.merged_by
+            .iter()
+            .map(|merge| ("Merged", format!("by {merge}"))),
+    );
+    facts.extend(
+        more.first_tag
+            .iter()
+            .map(|tag| ("Tag", format!("first in {tag}"))),
+    );
+    facts.extend(super::culprit::failure(search.case, culprit).map(|failure| ("Failure", failure)));
+    blocks.push(Block::Facts(facts));
     let findings = super::culprit::findings(search.case, culprit, search.explanation);
-    blocks.extend((!findings.is_empty()).then_some(Block::Heading("Evidence")));
-    blocks.extend(findings.into_iter().map(Block::Sentence));
+    let body = Vec::from_iter(
+        more.body
+            .lines()
+            .take(BODY_LINES)
+            .map(|line| text::shortened(line, 300)),
+    );
+    let cut = if more.body.lines().count() > BODY_LINES {
+        "\n…"
+    } else {
+        ""
+    };
+    let texts = [body.join("\n") + cut, more.diffstat.clone()]
+        .into_iter()
+        .filter(|text| !text.is_empty());
+    let findings: Vec<_> = findings.into_iter().map(Block::Sentence).collect();
+    match medium {
+        // A terminal is read from its end, and a file from its start.
+        Medium::Terminal => {
+            blocks.extend(texts.map(Block::Verbatim));
+            blocks.extend((!findings.is_empty()).then_some(Block::Heading("Evidence")));
+            blocks.extend(findings);
+        }
+        Medium::File => blocks.extend(findings.into_iter().chain(texts.map(Block::Verbatim))),
+    }
     blocks
 }
 
@@ -199,6 +250,19 @@ fn candidates(search: &SearchSummary, most: usize, medium: Medium) -> Vec<Block>
         return Vec::new();
     }
     let plan = &search.case.plan;
+    if let [first, .., last] = &search.candidates[..]
+        && search.candidates.len() > MOST_CANDIDATES
+        && plan.noise().is_none()
+    {
+        let [first, last] =
+            [first, last].map(|commit| observations::commit_name(search.case, commit));
+        let count = format::count(search.candidates.len(), plan.noun());
+        return vec![
+            Block::Heading("Candidates"),
+            Block::Lead(format!("{count} may be the culprit; --json lists them.")),
+            Block::Facts(vec![("From", first), ("To", last)]),
+        ];
+    }
     let (count, listed) = findings::candidates(search, most);
     let more = count - listed.len();
     let mut blocks = vec![
@@ -340,6 +404,13 @@ fn scripts(search: &SearchSummary) -> Vec<(&'static str, String)> {
     scripts.extend((!steps.test.is_empty()).then(|| ("Test", steps.test.clone())));
     scripts.extend(steps.teardown.clone().map(|script| ("Teardown", script)));
     scripts
+}
+
+/// How far a search has got that was interrupted.
+fn left(search: &SearchSummary, outcome: Outcome) -> Vec<(&'static str, String)> {
+    let count = search.candidates.len();
+    let is_told = outcome == Outcome::Interrupted && search.culprit.is_none() && count > 0;
+    Vec::from_iter(is_told.then(|| ("Left", format::count(count, search.case.plan.noun()))))
 }
 
 /// Names the skipped commits, and the log from which git can replay the search.

@@ -1,5 +1,8 @@
 //! What a person sees while the search runs: a line for each probe, and on a terminal a bar.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -9,6 +12,7 @@ use super::console::{self, DIM};
 use super::tallies::tallies;
 use super::{format, observations, warnings};
 use crate::core::{Case, CommitId, Estimate, Event, Location, Observation, Purpose, Verdict};
+use crate::probe::{self, Activity};
 use crate::runner::Notice;
 use crate::sys::text::{self, inert, shortened};
 
@@ -17,12 +21,59 @@ const STEPS: u64 = 1000;
 const SILENCE: Duration = Duration::from_secs(10);
 const COLUMNS_BEFORE_REASON: usize = 59;
 
+/// How often the last line of a command's output is read.
+const GLANCE: Duration = Duration::from_millis(250);
+
+/// What each worker has last begun to do.
+static ACTIVITIES: Mutex<BTreeMap<usize, Activity>> = Mutex::new(BTreeMap::new());
+
+fn activities() -> MutexGuard<'static, BTreeMap<usize, Activity>> {
+    ACTIVITIES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn announce(worker: usize, activity: Activity) {
+    activities().insert(worker, activity);
+}
+
+#[derive(Clone)]
+struct Running {
+    label: String,
+    since: Instant,
+    log: PathBuf,
+}
+
+impl Running {
+    /// What the probe in `slot` is doing, and the last line of its output.
+    fn state(&self, slot: usize) -> (&'static str, String) {
+        let doing = match activities().get(&(slot + 1)) {
+            None => "working on",
+            Some(Activity::Hook) => "running the hook for",
+            Some(Activity::Install) => "installing for",
+            Some(Activity::Build) => "building",
+            Some(Activity::Setup) => "setting up",
+            Some(Activity::Test) => "testing",
+            Some(Activity::Teardown) => "tearing down",
+        };
+        let line = probe::excerpt(&self.log, 1);
+        // The log also holds each command, after a dollar sign.
+        let has_output = !line.is_empty() && !line.starts_with("$ ");
+        (
+            doing,
+            if has_output {
+                format!(" | {}", shortened(line.trim(), 120))
+            } else {
+                String::new()
+            },
+        )
+    }
+}
+
 pub struct Progress {
     bar: ProgressBar,
     slots: Vec<ProgressBar>,
     is_explaining: bool,
-    /// What each slot is testing, and since when.
-    running: Vec<Option<(String, Instant)>>,
+    running: Vec<Option<Running>>,
+    last_glance: Instant,
     /// When the log last got a line, and how long it may go without another.
     last_line: Instant,
     silence: Duration,
@@ -46,6 +97,7 @@ impl Progress {
             bar: bar("[{bar:20}] {wide_msg}"),
             is_explaining: false,
             running,
+            last_glance: Instant::now(),
             last_line: Instant::now(),
             silence: SILENCE,
         }
@@ -58,12 +110,15 @@ impl Progress {
                 slot,
                 commit,
                 label,
+                log,
             } => {
-                self.started(
-                    case,
-                    slot,
-                    text::commit(commit, &observations::label(label)),
-                );
+                let label = text::commit(commit, &observations::label(label));
+                self.running[slot] = Some(Running {
+                    label: label.clone(),
+                    since: Instant::now(),
+                    log: log.to_owned(),
+                });
+                self.started(case, slot, label);
             }
             Notice::Following => {
                 if let Some(clues) = case.clues {
@@ -73,7 +128,15 @@ impl Progress {
                     ));
                 }
             }
-            Notice::Waiting => self.break_silence(case),
+            Notice::Waiting => {
+                self.show_activities();
+                self.break_silence(case);
+            }
+            Notice::MarkDropped(run, side) => console::note(&format!(
+                "You marked {} as {}, which the test does not bear out, so the earlier marks take its place.",
+                observations::name(run),
+                case.plan.terms.of(side)
+            )),
             Notice::Turning(open) => {
                 self.is_explaining = false;
                 console::note(&format!(
@@ -89,6 +152,7 @@ impl Progress {
             Notice::Undone(None) => console::note("There is no answer to take back."),
             Notice::Stopped { slot } => {
                 self.running[slot] = None;
+                activities().remove(&(slot + 1));
                 self.slots[slot].disable_steady_tick();
                 self.slots[slot].set_message("idle");
             }
@@ -131,6 +195,9 @@ impl Progress {
             Notice::Confirming(suspect) => console::note(&format!("Suspect: {suspect}")),
             Notice::BuildingAt(location) => console::note(match location {
                 Location::Home => "Going back to the usual tree.",
+                Location::Fresh if case.plan.steps.build.is_empty() => {
+                    "Testing in a temporary worktree, to rule out what earlier runs have left."
+                }
                 Location::Fresh => {
                     "Building from nothing in a temporary worktree, to rule out stale build output."
                 }
@@ -157,6 +224,19 @@ impl Progress {
         }
     }
 
+    fn show_activities(&mut self) {
+        if self.bar.is_hidden() || self.last_glance.elapsed() < GLANCE {
+            return;
+        }
+        self.last_glance = Instant::now();
+        for (slot, running) in self.running.iter().enumerate() {
+            let Some(running) = running else { continue };
+            let (doing, line) = running.state(slot);
+            self.slots[slot]
+                .set_message(format!("{doing} {}{line}", shortened(&running.label, 36)));
+        }
+    }
+
     fn break_silence(&mut self, case: &Case) {
         if self.last_line.elapsed() < self.silence || !self.bar.is_hidden() || case.plan.steps.asks
         {
@@ -164,21 +244,23 @@ impl Progress {
         }
         self.last_line = Instant::now();
         self.silence = (self.silence * 2).min(Duration::from_secs(60));
-        let Some((label, since)) = self
+        let slots = self
             .running
             .iter()
-            .flatten()
-            .min_by_key(|(_, since)| *since)
-        else {
+            .enumerate()
+            .filter_map(|(slot, running)| Some((slot, running.as_ref()?)));
+        let Some((slot, running)) = slots.min_by_key(|(_, running)| running.since) else {
             return;
         };
+        let (doing, line) = running.state(slot);
         let left = self
             .left(case)
             .map(|(_, left)| format!("; {left}"))
             .unwrap_or_default();
         console::note(&format!(
-            "Still on {label} after {}{left}",
-            format::duration(since.elapsed().as_secs_f64())
+            "Still {doing} {} after {}{left}{line}",
+            running.label,
+            format::duration(running.since.elapsed().as_secs_f64())
         ));
     }
 
@@ -208,7 +290,6 @@ impl Progress {
     }
 
     fn started(&mut self, case: &Case, slot: usize, label: String) {
-        self.running[slot] = Some((label.clone(), Instant::now()));
         if case.plan.steps.asks {
             let left = self
                 .left(case)

@@ -291,9 +291,7 @@ fn dates(case: &Case) -> impl Iterator<Item = String> {
         .zip(ends.old.known())
         .chain([(&named.new, &ends.new)]);
     pairs
-        .filter(|(name, _)| {
-            !case.plan.searches_values() && crate::git::range::end_of_day(name).is_some()
-        })
+        .filter(|(name, _)| !case.plan.searches_values() && crate::git::range::is_date(name))
         .map(|(name, commit)| format!("The last commit by {name} is {}.", commit.short()))
 }
 

@@ -5,7 +5,7 @@ use super::observations::{commit_name, explained, layers, name, reason};
 use super::summary::WordedWarning;
 use super::{format, reasons};
 use crate::core::search::Side;
-use crate::core::{Case, Staleness, Warning};
+use crate::core::{Case, Location, Staleness, Warning};
 use crate::guard::tree::SUFFIX;
 use crate::sys::text;
 
@@ -130,19 +130,22 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
         Warning::StaleBuild { culprit } => {
             let stale = case?.log.stale_output.as_ref()?;
             let name = |commit| Some(commit_name(case?, commit));
+            let how = match stale.location {
+                Location::WithBackups => "built on your own files as they were at the start",
+                _ => "built from nothing",
+            };
             let led = match (
                 stale.suspect.as_ref().and_then(name),
                 culprit.as_ref().and_then(name),
             ) {
                 (Some(old), Some(new)) if old != new => format!(
-                    "the search first stopped at {old}, but with each commit built from nothing it leads to {new}"
+                    "the search first stopped at {old}, but with each commit {how} it leads to {new}"
                 ),
                 (Some(old), _) => format!(
-                    "the result at {old} depended on earlier builds, so each commit was built from nothing"
+                    "the result at {old} depended on earlier builds, so each commit was {how}"
                 ),
                 (None, _) => {
-                    "a result depended on earlier builds, so each commit was built from nothing"
-                        .to_owned()
+                    format!("a result depended on earlier builds, so each commit was {how}")
                 }
             };
             match &stale.paths[..] {

@@ -36,9 +36,9 @@ struct Session {
 impl<'a> GitBisect<'a> {
     /// Git starts no bisect where HEAD has no commit, as in some bare repositories.
     pub fn new(repository: &'a Repository) -> Self {
-        let can_serve = repository.start.is_some() && !repository.first_tree.bisect_may_run_hook();
+        let can_serve = |git: &&Git| repository.start.is_some() && !git.bisect_may_run_hook();
         Self {
-            git: can_serve.then_some(&repository.first_tree),
+            git: repository.bisects_in.as_ref().filter(can_serve),
             session: None,
         }
     }

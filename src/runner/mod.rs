@@ -4,6 +4,7 @@ mod clues;
 mod dependencies;
 mod explain;
 mod git_bisect;
+mod hand_marks;
 mod later_commits;
 mod new_tests;
 mod observer;
@@ -111,6 +112,7 @@ fn investigate(scheduler: &mut Scheduler) -> Result<Conclusion, Halt> {
         return suite::investigate(scheduler);
     }
     recheck::saved_bounds(scheduler)?;
+    ask_open_question(scheduler)?;
     Ok(match find_culprit(scheduler)? {
         Ok(culprit) => Conclusion::Found {
             explanation: explain::if_wanted(scheduler, &culprit)?,
@@ -120,15 +122,48 @@ fn investigate(scheduler: &mut Scheduler) -> Result<Conclusion, Halt> {
     })
 }
 
+/// The person may have rebooted to answer it, so it comes before anything else is built.
+fn ask_open_question(scheduler: &mut Scheduler) -> Result<(), Halt> {
+    let case = scheduler.case();
+    let is_open = |commit: &&CommitId| {
+        case.log.next_id() == case.log.resumed_at
+            && case.range.node(commit).is_some()
+            && case.latest(commit).is_none()
+    };
+    let Some(commit) = case.plan.open_question.as_ref().filter(is_open) else {
+        return Ok(());
+    };
+    let is_looking_back =
+        case.range.seeks_old_end() && case.marks().all(|mark| case.verdict(mark) != Verdict::Good);
+    let request = case.request(
+        commit,
+        if is_looking_back {
+            Purpose::FindGood
+        } else {
+            Purpose::Search
+        },
+    );
+    scheduler.run(Once {
+        request,
+        since: case.log.next_id(),
+    })
+}
+
 /// What a search for one test ends with.
 type Found = Result<Box<Culprit>, NoAnswer>;
 
 fn find_culprit(scheduler: &mut Scheduler) -> Result<Found, Halt> {
+    let mut marks = scheduler.case().plan.marks.clone();
     loop {
         let lead = search(scheduler)?;
-        if let Some(found) = try_to_prove(scheduler, lead)? {
-            warn_of_other_failure(scheduler)?;
-            return Ok(found);
+        match try_to_prove(scheduler, lead)? {
+            None => {}
+            Some(Err(NoAnswer { reason, .. }))
+                if hand_marks::drop_wrong_one(scheduler, &mut marks, &reason)? => {}
+            Some(found) => {
+                warn_of_other_failure(scheduler)?;
+                return Ok(found);
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ use super::Space;
 use crate::core::choose::{Chooser, Lead, Slots, Step};
 use crate::core::{
     Case, ChangedTests, Commit, CommitId, Direction, Finding, NewTest, Observation, ObservationId,
-    Obstacle, TestFile, TreePath, bad_end_failures, symptom,
+    Obstacle, TestFile, TreePath, bad_end_failures, named_paths, script_words, symptom,
 };
 use crate::ecosystem::TOOL_NAMES;
 use crate::ecosystem::test_files::{holds_only_tests, short_name};
@@ -64,32 +64,6 @@ impl<S: Chooser<Output = Lead>> Chooser for WithNewTests<'_, S> {
     }
 }
 
-/// The words of the test's command, and the parts of those like `--filter=NAME` and `FILE::NAME`.
-fn command_words(case: &Case) -> Vec<String> {
-    let words = shlex::split(&case.plan.steps.test).unwrap_or_default();
-    let parts = words
-        .iter()
-        .flat_map(|word| word.split(['=', ';']))
-        .flat_map(|word| word.split("::"));
-    parts
-        .filter(|word| !word.is_empty() && !word.starts_with('-'))
-        .map(str::to_owned)
-        .collect()
-}
-
-/// The paths in the tree that the command may name.
-fn named_paths(case: &Case) -> Vec<TreePath> {
-    let directory = case.plan.directory.to_relative();
-    let paths = command_words(case)
-        .into_iter()
-        .map(|word| path_clean::clean(directory.join(word)));
-    let inside = paths.filter(|path| {
-        path.components()
-            .all(|part| matches!(part, std::path::Component::Normal(_)))
-    });
-    inside.map(|path| TreePath::from_relative(&path)).collect()
-}
-
 /// The names of the tests that fail at the bad end, if its runner is one that we know.
 fn failing_names(case: &Case) -> Vec<String> {
     let printed = bad_end_failures(case)
@@ -133,7 +107,7 @@ pub fn missing_from(case: &Case, git: &Git, run: &Observation) -> Result<Option<
         )
     };
 
-    let mut named = named_paths(case);
+    let mut named = named_paths(&case.plan.steps.test, &case.plan.directory);
     named.retain(|path| !is_carried(case, path));
     if !named.is_empty() {
         let [then, now] = [run.commit(), new].map(|commit| git.entries_at(&commit.tree(), &named));
@@ -164,7 +138,12 @@ pub fn missing_from(case: &Case, git: &Git, run: &Observation) -> Result<Option<
         word.len() > 2 && !TOOL_NAMES.contains(&word.as_str()) && !word.contains(['/', '.'])
     };
     if names.is_empty() {
-        names.extend(command_words(case).into_iter().rev().filter(is_name));
+        names.extend(
+            script_words(&case.plan.steps.test)
+                .into_iter()
+                .rev()
+                .filter(is_name),
+        );
     }
     let ran_no_test = case.finding(run) == Finding::Untestable(Obstacle::NoTests);
     for name in names.iter().take(MOST_NAMES) {

@@ -1,6 +1,7 @@
 //! How the runner tells the layers above it what is going on.
 
 use crate::core::proof::Culprit;
+use crate::core::search::Side;
 use crate::core::{Case, Commit, CommitId, Event, Label, Location, Observation};
 
 pub enum Notice<'a> {
@@ -12,6 +13,7 @@ pub enum Notice<'a> {
         slot: usize,
         commit: &'a CommitId,
         label: &'a Label,
+        log: &'a std::path::Path,
     },
     /// This comes many times a second while probes run.
     Waiting,
@@ -23,6 +25,8 @@ pub enum Notice<'a> {
     Turning(&'a [String]),
     /// A person has taken back this answer, or found none to take back.
     Undone(Option<&'a Observation>),
+    /// The test contradicts this mark of the user's own bisect.
+    MarkDropped(&'a Observation, Side),
     Confirming(&'a Commit),
     /// The next probes are made at this location.
     BuildingAt(Location),

@@ -340,6 +340,7 @@ impl<'a> Scheduler<'a> {
             slot,
             commit: &commit,
             label: &label,
+            log: &log,
         });
         let slot = &mut self.slots[slot];
         slot.holds = Some((commit, location));

@@ -9,7 +9,7 @@ use crate::core::{
     TreePath, Warning,
 };
 use crate::git::overlay::{self, Laid};
-use crate::git::{self, Extent, Favour, Git, range};
+use crate::git::{self, Extent, Favour, Git, Walk, range};
 
 pub trait Space {
     fn range(&self, plan: &Plan, ends: Ends) -> Result<Range>;
@@ -54,8 +54,8 @@ impl Space for Values {
 
 pub struct Repository {
     pub git: Git,
-    /// Where git bisects. If that is a worktree, the state is out of the user's way.
-    pub first_tree: Git,
+    /// The tree in which `git bisect` keeps its state, if there is one.
+    pub bisects_in: Option<Git>,
     /// What the user had checked out, and has installed dependencies for.
     pub start: Option<CommitId>,
 }
@@ -76,9 +76,16 @@ impl Space for Repository {
             return Ok(Facts::of(commit));
         };
         // In a partial clone the files may be out of reach. The answer stands without them.
-        let (diffstat, extent) = git::both(
-            || git.diffstat(&parent, &id.tree()),
-            || git.extent(&parent, &id.tree()),
+        let wants_revert = case.plan.proves_by_revert() || case.plan.explains;
+        let ((diffstat, extent, body), (first_tag, tests)) = git::both(
+            || {
+                (
+                    git.diffstat(&parent, &id.tree()),
+                    git.extent(&parent, &id.tree()),
+                    git.body(id),
+                )
+            },
+            || (git.first_tag(id), new_tests::changed_by(case, git, &commit)),
         );
         let changes_nothing = extent.as_ref().is_ok_and(|extent| extent.files == 0);
         let same_tree = changes_nothing.then(|| Warning::SameTree {
@@ -90,13 +97,15 @@ impl Space for Repository {
             moves_submodule,
         } = extent.unwrap_or_default();
         let later = later_commits::read(case, git, &commit)?;
-        let wants_revert = case.plan.proves_by_revert() || case.plan.explains;
         Ok(Facts {
+            body: body?,
+            first_tag: first_tag.unwrap_or_default(),
+            merged_by: self.merge_of(case, id)?,
             later_edits: later.by_file,
             reverted: wants_revert
                 .then(|| self.revert(&commit, &case.range.ends.new).ok())
                 .flatten(),
-            tests: new_tests::changed_by(case, git, &commit).unwrap_or_default(),
+            tests: tests.unwrap_or_default(),
             diffstat: diffstat.unwrap_or_default(),
             invites_explanation: files >= 4
                 || lines >= 40
@@ -122,6 +131,32 @@ impl Space for Repository {
 }
 
 impl Repository {
+    fn merge_of(&self, case: &Case, id: &CommitId) -> Result<Option<Commit>> {
+        let range = case.range;
+        let mut later = range.descendants_of(std::slice::from_ref(id));
+        later.difference_with(&range.nodes_of([id]));
+        let has_outside_parent = range.children.values().flatten().any(|&node| later[node]);
+        if !has_outside_parent
+            && later
+                .ones()
+                .all(|node| range.graph.parents(node).len() == 1)
+        {
+            return Ok(None);
+        }
+        let line = self.git.walk(Walk {
+            tip: &range.ends.new,
+            hidden: std::slice::from_ref(id),
+            first_parent: true,
+        })?;
+        let first = line
+            .iter()
+            .find(|commit| range.node(&commit.id).is_some_and(|node| later[node]));
+        first
+            .filter(|first| !first.parents.contains(id))
+            .map(|merge| self.git.describe(&merge.id))
+            .transpose()
+    }
+
     fn revert(&self, commit: &Commit, onto: &CommitId) -> Result<Reverted> {
         let revert = Pick {
             base: commit.sha.tree(),

@@ -35,9 +35,10 @@ impl Chooser for LookBack {
     }
 }
 
-/// Later probes are left out, so that a resumed search comes to the same range.
+/// A good end that proved bad before `--resume` counts too. Later probes are left out,
+/// so that a resumed search comes to the same range.
 fn looked_back<'a>(case: &Case<'a>) -> Search<'a> {
-    case.search_among(|mark| mark.purpose == Purpose::FindGood)
+    case.search_among(|mark| matches!(mark.purpose, Purpose::FindGood | Purpose::GoodEnd))
 }
 
 fn newest_good(search: &Search) -> Option<Node> {

@@ -25,7 +25,8 @@ use super::choose::{Lead, Trial};
 use super::search::{Node, Nodes, Side};
 use super::{
     Build, Case, ChangedTests, Commit, CommitId, Cut, Event, Finding, Location, ObservationId,
-    Obstacle, Output, Purpose, Reason, Request, Revert, Reverted, TreePath, Warning, candidates,
+    Obstacle, Output, Purpose, Reason, Request, Revert, Reverted, StepOutcome, TreePath, Verdict,
+    Warning, candidates,
 };
 use effort::Effort;
 use replay::Replay;
@@ -48,6 +49,12 @@ pub struct Suspect {
 pub struct Facts {
     pub commit: Commit,
     pub diffstat: String,
+    /// Its message, without the subject.
+    pub body: String,
+    /// The oldest tag that contains it.
+    pub first_tag: Option<String>,
+    /// The merge that brought it into the new end's line of first parents.
+    pub merged_by: Option<Commit>,
     /// It is large, a merge or a submodule bump.
     pub invites_explanation: bool,
     /// A later commit that seems to take its change back.
@@ -68,6 +75,9 @@ impl Facts {
         Self {
             commit,
             diffstat: String::new(),
+            body: String::new(),
+            first_tag: None,
+            merged_by: None,
             invites_explanation: false,
             undone_by: None,
             later_edits: Vec::new(),
@@ -275,6 +285,23 @@ fn wrong_end<T>(case: &Case, suspect: &Suspect, end: ObservationId) -> Check<T> 
         true if may_be_stale => fresh::retest(&mut replay, end.commit(), side)?,
         true => overlays::retest(&mut replay, end.commit(), side)?,
         false => {}
+    }
+    match (end.purpose, case.verdict(end), &end.outcome) {
+        (Purpose::GoodEnd, Verdict::Bad, _) => overlays::test_without_edits(&mut replay)?,
+        // The two ends may differ in what they print.
+        (Purpose::BadEnd, Verdict::Good, StepOutcome::Tested { output, .. })
+            if !output.digest.lines.is_empty()
+                && !output.framework.ran_tests
+                && case.plan.compares_failures() =>
+        {
+            let good = case.ends(Verdict::Good).first();
+            if let Some(good) = good
+                .filter(|good| case.latest(good).is_none() && !case.range.skipped.contains(*good))
+            {
+                replay.run(case.request(good, Purpose::GoodEnd))?;
+            }
+        }
+        _ => {}
     }
     stuck_anywhere(case, Reason::BadEndpoint(end.id))
 }

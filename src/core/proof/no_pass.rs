@@ -2,7 +2,7 @@
 
 use super::failures::FailureChange;
 use super::replay::Replay;
-use super::{Check, Suspect, fresh, hidden, new_test, only, stuck_anywhere};
+use super::{Check, Suspect, fresh, hidden, new_test, only, overlays, stuck_anywhere};
 use crate::core::search::Side;
 use crate::core::{Case, Finding, Observation, Obstacle, Purpose, Reason};
 
@@ -21,8 +21,9 @@ pub fn nothing_passes(case: &Case) -> bool {
 }
 
 fn good_end<'a>(case: &Case<'a>) -> Option<&'a Observation> {
-    case.observations()
-        .rfind(|seen| seen.purpose == Purpose::GoodEnd)
+    case.observations().rfind(|seen| {
+        seen.purpose == Purpose::GoodEnd && case.range.ends.old.known().contains(seen.commit())
+    })
 }
 
 pub fn conclude<T>(case: &Case, suspect: &Suspect, change: Option<FailureChange>) -> Check<T> {
@@ -49,6 +50,7 @@ pub fn conclude<T>(case: &Case, suspect: &Suspect, change: Option<FailureChange>
         fresh::retest(&mut replay, commit, Side::Old)?;
     }
     new_test::withdraw(case)?;
+    overlays::test_without_edits(&mut replay)?;
 
     // The user needs to hear what stops the commits as they are, without the repairs that were tried.
     let is_unrepaired =

@@ -5,8 +5,8 @@ use super::replay::Replay;
 use super::{Check, NoAnswer, Proof, Suspect, side_of, surprise};
 use crate::core::search::{Nodes, Side};
 use crate::core::{
-    Case, CommitId, Event, Layer, Layers, Observation, Purpose, Reason, Warning, candidates_among,
-    failures_of, is_other_failure,
+    Case, CommitId, Direction, Event, Label, Layer, Layers, Observation, Purpose, Reason, Warning,
+    candidates_among, failures_of, is_other_failure,
 };
 
 /// Commands such as `git reset --hard` and `git archive HEAD` undo or bypass an overlay, unless it is
@@ -134,4 +134,17 @@ fn other_failure(case: &Case, layers: &[Layer], candidates: &Nodes) -> Option<Re
         other: other.id,
         own: own.id,
     })
+}
+
+/// Call this before giving up because no commit passes. The run shows whether the user's own
+/// uncommitted edits make the test fail.
+pub fn test_without_edits(replay: &mut Replay) -> Check {
+    let case = replay.case;
+    if case.plan.edited_paths().is_empty() || case.plan.direction != Direction::Breakage {
+        return Ok(());
+    }
+    let mut request = case.request(&case.range.ends.new, Purpose::Control);
+    request.target.omits_edits = true;
+    request.label = Some(Label::WithoutEdits);
+    replay.run(request).map(drop)
 }

@@ -1,6 +1,7 @@
 //! Lays changes over a commit. It makes objects and nothing else: no ref, no file.
 
 mod carry;
+mod edits;
 mod fixup;
 mod line_merge;
 mod new_test;
@@ -17,6 +18,7 @@ pub use pick::{merge, merge_around_conflicts};
 use crate::core::{BlobId, Layer, Layers, Plan, Position, Target, TreeId, TreePath, Unprepared};
 use crate::git::{Favour, Git};
 use carry::Carried;
+use edits::Edits;
 use fixup::Fixup;
 
 /// What came of laying one change over a tree.
@@ -30,6 +32,7 @@ pub enum Laid {
 pub struct Overlays {
     git: Git,
     fixups: Vec<Fixup>,
+    edits: Option<Edits>,
     carried: Carried,
 }
 
@@ -38,6 +41,7 @@ impl Overlays {
         Ok(Self {
             git: git.clone(),
             fixups: fixup::read_all(git, &plan.fixups)?,
+            edits: Edits::read(git, plan.edited_paths())?,
             carried: Carried::read(git, &plan.carried)?,
         })
     }
@@ -58,7 +62,10 @@ impl Overlays {
     }
 
     pub fn carried_fingerprint(&self) -> Value {
-        json!(self.carried.tree)
+        match &self.edits {
+            Some(edits) => json!([self.carried.tree, edits.fingerprint()]),
+            None => json!(self.carried.tree),
+        }
     }
 
     /// The files to test, and the layers that changed them. The error may be `Unprepared`.
@@ -95,6 +102,9 @@ impl Overlays {
             };
             tree = new_test::lay(&self.git, test, &tree)
                 .map_err(|error| failed(format!("{error:#}")))?;
+        }
+        if let Some(edits) = self.edits.as_ref().filter(|_| !target.omits_edits) {
+            tree = edits.lay(&self.git, tree)?;
         }
         let tree = self
             .carried

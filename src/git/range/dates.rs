@@ -6,15 +6,61 @@ use jiff::{Span, Timestamp, ZonedDateTime, civil::Date};
 use crate::core::{CommitId, ErrorCode};
 use crate::git::{Git, UNSHALLOW};
 
+/// The words that git knows in a date. Of a month or a weekday, three letters are enough.
+const WORDS: &str = "ago last yesterday noon midnight tea am pm at utc gmt z t one two three four five six seven \
+    eight nine ten second minute hour day week month year";
+const NAMES: &str = "january february march april may june july august september october november december monday \
+    tuesday wednesday thursday friday saturday sunday";
+
+/// Git takes any text for a date, a mistyped tag too. This accepts only what is surely meant as one.
+pub fn is_date(text: &str) -> bool {
+    let lower = text.to_ascii_lowercase();
+    let words: Vec<_> = lower
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let is_known = |word: &&str| {
+        WORDS
+            .split_whitespace()
+            .any(|known| *word == known || known.len() > 2 && word.strip_suffix('s') == Some(known))
+            || word.len() >= 3 && NAMES.split_whitespace().any(|name| name.starts_with(word))
+    };
+    let begins_with_day = ["%Y-%m-%d", "%Y/%m/%d"].iter().any(|form| {
+        text.get(..10)
+            .is_some_and(|day| Date::strptime(form, day).is_ok())
+    });
+    let is_phrase = words.iter().any(|word| word.len() > 2) && text.contains([' ', '.'])
+        || ["noon", "midnight"].contains(&text);
+    end_of_day(text).is_some() || words.iter().all(is_known) && (begins_with_day || is_phrase)
+}
+
+/// The moment that the date `text` names. A whole day counts up to its end.
+pub fn moment(git: &Git, text: &str) -> Result<Timestamp> {
+    if let Some(end) = end_of_day(text) {
+        return Ok(end);
+    }
+    let answer = git
+        .call(&["rev-parse", &format!("--since={text}")])
+        .text()?;
+    Ok(Timestamp::from_second(
+        answer.trim_start_matches("--max-age=").parse()?,
+    )?)
+}
+
 /// The last moment of the day that `text` names, in local time: `2026-03-01`, `yesterday` or `2
 /// weeks ago`.
-pub fn end_of_day(text: &str) -> Option<Timestamp> {
+fn end_of_day(text: &str) -> Option<Timestamp> {
     let now = ZonedDateTime::now();
     // Git lets dots stand for the spaces.
     let words = text.replace('.', " ");
     let day = match words.as_str() {
         "yesterday" => now.date().yesterday().ok()?,
-        _ if words.ends_with(" ago") => now.checked_add(words.parse::<Span>().ok()?).ok()?.date(),
+        _ if words.ends_with(" ago") => {
+            let span = words.parse::<Span>().ok()?;
+            let has_time =
+                span.get_hours() != 0 || span.get_minutes() != 0 || span.get_seconds() != 0;
+            now.checked_add(span).ok().filter(|_| !has_time)?.date()
+        }
         _ => Date::strptime("%Y-%m-%d", text).ok()?,
     };
     let end = day
@@ -40,4 +86,35 @@ pub fn commit_by(git: &Git, tip: &CommitId, time: Timestamp, text: &str) -> Resu
         UNSHALLOW
     };
     Err(ErrorCode::BadRevision.because(message, hint).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_date;
+
+    #[test]
+    fn dates_are_told_from_mistyped_names() {
+        for date in [
+            "2026-12-01",
+            "2026-12-01 14:00",
+            "2026-12-01T14:00:00+01:00",
+            "3 hours ago",
+            "last week",
+            "Dec 1 2026",
+        ] {
+            assert!(is_date(date), "{date}");
+        }
+        for name in [
+            "v2.0-typo",
+            "1.2.3",
+            "2026.03.01",
+            "2026-13-45",
+            "may",
+            "release-2026-01",
+            "my branch",
+            "",
+        ] {
+            assert!(!is_date(name), "{name}");
+        }
+    }
 }

@@ -7,9 +7,10 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 
-pub use dates::end_of_day;
+pub use dates::is_date;
 pub use texts::{MOST_WEIGHED, Texts};
 
+use crate::core::search::Side;
 use crate::core::{
     CommitId, Diagnostic, Direction, Ends, ErrorCode, Member, OldEnd, Plan, Range, TreeId,
 };
@@ -70,10 +71,72 @@ fn swapped_ends(direction: Direction) -> Diagnostic {
 
 /// A date is looked up in the history of `newest`. A revision of the same name wins.
 fn resolve_end(git: &Git, name: &str, newest: &str) -> Result<CommitId> {
-    resolve(git, name).or_else(|error| match end_of_day(name) {
-        Some(time) => dates::commit_by(git, &resolve(git, newest)?, time, name),
-        None => Err(error),
+    resolve(git, name).or_else(|error| match is_date(name) {
+        true => dates::commit_by(git, &resolve(git, newest)?, dates::moment(git, name)?, name),
+        false => Err(error),
     })
+}
+
+pub fn names_an_end(git: &Git, name: &str) -> bool {
+    is_date(name) || resolve(git, name).is_ok()
+}
+
+/// Whether the end `one` is newer than `other`. Of two branches that have parted, the newer is the
+/// one that is checked out, or else the one with the later commit.
+pub fn is_newer(git: &Git, one: &str, other: &str) -> bool {
+    let compare = || {
+        let [one, other, head] = [one, other, "HEAD"].map(|name| resolve_end(git, name, "HEAD"));
+        let (one, other, head) = (one?, other?, head.ok());
+        let time = |commit: &CommitId| {
+            git.call(&["rev-list", "-1", "--timestamp"])
+                .arg(commit)
+                .text()
+        };
+        let time = |commit| {
+            anyhow::Ok(
+                time(commit)?
+                    .split(' ')
+                    .next()
+                    .unwrap_or_default()
+                    .parse::<i64>()?,
+            )
+        };
+        anyhow::Ok(
+            match (
+                git.is_ancestor(&other, &one)?,
+                git.is_ancestor(&one, &other)?,
+            ) {
+                (false, false) if [&one, &other].iter().any(|end| head.as_ref() == Some(end)) => {
+                    head == Some(one)
+                }
+                (false, false) => time(&one)? > time(&other)?,
+                (is_newer, _) => is_newer,
+            },
+        )
+    };
+    // An end that cannot be resolved is refused later, in its own words.
+    compare().unwrap_or(false)
+}
+
+/// The narrowest range that these marks of `git bisect` give. It is `None` without a new mark.
+pub fn ends_of_marks(git: &Git, marks: &[(CommitId, Side)]) -> Result<Option<Ends>> {
+    let on = |wanted| {
+        marks
+            .iter()
+            .filter(move |(_, side)| *side == wanted)
+            .map(|(commit, _)| commit)
+    };
+    let old = match on(Side::Old).next() {
+        Some(_) => git
+            .call(&["merge-base", "--independent"])
+            .args(on(Side::Old))
+            .commits()?,
+        None => Vec::new(),
+    };
+    Ok(on(Side::New).next_back().map(|new| Ends {
+        old: old.into(),
+        new: new.clone(),
+    }))
 }
 
 /// A name that the `saved` run had too keeps its meaning, wherever HEAD and the branches are now.

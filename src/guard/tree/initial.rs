@@ -29,6 +29,9 @@ pub struct InitialState {
     /// For a borrowed tree, the user's repository whose submodules can be cloned.
     pub lender: Option<Git>,
     pub head: Head,
+    /// Whether the user had a `git bisect` of their own open.
+    #[serde(default)]
+    pub was_bisecting: bool,
     /// Ignored files are leftovers like any other.
     pub pristine: bool,
     /// The user's although git does not track them, even where an old commit stops ignoring them.
@@ -63,6 +66,7 @@ impl InitialState {
         });
         Ok(Self {
             git,
+            was_bisecting: false,
             pristine: false,
             place: TreePath::default(),
             owner: Owner::Borrowed,
@@ -161,6 +165,7 @@ impl TreeStatus {
         );
         let initial = InitialState {
             git: git.clone(),
+            was_bisecting: git.is_bisecting(),
             place: TreePath::default(),
             owner: Owner::Users,
             lender: None,

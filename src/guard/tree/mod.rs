@@ -170,6 +170,11 @@ impl Workspace {
             .collect()
     }
 
+    /// The commit that was last put here.
+    pub fn commit(&self) -> Option<&CommitId> {
+        self.current.as_ref().map(|position| &position.commit)
+    }
+
     pub fn is_built(&self) -> bool {
         self.built.is_some()
     }

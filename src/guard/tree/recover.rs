@@ -18,7 +18,9 @@ fn is_away(tree: &GuardedTree) -> Result<bool> {
     let Some(head) = tree.git.head()?.filter(|head| head.branch.is_none()) else {
         return Ok(false);
     };
-    if tree.git.operation_in_progress()?.is_some() || tree.git.is_users_bisect() {
+    if tree.git.operation_in_progress()?.is_some()
+        || tree.git.is_users_bisect() && !tree.initial.was_bisecting
+    {
         return Ok(false);
     }
     // Without the list, any detached HEAD may be the driver's doing.

@@ -124,7 +124,13 @@ pub fn into_submodule(
         .map(|module| git.local_clone(&module, path))
         .transpose()?
         .flatten();
-    let Some(submodule) = repository.first_tree.submodule(path)?.or(local) else {
+    let Some(submodule) = repository
+        .bisects_in
+        .as_ref()
+        .unwrap_or(git)
+        .submodule(path)?
+        .or(local)
+    else {
         return Ok(None);
     };
     submodule.obtain(old)?;

@@ -1,0 +1,62 @@
+//! Runs the user's `post-checkout` hook as a step. Its exit status is ignored.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::steps::Round;
+use super::{Activity, Feedback};
+use crate::core::{CommitId, Steps};
+use crate::sys::files::{self, Survives};
+use crate::sys::signals;
+
+#[derive(Clone)]
+pub struct Hook {
+    /// The hook, without its arguments.
+    pub command: String,
+    /// In the user's tree: the commit there at the start, and the note that makes the restore run
+    /// the hook for it.
+    pub start: Option<(CommitId, PathBuf)>,
+}
+
+impl Hook {
+    /// The round that runs the hook in `root`, after a checkout from `previous`. It comes before
+    /// `usual`.
+    pub fn begin(&self, previous: Option<&CommitId>, root: &Path, usual: &Round) -> Result<Round> {
+        let round = |from: &CommitId, to: &CommitId| Round {
+            steps: Steps {
+                timeout: usual.steps.build_timeout,
+                ..Steps::new(format!("{} {from} {to} 1", self.command))
+            },
+            activity: Some(Activity::Hook),
+            needs_build: false,
+            reports: None,
+            directory: root.to_owned(),
+            ..usual.clone()
+        };
+        let start = self.start.as_ref();
+        if let Some((start, note)) = start {
+            files::write_json(note, &round(&usual.commit, start), Survives::PowerLoss)?;
+        }
+        Ok(round(
+            previous
+                .or(start.map(|(start, _)| start))
+                .unwrap_or(&usual.commit),
+            &usual.commit,
+        ))
+    }
+}
+
+/// Runs the hook for the user's own `commit`, if `note` says that it has run for another.
+pub fn make_up_hook(note: &Path, commit: &CommitId) {
+    if let Ok(Some(mut round)) = files::read_json::<Round>(note) {
+        round.commit = commit.clone();
+        round.log.set_file_name("hook.log");
+        let _ = round.run(
+            &Feedback::silent(Default::default()),
+            &signals::insisted,
+            &mut || Ok(()),
+        );
+        let _ = files::remove(note);
+    }
+}
