@@ -8,6 +8,7 @@ mod canary;
 mod clues;
 #[cfg(unix)]
 mod compatibility;
+mod dirty;
 mod evidence;
 mod examples;
 mod explain;
@@ -20,6 +21,7 @@ mod frameworks;
 mod fresh_builds;
 #[cfg(unix)]
 mod github;
+mod habits;
 #[cfg(unix)]
 mod launcher;
 mod leftovers;
