@@ -65,7 +65,7 @@ Exit status: 0 found, 1 no answer, 2 refused, 130 interrupted.";
     max_term_width = 100,
     override_usage = "bisect-driver [OPTIONS] [GOOD [BAD]] -- COMMAND...\n       \
         bisect-driver [OPTIONS] run COMMAND...",
-    after_help = "Example: bisect-driver v1.2.0 --build make --cmd ./repro.sh",
+    after_help = "Example: bisect-driver v1.2.0 --build make -- ./repro.sh",
     after_long_help = EXAMPLES
 )]
 pub struct Cli {

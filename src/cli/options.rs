@@ -26,12 +26,12 @@ pub(super) const OTHER: &str = "Other jobs";
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Options {
-    /// The ends, or GOOD..BAD [default: HEAD is bad, and a good one is sought]
+    /// The ends [default: HEAD is bad; a good one is sought]
     #[arg(value_name = "GOOD [BAD]", index = 1, help_heading = None)]
     #[serde(skip)]
     pub ends: Vec<String>,
     /// A commit or date where the test passes (repeatable)
-    #[arg(long, value_name = "REV", help_heading = RANGE)]
+    #[arg(long, value_name = "REV", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub good: Vec<String>,
     /// A commit or date where the test fails [default: HEAD]
@@ -233,7 +233,7 @@ pub struct Options {
     pub explain: bool,
 
     /// Print the result as one JSON object
-    #[arg(long, help_heading = OUTPUT)]
+    #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
     pub json: bool,
     /// Keep a report in this .md or .html file, rewritten after every probe (repeatable)
     #[arg(long, value_name = "FILE", help_heading = OUTPUT, hide_short_help = true)]

@@ -108,7 +108,7 @@ fn hooks_line_endings_and_failing_filters_do_not_stop_the_search() {
     ] {
         repo.git(&["config", &format!("filter.big.{key}"), value]);
     }
-    repo.bisect(&format!("touch dos.txt; {TEST}"), &[])
+    repo.bisect(&format!("touch dos.txt; {TEST}"), &["--no-hooks"])
         .found(7)
         .says("checkout failed");
     assert!(repo.tally("hooks").is_empty());

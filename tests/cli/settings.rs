@@ -149,10 +149,10 @@ fn no_hook_runs_and_git_lfs_could_write_none() {
         &repo,
         &[("hook.tally.command", hook), ("filter.lfs.smudge", smudge)],
     );
-    repo.bisect(TEST, &[]).found(5);
+    repo.bisect(TEST, &["--no-hooks"]).found(5);
     // Without that file, `git bisect` is used.
     std::fs::remove_file(repo.root.join(".git/hooks/reference-transaction")).unwrap();
-    repo.bisect(TEST, &["--worktree"]).found(5);
+    repo.bisect(TEST, &["--worktree", "--no-hooks"]).found(5);
     assert_eq!(repo.tally("hooks"), [""; 0]);
 }
 

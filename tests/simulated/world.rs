@@ -309,11 +309,9 @@ impl World {
                 || self.ends == Ends::Trusted
                 || self.fewer_confirmations == 2 && *late == LateTest::CarryIsBypassed
         });
-        // The check for a bypass is made in the usual tree, so a build that misses changes defeats it.
-        if matches!(self.late_test, Some((_, LateTest::CarryIsBypassed))) {
-            self.lie
-                .take_if(|lie| matches!(lie, Lie::BuildMisses { .. }));
-        }
+        // The check for a bypass rests on one run in the usual tree, which a second fault can spoil.
+        self.lie
+            .take_if(|_| matches!(self.late_test, Some((_, LateTest::CarryIsBypassed))));
         self.buys_checks &= self.fewer_confirmations == 0;
         self
     }

@@ -138,18 +138,22 @@ pub fn request(case: &Case, suspect: &Suspect, commit: &CommitId, side: Side) ->
     let location = fresh::location(case, suspect);
     let last = case.observations().rfind(|seen| seen.location == location);
     // One run of a noisy test cannot tell, but its parents always take their turn first.
-    let has_passed = |last| match case.judge().believes_one_run() {
+    let has_passed = |last: &Observation| match case.judge().believes_one_run() {
         true => case.side(last) == Some(good_side(case)),
         false => good_side(case) == Side::Old,
     };
-    let follows_pass = last.is_some_and(|last| {
-        last.purpose == Purpose::Confirm && (last.commit() == commit || has_passed(last))
-    });
+    let may_build_on = |last: &Observation| match last.purpose {
+        Purpose::Confirm => last.commit() == commit || side != good_side(case) && has_passed(last),
+        // The parent has just passed here with the suspect's tests.
+        Purpose::Control => {
+            !last.target.tests.is_empty() && last.commit() == commit && has_passed(last)
+        }
+        _ => false,
+    };
     let is_on_top = location == Location::Fresh
         && location != case.location()
-        && side != good_side(case)
         && case.plan.jobs == 1
-        && follows_pass;
+        && last.is_some_and(may_build_on);
     let build = if is_on_top {
         Build::OnTop
     } else {
@@ -250,8 +254,13 @@ pub fn confirm_candidates(case: &Case, suspect: &Suspect) -> Check {
     };
     if side(case, suspect, &new, Side::New)? != Some(Side::New) {
         return Ok(());
-    } else if side(case, suspect, &old, Side::Old)? != Some(Side::Old) {
-        return fresh::retest(&mut Replay::new(case, suspect), &new, Side::Old);
+    }
+    match side(case, suspect, &old, Side::Old)? {
+        Some(Side::Old) => {}
+        Some(Side::New) if case.range.ends.old.known().contains(&old) => {
+            return end_is_wrong(case, &old, Side::Old);
+        }
+        _ => return fresh::retest(&mut Replay::new(case, suspect), &new, Side::Old),
     }
     let old = [old];
     repeat(case, suspect, &old, &[new], 1)?;

@@ -1,10 +1,10 @@
 //! A commit that only adds the failing test has not caused the bug.
 
 use super::replay::Replay;
-use super::{Check, Proof, Suspect, side_of};
+use super::{Check, Proof, Suspect, fresh, side_of};
 use crate::core::search::Side;
 use crate::core::{
-    Case, CommitId, Direction, Event, Finding, Label, Likeness, Obstacle, Purpose, Warning,
+    Build, Case, CommitId, Direction, Event, Finding, Label, Likeness, Obstacle, Purpose, Warning,
 };
 
 /// If the suspect changes tests, its parent is run with them. Should that fail as the bad end does,
@@ -25,7 +25,9 @@ pub fn try_on_parent(case: &Case, suspect: &Suspect) -> Check {
     if was_tried || case.plan.direction == Direction::Fix || !case.plan.checks_out() {
         return Ok(());
     }
-    let mut request = case.request(parent, Purpose::Control);
+    let mut request = case
+        .request(parent, Purpose::Control)
+        .at(fresh::location(case, suspect), Build::Reuse);
     request.target.tests.insert(0, changed.test.clone());
     request.label = Some(Label::WithTestsOf(commit.sha.clone()));
     let tested = Replay::new(case, suspect).test(request)?;
