@@ -107,11 +107,11 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
     if !status.dirty.is_empty() {
         bail!(ErrorCode::DirtyTree.because(
             format!(
-                "the working tree has changes that a checkout could destroy:{}",
+                "the working tree has uncommitted changes or untracked files:{}",
                 text::listing(&status.dirty)
             ),
             match plan.uncommitted {
-                None => "add --dirty to take them along to every commit, or --worktree to search without them",
+                None => "to take them along to every commit, begin the line with `bisect-driver --dirty`; --worktree searches without them",
                 Some(_) => "--dirty cannot take along the changes of a submodule; commit or stash them there",
             }
         ));

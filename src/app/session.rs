@@ -18,10 +18,12 @@ use crate::guard::{self, Guard, Lock, Project};
 use crate::journal::{Fingerprint, Journal, SavedRun, Start};
 use crate::probe::launcher::Launcher;
 use crate::probe::{
-    Feedback, Hook, Installer, OWED_COMMANDS, Person, Worker, WorkerSetup, open_question,
+    Feedback, Hook, Installer, OWED_COMMANDS, Person, Worker, WorkerSetup, open_question, owe_build,
 };
 use crate::report::{Destination, Reporter};
-use crate::runner::{self, Conclusion, Parts, Repository, Scheduler, Space, Values, WorkerPool};
+use crate::runner::{
+    self, Conclusion, Executor, Parts, Repository, Scheduler, Space, Values, WorkerPool,
+};
 use crate::sys::{WarningQueue, signals};
 use crate::{preflight, report};
 
@@ -248,6 +250,7 @@ impl Session {
         let mut plan = cli::plan(&options, &site, start_dir.clone())?;
         if let Some(git) = site.git() {
             preflight::add_uncommitted(git, &mut plan)?;
+            plan.preferred = range::preferred(git, &plan.prefer)?;
         }
         let (commits, range) = match &site {
             _ if plan.searches_values() => (None, Range::of_values(&plan.values)),
@@ -317,6 +320,16 @@ impl Session {
         {
             report::missing_in_worktrees(&isolation.missing(&ready.plan)?);
         }
+        let plan = &ready.plan;
+        let wants_build =
+            !plan.steps.build.is_empty() && plan.confirmations > 0 && plan.launcher.is_none();
+        // A build step may reset or clean the tree, which must not happen over uncommitted work.
+        let status = ready
+            .commits
+            .as_ref()
+            .and_then(|commits| commits.status.as_ref());
+        let is_clean = status.is_some_and(|status| status.initial.dirty_at_start.0.is_empty());
+        let own_commit = start.clone().filter(|_| wants_build && is_clean);
         let workers = self.make_workers(ready)?;
         // The user's own bisect, and the `BISECT_HEAD` that the commands read, must stay as they are.
         let bisects_in = match (workers[0].git(), &ready.commits) {
@@ -349,10 +362,24 @@ impl Session {
             warnings: self.warnings.clone(),
             began: self.began,
         };
-        Ok(runner::run(
+        let conclusion = runner::run(
             Scheduler::new(parts, &mut ready.journal, &mut ready.view),
             &fixups,
-        ))
+        );
+        if let Some(commit) = own_commit.filter(|_| conclusion.has_ended_by_itself())
+            && pool.output(0).is_ok_and(|output| output.had_build)
+        {
+            let log = ready.journal.next_log(&commit);
+            owe_build(
+                &ready.guard.build_note(),
+                &ready.plan,
+                ready.site.root(),
+                &commit,
+                log,
+            )?;
+            report::building_again();
+        }
+        Ok(conclusion)
     }
 
     fn make_workers(&self, ready: &mut Ready) -> Result<Vec<Worker>> {

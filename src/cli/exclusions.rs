@@ -22,7 +22,8 @@ const NEED_A_CHECKOUT: [&str; 10] = [
     "fixup",
     "explain",
 ];
-const ABOUT_COMMITS: [&str; 25] = [
+const ABOUT_COMMITS: [&str; 26] = [
+    "prefer",
     "dirty",
     "good",
     "bad",

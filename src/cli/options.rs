@@ -59,11 +59,15 @@ pub struct Options {
     /// Follow no words, not even those of the command and its failure
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub no_clues: bool,
+    /// Test these tags, or the commits in @FILE, first, because they are cheap (repeatable)
+    #[arg(long, value_name = "GLOB|@FILE", help_heading = RANGE, hide_short_help = true)]
+    #[serde(deserialize_with = "one_or_more")]
+    pub prefer: Vec<String>,
     /// Never test this commit, or these (repeatable)
     #[arg(long, value_name = "REV|A..B", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub skip: Vec<String>,
-    /// Step back until a commit passes [default: if no good commit is given]
+    /// Search back until a commit passes [default: if no good commit is given]
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub find_good: bool,
     /// Find the first commit that passes; --good is then the newer end, by default HEAD

@@ -13,9 +13,11 @@ impl Cli {
     pub fn read() -> Self {
         let mut args: Vec<_> = std::env::args_os().collect();
         let run = place_of_run(&args);
-        if let Some(place) = run {
-            let has_dashes = args[place + 1] == "--";
-            args.splice(place..=place, (!has_dashes).then(|| "--".into()));
+        if let Some((place, command)) = run {
+            if args[command] != "--" {
+                args.insert(command, "--".into());
+            }
+            args.remove(place);
         }
         let matches = parse(&args)
             .or_else(|error| with_command_as_ends(&args).ok_or(error))
@@ -46,25 +48,27 @@ fn parse(args: &[OsString]) -> Result<ArgMatches, clap::Error> {
         .try_get_matches_from(args)
 }
 
-/// Finds the word `run`, if a command follows it. With `--cmd` it is a revision.
-fn place_of_run(args: &[OsString]) -> Option<usize> {
+/// Finds the word `run`, and the command that follows it and any flags of ours. With `--cmd`, that
+/// word is a revision.
+fn place_of_run(args: &[OsString]) -> Option<(usize, usize)> {
     let is_cmd =
         |word: &OsString| word == "--cmd" || word.as_encoded_bytes().starts_with(b"--cmd=");
     let own = args.iter().take_while(|word| *word != "--");
     if own.clone().any(is_cmd) {
         return None;
     }
-    let is_command = |word: &OsString| !word.as_encoded_bytes().starts_with(b"-");
-    own.enumerate().skip(1).find_map(|(place, word)| {
-        let has_command = match &args[place + 1..] {
-            [dashes, _, ..] if dashes == "--" => true,
-            [first, ..] => is_command(first),
-            [] => false,
-        };
-        // As the value of a flag, it would leave that flag without one.
-        (word == "run" && has_command && (place == 1 || parse(&args[..place]).is_ok()))
-            .then_some(place)
-    })
+    // As the value of a flag, either word would leave that flag without one.
+    let is_whole = |words: &[OsString]| words.len() == 1 || parse(words).is_ok();
+    let (place, _) = own
+        .enumerate()
+        .skip(1)
+        .find(|(place, word)| *word == "run" && is_whole(&args[..*place]))?;
+    let begins_command = |&start: &usize| {
+        let is_word = !args[start].as_encoded_bytes().starts_with(b"-")
+            || args[start] == "--" && start + 1 < args.len();
+        is_word && is_whole(&[&args[..place], &args[place + 1..start]].concat())
+    };
+    Some((place, (place + 1..args.len()).find(begins_command)?))
 }
 
 /// In `v1.0 cargo test --lib` the unknown flag belongs to a command that lacks its `--`. This reads

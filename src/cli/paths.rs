@@ -74,7 +74,7 @@ impl Origin<'_> {
                 |path| path.to_relative(),
             );
         }
-        for list in &mut options.values {
+        for list in options.values.iter_mut().chain(&mut options.prefer) {
             if let Some(file) = list.strip_prefix('@') {
                 *list = format!("@{}", self.files.join(file).display());
             }
@@ -196,7 +196,7 @@ pub fn portable(mut options: Options, root: &Path) -> Options {
     {
         *file = from_root(file);
     }
-    for list in &mut options.values {
+    for list in options.values.iter_mut().chain(&mut options.prefer) {
         if let Some(file) = list.strip_prefix('@') {
             *list = format!("@{}", from_root(file.as_ref()).display());
         }

@@ -65,6 +65,8 @@ pub fn plan(options: &Options, project: &Project, start_dir: TreePath) -> Result
         clues: (!options.no_clues && (!options.ask || !options.clue.is_empty()))
             .then(|| options.clue.clone()),
         skip: options.skip.clone(),
+        prefer: options.prefer.clone(),
+        preferred: Vec::new(),
         terms,
         install: install(options)?,
         steps,
@@ -159,7 +161,13 @@ fn inputs(options: &Options, fixups: &[FixupSpec], carried: &[Carry], root: &Pat
             None
         }
     });
+    let lists: Vec<_> = options
+        .prefer
+        .iter()
+        .filter_map(|list| list.strip_prefix('@').map(PathBuf::from))
+        .collect();
     let read = patches
+        .chain(&lists)
         .chain(&options.recipe)
         .chain(&reports)
         .filter_map(|file| TreePath::within(root, &files::real_path(file)));

@@ -24,7 +24,12 @@ pub fn read_ends(typed: &mut Options, resume: bool, git: &Git) -> Result<(), Dia
         word.contains("..") && !word.starts_with(['.', '/']) || range::names_an_end(git, word)
     };
     if let Some((first, rest)) = words.split_first().filter(|_| !has_test) {
-        if let Some(hint) = instead_of_subcommand(first, rest).filter(|_| !is_end(first)) {
+        if first == "run" && !is_end(first) {
+            return Err(usage(
+                "`run` needs the test after it",
+                "type: bisect-driver run COMMAND",
+            ));
+        } else if let Some(hint) = instead_of_subcommand(first, rest).filter(|_| !is_end(first)) {
             return Err(usage(format!("there is no `bisect-driver {first}`"), hint));
         }
         // A mistyped end is no command, so the first word has to be a program to count as one.
@@ -70,7 +75,6 @@ fn instead_of_subcommand(word: &str, rest: &[String]) -> Option<String> {
             let ends = if rest.is_empty() { "GOOD BAD".to_owned() } else { as_script(rest) };
             format!("one line does the whole search: bisect-driver {ends} -- COMMAND; to answer by hand: bisect-driver {ends} --ask")
         }
-        "run" => "name the test after it: bisect-driver [OPTIONS] run COMMAND".into(),
         "reset" => "every run puts the repository back by itself. After a crash type `bisect-driver --restore`, and \
             to end a bisect of your own, `git bisect reset`"
             .into(),

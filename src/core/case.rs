@@ -34,7 +34,10 @@ impl<'a> Case<'a> {
     ) -> impl DoubleEndedIterator<Item = &'a Observation> + Clone + use<'a> {
         let case = *self;
         self.log.observations(self.test).filter(move |seen| {
-            !seen.purpose.is_about_commit() || case.tests_for(seen.commit()).eq(&seen.target.tests)
+            // A narrow run of the bad end counts only once it has been seen to fail in the same way.
+            (seen.target.narrowing.is_none() || case.log.narrowing.is_some())
+                && (!seen.purpose.is_about_commit()
+                    || case.tests_for(seen.commit()).eq(&seen.target.tests))
         })
     }
 
@@ -228,6 +231,7 @@ impl<'a> Case<'a> {
         let mut search = Search::new(&range.graph);
         let withdrawn = self.scope.withdrawn_test.as_ref();
         search.focus = withdrawn.map(|(commit, _)| commit).or(range.focus.as_ref());
+        search.preferred = Some(&range.preferred);
         search.lacks_old_end = self.lacks_old_end();
         search.exhaustive = self.plan.is_exhaustive;
         search.excluded = range.nodes_of(&range.skipped);
@@ -265,6 +269,7 @@ impl<'a> Case<'a> {
         };
         let mut request = Request::new(commit, Layers::Usual { repairs }, purpose);
         request.target.tests = self.tests_for(commit).cloned().collect();
+        request.target.narrowing = self.log.narrowing.clone();
         request.target.commits_overlays = self.log.commits_overlays;
         request.at(self.location(), Build::Reuse)
     }

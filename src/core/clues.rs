@@ -2,32 +2,42 @@
 
 use std::collections::BTreeSet;
 
-use super::{Case, Finding, Purpose, Verdict, symptom};
+use bstr::ByteSlice;
+
+use super::{Case, Finding, OldEnd, Purpose, Verdict, symptom};
 use crate::core::search::Search;
 use crate::core::search::clues::{self, Guide, SPARE_PROBES};
 
 /// Commands and failures have these whatever they are about.
 const FILLER: &str = "and assert assertion at bash be bin build by cat check command dev do echo \
     error exit expected fail failed false for grep has in is it lib line no not null of on run sh \
-    src test the tmp to true txt was with";
+    src test the tmp to true txt was with bisect case commit done else env esac fi if passed printf set then usr";
 
 /// What the words make of the commits.
 #[derive(Clone)]
 pub struct Clues {
-    /// Those that tell commits apart, rarest first.
+    /// The words that tell commits apart, rarest first.
     pub words: Vec<String>,
     /// For each commit of the range. Their mean is 1.
     pub weights: Vec<f64>,
 }
 
-/// Those of the command, of the bad end's symptom, of the carried paths and of `--clue`.
-pub fn clue_words(case: &Case, tool_names: &[&str]) -> BTreeSet<Vec<u8>> {
+/// The words of the command, of the bad end's symptom, of the carried paths, of `--clue`, and of
+/// `more` texts.
+pub fn clue_words(case: &Case, tool_names: &[&str], more: &[Vec<u8>]) -> BTreeSet<Vec<u8>> {
     let plan = &case.plan;
     let mut words = BTreeSet::new();
     let Some(given) = &plan.clues else {
         return words;
     };
-    let mut add = |text: &[u8]| clues::words(text, |word| words.extend([word.to_vec()]));
+    let mut add = |text: &[u8]| {
+        for token in text.split(u8::is_ascii_whitespace) {
+            clues::words(without_outer_directories(token), |word| {
+                words.extend([word.to_vec()])
+            });
+        }
+    };
+    more.iter().for_each(|text| add(text));
     add(plan.steps.test.as_bytes());
     plan.carried
         .iter()
@@ -52,6 +62,22 @@ pub fn clue_words(case: &Case, tool_names: &[&str]) -> BTreeSet<Vec<u8>> {
     words
 }
 
+/// Of a full path only the file's name says anything about the project.
+fn without_outer_directories(token: &[u8]) -> &[u8] {
+    let start = token
+        .rsplit_str("=")
+        .next()
+        .unwrap_or(token)
+        .trim_start_with(|c| "\"'(".contains(c));
+    match start {
+        [b'/' | b'~' | b'$', ..] | [_, b':', b'\\' | b'/', ..] => token
+            .rsplit(|byte| b"/\\".contains(byte))
+            .next()
+            .unwrap_or(token),
+        _ => token,
+    }
+}
+
 /// `search`, steered by the clues for as long as they cannot cost more than two probes.
 pub fn guided<'a>(case: &Case<'a>, search: Search<'a>) -> Search<'a> {
     let Some(clues) = case.clues else {
@@ -64,7 +90,11 @@ pub fn guided<'a>(case: &Case<'a>, search: Search<'a>) -> Search<'a> {
     // Probes that run side by side tell less than one halving each.
     let jobs = case.plan.jobs as f64;
     let spent = made as f64 * (jobs + 1.0).log2() / jobs;
-    let probes_left = (before as f64).log2().ceil() + SPARE_PROBES - spent;
+    let probes_left = match case.plan.ends.old {
+        OldEnd::Known(_) => (before as f64).log2().ceil() + SPARE_PROBES - spent,
+        // The good end is only where one probe happened to land, so the weights still hold.
+        OldEnd::Sought => f64::INFINITY,
+    };
     search.guided_by(Guide {
         weights: &clues.weights,
         probes_left,

@@ -1,7 +1,10 @@
 //! Everything that can happen to a search. The log is these events, added up.
 
+use std::sync::Arc;
+
 use super::{
-    CommitId, Cost, Cut, Location, NewTest, Observation, ObservationId, Pick, StaleOutput, Warning,
+    CommitId, Cost, Cut, Location, Narrowing, NewTest, Observation, ObservationId, Pick,
+    StaleOutput, Warning,
 };
 
 #[derive(Clone)]
@@ -38,6 +41,10 @@ pub enum Event {
     /// The commands bypass what is laid over a commit. The search starts over, and from here on each
     /// changed tree is a commit of its own.
     CommitOverlays,
+    /// From here on only the failing tests are run.
+    Narrow(Arc<Narrowing>),
+    /// That has given no answer, so the search starts over with the whole command.
+    Widen,
     /// The user is told this. No decision depends on it.
     Warning(Warning),
 }

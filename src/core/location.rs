@@ -31,6 +31,8 @@ pub struct Output {
     pub paths: Vec<TreePath>,
     /// Whether the user had files in one of those paths.
     pub has_backups: bool,
+    /// Whether the user had output of their own, there or in a build tool's cache.
+    pub had_build: bool,
 }
 
 /// The search goes on in a temporary worktree, because output in the usual tree has misled it.

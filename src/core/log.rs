@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use std::sync::Arc;
+
 use super::{
-    CommitId, Cost, Cut, Event, Lifetime, Location, NewTest, Observation, ObservationId, Pick,
-    StaleOutput, Warning,
+    CommitId, Cost, Cut, Event, Lifetime, Location, Narrowing, NewTest, Observation, ObservationId,
+    Pick, StaleOutput, Warning,
 };
 
 /// What has been concluded about one test of a suite, or about the command as a whole.
@@ -44,6 +46,8 @@ pub struct Log {
     pub ruled_out: Vec<Location>,
     pub rebuilds_every_run: bool,
     pub commits_overlays: bool,
+    pub narrowing: Option<Arc<Narrowing>>,
+    pub was_widened: bool,
 }
 
 impl Log {
@@ -83,6 +87,8 @@ impl Log {
                 self.ruled_out.clear();
                 self.rebuilds_every_run = false;
                 self.commits_overlays = false;
+                self.narrowing = None;
+                self.was_widened = false;
             }
             Event::BuildAfresh(stale) => self.start_over(Some(stale)),
             Event::RuleOut(location) => self.ruled_out.push(location),
@@ -100,6 +106,12 @@ impl Log {
             Event::CommitOverlays => {
                 self.start_over(self.stale_output.clone());
                 self.commits_overlays = true;
+            }
+            Event::Narrow(narrowing) => self.narrowing = Some(narrowing),
+            Event::Widen => {
+                self.start_over(self.stale_output.clone());
+                self.narrowing = None;
+                self.was_widened = true;
             }
             Event::Warning(warning) => self.warnings.push(warning),
         }

@@ -24,6 +24,10 @@ pub struct Plan {
     pub clues: Option<Vec<String>>,
     /// Revisions and ranges that are never tested.
     pub skip: Vec<String>,
+    /// Globs of tags, and `@FILE` for lists of commits, that are cheap to test.
+    pub prefer: Vec<String>,
+    /// The commits that `prefer` names. They are read before the first checkout.
+    pub preferred: Vec<CommitId>,
     pub terms: Terms,
     pub install: Option<Install>,
     pub steps: Steps,

@@ -78,6 +78,8 @@ pub struct Range {
     pub same_tree: HashMap<CommitId, usize>,
     /// The commits that touch the user's paths.
     pub focus: Option<Nodes>,
+    /// The commits that are cheap to test.
+    pub preferred: Nodes,
     /// What `--skip` names, in the range or not.
     pub skipped: HashSet<CommitId>,
     /// Whether the clone lacks the parents of the oldest commit.
@@ -107,6 +109,7 @@ impl Range {
             subjects: Vec::new(),
             same_tree: HashMap::new(),
             focus: None,
+            preferred: Nodes::new(),
             skipped: HashSet::new(),
             is_shallow: false,
         };

@@ -1,6 +1,7 @@
 //! What a probe is to test: a commit, or a tree made from one.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -75,6 +76,15 @@ pub struct Target {
     pub commits_overlays: bool,
     /// Whether the uncommitted edits of `--dirty` are left out.
     pub omits_edits: bool,
+    /// With it, only the failing tests are run.
+    pub narrowing: Option<Arc<Narrowing>>,
+}
+
+/// The tests that fail at the bad end, and the runner that can be told to run only those.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Narrowing {
+    pub runner: String,
+    pub tests: Vec<String>,
 }
 
 /// How a tested tree is known to people.
@@ -181,6 +191,7 @@ impl Request {
             tests: Vec::new(),
             commits_overlays: false,
             omits_edits: false,
+            narrowing: None,
         };
         Self {
             target,

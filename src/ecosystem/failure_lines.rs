@@ -28,7 +28,10 @@ const ROWS: &[(Weight, &str)] = &[
         Weight::Wrapper,
         r"^(?:(?:free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): |double free or corruption|corrupted (?:size|double-linked))",
     ),
-    (Weight::Exception, r"^thread '.* panicked at .*:\r?\n(.+)"),
+    (
+        Weight::Exception,
+        r"^thread '.* panicked at .*:\r?\n(.+(?:\r?\n +(?:left|right): .*){0,2})",
+    ),
     (Weight::Exception, r"^(?:panic|fatal error): .*"),
     (Weight::Exception, r"^E +(assert .*)"),
     (Weight::Exception, r"^ +error: (?:\|-\r?\n +)?(.*)"),

@@ -172,6 +172,8 @@ const FAILED_TEST: &[&str] = &[
     r"^(?:FAIL|ERROR): (?:\w+ \(unittest\.loader\.|(\w+) \()",
     // go test
     r"^ *--- FAIL: (\S+)",
+    // GoogleTest
+    r"^\[  FAILED  \] ([\w/]+\.[\w/]+)",
     // jest
     r"^  \xE2\x97\x8F (?:Console|Test suite failed to run|(.+))$",
     // node --test, and other sources of TAP

@@ -51,6 +51,27 @@ pub fn holds_only_tests(path: &TreePath) -> bool {
         || path.starts_with(b"t/")
 }
 
+/// Whether it is neither a test nor a document, which seldom break anything.
+pub fn is_source(path: &[u8]) -> bool {
+    const DIRECTORIES: [&str; 9] = [
+        "t",
+        "test",
+        "tests",
+        "testes",
+        "spec",
+        "doc",
+        "docs",
+        "documentation",
+        "examples",
+    ];
+    const ENDINGS: [&str; 5] = [".md", ".rst", ".txt", ".adoc", ".po"];
+    let path = path.to_ascii_lowercase();
+    let mut directories = path.rsplit_str("/").skip(1);
+    path.contains(&b'.')
+        && !ENDINGS.iter().any(|ending| path.ends_with_str(ending))
+        && !directories.any(|directory| DIRECTORIES.iter().any(|name| directory == name.as_bytes()))
+}
+
 /// The test's own name, without its module, its suites and its parameters.
 pub fn short_name(test: &str) -> &str {
     let without_parameters = test.split('[').next().unwrap_or(test);

@@ -36,7 +36,7 @@ pub use entry::{Change, Entry, File};
 pub use head::Head;
 pub use history::{Walk, Walked};
 pub use locks::Locks;
-pub use texts::CommitText;
+pub use texts::{CommitText, SourceDiff};
 pub use worktree::{Listing, Tracked};
 
 use crate::core::{CommitId, TreePath, any_path};

@@ -1,17 +1,101 @@
-//! What commits say, and which paths they touch.
+//! What commits say, which paths they touch, and what they change in source files.
 
 use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::{Git, records};
 use crate::core::CommitId;
+use crate::ecosystem::test_files::is_source;
 
 pub struct CommitText {
     pub message: Vec<u8>,
     pub paths: Vec<Vec<u8>>,
 }
 
+/// Only the start of a long diff is matched against clues.
+const MOST_DIFF_BYTES: usize = 16 << 10;
+
+/// What a commit changes in source files.
+#[derive(Default)]
+pub struct SourceDiff {
+    pub start: Vec<u8>,
+    pub lines: usize,
+    /// The headers of its hunks, which name the functions that it changes.
+    pub headers: Vec<u8>,
+}
+
 impl Git {
+    /// A merge has a diff only with `first_parent`.
+    pub fn source_diffs(
+        &self,
+        commits: &[CommitId],
+        first_parent: bool,
+    ) -> Result<Vec<SourceDiff>> {
+        let mut input: Vec<u8> = commits
+            .iter()
+            .flat_map(|commit| format!("{commit}\n").into_bytes())
+            .collect();
+        if first_parent {
+            input = first_parents(
+                &self
+                    .call(&["rev-list", "--no-walk=unsorted", "--stdin", "--parents"])
+                    .input(input)
+                    .bytes()?,
+            );
+        }
+        let mut diffs: Vec<SourceDiff> = Vec::new();
+        let lines: Vec<_> = input.lines_with_terminator().collect();
+        // A few commits at a time keep the memory small.
+        for chunk in lines.chunks(256) {
+            let settings = [
+                "-c",
+                "core.bigFileThreshold=1m",
+                "-c",
+                "core.quotePath=false",
+            ];
+            let options = [
+                "diff-tree",
+                "--stdin",
+                "--always",
+                "-r",
+                "--patch",
+                "--unified=0",
+                "--no-renames",
+                "--format=%x01",
+            ];
+            let output = self
+                .call(&[&settings[..], &options].concat())
+                .env("GIT_FLUSH", "0")
+                .input(chunk.concat())
+                .bytes()?;
+            let [mut is_wanted, mut is_in_hunk] = [false; 2];
+            for line in output.lines_with_terminator() {
+                match (line[0], diffs.last_mut()) {
+                    (1, _) => diffs.push(SourceDiff::default()),
+                    (b'd', _) if line.starts_with(b"diff --git ") => {
+                        is_wanted = line
+                            .trim_end()
+                            .rsplit_once_str(" b/")
+                            .is_some_and(|(_, path)| is_source(path));
+                        is_in_hunk = false;
+                    }
+                    (kind @ (b'@' | b'+' | b'-'), Some(diff))
+                        if is_wanted && (is_in_hunk || kind == b'@') =>
+                    {
+                        is_in_hunk = true;
+                        diff.lines += usize::from(kind != b'@');
+                        if diff.start.len() < MOST_DIFF_BYTES {
+                            diff.start.extend(line.iter().take(MOST_DIFF_BYTES));
+                            diff.headers.extend(line.iter().filter(|_| kind == b'@'));
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(diffs)
+    }
+
     /// A merge has paths only with `first_parent`. No file is read, so a partial clone fetches
     /// nothing.
     pub fn texts(&self, commits: &[CommitId], first_parent: bool) -> Result<Vec<CommitText>> {

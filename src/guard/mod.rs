@@ -47,6 +47,7 @@ pub struct OwedCommands {
     pub teardown: fn(&Path, &WarningQueue),
     pub hook: fn(&Path, &CommitId),
     pub install: fn(&Path, &CommitId, &WarningQueue),
+    pub build: fn(&Path) -> bool,
 }
 
 /// Clears what a killed run left, unless the user has yet to choose between restoring and resuming.
@@ -202,6 +203,11 @@ impl Guard {
     /// Exists once the `post-checkout` hook has run for another commit in the user's tree.
     pub fn hook_note(&self) -> PathBuf {
         self.dir.join("hook.json")
+    }
+
+    /// Exists if the user's commit is to be built on the way out.
+    pub fn build_note(&self) -> PathBuf {
+        self.dir.join("build.json")
     }
 
     /// A worktree without files, in which `git bisect` keeps its state apart from the user's.
@@ -361,6 +367,7 @@ impl Guard {
                     .return_head(git, self.is_orphan, &self.warnings),
             );
             let changes = IgnoredChanges {
+                is_rebuilt: false,
                 root: &git.root,
                 backups: Backups::open(&self.dir)?,
                 ignored,
@@ -402,6 +409,7 @@ impl Guard {
             let reinstall = || {
                 (owed.hook)(&self.hook_note(), &commit);
                 (owed.install)(&self.install_note(), &commit, &self.warnings);
+                !self.is_orphan && (owed.build)(&self.build_note())
             };
             if self.is_orphan {
                 tree::recover(users_tree, &reinstall)

@@ -2,12 +2,13 @@
 //! for. The types in memory can change without changing these.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::core::search::Side;
 use crate::core::{
-    self, BuildId, CommitId, Cost, Event, Label, Layer, Layers, Location, Log, NewTest,
+    self, BuildId, CommitId, Cost, Event, Label, Layer, Layers, Location, Log, Narrowing, NewTest,
     ObservationId, Pick, Position, Purpose, StaleOutput, StepOutcome, Target, TreePath, Warning,
     any_path,
 };
@@ -55,6 +56,10 @@ pub enum Line {
         commit: CommitId,
     },
     CommitOverlays,
+    Narrow {
+        narrowing: Arc<Narrowing>,
+    },
+    Widen,
     Warning {
         warning: Warning,
     },
@@ -80,6 +85,8 @@ pub struct Observation {
     pub layers: Vec<Layer>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<NewTest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub narrowing: Option<Arc<Narrowing>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<StepOutcome>,
     pub outcome: StepOutcome,
@@ -130,6 +137,8 @@ impl From<Event> for Line {
             Event::RebuildEveryRun => Self::RebuildEveryRun,
             Event::LayTest(test) => Self::LayTest { test },
             Event::WithdrawTest(commit) => Self::WithdrawTest { commit },
+            Event::Narrow(narrowing) => Self::Narrow { narrowing },
+            Event::Widen => Self::Widen,
             Event::CommitOverlays => Self::CommitOverlays,
             Event::Warning(warning) => Self::Warning { warning },
         }
@@ -163,6 +172,8 @@ impl Line {
             Self::RebuildEveryRun => Event::RebuildEveryRun,
             Self::LayTest { test } => Event::LayTest(test),
             Self::WithdrawTest { commit } => Event::WithdrawTest(commit),
+            Self::Narrow { narrowing } => Event::Narrow(narrowing),
+            Self::Widen => Event::Widen,
             Self::CommitOverlays => Event::CommitOverlays,
             Self::Warning { warning } => Event::Warning(warning),
         })
@@ -180,6 +191,7 @@ impl From<core::Observation> for Observation {
             build: Some(seen.build.0),
             layers: seen.layers,
             tests: seen.target.tests,
+            narrowing: seen.target.narrowing,
             earlier: seen.earlier,
             outcome: seen.outcome,
             cost: seen.cost,
@@ -212,6 +224,7 @@ impl Observation {
                 position: self.position,
                 layers: Layers::Usual { repairs },
                 tests: self.tests,
+                narrowing: self.narrowing,
                 commits_overlays: log.commits_overlays,
                 omits_edits: self.label == Label::WithoutEdits,
             },

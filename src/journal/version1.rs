@@ -109,6 +109,7 @@ fn observation(probe: Probe, log: &Log) -> Observation {
         build: None,
         layers,
         tests: Vec::new(),
+        narrowing: None,
         earlier: Vec::new(),
         outcome: StepOutcome::Judged {
             finding,

@@ -100,7 +100,10 @@ impl Digester {
     fn keep(&mut self, weight: Weight, line: &[u8]) {
         let first = if weight == Weight::Closing { 0 } else { KEPT };
         let kept = self.lines.entry(weight).or_default();
-        kept.push(readable(line));
+        kept.push(readable(&bstr::join(
+            ", ",
+            line.lines().map(<[u8]>::trim_ascii),
+        )));
         if kept.len() > first + KEPT {
             kept.remove(first);
         }

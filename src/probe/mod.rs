@@ -7,6 +7,7 @@ mod install;
 pub mod launcher;
 mod output;
 mod question;
+mod rebuild;
 mod scan;
 mod steps;
 mod worker;
@@ -15,6 +16,7 @@ pub use hook::Hook;
 pub use install::Installer;
 pub use output::{excerpt, logged_output};
 pub use question::{Person, open_question};
+pub use rebuild::owe_build;
 pub use scan::match_again;
 pub use worker::{Finished, Job, Worker, WorkerSetup};
 
@@ -26,6 +28,7 @@ pub const OWED_COMMANDS: OwedCommands = OwedCommands {
     teardown: steps::make_up_teardown,
     hook: hook::make_up_hook,
     install: install::make_up_install,
+    build: rebuild::make_up_build,
 };
 
 /// Where a probe's news go while it runs.

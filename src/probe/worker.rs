@@ -16,6 +16,7 @@ use crate::core::{
     Attempts, CommitId, Cost, Diagnostic, ErrorCode, Finding, Layer, Location, Output, Position,
     Step, StepOutcome, Steps, Target, Termination, Unprepared, Warning, judge,
 };
+use crate::ecosystem::narrowing::narrow;
 use crate::git::Git;
 use crate::git::overlay::Overlays;
 use crate::guard::MakeWorktree;
@@ -347,7 +348,16 @@ impl Worker {
         let began = Instant::now();
         let previous = self.home.commit().cloned();
         self.prepare(job)?;
-        let setup = self.setup.clone();
+        let mut setup = self.setup.clone();
+        if let Some(narrowing) = &job.target.narrowing {
+            let tests = if job.tests.is_empty() {
+                &narrowing.tests
+            } else {
+                &job.tests
+            };
+            let narrow = narrow(&setup.steps.test, &narrowing.runner, tests);
+            setup.steps.test = narrow.unwrap_or(setup.steps.test);
+        }
         let number = self.number;
         let teardown_note = self.teardown_note.clone();
         let laid = self

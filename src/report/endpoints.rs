@@ -129,7 +129,10 @@ pub fn nothing_passes(
         ),
         None => format!("even the oldest, {name_of_oldest}, fails the test{why}"),
     };
-    finding = format!("no {} passes: {finding}", plan.noun());
+    finding = format!(
+        "no {} passes of those that were tested: {finding}",
+        plan.noun()
+    );
     if let Some((test, _)) = case.scope.laid_tests.last() {
         finding += &format!(
             "\nThe test came with {}, and was laid over the older commits",
@@ -156,6 +159,12 @@ pub fn nothing_passes(
             carry(plan),
             Some(BY_VALUES),
         ]),
+    };
+    let hint = match good_end {
+        None if !case.range.is_shallow => format!(
+            "{hint}; if you know a commit where it passes, type `bisect-driver --resume --good REV`"
+        ),
+        _ => hint,
     };
     let words = match of_good_end {
         Some((message, _)) => (format!("{message}\nAfter it, {finding}"), hint),

@@ -45,6 +45,10 @@ pub fn restored(was_needed: bool) {
     });
 }
 
+pub fn building_again() {
+    console::note("Building your own commit again. Ctrl-C leaves that out, and keeps the result.");
+}
+
 /// Names the ignored `paths` that the user's tree has and a worktree lacks.
 pub fn missing_in_worktrees(paths: &[TreePath]) {
     if !paths.is_empty() {

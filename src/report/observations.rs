@@ -32,6 +32,7 @@ pub fn label(label: &Label) -> String {
 pub fn layers(layers: &[Layer]) -> String {
     match layers {
         [] => "no fixup".to_owned(),
+        [first, _, _, ..] => format!("{first} and {} more", layers.len() - 1),
         _ => layers
             .iter()
             .map(Layer::to_string)

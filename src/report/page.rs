@@ -358,7 +358,8 @@ pub fn repairs(search: &SearchSummary) -> Vec<Block> {
     vec![
         Block::Heading("Repairs"),
         Block::Sentence(
-            "To keep the repairs that made old commits testable, add to a recipe:".to_owned(),
+            "To keep the repairs that made old commits testable, put them in a file for --recipe:"
+                .to_owned(),
         ),
         Block::Verbatim(findings::repairs(search)),
     ]

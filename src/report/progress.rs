@@ -74,6 +74,8 @@ pub struct Progress {
     is_explaining: bool,
     running: Vec<Option<Running>>,
     last_glance: Instant,
+    /// The last line that named the clues.
+    clue_line: String,
     /// When the log last got a line, and how long it may go without another.
     last_line: Instant,
     silence: Duration,
@@ -98,6 +100,7 @@ impl Progress {
             is_explaining: false,
             running,
             last_glance: Instant::now(),
+            clue_line: String::new(),
             last_line: Instant::now(),
             silence: SILENCE,
         }
@@ -121,11 +124,13 @@ impl Progress {
                 self.started(case, slot, label);
             }
             Notice::Following => {
-                if let Some(clues) = case.clues {
-                    console::note(&format!(
-                        "Following the words: {}",
-                        clues.words[..clues.words.len().min(12)].join(", ")
-                    ));
+                if let Some(clues) = case.clues.filter(|clues| !clues.words.is_empty()) {
+                    let words = clues.words[..clues.words.len().min(8)].join(", ");
+                    let line = format!("Testing commits first that mention: {words}");
+                    if self.clue_line != line {
+                        console::note(&line);
+                        self.clue_line = line;
+                    }
                 }
             }
             Notice::Waiting => {
@@ -172,9 +177,15 @@ impl Progress {
             Notice::Recorded(Event::Repairs(repairs)) => {
                 let picks = repairs
                     .iter()
+                    .take(2)
                     .map(|pick| observations::commit_name(case, &pick.commit));
+                let more = if repairs.len() > 2 {
+                    ", beside the earlier ones"
+                } else {
+                    ""
+                };
                 console::note(&format!(
-                    "Searching on with {} as a repair.",
+                    "Searching on with {} as a repair{more}.",
                     Vec::from_iter(picks).join(" and ")
                 ))
             }
@@ -191,6 +202,13 @@ impl Progress {
             ),
             Notice::Recorded(Event::CommitOverlays) => console::note(
                 "The commands undo or bypass the carried files or fixups. The search starts over, with those committed on top of each commit.",
+            ),
+            Notice::Recorded(Event::Narrow(narrowing)) => console::note(&format!(
+                "The failing tests fail on their own too, so only they are run from here on: {}",
+                format::few(&narrowing.tests)
+            )),
+            Notice::Recorded(Event::Widen) => console::note(
+                "The failing tests alone give no answer, so the whole command is run again.",
             ),
             Notice::Confirming(suspect) => console::note(&format!("Suspect: {suspect}")),
             Notice::BuildingAt(location) => console::note(match location {

@@ -104,6 +104,7 @@ impl Session {
         self.is_leading &= case.plan.jobs == 1
             && search.guide.is_none()
             && search.focus.is_none()
+            && case.range.preferred.is_disjoint(&search.candidates)
             && search.candidates == self.candidates
             && search.untestable.is_disjoint(&search.candidates)
             && node.is_some_and(|node| search.is_open(node));

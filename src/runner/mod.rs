@@ -6,6 +6,7 @@ mod explain;
 mod git_bisect;
 mod hand_marks;
 mod later_commits;
+mod narrowing;
 mod new_tests;
 mod observer;
 mod pool;
@@ -28,13 +29,14 @@ use crate::core::choose::{
 use crate::core::proof::{Culprit, Facts, NoAnswer, Proof, Suspect, nothing_passes, prove};
 use crate::core::{
     Build, Case, CommitId, Diagnostic, Ends, Event, Explanation, Layer, Location, ObservationId,
-    OldEnd, Output, Place, Purpose, Reason, Request, StepOutcome, Verdict, View, Warning,
+    OldEnd, Outcome, Output, Place, Purpose, Reason, Request, StepOutcome, Verdict, View, Warning,
     bad_end_failures, is_other_failure,
 };
 use crate::probe::Undo;
 use crate::sys::signals;
 use clues::WithClues;
 use git_bisect::GitBisect;
+use narrowing::WithNarrowing;
 use new_tests::WithNewTests;
 
 pub enum Conclusion {
@@ -49,6 +51,27 @@ pub enum Conclusion {
         /// Why some test has no answer, with the view of that test.
         unanswered: Option<Box<(Reason, View)>>,
     },
+}
+
+impl Conclusion {
+    /// Whether no signal, limit, error or wrong end has cut the search short.
+    pub fn has_ended_by_itself(&self) -> bool {
+        let reason = match self {
+            Self::Found { explanation, .. } => {
+                return explanation
+                    .as_ref()
+                    .is_none_or(|found| !found.was_interrupted);
+            }
+            Self::NoAnswer(NoAnswer { reason, .. }) => Some(reason),
+            Self::Suite { unanswered, .. } => unanswered.as_deref().map(|(reason, _)| reason),
+        };
+        reason.is_none_or(|reason| {
+            matches!(
+                reason.code().outcome(),
+                Outcome::Inconclusive | Outcome::Unreliable
+            ) && !matches!(reason, Reason::LimitReached(_))
+        })
+    }
 }
 
 /// Why the scheduler stops before its chooser is done.
@@ -160,12 +183,25 @@ fn find_culprit(scheduler: &mut Scheduler) -> Result<Found, Halt> {
             None => {}
             Some(Err(NoAnswer { reason, .. }))
                 if hand_marks::drop_wrong_one(scheduler, &mut marks, &reason)? => {}
+            Some(Err(NoAnswer { reason, .. })) if is_worth_widening(&scheduler.case(), &reason) => {
+                scheduler.record(Event::Widen)?
+            }
             Some(found) => {
                 warn_of_other_failure(scheduler)?;
                 return Ok(found);
             }
         }
     }
+}
+
+/// An older commit may have the tests under other names, or need the other tests to run first. But
+/// one test of a suite that has no answer does not slow the others down.
+fn is_worth_widening(case: &Case, reason: &Reason) -> bool {
+    let may_help = !matches!(
+        reason,
+        Reason::Contradiction { is_flaky: true, .. } | Reason::Outage(_)
+    );
+    case.log.narrowing.is_some() && case.test.is_none() && may_help
 }
 
 /// Runs the chooser that suits the case. If that finds a good commit, the next one searches from
@@ -190,10 +226,14 @@ fn search(scheduler: &mut Scheduler) -> Result<Lead, Halt> {
         None => Box::new(Planner),
     };
     let chooser = WithEndpoints(WithClues::new(chooser, repository, &case));
-    let lead = match scheduler.run(WithNewTests::new(chooser, scheduler.space()))? {
+    let open_tests = scheduler.open_tests.clone();
+    let lead = match scheduler.run(WithNarrowing::new(
+        WithNewTests::new(chooser, scheduler.space()),
+        &open_tests,
+    ))? {
         Ok(lead) => lead,
-        Err(test) => {
-            scheduler.record(Event::LayTest(test))?;
+        Err(event) => {
+            scheduler.record(event)?;
             return search(scheduler);
         }
     };

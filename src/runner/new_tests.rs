@@ -8,8 +8,9 @@ use bstr::ByteSlice;
 use super::Space;
 use crate::core::choose::{Chooser, Lead, Slots, Step};
 use crate::core::{
-    Case, ChangedTests, Commit, CommitId, Direction, Finding, NewTest, Observation, ObservationId,
-    Obstacle, TestFile, TreePath, bad_end_failures, named_paths, script_words, symptom,
+    Case, ChangedTests, Commit, CommitId, Direction, Event, Finding, NewTest, Observation,
+    ObservationId, Obstacle, TestFile, TreePath, bad_end_failures, named_paths, script_words,
+    symptom,
 };
 use crate::ecosystem::TOOL_NAMES;
 use crate::ecosystem::test_files::{holds_only_tests, short_name};
@@ -39,7 +40,7 @@ impl<'a, S> WithNewTests<'a, S> {
 }
 
 impl<S: Chooser<Output = Lead>> Chooser for WithNewTests<'_, S> {
-    type Output = Result<Lead, NewTest>;
+    type Output = Result<Lead, Event>;
 
     fn next(&mut self, case: &Case, slots: &Slots) -> Result<Step<Self::Output>> {
         let has_tried = case
@@ -56,7 +57,7 @@ impl<S: Chooser<Output = Lead>> Chooser for WithNewTests<'_, S> {
             let recent = case.marks().rev().take_while(|mark| mark.id >= since);
             for mark in recent.filter(|mark| case.may_lack_the_test(mark)) {
                 if let Some(test) = self.space.test_missing_from(case, mark) {
-                    return Ok(Step::Done(Err(test)));
+                    return Ok(Step::Done(Err(Event::LayTest(test))));
                 }
             }
         }

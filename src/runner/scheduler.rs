@@ -418,7 +418,11 @@ impl<'a> Scheduler<'a> {
             ..
         } = running.request;
         let before = self.slots[slot].last.replace(id).map(|last| log.get(last));
-        let shared = before.filter(|before| cost.build_seconds == 0.0 && before.target == target);
+        let shared = before.filter(|before| {
+            cost.build_seconds == 0.0
+                && before.target.position == target.position
+                && before.layers == layers
+        });
         self.record(Event::Observed(Box::new(Observation {
             id,
             build: shared.map_or(BuildId(id), |before| before.build),

@@ -48,7 +48,7 @@ fn words_come_from_the_symptom_the_command_and_the_user() {
     );
     repo.bisect("test $(cat number) -lt 90 # redirects", &[])
         .found(90)
-        .says("Following the words: redirect\n");
+        .says("Testing commits first that mention: redirect\n");
     repo.write("redirect-test", "");
     assert!(probes(&repo, 91, "FAILED", &["--carry", "redirect-test"]) <= 4);
 }

@@ -119,6 +119,7 @@ impl Space for History {
             ends,
             (0..self.parents.len()).filter(is_in_range).map(member),
         );
+        range.preferred = range.nodes_of(&plan.preferred);
         range.skipped = self.skipped.iter().copied().map(id).collect();
         Ok(range)
     }
@@ -180,6 +181,8 @@ pub fn plan(method: Method) -> Plan {
         pathspecs: Vec::new(),
         clues: None,
         skip: Vec::new(),
+        prefer: Vec::new(),
+        preferred: Vec::new(),
         terms: Terms {
             old: "good".into(),
             new: "bad".into(),

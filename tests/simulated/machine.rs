@@ -350,6 +350,7 @@ impl Executor for Machine<'_> {
             (is_stale || self.world.seed % 2 == 1) && self.trees[slot][0].program.is_some();
         Ok(Output {
             paths: Vec::from_iter(has_output.then(|| TreePath::new("build"))),
+            had_build: false,
             has_backups: has_output
                 && self.world.lie
                     == Some(Lie::OutputStays {

@@ -333,6 +333,12 @@ impl World {
         plan.max_runs = plan.noise().map(|_| 1500);
         plan.confirmations = 2 - self.fewer_confirmations;
         plan.buys_checks = self.buys_checks;
+        if self.seed % 7 == 1 {
+            plan.preferred = (0..self.commits.len())
+                .step_by(3)
+                .map(harness::id)
+                .collect();
+        }
         if matches!(self.late_test, Some((_, LateTest::CarryIsBypassed))) {
             plan.carried = vec![Carry {
                 revision: None,

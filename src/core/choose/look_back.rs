@@ -1,10 +1,18 @@
-//! `--find-good`: steps back along first parents until a commit passes.
+//! `--find-good`: searches the line of first parents, weighted by age and by clues, until a commit
+//! passes.
 
 use anyhow::Result;
 
 use super::{Chooser, Lead, Slots, Step};
+use crate::core::search::clues::{Guide, with_age};
 use crate::core::search::{Node, Search, Side};
 use crate::core::{Case, CommitId, Purpose};
+
+/// A probe lies at most this many times as far back as the oldest one before it. Clues alone could
+/// lead straight into history that no longer builds.
+const LONGEST_JUMP: usize = 32;
+/// The chance that no commit passes. The oldest commit has it.
+const NEVER_GOOD: f64 = 0.03;
 
 pub struct LookBack;
 
@@ -13,20 +21,39 @@ impl Chooser for LookBack {
 
     fn next(&mut self, case: &Case, slots: &Slots) -> Result<Step<Lead>> {
         let range = &case.range;
+        let size = range.ids.len();
         let mut search = looked_back(case);
-        let running = slots
-            .running
-            .iter()
-            .filter_map(|request| range.node(request.commit()));
-        let mut nodes: Vec<_> = running.filter(|&node| search.is_open(node)).collect();
-        // A commit that is being tested is stepped over, like one that cannot be.
-        search.untestable.extend(nodes.iter().copied());
-        while newest_good(&search).is_none()
-            && nodes.len() < slots.count
-            && let Some(node) = search.next_older(&range.times)
-        {
-            search.untestable.insert(node);
-            nodes.push(node);
+        if newest_good(&search).is_some() {
+            return Ok(Step::Done(Lead::Hidden));
+        }
+        // Clues would draw the probes into a broken stretch, where they tell nothing.
+        let clues = case
+            .clues
+            .filter(|_| search.untestable.is_disjoint(&search.candidates));
+        let mut weights =
+            clues.map_or_else(|| with_age(&vec![1.0; size]), |clues| clues.weights.clone());
+        weights[0] += NEVER_GOOD * size as f64;
+        search.guide = Some(Guide {
+            weights: &weights,
+            probes_left: f64::INFINITY,
+        });
+
+        let running = || {
+            slots
+                .running
+                .iter()
+                .filter_map(|request| range.node(request.commit()))
+        };
+        let oldest = search
+            .untestable
+            .minimum()
+            .map_or(search.tip, |node| node.min(search.tip));
+        let mut near = search.clone();
+        near.excluded
+            .insert_range(..size.saturating_sub(LONGEST_JUMP * (size - oldest + 3)));
+        let mut nodes = near.fill(slots.count, running());
+        if nodes.is_empty() {
+            nodes = search.fill(slots.count, running());
         }
         let wanted = nodes
             .iter()

@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::{Chooser, Lead, Slots, Step, differing_builds};
+use crate::core::search::Node;
 use crate::core::search::noisy::{self, Advice, Costs, Ending, Spot, median};
-use crate::core::{Case, CommitId, ObservationId, Purpose, old_ends, spot_of};
+use crate::core::{Case, CommitId, Estimate, ObservationId, Purpose, old_ends, spot_of};
 
 pub struct Posterior {
     /// What was seen before this has been to a proof already.
@@ -50,7 +51,9 @@ impl Chooser for Posterior {
                 Advice::Stop(Ending::Hidden) => return Ok(Step::Done(Lead::Hidden)),
                 Advice::Stop(Ending::Unchanged) => return Ok(Step::Done(Lead::Unchanged)),
                 Advice::Wait => break,
-                Advice::Run(Spot::Commit(node)) => case.range.ids[node].clone(),
+                Advice::Run(Spot::Commit(node)) => {
+                    case.range.ids[nearest_preferred(case, estimate, node)].clone()
+                }
                 Advice::Run(Spot::OldEnd) => old_end_to_run(case, &built),
             };
             if let Some(worker) = built.iter().position(|own| *own == commit) {
@@ -60,6 +63,26 @@ impl Chooser for Posterior {
         }
         Ok(Step::Test(wanted))
     }
+}
+
+/// The preferred commit nearest to `node` whose side is still in doubt, or else `node` itself.
+fn nearest_preferred(case: &Case, estimate: &Estimate, node: Node) -> Node {
+    let range = case.range;
+    if range.preferred.is_clear() || node == case.scope.tip {
+        return node;
+    }
+    let chances_of_new = range.graph.weigh_ancestors(&estimate.belief.posterior);
+    let whole: f64 = estimate.belief.posterior.iter().sum();
+    let search = case.search();
+    let is_in_doubt = |&other: &Node| {
+        search.is_open(other) && (0.05..0.95).contains(&(chances_of_new[other] / whole))
+    };
+    range
+        .preferred
+        .ones()
+        .filter(is_in_doubt)
+        .min_by_key(|other| other.abs_diff(node))
+        .unwrap_or(node)
 }
 
 /// One that is built, or else the one with the fewest runs.

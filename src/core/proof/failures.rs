@@ -148,6 +148,7 @@ fn look<'a>(
     let good = good_side(case);
     let mut search = Search::new(&range.graph);
     search.excluded = range.nodes_of(&range.skipped);
+    search.preferred = Some(&range.preferred);
     search.mark(case.scope.tip, Side::New);
     search.candidates.intersect_with(&case.scope.nodes);
     if good == Side::Old {

@@ -2,9 +2,11 @@
 
 use super::failures::FailureChange;
 use super::replay::Replay;
-use super::{Check, Suspect, fresh, hidden, new_test, only, overlays, stuck_anywhere};
+use super::{Check, Suspect, fresh, hidden, new_test, only, overlays, revert, stuck_anywhere};
 use crate::core::search::Side;
 use crate::core::{Case, Finding, Observation, Obstacle, Purpose, Reason};
+
+const PROBES_IN_GAPS: usize = 3;
 
 pub fn nothing_passes(case: &Case) -> bool {
     // The other tests of a suite may be older than this one.
@@ -28,14 +30,18 @@ fn good_end<'a>(case: &Case<'a>) -> Option<&'a Observation> {
 
 pub fn conclude<T>(case: &Case, suspect: &Suspect, change: Option<FailureChange>) -> Check<T> {
     let range = case.range;
-    hidden::try_repair(case, suspect)?;
-    hidden::recheck_other_failures(case, suspect)?;
     let bound = case
         .judge()
         .bounds(case)
         .into_iter()
         .find(|(_, side)| *side == Side::New);
     let failing = bound.map_or_else(|| range.ends.new.clone(), |(commit, _)| commit);
+    // The search may have stepped over the commits that pass, onto older ones that fail alike.
+    if let Some(node) = range.node(&failing).filter(|_| case.plan.proves_cause()) {
+        revert::look_between(case, suspect, [node, case.scope.tip], PROBES_IN_GAPS)?;
+    }
+    hidden::try_repair(case, suspect)?;
+    hidden::recheck_other_failures(case, suspect)?;
     let good_end = good_end(case);
     let mut replay = Replay::new(case, suspect);
     if let Some(end) = good_end.filter(|end| matches!(case.finding(end), Finding::Fail(_))) {

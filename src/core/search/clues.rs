@@ -10,6 +10,15 @@ const B: f64 = 0.75;
 const FALL: f64 = 1.35;
 /// The share of the weight that is spread evenly.
 const EVEN: f64 = 0.1;
+const EVEN_WITH_DIFFS: f64 = 0.05;
+/// For the message and paths, and for the diff: how much the score counts, and how fast the weight
+/// falls with the rank. They were fitted on regressions of curl, Git and Open vSwitch.
+const BY_TEXT: [f64; 2] = [1.8, 0.6];
+const BY_DIFF: [f64; 2] = [1.0, 0.4];
+/// The weight grows with this power of the diff's lines.
+const BY_SIZE: f64 = 0.6;
+/// Without a good end, this share of the weight goes by age alone.
+const AGE_ALONE: f64 = 0.2;
 /// In a noisy search, a commit weighs at least this share of its parent or child.
 const NEIGHBOUR: f64 = 0.7;
 /// Clues that promise to spare less than this many probes are not followed.
@@ -106,23 +115,121 @@ pub fn matches<'a>(wanted: &BTreeSet<Vec<u8>>, texts: impl Iterator<Item = &'a [
     }
 }
 
-/// Their mean is 1. Commits with equal `scores` share their mean rank.
-pub fn weights(scores: &[f64], source_files: impl Iterator<Item = usize>) -> Vec<f64> {
+/// The best score has rank 1. Equal scores share their mean rank.
+fn ranks(scores: &[f64]) -> Vec<f64> {
     let mut ranked: Vec<_> = (0..scores.len()).collect();
     ranked.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
-    let mut weights: Vec<_> = source_files.map(|count| 1.0 + count as f64).collect();
+    let mut ranks = vec![0.0; scores.len()];
     let mut ahead = 0;
     for tied in ranked.chunk_by(|a, b| scores[*a] == scores[*b]) {
         let rank = ahead as f64 + (tied.len() as f64 + 1.0) / 2.0;
-        tied.iter()
-            .for_each(|&commit| weights[commit] /= rank.powf(FALL));
+        tied.iter().for_each(|&commit| ranks[commit] = rank);
         ahead += tied.len();
     }
-    let mean = weights.iter().sum::<f64>() / weights.len() as f64;
+    ranks
+}
+
+/// What is known of one commit. The scores are by BM25.
+pub struct Signs {
+    pub text_score: f64,
+    pub source_files: usize,
+    /// The score and the number of lines of its diff, if diffs were read.
+    pub diff: Option<(f64, usize)>,
+    /// A factor for the frames of a stack trace that it touches.
+    pub boost: f64,
+    /// Whether it touches the subdirectory in which the user stands.
+    pub is_nearby: bool,
+}
+
+/// Their mean is 1.
+pub fn weights(commits: &[Signs]) -> Vec<f64> {
+    let text_scores: Vec<_> = commits.iter().map(|commit| commit.text_score).collect();
+    let diffs: Option<Vec<_>> = commits.iter().map(|commit| commit.diff).collect();
+    let (mut weights, even): (Vec<_>, _) = match diffs {
+        None => {
+            let pairs = commits.iter().zip(ranks(&text_scores));
+            (
+                pairs
+                    .map(|(commit, rank)| (1.0 + commit.source_files as f64) / rank.powf(FALL))
+                    .collect(),
+                EVEN,
+            )
+        }
+        Some(diffs) => {
+            let diff_scores: Vec<_> = diffs.iter().map(|(score, _)| *score).collect();
+            // If only one kind of score tells the commits apart, it stands in for the other.
+            let text = factors(&text_scores, BY_TEXT).or_else(|| factors(&diff_scores, BY_TEXT));
+            let diff = factors(&diff_scores, BY_DIFF).or_else(|| factors(&text_scores, BY_DIFF));
+            let weight = |(commit, (_, lines)): (usize, &(f64, usize))| {
+                let by_words: f64 = text
+                    .iter()
+                    .chain(&diff)
+                    .map(|factors| factors[commit])
+                    .product();
+                by_words * (1.0 + *lines as f64).powf(BY_SIZE)
+            };
+            (
+                diffs.iter().enumerate().map(weight).collect(),
+                EVEN_WITH_DIFFS,
+            )
+        }
+    };
     weights
+        .iter_mut()
+        .zip(commits)
+        .for_each(|(weight, commit)| *weight *= commit.boost);
+    // The commits outside the user's directory keep no more than the even share.
+    let mass = |is_nearby| {
+        weights
+            .iter()
+            .zip(commits)
+            .filter(|(_, commit)| commit.is_nearby == is_nearby)
+            .map(|(weight, _)| weight)
+            .sum::<f64>()
+    };
+    let factor = (mass(false) / even / mass(true)).max(1.0);
+    weights
+        .iter_mut()
+        .zip(commits)
+        .filter(|(_, commit)| commit.is_nearby)
+        .for_each(|(weight, _)| *weight *= factor);
+    mix(&weights, &vec![1.0; weights.len()], even)
+}
+
+/// Returns `None` if every score is zero.
+fn factors(scores: &[f64], [of_score, of_rank]: [f64; 2]) -> Option<Vec<f64>> {
+    let best = scores
         .iter()
-        .map(|weight| (1.0 - EVEN) * weight / mean + EVEN)
+        .copied()
+        .reduce(f64::max)
+        .filter(|best| *best > 0.0)?;
+    let pairs = scores.iter().zip(ranks(scores));
+    Some(
+        pairs
+            .map(|(score, rank)| (of_score * score / best).exp() / rank.powf(of_rank))
+            .collect(),
+    )
+}
+
+/// Gives `other` this `share` of the whole. The mean is 1.
+fn mix(one: &[f64], other: &[f64], share: f64) -> Vec<f64> {
+    let [first, second] =
+        [one, other].map(|weights| weights.iter().sum::<f64>() / weights.len() as f64);
+    one.iter()
+        .zip(other)
+        .map(|(one, other)| (1.0 - share) * one / first + share * other / second)
         .collect()
+}
+
+/// The `weights` of a search without a good end, in which a recent commit is the likelier culprit.
+pub fn with_age(weights: &[f64]) -> Vec<f64> {
+    let by_age = |back: usize| 1.0 / ((back as f64 + 3.0) * (1.0 + back as f64 / 2000.0));
+    let ages: Vec<_> = (0..weights.len()).rev().map(by_age).collect();
+    mix(
+        &Vec::from_iter(ages.iter().zip(weights).map(|(age, weight)| age * weight)),
+        &ages,
+        AGE_ALONE,
+    )
 }
 
 /// The `weights` as the prior of a noisy search, where they count towards the confidence. They are

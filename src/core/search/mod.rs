@@ -3,7 +3,6 @@
 
 pub mod clues;
 mod graph;
-mod lookback;
 mod minimise;
 pub mod noisy;
 mod planner;
@@ -46,6 +45,8 @@ pub struct Search<'g> {
     pub steps: Vec<(Node, Side)>,
     /// Where to look first.
     pub focus: Option<&'g Nodes>,
+    /// While one of these is worth trying, no other commit is.
+    pub preferred: Option<&'g Nodes>,
     pub guide: Option<clues::Guide<'g>>,
     /// Presume no commit broken.
     pub exhaustive: bool,
@@ -64,6 +65,7 @@ impl<'g> Search<'g> {
             excluded: graph.none(),
             steps: Vec::new(),
             focus: None,
+            preferred: None,
             guide: None,
             exhaustive: false,
             lacks_old_end: false,

@@ -48,7 +48,12 @@ impl Search<'_> {
         };
         eligible.extend(self.candidates.ones().filter(is_worth_trying));
         let mut suspects = self.candidates.clone();
-        if let Some(focus) = self.focus {
+        if let Some(preferred) = self
+            .preferred
+            .filter(|preferred| !preferred.is_disjoint(&eligible))
+        {
+            eligible.intersect_with(preferred);
+        } else if let Some(focus) = self.focus {
             let parents = self
                 .graph
                 .parents(self.tip)
@@ -146,7 +151,7 @@ impl Search<'_> {
             .collect();
         let counts = self.graph.weigh_ancestors(&weights);
         let size = self.mass(cell);
-        let least = if self.guide.is_some() { 0.05 } else { 0.5 };
+        let least = f64::min(if self.guide.is_some() { 0.05 } else { 0.5 }, size / 2.0);
         let probes = probes as f64;
         let score = |node: Node| {
             let below = counts[node].clamp(least, size - least);

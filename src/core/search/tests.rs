@@ -174,7 +174,15 @@ fn the_smallest_change_is_enough_and_no_part_of_it_can_be_dropped() {
 fn a_noisy_prior_favours_the_clue_but_not_over_its_neighbours() {
     let mut scores = [0.0; 1000];
     scores[700] = 1.0;
-    let weights = clues::weights(&scores, [1; 1000].into_iter());
+    let weights = clues::weights(&Vec::from_iter(scores.iter().map(|&text_score| {
+        clues::Signs {
+            text_score,
+            source_files: 0,
+            diff: None,
+            boost: 1.0,
+            is_nearby: false,
+        }
+    })));
     let prior = clues::prior(&line(1000), &weights);
     assert!(prior[700] > 50.0);
     assert!(prior.iter().all(|&weight| weight >= 0.5));

@@ -1,14 +1,14 @@
 //! What is searched: reads the commits between the endpoints.
 
 mod dates;
-mod texts;
+mod preferred;
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 
 pub use dates::is_date;
-pub use texts::{MOST_WEIGHED, Texts};
+pub use preferred::preferred;
 
 use crate::core::search::Side;
 use crate::core::{
@@ -180,6 +180,7 @@ pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
     );
     let mut range = between(git, ends, plan.first_parent || is_sought)?
         .ok_or_else(|| swapped_ends(plan.direction))?;
+    range.preferred = range.nodes_of(&plan.preferred);
     for revisions in &plan.skip {
         range.skipped.extend(expand(git, revisions)?);
     }

@@ -24,11 +24,18 @@ pub struct IgnoredChanges<'a> {
     /// What was ignored at the start, each by its topmost directory.
     pub ignored: &'a PathSet,
     pub kept: &'a Kept,
+    /// Whether the user's commit has been built since the last probe.
+    pub is_rebuilt: bool,
 }
 
 /// Where a run keeps the old content of compiled files, until the next search begins.
 pub fn old_output_in(run_dir: &Path) -> PathBuf {
     run_dir.join("old-output")
+}
+
+/// The backup stays where a link is possible, in case the file is deleted once more.
+fn put_back(source: &Path, place: &Path) -> bool {
+    std::fs::hard_link(source, place).is_ok() || moves::file(source, place).is_ok()
 }
 
 impl IgnoredChanges<'_> {
@@ -54,9 +61,7 @@ impl IgnoredChanges<'_> {
                 .find(|file| files::exists(file));
             let place = path.under(root);
             // A backup that cannot be put back is kept below, as that of a changed file.
-            if source.is_some_and(|source| moves::file(source, &place).is_ok())
-                && !is_output(path, &place)
-            {
+            if source.is_some_and(|source| put_back(source, &place)) && !is_output(path, &place) {
                 back.push(path);
             }
         }
@@ -114,7 +119,7 @@ impl IgnoredChanges<'_> {
                 without_backup: changed.len() - wanted.len(),
                 script,
             });
-        } else if !binaries.is_empty() {
+        } else if !binaries.is_empty() && !self.is_rebuilt {
             binaries.sort_by_key(|path| inventory::is_object_file(&path.to_relative()));
             self.kept.warnings.push(Warning::OutputOutdated {
                 example: self.kept.prefix.join(binaries[0]),

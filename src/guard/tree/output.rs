@@ -13,6 +13,7 @@ use super::backups::Backups;
 use super::checkout::Checkout;
 use super::guarded::GuardedTree;
 use crate::core::{Output, PathSet, TreePath};
+use crate::ecosystem::cargo;
 use crate::ecosystem::inventory::{self, Found, Managed};
 use crate::sys::files::{self, Survives};
 use crate::sys::stamp::Stamp;
@@ -35,6 +36,9 @@ pub struct Survey {
     /// Whether the user had files in a written path.
     #[serde(skip)]
     had_files: bool,
+    /// Whether the user had a directory in which cargo builds.
+    #[serde(skip)]
+    had_target: bool,
 }
 
 impl Survey {
@@ -67,6 +71,7 @@ impl Survey {
         self.created.0.append(&mut other.created.0);
         self.inputs.append(&mut other.inputs);
         self.had_files |= other.had_files;
+        self.had_target |= other.had_target;
         self
     }
 
@@ -76,6 +81,7 @@ impl Survey {
         Output {
             paths,
             has_backups: self.had_files,
+            had_build: self.had_files || self.had_target,
         }
     }
 }
@@ -90,6 +96,8 @@ fn survey_of(tree: &GuardedTree, backups: &Backups) -> Result<Survey> {
     for top in tree.git.beside_the_commit()? {
         let name = tree.kept.prefix.join(&top);
         let managed = Managed::of(&top.under(tree.root()));
+        survey.had_target |=
+            tree.initial.ignored.0.contains(&top) && cargo::is_target_dir(&top.under(tree.root()));
         if managed == Some(Managed::Cache) || inventory::version_control_dir(&top).is_some() {
             continue;
         } else if managed == Some(Managed::Dependencies) || installed.covers(&top) {

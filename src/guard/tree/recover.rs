@@ -48,10 +48,10 @@ pub fn is_unrestored(tree: &GuardedTree) -> Result<bool> {
 }
 
 /// Restores the tree, unless the user has moved on.
-pub fn recover(mut tree: GuardedTree, reinstall: &dyn Fn()) -> Result<()> {
+pub fn recover(mut tree: GuardedTree, reinstall: &dyn Fn() -> bool) -> Result<()> {
     tree.recorded_submodules()?
         .into_iter()
-        .try_for_each(|submodule| recover(submodule, &|| ()))?;
+        .try_for_each(|submodule| recover(submodule, &|| false))?;
     if tree.initial.owner == Owner::Borrowed || is_away(&tree)? {
         tree.git.clear_stale_locks(Locks::All)?;
         replace_lost_moves(&mut tree)?;
@@ -68,7 +68,7 @@ pub fn recover(mut tree: GuardedTree, reinstall: &dyn Fn()) -> Result<()> {
     }
     if tree.root().is_dir() {
         ignore_rules::unpin_rules(&tree.git)?;
-        restore::ignored_files(&tree, &|| ())?;
+        restore::ignored_files(&tree, &|| false)?;
     }
     files::remove_at_once(&tree.store)
 }

@@ -21,11 +21,11 @@ use crate::sys::stamp::{self, Stamp};
 use crate::sys::text;
 
 /// Restores `tree` and its submodules. Calls `reinstall` once the files are back, in time to clear
-/// up after it.
-pub fn restore(mut tree: GuardedTree, reinstall: &dyn Fn()) -> Result<()> {
+/// up after it. That returns whether it has also built them.
+pub fn restore(mut tree: GuardedTree, reinstall: &dyn Fn() -> bool) -> Result<()> {
     tree.recorded_submodules()?
         .into_iter()
-        .try_for_each(|submodule| restore(submodule, &|| ()))?;
+        .try_for_each(|submodule| restore(submodule, &|| false))?;
     files::remove(&tree.root().join(tracked::STAGING))?;
     if tree.initial.owner == Owner::Borrowed {
         return discard(tree);
@@ -94,7 +94,7 @@ fn clear_own_files(tree: &mut GuardedTree) -> Result<()> {
 
 /// Once the originals are back, this restores the index and the files that commands removed, and
 /// clears away what only old commits ignored. Returns the time at which the last sweep began.
-fn settle(tree: &mut GuardedTree, reinstall: &dyn Fn()) -> Result<SystemTime> {
+fn settle(tree: &mut GuardedTree, reinstall: &dyn Fn() -> bool) -> Result<SystemTime> {
     tree.git.restore_index(&tree.store)?;
     tree.git.refresh_index()?;
     tree.index = Stamp::of(&tree.git.index_file());
@@ -122,18 +122,21 @@ fn settle(tree: &mut GuardedTree, reinstall: &dyn Fn()) -> Result<SystemTime> {
     Ok(swept_at)
 }
 
-pub fn ignored_files(tree: &GuardedTree, reinstall: &dyn Fn()) -> Result<()> {
+pub fn ignored_files(tree: &GuardedTree, reinstall: &dyn Fn() -> bool) -> Result<()> {
     let mut backups = Backups::open(&tree.store)?;
     output::record(tree, &backups)?;
     migration::add_copies(&mut backups, &tree.store);
-    let changes = IgnoredChanges {
+    let mut changes = IgnoredChanges {
+        is_rebuilt: false,
         root: tree.root(),
         backups,
         ignored: &tree.initial.ignored,
         kept: &tree.kept,
     };
     changes.put_back_deleted();
-    reinstall();
+    changes.is_rebuilt = reinstall();
+    // A build may begin with `git clean`.
+    changes.put_back_deleted();
     changes.keep_old_content(&output::installed(tree))
 }
 

@@ -51,7 +51,7 @@ impl Submodules {
                 continue;
             }
             if let Some(submodule) = self.open.remove(path) {
-                restore(submodule.tree, &|| ())?;
+                restore(submodule.tree, &|| false)?;
             }
             if tree.initial.submodules.0.contains(path) && !self.parked.contains(path) {
                 tree.originals.take(path)?;

@@ -96,7 +96,7 @@ fn find_cause(
         }
         let texts = parts.texts(&all)?;
         let mut scores = clues::matches(
-            &clue_words(&scheduler.case(), TOOL_NAMES),
+            &clue_words(&scheduler.case(), TOOL_NAMES, &[]),
             texts.iter().map(Vec::as_slice),
         )
         .scores;

@@ -1,0 +1,55 @@
+//! Builds the user's own commit once more on the way out, so that their output is current again.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::Feedback;
+use super::steps::Round;
+use crate::core::{CommitId, Plan, StepOutcome, Steps};
+use crate::sys::files::{self, Survives};
+use crate::sys::signals;
+
+/// Leaves the `note` that makes the restore build in the tree at `root`.
+pub fn owe_build(
+    note: &Path,
+    plan: &Plan,
+    root: &Path,
+    commit: &CommitId,
+    log: PathBuf,
+) -> Result<()> {
+    let round = Round {
+        steps: Steps {
+            build: plan.steps.build.clone(),
+            build_timeout: plan.steps.build_timeout,
+            ..Steps::new(String::new())
+        },
+        activity: None,
+        needs_build: true,
+        commit: commit.clone(),
+        is_value: false,
+        job: 1,
+        directory: plan.directory.under(root),
+        environment: Vec::new(),
+        log,
+        verbose: false,
+        teardown_note: note.with_extension("teardown"),
+        reports: None,
+    };
+    files::write_json(note, &round, Survives::Readers)
+}
+
+/// Returns whether `note` called for a build, and that succeeded. Any signal cuts it short.
+pub fn make_up_build(note: &Path) -> bool {
+    let Ok(Some(round)) = files::read_json::<Round>(note) else {
+        return false;
+    };
+    let _ = files::remove(note);
+    let result = round.run(
+        &Feedback::silent(Default::default()),
+        &signals::received,
+        &mut || Ok(()),
+    );
+    result.is_ok_and(|result| !matches!(result.outcome, Some(StepOutcome::Failed { .. })))
+        && !signals::received()
+}
