@@ -8,6 +8,7 @@ mod canary;
 mod clues;
 #[cfg(unix)]
 mod compatibility;
+mod cost;
 mod dirty;
 mod evidence;
 mod examples;
@@ -25,6 +26,8 @@ mod habits;
 #[cfg(unix)]
 mod launcher;
 mod leftovers;
+#[cfg(unix)]
+mod narrowing;
 mod no_wrong_blame;
 mod noisy;
 mod nothing_lost;
