@@ -254,14 +254,16 @@ impl Git {
 
     /// The oldest tag that contains the commit.
     pub fn first_tag(&self, id: &CommitId) -> Result<Option<String>> {
+        // `git tag` walks the history once, where `git for-each-ref` walks it for each tag.
         let call = self.call(&[
-            "for-each-ref",
-            "--count=1",
+            "tag",
+            "--list",
+            "--no-column",
             "--sort=creatordate",
             "--format=%(refname:lstrip=2)",
             "--contains",
         ]);
-        Ok(Some(call.arg(id).arg("refs/tags").text()?).filter(|name| !name.is_empty()))
+        Ok(call.arg(id).text()?.lines().next().map(str::to_owned))
     }
 
     pub fn describe(&self, id: &CommitId) -> Result<Commit> {

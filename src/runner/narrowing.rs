@@ -14,6 +14,9 @@ use crate::probe;
 
 /// A command that is quicker than this is left as it is.
 const LEAST_SECONDS: f64 = 10.0;
+/// A narrow command that takes more than this share of the time is not kept. The user's own filter
+/// may have overridden ours, or the failing test may be the slow one.
+const MOST_SHARE: f64 = 0.9;
 const MOST_TESTS: usize = 50;
 const LINES_OF_OUTPUT: usize = 400;
 
@@ -55,7 +58,10 @@ impl<T, S: Chooser<Output = Result<T, Event>>> Chooser for WithNarrowing<'_, S> 
                 trial,
                 trial.and_then(|trial| trial.target.narrowing.clone()),
             ) {
-                (Some(trial), Some(narrowing)) if fails_alike(case, whole, trial, &narrowing) => {
+                (Some(trial), Some(narrowing))
+                    if seconds(trial) <= MOST_SHARE * seconds(whole)
+                        && fails_alike(case, whole, trial, &narrowing) =>
+                {
                     return Ok(Step::Done(Err(Event::Narrow(narrowing))));
                 }
                 (Some(_), _) => {}
@@ -74,18 +80,22 @@ impl<T, S: Chooser<Output = Result<T, Event>>> Chooser for WithNarrowing<'_, S> 
     }
 }
 
+fn seconds(run: &Observation) -> f64 {
+    match run.outcome {
+        StepOutcome::Tested { seconds, .. } => seconds,
+        _ => f64::INFINITY,
+    }
+}
+
 fn propose(case: &Case, whole: &Observation, open_tests: &[String]) -> Option<Narrowing> {
-    let StepOutcome::Tested {
-        seconds, output, ..
-    } = &whole.outcome
-    else {
+    let StepOutcome::Tested { output, .. } = &whole.outcome else {
         return None;
     };
     let tests = match case.test {
         Some(_) => open_tests.to_vec(),
         None => Vec::from_iter(output.digest.failed_tests.iter().cloned()),
     };
-    if *seconds <= LEAST_SECONDS || !(1..=MOST_TESTS).contains(&tests.len()) {
+    if seconds(whole) <= LEAST_SECONDS || !(1..=MOST_TESTS).contains(&tests.len()) {
         return None;
     }
     let runner = runner_of(

@@ -98,7 +98,8 @@ fn compiled_output_gets_one_line_and_new_output_none() {
             .unwrap()
             .success()
     );
-    let run = search(&repo, TEST, &["--build", build]).found(7);
+    // With confirmation, the user's commit would be built again at the end.
+    let run = search(&repo, TEST, &["--build", build, "--confirm", "0"]).found(7);
     assert_eq!(
         run.json["warnings"][0]["message"],
         "your build output (app and 3 more) was built from another commit, so build again"

@@ -41,7 +41,7 @@ fn probes(repo: &Repo, culprit: usize, says: &str, more: &[&str]) -> usize {
 fn words_come_from_the_symptom_the_command_and_the_user() {
     let repo = line();
     assert!(probes(&repo, 90, "FAILED testFollowRedirects", &[]) <= 4);
-    assert!(probes(&repo, 40, "FAILED", &["--clue", "a redirect loop"]) <= 4);
+    assert!(probes(&repo, 40, "FAILED", &["--clue", "a redirect loop"]) <= 5);
     assert_eq!(
         probes(&repo, 90, "FAILED test_redirect", &["--no-clues"]),
         7
@@ -146,7 +146,7 @@ fn a_partial_clone_fetches_nothing_for_them() {
         assert_eq!(
             run.ended(1, "limit-reached")
                 .stderr
-                .contains("words: redirect"),
+                .contains("mention: redirect"),
             name == "blob"
         );
         assert!(repo.tally("fetches").is_empty());

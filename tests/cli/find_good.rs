@@ -18,16 +18,13 @@ fn find(history: History, test: &str) -> (Run, Vec<String>) {
 }
 
 #[test]
-fn steps_back_by_date_and_keeps_what_it_learned() {
+fn tries_recent_commits_first_and_keeps_what_it_learned() {
     let (run, runs) = find(History::line(301).broken_at(200), TEST);
-    assert_eq!(
-        runs[..8],
-        ["300", "299", "297", "293", "286", "270", "240", "180"]
-    );
+    assert_eq!(runs[..4], ["300", "275", "208", "122"]);
     assert!(
-        runs[8..]
+        runs[4..]
             .iter()
-            .all(|number| (181..240).contains(&number.parse().unwrap()))
+            .all(|number| (123..208).contains(&number.parse().unwrap()))
     );
     run.found(200);
 }

@@ -260,7 +260,17 @@ pub fn confirm_candidates(case: &Case, suspect: &Suspect) -> Check {
         Some(Side::New) if case.range.ends.old.known().contains(&old) => {
             return end_is_wrong(case, &old, Side::Old);
         }
-        _ => return fresh::retest(&mut Replay::new(case, suspect), &new, Side::Old),
+        _ => {
+            // Another commit has to show that the one failure was no outage.
+            if let Some(control) = surprise::known_to_pass(case)
+                && good_side(case) == Side::Old
+                && side(case, suspect, control, Side::Old)? == Some(Side::Old)
+            {
+                let [control, new] = [control, &new].map(std::slice::from_ref);
+                repeat(case, suspect, control, new, 1)?;
+            }
+            return fresh::retest(&mut Replay::new(case, suspect), &new, Side::Old);
+        }
     }
     let old = [old];
     repeat(case, suspect, &old, &[new], 1)?;

@@ -6,7 +6,7 @@ use crate::core::choose::Lead;
 use crate::core::search::Side;
 use crate::core::{
     Build, Case, CommitId, Event, Likeness, Location, Observation, OldEnd, Purpose, StaleOutput,
-    Verdict, Warning,
+    Verdict, Warning, is_other_failure,
 };
 
 /// The temporary worktrees that are worth a try, in order. There are none without output that may
@@ -104,6 +104,13 @@ fn ends_behave(replay: &mut Replay, location: Location, shown: Option<&CommitId>
         let Some(last) = last.map(|id| case.log.get(id)) else {
             continue;
         };
+        // The bad end may differ only by random words, which a second run in the usual tree shows.
+        if verdict == Verdict::Bad
+            && case.judge().believes_one_run()
+            && is_other_failure(case, last)
+        {
+            replay.run(case.request(commit, Purpose::Verify))?;
+        }
         // A good commit that the search found by itself may have passed thanks to stale output.
         // That is believed only at the last location, since a missing file can look the same.
         let has_the_bug = verdict == Verdict::Good

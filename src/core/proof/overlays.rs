@@ -34,7 +34,9 @@ pub fn retest(replay: &mut Replay, commit: &CommitId, hoped_for: Side) -> Check 
         surprise::keeps_failing(replay, control, case.location())?;
         tested = replay.test(request)?;
     }
-    if tested.side == Some(hoped_for) {
+    // A commit that can be tested only while the overlay is not committed has not been given it.
+    let had_side = case.latest(commit).and_then(|run| case.side(run)).is_some();
+    if tested.side.map_or(had_side, |side| side == hoped_for) {
         return Err(Proof::Reopen(vec![Event::CommitOverlays]));
     }
     Ok(())
