@@ -44,12 +44,12 @@ pub enum Reason {
         suspect: ObservationId,
     },
     SparseCheckout {
-        suspect: Commit,
+        suspect: Box<Commit>,
         hidden: Vec<TreePath>,
     },
     NoChange,
     /// New runs of a noisy search's best suspect and its parents have not borne it out.
-    Unproven(Commit),
+    Unproven(Box<Commit>),
     GradualChange {
         suspect: CommitId,
         share: f64,

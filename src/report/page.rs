@@ -343,7 +343,7 @@ fn explanations(search: &SearchSummary, patch_lines: usize) -> Vec<Block> {
         }
         let sentences = explanation::sentences(search, culprit, found);
         blocks.extend(sentences.into_iter().map(Block::Sentence));
-        if let Some([sentence, command]) = explanation::next_search(&search.case.plan, found) {
+        if let Some([sentence, command]) = explanation::next_search(search.case.plan, found) {
             blocks.extend([Block::Sentence(sentence), Block::Command(command)]);
         }
         blocks.extend(explanation::patch(found, patch_lines).map(Block::Verbatim));

@@ -189,7 +189,7 @@ impl<'a> Machine<'a> {
         let mut status = i32::from(failures[0].is_some());
         let commit = number(&job.target.position.commit);
         if self.world.wording == Wording::StatusVaries {
-            status *= 1 + i32::from(commit % 3 == 0);
+            status *= 1 + i32::from(commit.is_multiple_of(3));
         }
         match self.world.way {
             _ if self.truth.troubles[commit] == Some(Trouble::FalsePass) => {

@@ -132,7 +132,7 @@ impl Oracle<'_> {
             "is named beside a parent that has the change"
         } else if is_presumed && self.world.fewer_confirmations < 2 {
             "rests on a presumption"
-        } else if !is_presumed && !(self.can_be_tested(named) && self.can_be_tested(parent)) {
+        } else if !(is_presumed || self.can_be_tested(named) && self.can_be_tested(parent)) {
             "rests on a commit that cannot be tested"
         } else if !self.parents(named).iter().all(excuses) && self.world.fewer_confirmations < 2 {
             "has a parent with the change"

@@ -352,7 +352,7 @@ fn check_sparse_checkout(case: &Case, suspect: &Suspect, parent: &CommitId) -> C
             .at(Location::Full, Build::Reuse);
         if replay.test(request)?.side != Some(side) {
             let reason = Reason::SparseCheckout {
-                suspect: commit.clone(),
+                suspect: Box::new(commit.clone()),
                 hidden: hidden_files.clone(),
             };
             return stuck_anywhere(case, reason);

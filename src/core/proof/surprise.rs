@@ -52,7 +52,7 @@ pub fn resolve(case: &Case, suspect: &Suspect, run: &Observation, expected: Side
             // Its verdict cannot be repeated, so the search goes on without it.
             let ids = runs.into_iter().filter(agrees).map(|run| run.id).collect();
             return Err(Proof::Reopen(vec![Event::Retract(ids)]));
-        } else if case.side(run).is_none() || !was_seen && !(is_exact && runs.iter().any(agrees)) {
+        } else if case.side(run).is_none() || !(was_seen || is_exact && runs.iter().any(agrees)) {
             return Ok(());
         }
         if passes_now {

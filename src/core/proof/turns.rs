@@ -178,7 +178,7 @@ fn unproven(case: &Case, suspect: &Suspect) -> Check {
         .into_iter()
         .flat_map(|notes| &notes.unproven);
     if earlier.filter(|earlier| **earlier == commit.sha).count() + 1 >= MOST_PROOFS {
-        return stuck_anywhere(case, Reason::Unproven(commit.clone()));
+        return stuck_anywhere(case, Reason::Unproven(Box::new(commit.clone())));
     }
     Err(Proof::Reopen(vec![Event::Unproven(commit.sha.clone())]))
 }
