@@ -132,7 +132,7 @@ impl<'a> Machine<'a> {
                 needs_users_file: true,
             }) if job.location == Location::Fresh => return Some(DOWN.into()),
             Some(Lie::OutputStays { .. }) => {
-                tree.has_seen_failure[test] && commit % 3 > 0 && self.has_test(job)
+                tree.has_seen_failure[test] && !commit.is_multiple_of(3) && self.has_test(job)
             }
             Some(Lie::BuildIsUsedUp) => !is_cold,
             _ => false,
