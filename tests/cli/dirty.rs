@@ -1,6 +1,6 @@
 //! `--dirty`: uncommitted work goes along to every commit, and comes back exactly.
 
-use crate::support::{History, Repo, TALLY, TEST, except};
+use crate::support::{History, Repo, TALLY, TEST};
 
 /// Succeeds only where the edits of `half_done` are in place.
 const SEES_EDITS: &str = "grep -q mine edited && grep -q mine staged && grep -q later partly \
@@ -63,7 +63,7 @@ fn the_changes_come_back_after_a_kill() {
         let repo = half_done();
         let before = repo.state();
         let wait = format!(r#"{harm}; echo >> "$OUTSIDE/waiting"; exec sleep 20"#);
-        let test = except("[1-9]", &wait);
+        let test = crate::support::except("[1-9]", &wait);
         let mut driver = repo.start(&["--dirty", &repo.commits[0], "--cmd", &test]);
         repo.wait_for("waiting");
         driver.kill().unwrap();

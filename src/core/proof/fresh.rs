@@ -127,10 +127,13 @@ fn ends_behave(replay: &mut Replay, location: Location, shown: Option<&CommitId>
 /// The commit that stands for the end with this `verdict`.
 fn end<'a>(case: &Case<'a>, verdict: Verdict) -> Option<&'a CommitId> {
     let is_testable = |end: &&CommitId| {
-        !case.range.skipped.contains(*end)
-            && case
-                .latest(end)
-                .is_none_or(|latest| case.side(latest).is_some())
+        // A repair takes the mark from an untestable commit, so the mark alone cannot tell.
+        let check = || {
+            case.observations()
+                .rfind(|seen| seen.commit() == *end && seen.purpose.is_endpoint())
+        };
+        let last = case.latest(end).or_else(check);
+        !case.range.skipped.contains(*end) && last.is_none_or(|run| case.side(run).is_some())
     };
     let given = case.ends(verdict).iter().find(is_testable);
     given.or_else(|| surprise::known_to_pass(case).filter(|_| verdict == Verdict::Good))

@@ -215,6 +215,7 @@ fn check(case: &Case, suspect: &Suspect) -> Check<Culprit> {
 
     let effort = Effort::of(case, suspect);
     let parents = boundary::confirm(case, suspect, node, effort.repeats)?;
+    new_test::check_parents_ran(case, node, &parents)?;
     let revert = revert::test(case, suspect)?;
     // The revert is a commit of its own, so one that passes has done this check for its parent.
     if parents.len() > 1 || revert != Some(Revert::Fixes) || !revert::is_run(case, suspect) {

@@ -1,10 +1,11 @@
 //! A commit that only adds the failing test has not caused the bug.
 
 use super::replay::Replay;
-use super::{Check, Proof, Suspect, fresh, side_of};
-use crate::core::search::Side;
+use super::{Check, Proof, Suspect, boundary, fresh, side_of, stuck_anywhere};
+use crate::core::search::{Node, Side};
 use crate::core::{
-    Build, Case, CommitId, Direction, Event, Finding, Label, Likeness, Obstacle, Purpose, Warning,
+    Build, Case, CommitId, Direction, Event, Finding, Label, Likeness, Obstacle, Purpose, Reason,
+    Warning,
 };
 
 /// If the suspect changes tests, its parent is run with them. Should that fail as the bad end does,
@@ -61,6 +62,20 @@ pub fn withdraw(case: &Case) -> Check {
         return Err(Proof::Reopen(vec![Event::WithdrawTest(
             test.commit.clone(),
         )]));
+    }
+    Ok(())
+}
+
+/// A parent that merely lacks a new test can stand only beside a suspect that has that test. If the
+/// suspect lacks it too and still fails, the parent's own failure has another cause.
+pub fn check_parents_ran(case: &Case, node: Node, parents: &[CommitId]) -> Check {
+    let withdrawn = case.scope.withdrawn_test.as_ref();
+    let mut runs = parents
+        .iter()
+        .flat_map(|parent| boundary::runs(case, parent));
+    if withdrawn.is_some_and(|(_, heirs)| !heirs[node]) && runs.any(|run| case.lacks_the_test(run))
+    {
+        return stuck_anywhere(case, Reason::HiddenByUntestable);
     }
     Ok(())
 }

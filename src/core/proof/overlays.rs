@@ -2,7 +2,7 @@
 //! difference between two of them.
 
 use super::replay::Replay;
-use super::{Check, NoAnswer, Proof, Suspect, side_of, surprise};
+use super::{Check, NoAnswer, Proof, Suspect, boundary, side_of, surprise};
 use crate::core::search::{Nodes, Side};
 use crate::core::{
     Case, CommitId, Direction, Event, Label, Layer, Layers, Observation, Purpose, Reason, Warning,
@@ -35,7 +35,7 @@ pub fn retest(replay: &mut Replay, commit: &CommitId, hoped_for: Side) -> Check 
         tested = replay.test(request)?;
     }
     // A commit that can be tested only while the overlay is not committed has not been given it.
-    let had_side = case.latest(commit).and_then(|run| case.side(run)).is_some();
+    let had_side = boundary::runs(case, commit).any(|run| case.side(run).is_some());
     if tested.side.map_or(had_side, |side| side == hoped_for) {
         return Err(Proof::Reopen(vec![Event::CommitOverlays]));
     }
