@@ -98,8 +98,14 @@ fn the_worktree_has_inputs_and_dependencies_and_nothing_is_left_pointing_at_it()
             .found(7);
         assert!(!run.warnings().contains(&"no-fresh-build"));
         let trees = repo.tally("built");
-        assert_eq!(trees.iter().filter(|tree| **tree != repo.root).count(), 2);
-        assert_eq!(*trees.last().unwrap(), repo.root);
+        assert_eq!(
+            trees
+                .iter()
+                .filter(|tree| std::path::Path::new(tree) != repo.root)
+                .count(),
+            2
+        );
+        assert_eq!(std::path::Path::new(trees.last().unwrap()), repo.root);
     }
 }
 
