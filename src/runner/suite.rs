@@ -170,8 +170,8 @@ impl Suite {
                     mut candidates,
                 }) => {
                     // The group's candidates have to hold a culprit for each of its tests.
-                    if candidates.is_empty() {
-                        candidates = crate::core::candidates(&case);
+                    if candidates.is_empty() && !case.range.seeks_old_end() {
+                        candidates = case.range.ids.clone();
                     }
                     let answer =
                         without_culprit(&case, &reason).ok_or_else(|| Halt::End(reason.clone()))?;

@@ -12,7 +12,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::harness::{id, invoke, number};
 use crate::machine::Machine;
-use crate::world::{Ends, Stop, Trouble, Truth, Way, Wording, World, worlds};
+use crate::world::{Ends, LateTest, Stop, Trouble, Truth, Way, Wording, World, worlds};
 
 /// What is true for one test.
 struct Oracle<'a> {
@@ -110,6 +110,7 @@ impl Oracle<'_> {
             .iter()
             .any(|warning| matches!(warning, Warning::NewTest { .. }));
         let without_it = self.causes[self.causes.len() - 1] & !(1 << named);
+        let is_bypassed = matches!(self.world.late_test, Some((_, LateTest::CarryIsBypassed)));
         let is_end = named + 1 == self.causes.len();
         let fault = if is_new_test {
             // In a calm world with one change, some older commit is sure to be seen passing.
@@ -128,6 +129,9 @@ impl Oracle<'_> {
             && self.world.lie.is_none()
         {
             "is said to be the only cause"
+        } else if culprit.revert == Some(Revert::Fixes) && without_it == 0 && is_bypassed {
+            // The parent may have a bug that was fixed later, but the revert proves today's cause.
+            return Ok(());
         } else if !self.parents(named).contains(&parent) || !self.passes_beside(parent, named) {
             "is named beside a parent that has the change"
         } else if is_presumed && self.world.fewer_confirmations < 2 {

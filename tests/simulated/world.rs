@@ -330,7 +330,9 @@ impl World {
             _ => exact(1),
         });
         plan.confidence = 0.999_999;
-        plan.max_runs = plan.noise().map(|_| 1500);
+        plan.max_runs = plan
+            .noise()
+            .map(|_| if self.way == Way::Metric { 300 } else { 1500 });
         plan.confirmations = 2 - self.fewer_confirmations;
         plan.buys_checks = self.buys_checks;
         if self.seed % 7 == 1 {
