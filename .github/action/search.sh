@@ -4,13 +4,19 @@ set -u
 
 flags=()
 add() { [ -z "$2" ] || flags+=("--$1=$2"); }
+# Like a `run:` step, a script of several commands stops at the first that fails.
+add_script() {
+    local script=${2%$'\n'}
+    case $script in *[$'\n;']*) script=$'set -e\n'$script ;; esac
+    add "$1" "$script"
+}
 add_each() { while read -r line; do add "$1" "$line"; done <<< "$2"; }
 add good "${INPUT_GOOD-}"
 add bad "${INPUT_BAD-}"
 add_each values "${INPUT_VALUES-}"
-add install "${INPUT_INSTALL-}"
-add build "${INPUT_BUILD-}"
-add cmd "${INPUT_CMD-}"
+add_script install "${INPUT_INSTALL-}"
+add_script build "${INPUT_BUILD-}"
+add_script cmd "${INPUT_CMD-}"
 add_each junit "${INPUT_JUNIT-}"
 add_each carry "${INPUT_CARRY-}"
 add_each clue "${INPUT_CLUE-}"

@@ -12,8 +12,9 @@ jobs:
     strategy:
       matrix:
         include:
-          - { os: ubuntu-latest, target: x86_64-unknown-linux-musl }
-          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
+          # A static binary runs on every Linux, so its wheel gets the tags of both C libraries.
+          - { os: ubuntu-latest, target: x86_64-unknown-linux-musl, tags: --compatibility manylinux2014 musllinux_1_2 }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl, tags: --compatibility manylinux2014 musllinux_1_2 }
           - { os: macos-latest, target: aarch64-apple-darwin }
           - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
@@ -23,7 +24,7 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Build, check and pack
         run: |
           rustup target add "$TARGET"
@@ -31,10 +32,17 @@ jobs:
           stage/bin/bisect-driver --canary
           cp LICENSE README.md docs/bisect-driver.1 stage
           tar -czf "bisect-driver-$GITHUB_REF_NAME-$TARGET.tar.gz" -C stage .
-      - uses: actions/upload-artifact@v4
+      - uses: astral-sh/setup-uv@v7
+      - name: Build and check the wheel
+        run: |
+          uvx maturin build --release --target "$TARGET" --out . ${{ matrix.tags }}
+          uvx --from ./bisect_driver-*.whl bisect-driver --canary
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
-          path: bisect-driver-*.tar.gz
+          path: |
+            bisect-driver-*.tar.gz
+            bisect_driver-*.whl
 
   publish:
     needs: build
@@ -42,12 +50,12 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          sha256sum bisect-driver-*.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes bisect-driver-*.tar.gz SHA256SUMS
+          sha256sum bisect* > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes bisect* SHA256SUMS

@@ -16,7 +16,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
       - uses: OWNER/bisect-driver@main
@@ -30,7 +30,7 @@ jobs:
       - name: Say that there is no answer
         if: steps.bisect.outputs.outcome != 'found'
         run: echo "::warning::No single culprit; the job summary says why."
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: bisect-report

@@ -1,8 +1,11 @@
-# For .gitlab-ci.yml. Start it with GOOD set to a commit where the test passes, and with BISECT_DRIVER_URL set to
-# the git URL of your copy of bisect-driver. Green is a culprit, orange is no answer, red is an error.
+# For .gitlab-ci.yml. Set BISECT_DRIVER_URL to the git URL of your copy of bisect-driver. To search, run a pipeline
+# with the variable GOOD set to a commit where the test passes. Other pipelines do not get this job.
+# The job is green if it finds a culprit, orange if it has no answer, and red on an error.
 bisect:
   image: rust:latest
-  when: manual
+  # A manual job would block every pipeline, because its `allow_failure` names exit codes.
+  rules:
+    - if: $GOOD
   timeout: 1h
   variables:
     GIT_DEPTH: "0"

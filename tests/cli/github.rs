@@ -52,6 +52,18 @@ fn the_action_tells_no_answer_from_an_error() {
 }
 
 #[test]
+fn a_script_of_several_lines_stops_at_its_first_failure() {
+    let repo = repo();
+    let script = format!("{TEST}\ntest $(cat number) -lt 7\n");
+    let inputs = [("GOOD", "HEAD~8"), ("CMD", &script)];
+    assert!(search_step(&repo, &inputs).status().unwrap().success());
+    assert_eq!(
+        repo.tally("outputs")[1],
+        format!("culprit={}", repo.commits[5])
+    );
+}
+
+#[test]
 fn a_cancelled_job_tears_down_and_gets_a_summary() {
     for signal in [libc::SIGINT, libc::SIGTERM] {
         let repo = repo();
