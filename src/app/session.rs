@@ -441,7 +441,7 @@ impl Session {
             let installer = plan
                 .install
                 .clone()
-                .map(|install| Installer::new(install, start));
+                .map(|install| Installer::new(install, &plan.directory, start));
             let mut checkout =
                 guard.provide(&plan.place, number, status.take(), &range.ends.new)?;
             if let Some((checkout, overlays)) = checkout.as_mut().zip(setup.overlays.as_ref()) {

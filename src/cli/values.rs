@@ -12,6 +12,7 @@ use crate::sys::files;
 use crate::sys::text;
 
 const MOST_VALUES: usize = 200_000;
+const MOST_DIGITS: usize = 40;
 const LARGEST_MIB: u64 = 16;
 const LARGEST_SCRIPT_MIB: u64 = 1;
 const FORMS: &str = "write a,b,c or 1..500 or 2026-01-01..2026-06-30, or @FILE with one on each \
@@ -64,11 +65,21 @@ fn expand(list: &str) -> Result<Vec<String>, Diagnostic> {
     let Some((first, last)) = list.split_once("..").filter(|_| !list.contains(',')) else {
         return Ok(limited(list.split(',')));
     };
-    if let (Ok(first), Ok(last)) = (first.parse::<i128>(), last.parse::<i128>()) {
-        return Ok(if first <= last {
-            limited(first..=last)
+    if let (Ok(from), Ok(to)) = (first.parse::<i128>(), last.parse::<i128>()) {
+        // As in the shell's `{01..12}`, a leading zero gives every number the same width.
+        let has_zero = |end: &str| {
+            end.trim_start_matches('-').starts_with('0') && end.trim_start_matches('-') != "0"
+        };
+        let width = if has_zero(first) || has_zero(last) {
+            first.len().max(last.len()).min(MOST_DIGITS)
         } else {
-            limited((last..=first).rev())
+            0
+        };
+        let padded = |number: i128| format!("{number:0width$}");
+        return Ok(if from <= to {
+            limited((from..=to).map(padded))
+        } else {
+            limited((to..=from).rev().map(padded))
         });
     }
     let [Ok(first), Ok(last)] = [first, last].map(|date| Date::strptime("%Y-%m-%d", date)) else {

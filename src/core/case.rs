@@ -140,9 +140,18 @@ impl<'a> Case<'a> {
 
     /// What one run means by itself.
     pub fn finding(&self, observation: &Observation) -> Finding {
-        match observation.report() {
-            Some(report) => report.finding(self.test),
-            None => judge(&self.plan.steps, &observation.outcome),
+        if let Some(report) = observation.report() {
+            return report.finding(self.test);
+        }
+        match judge(&self.plan.steps, &observation.outcome) {
+            Finding::Untestable(Obstacle::NoTests)
+                if self.baseline.skips_like_bad_end(observation)
+                    && self.plan.steps.patterns.good.is_none()
+                    && self.plan.method.attempts().most == 1 =>
+            {
+                Finding::Pass
+            }
+            finding => finding,
         }
     }
 

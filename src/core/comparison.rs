@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Case, CommitId, Digest, Failure, Finding, Likeness, Observation, ObservationId, OutputSummary,
-    Purpose, StepOutcome, Symptom, Termination, TestResult, Variation, Verdict, Weight, shape,
+    Case, CommitId, Digest, Failure, Finding, FrameworkReport, Likeness, Observation,
+    ObservationId, OutputSummary, Purpose, StepOutcome, Symptom, Termination, TestResult,
+    Variation, Verdict, Weight, shape,
 };
 
 /// A flaky test may fail in several ways. This many of them are told apart.
@@ -21,6 +22,8 @@ pub struct Baseline {
     closing: Option<u32>,
     /// The runs that exited 0 although they show an error that the ends do not.
     false_passes: HashSet<ObservationId>,
+    /// What the test runner counted when the bad end failed.
+    counts: FrameworkReport,
     /// The ways in which the bad end has ended.
     pub failures: Vec<Failure>,
     /// One run for each way in which the bad end has failed.
@@ -63,6 +66,13 @@ impl Baseline {
 
     pub fn is_false_pass(&self, observation: &Observation) -> bool {
         self.false_passes.contains(&observation.id)
+    }
+
+    /// Whether a run that seems to have skipped every test has really passed. "Ran 1 test, skipped 1"
+    /// may be about a subtest. That is so if the bad end skipped as much, since its test did run.
+    pub fn skips_like_bad_end(&self, observation: &Observation) -> bool {
+        matches!(&observation.outcome, StepOutcome::Tested { termination: Termination::Exit(0), output, .. }
+            if output.framework.skips_no_more_than(self.counts))
     }
 
     /// The line which shows that a command that exited 0 never got to its test, as under
@@ -112,7 +122,12 @@ impl Baseline {
                     .rfind(|(weight, _)| *weight == Weight::Closing)
                     .and_then(shape_of);
             }
-            (Purpose::BadEnd, _) => self.of_the_ends.extend(lines.iter().filter_map(shape_of)),
+            (Purpose::BadEnd, finding) => {
+                self.of_the_ends.extend(lines.iter().filter_map(shape_of));
+                if matches!(finding, Finding::Fail(_)) {
+                    self.counts = output.framework;
+                }
+            }
             _ => {}
         }
         self.of_the_ends.len() > known

@@ -233,6 +233,8 @@ pub struct FrameworkReport {
     pub ran_tests: bool,
     /// The tests or targets that were counted, less those that did nothing.
     pub counted: i64,
+    /// The skips that were taken off that count, and that may really be subtests.
+    pub skipped: i64,
     /// Files that passed as a whole.
     #[serde(skip)]
     pub bare_files: i64,
@@ -244,11 +246,18 @@ impl FrameworkReport {
         self.no_tests |= other.no_tests;
         self.ran_tests |= other.ran_tests;
         self.counted += other.counted;
+        self.skipped += other.skipped;
         self.bare_files += other.bare_files;
     }
 
     pub fn ran_nothing(self) -> bool {
         self.no_tests && !self.ran_tests && self.counted <= 0
+    }
+
+    /// Whether this run has as many tests as `other`, and skips no more of them.
+    pub fn skips_no_more_than(self, other: Self) -> bool {
+        (1..=other.skipped).contains(&self.skipped)
+            && self.counted + self.skipped == other.counted + other.skipped
     }
 }
 

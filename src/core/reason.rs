@@ -47,6 +47,8 @@ pub enum Reason {
         suspect: Box<Commit>,
         hidden: Vec<TreePath>,
     },
+    /// This suspect fails in the same way when the code in its worktree is destroyed.
+    NotIsolated(CommitId),
     NoChange,
     /// New runs of a noisy search's best suspect and its parents have not borne it out.
     Unproven(Box<Commit>),
@@ -77,6 +79,7 @@ impl Reason {
                 ErrorCode::OverlayBoundary
             }
             Self::SparseCheckout { .. } => ErrorCode::SparseCheckout,
+            Self::NotIsolated(_) => ErrorCode::NotIsolated,
             Self::NoChange => ErrorCode::NoChange,
             Self::GradualChange { .. } => ErrorCode::GradualChange,
             Self::LimitReached(_) => ErrorCode::LimitReached,

@@ -95,6 +95,7 @@ pub enum Label {
     CulpritReverted,
     WithTestsOf(CommitId),
     WithoutEdits,
+    WithoutCode,
     MergedWith(CommitId),
     SubmoduleAt {
         path: TreePath,

@@ -113,6 +113,8 @@ pub enum Warning {
         limit: Limit,
     },
     ExplanationRefuted,
+    /// No part of what `--explain` has left could be tested without the rest.
+    ExplanationUncut,
     ExplanationFailed {
         cause: String,
     },
@@ -217,6 +219,7 @@ impl Warning {
             Self::TimedInParallel => WarningCode::TimedInParallel,
             Self::ExplanationLimited { .. }
             | Self::ExplanationRefuted
+            | Self::ExplanationUncut
             | Self::ExplanationFailed { .. }
             | Self::NoInnerCulprit { .. } => WarningCode::ExplanationIncomplete,
             Self::VerdictsDropped { .. } => WarningCode::VerdictsDropped,

@@ -20,6 +20,9 @@ const LOCK_FILES: &[&str] = &[
     "pdm.lock",
     "Pipfile.lock",
     "pylock.toml",
+    "pixi.lock",
+    "conda-lock.yml",
+    "deno.lock",
     "Gemfile.lock",
     "composer.lock",
     "mix.lock",
@@ -33,6 +36,10 @@ const OTHER_FILES: &[&str] = &[
     "setup.cfg",
     "Pipfile",
     "environment.yml",
+    "environment.yaml",
+    "pixi.toml",
+    "deno.json",
+    "deno.jsonc",
     "Gemfile",
     "composer.json",
     "mix.exs",
@@ -73,6 +80,31 @@ pub fn calls_for_install(install: &Install, path: &TreePath) -> bool {
     }
 }
 
+/// Whether the file is of a kind that can name further lists of requirements.
+pub fn may_include_others(path: &TreePath) -> bool {
+    let path = path.to_relative();
+    let has_ending = |ending| path.extension().is_some_and(|own| own == ending);
+    ["txt", "in", "pip"].into_iter().any(has_ending)
+        || path.file_stem().is_some_and(|stem| stem == "environment")
+}
+
+/// The files that the requirements file at `path` names with pip's `-r` and `-c`.
+pub fn included_by(path: &TreePath, text: &[u8]) -> Vec<TreePath> {
+    static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+        let option = r"(?:-[rc]|--requirement|--constraint)[ \t=]*(?:file:)?";
+        let name = r#"(?:"([^"\n]+)"|'([^'\n]+)'|(\S+))"#;
+        Regex::new(&format!(r"(?m-u)^[ \t]*(?:- +)?{option}{name}")).expect("a valid pattern")
+    });
+    // PowerShell saves the output of `pip freeze` as UTF-16, with a byte order mark.
+    let text = encoding_rs::UTF_8.decode(text).0;
+    let beside = |found: regex::bytes::Captures| {
+        let (_, [name]) = found.extract();
+        let place = path.parent().join(&TreePath::new(name)).to_relative();
+        TreePath::from_relative(&path_clean::clean(place))
+    };
+    INCLUDE.captures_iter(text.as_bytes()).map(beside).collect()
+}
+
 fn is_dependency_file(path: &TreePath) -> bool {
     is_lock_file(path)
         || OTHER_FILES
@@ -82,7 +114,7 @@ fn is_dependency_file(path: &TreePath) -> bool {
 
 pub fn is_install_command(script: &str) -> bool {
     static INSTALLS: LazyLock<Regex> = LazyLock::new(|| {
-        let installers = r"(npm|pnpm|yarn|bun|pip3?|poetry|pdm|pipenv|bundle|composer|uv) (ci|i|install|sync)|deps\.get";
+        let installers = r"(npm|pnpm|yarn|bun|pip3?|poetry|pdm|pipenv|bundle|composer|uv|pixi|deno) (ci|i|install|sync)|deps\.get";
         Regex::new(&format!(r"(?-u)\b({installers})\b")).expect("a valid pattern")
     });
     INSTALLS.is_match(script.as_bytes())
@@ -91,7 +123,9 @@ pub fn is_install_command(script: &str) -> bool {
 /// Whether `script` installs the dependencies, or runs the tests in an environment that it fills.
 pub fn installs_dependencies(script: &str) -> bool {
     is_install_command(script)
-        || script.contains("uv run")
+        || ["uv run", "pixi run", "deno "]
+            .iter()
+            .any(|words| script.contains(words))
         || script
             .split([' ', '/'])
             .any(|word| ["tox", "nox"].contains(&word))

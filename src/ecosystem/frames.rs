@@ -22,6 +22,18 @@ impl Frame {
     }
 }
 
+/// Whether `line` is a frame in a package that the project depends on. Every trace passes through
+/// the test runner, so its frames do not count.
+pub fn is_in_installed_package(line: &str) -> bool {
+    let mut places = ["site-packages", "dist-packages", "node_modules"].iter();
+    let inside = places.find_map(|place| Some(line.rsplit_once(place)?.1));
+    inside.is_some_and(|inside| {
+        let name = inside.trim_start_matches(['/', '\\', '@', '_']);
+        let mut runners = ["jest", "mocha", "pluggy", "pytest", "vitest"].iter();
+        !runners.any(|runner| name.starts_with(runner))
+    })
+}
+
 /// The frames of installed packages are left out.
 pub fn frames(output: &str) -> Vec<Frame> {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {

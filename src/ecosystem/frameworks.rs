@@ -17,21 +17,33 @@ enum Meaning {
     /// discounted.
     Counted,
     Discounted,
+    /// It is discounted too, but unittest also reports each skipped subtest this way.
+    Skipped,
     /// Node counts a file in which no test ran as a test that passed.
     BareFile,
 }
 
-use Meaning::{BareFile, Counted, Discounted, NoTests, RanTests, Uncompiled};
+use Meaning::{BareFile, Counted, Discounted, NoTests, RanTests, Skipped, Uncompiled};
 
 const TABLE: &[(Meaning, &str)] = &[
-    // gcc and clang
+    // gcc and clang. The word "error" is given in each language that gcc speaks.
     (
         Uncompiled,
-        r"^\S+\.(c|cc|cpp|cxx|h|hpp|m):[0-9]+:[0-9]+: (fatal )?error: ",
+        concat!(
+            r"^\S.*\.(?i:c|cc|cpp|cxx|c\+\+|cu|cuh|h|hh|hpp|hxx|h\+\+|inc|inl|ipp|tcc|tpp|m|mm)",
+            r":[0-9]+:[0-9]+: (?:[^: \n]+ )?(?:致命的|致命|嚴重)?",
+            r"(?:error|erreur|Fehler|fejl|fel|fout|greška|hata|lỗi|virhe|σφάλμα|грешка|ошибка|помилка|エラー|错误|錯誤)",
+            r"(?: fatale?| nghiêm trọng)?(?::|：)",
+        ),
     ),
     (
         Uncompiled,
-        r"^(collect2: error: ld returned|clang.*: error: linker command failed)",
+        r"^(collect2: |clang.*: error: linker command failed)",
+    ),
+    // javac
+    (
+        Uncompiled,
+        r"^\S.*\.java:[0-9]+: (?:error|Fehler|エラー|错误):",
     ),
     // cargo and nextest. A target with `harness = false` starts, and never counts its tests.
     (Counted, r"^ +(?:Running (?:unittests )?\S+ \(|Doc-tests )"),
@@ -46,6 +58,7 @@ const TABLE: &[(Meaning, &str)] = &[
         r"^test result: ok\. 0 passed; 0 failed; [0-9]+ ignored; 0 measured",
     ),
     (NoTests, r"^error: no (test target named|tests to run)"),
+    (NoTests, r"^ +Starting 0 tests across"),
     (RanTests, r"^test result: (FAILED|ok\. [1-9])"),
     (RanTests, r"^error: test failed, to rerun pass"),
     (RanTests, r"^ +Starting [1-9][0-9]* tests? across"),
@@ -73,13 +86,14 @@ const TABLE: &[(Meaning, &str)] = &[
     (NoTests, r"^Ran 0 tests in "),
     (NoTests, r"^(OK|NO TESTS RAN) \(skipped=[0-9]+\)$"),
     (Counted, r"^Ran ([0-9]+) tests? in "),
-    (Discounted, r"^(?:OK|NO TESTS RAN) \(skipped=([0-9]+)\)$"),
-    (RanTests, r"^s*\.+([^./\n]|$)"),
+    (Skipped, r"^(?:OK|NO TESTS RAN) \(skipped=([0-9]+)\)$"),
+    (Skipped, r"^FAILED \(.*, skipped=([0-9]+)"),
     (RanTests, r"^FAILED \([a-z ]+=[0-9]"),
     (RanTests, r"^test\w* \(.*\) \.\.\. ok$"),
     // go test. It calls a package ok whose tests were all skipped, and shows that only with -v.
     (Uncompiled, r"^FAIL\t.* \[(build|setup) failed\]$"),
     (NoTests, r"\t.*\[no (tests to run|test files)\]$"),
+    (NoTests, r"^testing: warning: no tests to run$"),
     (NoTests, r"^ *--- SKIP: "),
     (
         Counted,
@@ -204,15 +218,17 @@ fn first_groups<'a>(regex: &'a Regex, lines: &'a [u8]) -> impl Iterator<Item = O
 
 pub fn scan(lines: &[u8]) -> FrameworkReport {
     static ANY_ROW: LazyLock<Regex> = LazyLock::new(|| any_of(TABLE.iter().map(|(_, row)| *row)));
-    static BY_MEANING: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+    static BY_MEANING: LazyLock<[Regex; 7]> = LazyLock::new(|| {
         let rows = |wanted| {
             TABLE
                 .iter()
                 .filter(move |(meaning, _)| *meaning == wanted)
                 .map(|(_, row)| *row)
         };
-        [Uncompiled, NoTests, RanTests, Counted, Discounted, BareFile]
-            .map(|meaning| any_of(rows(meaning)))
+        [
+            Uncompiled, NoTests, RanTests, Counted, Discounted, Skipped, BareFile,
+        ]
+        .map(|meaning| any_of(rows(meaning)))
     });
     if lines.is_empty() || !ANY_ROW.is_match(lines) {
         return FrameworkReport::default();
@@ -223,6 +239,7 @@ pub fn scan(lines: &[u8]) -> FrameworkReport {
         ran_tests,
         counted,
         discounted,
+        skipped,
         bare_file,
     ] = &*BY_MEANING;
     let number = |group: Option<&[u8]>| {
@@ -239,7 +256,8 @@ pub fn scan(lines: &[u8]) -> FrameworkReport {
         uncompiled: uncompiled.is_match(lines),
         no_tests: no_tests.is_match(lines),
         ran_tests: ran_tests.is_match(lines),
-        counted: sum(counted) - sum(discounted),
+        counted: sum(counted) - sum(discounted) - sum(skipped),
+        skipped: sum(skipped),
         bare_files: sum(bare_file),
     }
 }
@@ -258,4 +276,23 @@ pub fn complete(report: &mut FrameworkReport, command: &str, termination: Option
 pub fn failed_tests(lines: &[u8]) -> impl Iterator<Item = &[u8]> {
     static ANY_ROW: LazyLock<Regex> = LazyLock::new(|| any_of(FAILED_TEST.iter().copied()));
     first_groups(&ANY_ROW, lines).flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::scan;
+
+    #[test]
+    fn a_compile_error_is_told_from_a_warning_in_any_language() {
+        for (word, is_error) in [
+            ("schwerwiegender Fehler: ", true),
+            ("erreur fatale: ", true),
+            ("致命错误：", true),
+            ("Warnung: Fehler: ", false),
+            ("note: error: ", false),
+        ] {
+            let line = format!("a.cc:1:2: {word}x\n");
+            assert_eq!(scan(line.as_bytes()).uncompiled, is_error, "{word}");
+        }
+    }
 }

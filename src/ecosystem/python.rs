@@ -20,7 +20,7 @@ use crate::sys::process;
 /// The variable that lists the directories in which Python looks for modules first.
 pub const SEARCH_PATH: &str = "PYTHONPATH";
 
-const OWN_ENVIRONMENT: &str = "give each worktree an environment of its own, as `uv run` does, or \
+pub const OWN_ENVIRONMENT: &str = "give each worktree an environment of its own, as `uv run` does, or \
     search in your own tree, without --worktree and --jobs";
 
 /// The `site-packages` directories of some Python environments.
@@ -174,6 +174,38 @@ impl Environments {
         }
         Ok(())
     }
+}
+
+/// A directory that makes every Python process list the files that it has loaded, if the directory
+/// is on the search path. That works however a command finds its interpreter.
+pub struct ImportLog(pub PathBuf);
+
+impl ImportLog {
+    pub fn create(&self) -> Result<()> {
+        let script = self.0.join("sitecustomize.py");
+        if !script.exists() {
+            fs::create_dir_all(&self.0)?;
+            fs::write(script, include_str!("sitecustomize.py"))?;
+        }
+        Ok(())
+    }
+
+    /// Returns the files that were loaded since the last call.
+    pub fn take(&self) -> Result<BTreeSet<PathBuf>> {
+        let list = self.0.join("loaded");
+        let text = fs::read(&list).unwrap_or_default();
+        files::remove(&list)?;
+        Ok(text
+            .lines()
+            .map(|line| line.to_path_lossy().into_owned())
+            .collect())
+    }
+}
+
+/// Whether `file` belongs to a strict editable install, which consists of links to the sources.
+pub fn is_in_link_tree(file: &Path) -> bool {
+    let mut names = file.parent().into_iter().flatten();
+    names.any(|name| name.as_encoded_bytes().starts_with(b"__editable__."))
 }
 
 /// Returns the variable that gives the worktree at `root` an environment of its own, if the user

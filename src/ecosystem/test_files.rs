@@ -72,6 +72,18 @@ pub fn is_source(path: &[u8]) -> bool {
         && !directories.any(|directory| DIRECTORIES.iter().any(|name| directory == name.as_bytes()))
 }
 
+/// Whether the file is part of the program that is tested, and not a test or a tool's settings.
+pub fn is_code(path: &TreePath) -> bool {
+    const ENDINGS: &str = "c cc cjs cpp cs go h hpp java js kt lua mjs php pm py rb rs swift ts";
+    let ending = path
+        .as_bytes()
+        .rsplit_once_str(".")
+        .map(|(_, ending)| ending);
+    ENDINGS.split(' ').any(|own| Some(own.as_bytes()) == ending)
+        && !holds_only_tests(path)
+        && !path.as_bytes().contains_str(".config.")
+}
+
 /// The test's own name, without its module, its suites and its parameters.
 pub fn short_name(test: &str) -> &str {
     let without_parameters = test.split('[').next().unwrap_or(test);

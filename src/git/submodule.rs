@@ -11,7 +11,8 @@ use crate::core::{CommitId, TreeId, TreePath};
 /// One entry of `.gitmodules`.
 pub struct Module {
     pub name: String,
-    pub url: String,
+    /// The configured URL comes first. The commit's own follows, since the project may have moved.
+    pub urls: Vec<String>,
 }
 
 impl Git {
@@ -54,29 +55,38 @@ impl Git {
         }) else {
             return Ok(None);
         };
-        let setting = |key: &str| -> Result<Option<String>> {
+        let values = |key: &str| -> Result<Vec<String>> {
             let key = format!("submodule.{name}.{key}");
             let committed = settings.iter().rfind(|(own, _)| *own == key.as_bytes());
-            Ok(self
-                .config(&key)?
-                .or(committed.map(|(_, value)| value.to_str_lossy().into_owned())))
+            let committed = committed.map(|(_, value)| value.to_str_lossy().into_owned());
+            Ok(self.config(&key)?.into_iter().chain(committed).collect())
         };
-        if setting("update")?.as_deref() == Some("none") {
+        if values("update")?
+            .first()
+            .is_some_and(|update| update == "none")
+        {
             return Ok(None);
         }
-        let mut url = setting("url")?.unwrap_or_default();
-        if url.starts_with("./") || url.starts_with("../") {
-            url = relative_url(
-                &self
-                    .config("remote.origin.url")?
-                    .unwrap_or(self.root.display().to_string()),
-                &url,
-            );
+        let mut urls = values("url")?;
+        for url in urls
+            .iter_mut()
+            .filter(|url| url.starts_with("./") || url.starts_with("../"))
+        {
+            let origin = self.config("remote.origin.url")?;
+            *url = relative_url(&origin.unwrap_or(self.root.display().to_string()), url);
         }
+        urls.dedup();
         Ok(Some(Module {
             name: name.to_owned(),
-            url,
+            urls,
         }))
+    }
+
+    pub fn module_urls(&self, tree: &TreeId, path: &TreePath) -> Result<Vec<String>> {
+        Ok(self
+            .module_at(tree, path)?
+            .map(|module| module.urls)
+            .unwrap_or_default())
     }
 
     /// The clone of `module` that this repository already has, if any.
@@ -105,8 +115,21 @@ impl Git {
     }
 
     /// Makes a clone without files at `place`: from `local`, whose objects it shares, or else from
-    /// `url`.
-    pub fn clone_into(place: &Path, local: Option<&Self>, url: &str) -> Result<Self> {
+    /// the first URL of the `module` that answers.
+    pub fn clone_into(place: &Path, local: Option<&Self>, module: &Module) -> Result<Self> {
+        let (first, others) = module
+            .urls
+            .split_first()
+            .map_or(("", &[][..]), |(first, others)| (first, others));
+        Self::clone_from(place, local, first).or_else(|error| {
+            others
+                .iter()
+                .find_map(|url| Self::clone_from(place, local, url).ok())
+                .ok_or(error)
+        })
+    }
+
+    fn clone_from(place: &Path, local: Option<&Self>, url: &str) -> Result<Self> {
         std::fs::create_dir_all(place)?;
         let call = Call::new(place, &["clone", "--quiet", "--no-checkout", "--template="]);
         match local {
@@ -130,23 +153,34 @@ impl Git {
         Ok(clone)
     }
 
-    /// Makes sure that `commit` is here, and moves no ref to get it.
-    pub fn obtain(&self, commit: &CommitId) -> Result<()> {
+    /// Makes sure that `commit` is here, and moves no ref to get it. If `origin` lacks it, it is
+    /// fetched from one of the `other_urls`.
+    pub fn obtain(
+        &self,
+        commit: &CommitId,
+        other_urls: impl FnOnce() -> Result<Vec<String>>,
+    ) -> Result<()> {
         if self.resolve(commit.as_str())?.is_some() {
             return Ok(());
         }
-        let call = self.call(&[
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-        ]);
-        let fetched = call
-            .env("GIT_PROTOCOL_FROM_USER", "0")
-            .arg("origin")
-            .arg(commit)
-            .run();
+        let fetch = |source: &str| {
+            let call = self.call(&[
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--no-recurse-submodules",
+                "--",
+            ]);
+            call.env("GIT_PROTOCOL_FROM_USER", "0")
+                .arg(source)
+                .arg(commit)
+                .run()
+        };
+        let fetched = fetch("origin");
+        if fetched.is_err() && other_urls()?.iter().any(|url| fetch(url).is_ok()) {
+            return Ok(());
+        }
         fetched.with_context(|| format!("commit {} is missing", commit.short()))
     }
 }

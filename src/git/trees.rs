@@ -13,6 +13,14 @@ impl Git {
         Ok(TreeId::new(self.call(&["mktree"]).bytes()?))
     }
 
+    /// Whether the working tree's disk ignores the case of names, as git found when it made it.
+    pub fn ignores_case(&self) -> Result<bool> {
+        let value = self
+            .call(&["config", "--type=bool", "core.ignoreCase"])
+            .optional()?;
+        Ok(value.is_some_and(|value| value.starts_with(b"true")))
+    }
+
     pub fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
         if from == to {
             return Ok(Vec::new());

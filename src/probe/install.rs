@@ -1,20 +1,25 @@
 //! `--install`: runs when a tree's dependency files differ from those last installed in it.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::steps::Round;
 use super::{Activity, Feedback};
-use crate::core::{CommitId, Install, StepOutcome, Steps, Termination, TreeId, Warning};
-use crate::ecosystem::dependencies::calls_for_install;
-use crate::git::Git;
+use crate::core::{
+    CommitId, Install, StepOutcome, Steps, Termination, TreeId, TreePath, Warning, named_paths,
+};
+use crate::ecosystem::dependencies::{calls_for_install, included_by, may_include_others};
+use crate::git::{Entry, Git};
 use crate::sys::WarningQueue;
 use crate::sys::files::{self, Survives};
 use crate::sys::signals;
 
 pub struct Installer {
     install: Install,
+    /// The files that its command names, unless the user has said which files count.
+    named: Vec<TreePath>,
     /// `None` while it is not known what the tree has.
     installed: Option<TreeId>,
     /// In the user's tree: what that holds at the start, and the note that exists while it has
@@ -23,19 +28,50 @@ pub struct Installer {
 }
 
 impl Installer {
-    pub fn new(install: Install, start: Option<(TreeId, PathBuf)>) -> Self {
+    /// The commands run in `directory`.
+    pub fn new(install: Install, directory: &TreePath, start: Option<(TreeId, PathBuf)>) -> Self {
+        let mut named = named_paths(&install.script, directory);
+        named.retain(|_| install.when.0.is_empty());
         Self {
             install,
+            named,
             installed: None,
             start,
         }
     }
 
     fn differ(&self, git: &Git, one: &TreeId, other: &TreeId) -> Result<bool> {
-        Ok(git
-            .changes(one, other)?
-            .iter()
-            .any(|change| calls_for_install(&self.install, &change.path)))
+        let changes = git.changes(one, other)?;
+        let mut changed = changes.iter().map(|change| &change.path);
+        if changed.clone().any(|path| self.reads(path)) {
+            return Ok(true);
+        }
+        let included = self.included(git, other)?;
+        Ok(changed.any(|path| included.contains(path)))
+    }
+
+    /// Whether the install step is taken to read the file at `path`.
+    fn reads(&self, path: &TreePath) -> bool {
+        calls_for_install(&self.install, path) || self.named.contains(path)
+    }
+
+    /// The files that the dependency files of `tree` include, however indirectly.
+    fn included(&self, git: &Git, tree: &TreeId) -> Result<HashSet<TreePath>> {
+        let entries = git.entries(tree)?;
+        let is_start = |path: &&TreePath| self.reads(path) && may_include_others(path);
+        let mut unread: Vec<_> = entries.keys().filter(is_start).cloned().collect();
+        let mut included = HashSet::new();
+        while let Some(path) = unread.pop() {
+            if let Some(file) = entries.get(&path).and_then(Entry::file) {
+                let named = included_by(&path, &git.read_blob(&file.id)?);
+                unread.extend(
+                    named
+                        .into_iter()
+                        .filter(|path| included.insert(path.clone())),
+                );
+            }
+        }
+        Ok(included)
     }
 
     /// After the tree was emptied.

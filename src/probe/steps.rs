@@ -357,7 +357,7 @@ impl Shell<'_> {
         let mut output = listener.finish(termination)?;
         let termination = termination.map(|termination| match cfg!(windows) {
             true => {
-                process::script::with_msys_crash(termination, &super::excerpt(&self.round.log, 20))
+                process::script::with_msys_crash(termination, &super::excerpt(&self.round.log, 1))
             }
             false => termination,
         });

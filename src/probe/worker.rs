@@ -156,8 +156,13 @@ impl Worker {
         let mut rounds = Vec::new();
         let mut passes = 0;
         while rounds.len() < job.runs {
-            let result = self.round_with_retries(job, cancelled)?;
+            let mut result = self.round_with_retries(job, cancelled)?;
             *cost += result.cost;
+            // If the user has moved HEAD, it stays put in a second round. A step moves it again.
+            if matches!(result.outcome, Some(StepOutcome::HeadMoved { .. })) {
+                result = self.round_with_retries(job, cancelled)?;
+                *cost += result.cost;
+            }
             let Some(outcome) = result.outcome else { break };
             let finding = judge(&self.setup.steps, &outcome);
             rounds.push(outcome);
@@ -448,9 +453,9 @@ impl Worker {
         }
         if round.needs_build {
             result.cost.build_seconds += preparing_seconds;
-            if job.location.is_home() {
-                workspace.check_isolation()?;
-            }
+        }
+        if job.location.is_home() {
+            workspace.check_isolation()?;
         }
         Ok(result)
     }

@@ -56,11 +56,16 @@ pub fn sentences(
 }
 
 fn smallest(plan: &Plan, smallest: &Smallest) -> Vec<String> {
+    let verb = if smallest.is_minimal || smallest.packages.len() == 1 {
+        "is"
+    } else {
+        "may be"
+    };
     let mut lines: Vec<_> = smallest
         .packages
         .iter()
         .take(10)
-        .map(|package| format!("The cause is in {}: {}", package.file, upgrade(package)))
+        .map(|package| format!("The cause {verb} in {}: {}", package.file, upgrade(package)))
         .collect();
     lines.push(format!(
         "Without {}, the culprit is {}. That part applies to {}, and is saved in {}",
@@ -81,7 +86,14 @@ fn smallest(plan: &Plan, smallest: &Smallest) -> Vec<String> {
 fn upgrade(package: &PackageChange) -> String {
     let [from, to] =
         [&package.from, &package.to].map(|version| version.as_deref().unwrap_or("none"));
-    format!("{} {from} → {to}", package.name)
+    if from == to {
+        format!(
+            "{} {to}, whose source or requirements changed",
+            package.name
+        )
+    } else {
+        format!("{} {from} → {to}", package.name)
+    }
 }
 
 /// A sentence, and the command that goes on from one package to the release.
@@ -127,7 +139,8 @@ pub fn next_search(plan: &Plan, explanation: &Explanation) -> Option<[String; 2]
         "To find the release, add those in between to this list (see `{list}`). It leaves one of \
          them installed."
     );
-    (from != to).then(|| {
+    // A package that comes from git has commits to search, not releases.
+    (from != to && ![from, to].iter().any(|release| release.ends_with(')'))).then(|| {
         [
             sentence,
             format!(

@@ -14,6 +14,7 @@ pub fn label(label: &Label) -> String {
     match label {
         Label::Subject(subject) => subject.clone(),
         Label::CulpritReverted => "with the culprit reverted".to_owned(),
+        Label::WithoutCode => "with its code destroyed".to_owned(),
         Label::WithoutEdits => "without your edits".to_owned(),
         Label::WithTestsOf(commit) => format!("with the tests of {}", commit.short()),
         Label::MergedWith(commit) => format!("merged with {}", commit.short()),
@@ -136,6 +137,12 @@ fn outcome(case: &Case, observation: &Observation) -> String {
     match &observation.outcome {
         StepOutcome::Answered { .. } => "you said so".to_owned(),
         StepOutcome::HeadMoved { to } => format!("a step moved HEAD to {}", to.short()),
+        StepOutcome::Tested { termination, .. }
+            if case.baseline.skips_like_bad_end(observation)
+                && case.finding(observation) == Finding::Pass =>
+        {
+            termination.to_string()
+        }
         StepOutcome::Unprepared(why) => unprepared(why)
             .split_whitespace()
             .collect::<Vec<_>>()

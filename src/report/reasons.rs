@@ -129,6 +129,16 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], case: &Case) -> Diagno
             ),
             "search again with --worktree, which checks out every file".into(),
         ),
+        Reason::NotIsolated(suspect) => (
+            format!(
+                "the test does not seem to run the worktree's code: {} fails in just the same way \
+                 when its source files are destroyed",
+                commit_name(case, suspect)
+            ),
+            "make the command use the code in its own directory, and not an installed copy; or \
+             search in your own tree, without --worktree and --jobs"
+                .into(),
+        ),
         Reason::NoChange if case.plan.method == Method::Metric => (
             "the measurement is the same at both ends today, as far as its noise shows".into(),
             against_sameness(case),

@@ -258,6 +258,11 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
                  a change in the machine has misled --explain; {GO_ON}"
             )
         }
+        Warning::ExplanationUncut => {
+            "--explain could not narrow the cause further, because none of \
+            the remaining changes can be tested without the others"
+                .to_owned()
+        }
         Warning::ExplanationFailed { cause } => format!("{cause}; {GO_ON}"),
         Warning::NoInnerCulprit { old, new } => {
             format!(

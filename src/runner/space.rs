@@ -5,11 +5,12 @@ use anyhow::Result;
 use super::{dependencies, later_commits, new_tests};
 use crate::core::proof::Facts;
 use crate::core::{
-    Case, Commit, CommitId, Ends, NewTest, Observation, Pick, Place, Plan, Range, Reverted,
-    TreePath, Warning,
+    Case, Commit, CommitId, Direction, Ends, NewTest, Observation, Pick, Place, Plan, Range,
+    Reverted, TreeId, TreePath, Warning,
 };
+use crate::ecosystem::test_files::{holds_only_tests, is_code};
 use crate::git::overlay::{self, Laid};
-use crate::git::{self, Extent, Favour, Git, Walk, range};
+use crate::git::{self, Entry, Extent, Favour, File, Git, Walk, range};
 
 pub trait Space {
     fn range(&self, plan: &Plan, ends: Ends) -> Result<Range>;
@@ -106,6 +107,7 @@ impl Space for Repository {
                 .then(|| self.revert(&commit, &case.range.ends.new).ok())
                 .flatten(),
             tests: tests.unwrap_or_default(),
+            without_code: self.without_code(case, &commit).unwrap_or_default(),
             diffstat: diffstat.unwrap_or_default(),
             invites_explanation: files >= 4
                 || lines >= 40
@@ -113,7 +115,7 @@ impl Space for Repository {
                 || commit.parents.len() > 1,
             undone_by: later.undoing,
             hidden_files: self.hidden_files(case.plan, &commit)?,
-            warnings: dependencies::warning(case.plan, self, id)
+            warnings: dependencies::warning(case, self, &commit)
                 .into_iter()
                 .chain(same_tree)
                 .collect(),
@@ -169,6 +171,48 @@ impl Repository {
             Laid::AlreadyThere | Laid::Conflict => None,
         };
         Ok(Reverted { tree, conflicts })
+    }
+
+    /// The tree of `commit` with every source file destroyed. It is made only for a suspect in a
+    /// worktree that fails because of its tests, and whose code is not the same as the new end's.
+    fn without_code(&self, case: &Case, commit: &Commit) -> Result<Option<TreeId>> {
+        let git = &self.git;
+        let plan = case.plan;
+        if !matches!(plan.place, Place::Worktrees { .. })
+            || plan.confirmations == 0
+            || plan.direction == Direction::Fix
+        {
+            return Ok(None);
+        }
+        let tree = commit.sha.tree();
+        let is_new_test = case
+            .log
+            .notes(case.test)
+            .is_some_and(|notes| notes.withdrawn_tests.contains(&commit.sha));
+        let own = git.changes(&commit.parents[0].tree(), &tree)?;
+        let changes_only_tests =
+            !own.is_empty() && own.iter().all(|change| holds_only_tests(&change.path));
+        let later = || git.changes(&tree, &case.range.ends.new.tree());
+        if !(is_new_test || changes_only_tests)
+            || !later()?.iter().any(|change| is_code(&change.path))
+        {
+            return Ok(None);
+        }
+        let id = git
+            .write_blob(b")) bisect-driver has destroyed this file for one test. ((\n".to_vec())?;
+        let destroy = |(path, entry): (TreePath, Entry)| {
+            let file = File {
+                id: id.clone(),
+                ..entry.file()?.clone()
+            };
+            is_code(&path).then_some((path, Some(Entry::File(file))))
+        };
+        let edits: Vec<_> = git
+            .entries(&tree)?
+            .into_iter()
+            .filter_map(destroy)
+            .collect();
+        git.edit_tree(&tree, &edits).map(Some)
     }
 
     /// The files that `commit` adds outside the user's sparse checkout.

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -86,19 +87,50 @@ pub fn below(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// Removes whatever is at `path`, if anything.
 pub fn remove(path: &Path) -> Result<()> {
-    let removed = if is_dir(path) {
-        fs::remove_dir_all(path).or_else(|_| {
-            make_directories_writable(path);
-            fs::remove_dir_all(path)
-        })
-    } else {
-        fs::remove_file(path)
-    };
+    let removed = when_released(|| {
+        if is_dir(path) {
+            fs::remove_dir_all(path).or_else(|_| {
+                make_directories_writable(path);
+                fs::remove_dir_all(path)
+            })
+        } else {
+            fs::remove_file(path)
+        }
+    });
     match removed {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(())
         }
         other => other.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+/// Windows cannot move or remove a file that another program has open, as a virus scanner or an
+/// indexer does for a moment. So the `operation` is tried again until the file has been closed.
+pub fn when_released(operation: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+    const SHARING_OR_LOCK_VIOLATION: [i32; 2] = [32, 33];
+    let codes: &[i32] = if cfg!(windows) {
+        &SHARING_OR_LOCK_VIOLATION
+    } else {
+        &[]
+    };
+    retry_on(codes, Duration::from_secs(60), operation)
+}
+
+fn retry_on(
+    codes: &[i32],
+    patience: Duration,
+    mut operation: impl FnMut() -> io::Result<()>,
+) -> io::Result<()> {
+    let began = Instant::now();
+    loop {
+        let result = operation();
+        let code = result.as_ref().err().and_then(io::Error::raw_os_error);
+        let is_held = code.is_some_and(|code| codes.contains(&code));
+        if !is_held || began.elapsed() >= patience || super::signals::insisted() {
+            return result;
+        }
+        std::thread::sleep(Duration::from_millis(20));
     }
 }
 
@@ -334,6 +366,18 @@ pub fn read_json_lines<T: DeserializeOwned>(path: &Path) -> Vec<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_that_is_held_open_is_waited_for() {
+        let ended = |errors: &[i32], patience| {
+            let mut errors = errors
+                .iter()
+                .map(|&code| io::Error::from_raw_os_error(code));
+            retry_on(&[32], patience, || errors.next().map_or(Ok(()), Err)).is_ok()
+        };
+        assert!(ended(&[32, 32], Duration::MAX));
+        assert!(!ended(&[32, 5], Duration::MAX) && !ended(&[32], Duration::ZERO));
+    }
 
     #[test]
     fn a_path_is_spelled_as_on_disk() {

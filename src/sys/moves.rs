@@ -19,7 +19,8 @@ pub fn file(from: &Path, to: &Path) -> Result<()> {
             other => other,
         }
     };
-    attempt().with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+    files::when_released(attempt)
+        .with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
 }
 
 /// Moves a file, or a directory file by file, so that the move can be repeated after a crash.

@@ -355,3 +355,23 @@ fn the_revert_gets_past_a_changelog() {
         [&json!("fixes"), &json!(["number"])]
     );
 }
+
+#[test]
+fn one_hunk_is_found_among_many_that_build_only_together() {
+    let history = History::line(2).with(|number, tree| {
+        tree.put("number", "");
+        (10..40).for_each(|file| tree.put(&format!("{file}.c"), format!("name {number}\n")));
+        tree.put("37.h", number);
+    });
+    let flags = [
+        "--explain",
+        "--no-clues",
+        "--confirm",
+        "0",
+        "--build",
+        "test $(cat *.c | sort -u | wc -l) = 1",
+    ];
+    let run = history.create().bisect("grep -q 0 *.h", &flags).found(1);
+    assert_eq!(paths(&run), ["37.h"]);
+    assert!(run.warnings().is_empty());
+}

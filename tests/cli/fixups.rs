@@ -202,3 +202,18 @@ fn carried_files_survive_a_kill() {
     repo.run_unchecked(&["--restore"]);
     repo.assert_state(&before);
 }
+
+#[test]
+fn a_carried_file_replaces_one_that_differs_only_in_case() {
+    let history = History::line(6)
+        .broken_at(4)
+        .with(|number, tree| tree.put_if(number < 3, "repro.sh", "exit 1"));
+    let repo = history.create();
+    repo.git(&["config", "core.ignoreCase", "true"]);
+    repo.write("Repro.sh", TEST);
+    repo.bisect(
+        "ls | grep -qx repro.sh && exit 200; sh Repro.sh",
+        &["--carry", "Repro.sh"],
+    )
+    .found(4);
+}

@@ -134,12 +134,12 @@ fn cargo_with_an_empty_library_and_no_harness() {
 
 #[test]
 fn nextest() {
-    check(
-        &["cargo", "cargo-nextest"],
+    for command in [
         "cargo nextest run --offline wanted",
-        EVERY_STATE,
-        rust,
-    );
+        "cargo nextest run --offline --no-tests=pass wanted",
+    ] {
+        check(&["cargo", "cargo-nextest"], command, EVERY_STATE, rust);
+    }
 }
 
 fn python(state: State, tree: &mut Tree) {
@@ -171,8 +171,27 @@ fn unittest() {
     for command in [
         "python3 -m unittest -k wanted",
         "python3 -m unittest -v -k wanted",
+        "echo ...; python3 -m unittest -k wanted",
     ] {
         check(&["python3"], command, EVERY_STATE, python);
+    }
+}
+
+#[test]
+fn unittest_with_skipped_subtests() {
+    for skipped in [1, 2] {
+        check_verdicts(&["python3"], "python3 -m unittest", |state, tree| {
+            let value = state.value();
+            let body = format!("   if n < {skipped}: self.skipTest('no')\n   assert {value} == 0");
+            let test = format!(
+                " def test(self):\n  for n in range(3):\n   with self.subTest(n):\n {}",
+                body.replace('\n', "\n ")
+            );
+            tree.put(
+                "test_a.py",
+                format!("import unittest\nclass A(unittest.TestCase):\n{test}\n"),
+            );
+        });
     }
 }
 
@@ -189,6 +208,7 @@ fn go_module(tree: &mut Tree, code: &str) {
 fn go() {
     for (command, states) in [
         ("go test -run _wanted ./...", NO_SKIP),
+        ("go test -run _wanted", NO_SKIP),
         ("go test -v -run _wanted ./...", EVERY_STATE),
     ] {
         check(&["go"], command, states, |state, tree| {
@@ -304,6 +324,44 @@ fn java(state: State, tree: &mut Tree) {
             @Test {skip} public void {name}() {{ Assert.assertEquals({value}, 0); }}\n}}\n"
         ),
     );
+}
+
+/// The bug itself prints nothing, so only the compiler's words tell a broken commit from it.
+fn check_compiler(tools: &[&str], command: &str, write: impl Fn(State, &mut Tree)) {
+    if has_tools(tools) {
+        let run =
+            repo(&[Passes, DoesNotCompile, Fails], write).bisect(command, &["--confirm", "0"]);
+        run.ended(1, "only-untestable").says("did not compile");
+    }
+}
+
+#[test]
+fn javac() {
+    check_compiler(
+        &["javac"],
+        &format!("export {JVM}; javac A.java && java A"),
+        |state, tree| {
+            let main = format!(
+                "public static void main(String[] a) {{ System.exit({}); }}",
+                state.value()
+            );
+            tree.put("A.java", format!("class A {{ {main} }}"));
+        },
+    );
+}
+
+#[test]
+fn gcc_in_a_header_and_in_german() {
+    for language in ["en", "de"] {
+        let command = format!("LC_ALL=C.UTF-8 LANGUAGE={language} gcc a.c -o a && ./a");
+        check_compiler(&["gcc"], &command, |state, tree| {
+            tree.put("a.c", "#include \"a b.hh\"\n");
+            tree.put(
+                "a b.hh",
+                format!("int main() {{ return {}; }}\n", state.value()),
+            );
+        });
+    }
 }
 
 const POM: &str = "<project>

@@ -9,6 +9,7 @@ mod clues;
 #[cfg(unix)]
 mod compatibility;
 mod cost;
+mod dependencies;
 mod dirty;
 mod evidence;
 mod examples;
@@ -23,6 +24,8 @@ mod fresh_builds;
 #[cfg(unix)]
 mod github;
 mod habits;
+#[cfg(unix)]
+mod isolation;
 #[cfg(unix)]
 mod launcher;
 mod leftovers;

@@ -177,6 +177,35 @@ pub fn with_submodule(place: impl Fn(usize) -> Option<&'static str>) -> (Repo, R
 }
 
 #[test]
+fn a_submodule_that_has_moved_is_fetched_from_its_old_url() {
+    let old = History::line(3)
+        .broken_at(2)
+        .with(|_, tree| tree.put("fork", ""))
+        .create();
+    let new = History::line(2).broken_at(0).create();
+    let history = History::line(8).with(|number, tree| {
+        let (lib, commit) = if number < 6 {
+            (&old, number / 2)
+        } else {
+            (&new, 1)
+        };
+        tree.put(
+            ".gitmodules",
+            format!(
+                "[submodule \"lib\"]\npath = lib\nurl = {}\n",
+                lib.root.display()
+            ),
+        );
+        tree.put("lib", format!("submodule:{}", lib.commits[commit]));
+    });
+    let repo = history.create();
+    repo.git(&["submodule", "update", "-q", "--init"]);
+    for flags in [&["--worktree"][..], &[]] {
+        repo.bisect("grep -q works lib/status", flags).found(4);
+    }
+}
+
+#[test]
 fn a_submodule_follows_and_returns_to_its_branch() {
     let (repo, _lib) = with_submodule(|_| Some("lib"));
     repo.git(&["-C", "lib", "checkout", "-q", "-b", "topic"]);

@@ -235,3 +235,39 @@ fn an_added_package_has_no_earlier_version_and_a_broken_lock_file_is_cut_by_line
         1
     );
 }
+
+#[test]
+fn no_package_is_called_the_cause_if_no_mix_installs() {
+    let repo =
+        upgrade(|pins, tree| tree.put("requirements.txt", each(&pins[..3], "NAME==VERSION\n")));
+    let unmixed = "test $(cut -d= -f3 requirements.txt | sort -u | wc -l) = 1";
+    let run = explain(&repo, unmixed, "grep -q p1==1.0 requirements.txt")
+        .found(1)
+        .warned("explanation-incomplete");
+    assert_eq!(run.json["explanation"]["minimal"], false);
+    let text = repo.run(&["--resume", "--json=false"]).stdout;
+    assert!(
+        text.contains("The cause may be in") && !text.contains("The cause is in"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_git_dependency_is_shown_with_its_commits() {
+    let history = History::line(2).with(|number, tree| {
+        let source = format!(
+            "git+https://example.invalid/a#{}",
+            number.to_string().repeat(40)
+        );
+        tree.put(
+            "Cargo.lock",
+            format!("[[package]]\nname = \"a\"\nversion = \"0.1.0\"\nsource = \"{source}\"\n"),
+        );
+    });
+    let run = explain(&history.create(), "true", "grep -q '#000' Cargo.lock").found(1);
+    let package = &run.json["explanation"]["packages"][0];
+    assert_eq!(
+        [&package["from"], &package["to"]],
+        ["0.1.0 (00000000)", "0.1.0 (11111111)"]
+    );
+}

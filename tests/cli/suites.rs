@@ -332,3 +332,32 @@ fn a_bad_end_that_a_pattern_skips_is_run_once() {
     repo.bisect(&test, &flags).ended(2, "bad-endpoint");
     assert_eq!(repo.tally("runs"), ["7"]);
 }
+
+#[test]
+fn a_broken_import_under_pytest_has_a_culprit() {
+    if !crate::support::has_tool("pytest") {
+        return;
+    }
+    let history = History::line(6).with(|number, tree| {
+        tree.put(".gitignore", "__pycache__\n.pytest_cache\n");
+        tree.put(
+            "lib.py",
+            if number < 3 {
+                "total = 1"
+            } else {
+                "renamed = 1"
+            },
+        );
+        tree.put(
+            "test_a.py",
+            "from lib import total\ndef test_total(): assert total\n",
+        );
+    });
+    history
+        .create()
+        .bisect(
+            "pytest --junitxml=r.xml",
+            &["--junit", "r.xml", "--confirm", "0"],
+        )
+        .found(3);
+}

@@ -108,6 +108,17 @@ fn a_step_that_moves_head_gives_no_verdict() {
         .warned("head-moved");
 }
 
+#[test]
+fn one_checkout_by_the_user_only_costs_a_run() {
+    let repo = History::line(9).broken_at(6).create();
+    for commit in ["5", "6", "0"] {
+        let once = format!(r#"mkdir "$OUTSIDE/{commit}" 2>&- && git checkout -q --detach main~1"#);
+        repo.bisect(&except(commit, &once), &[])
+            .found(6)
+            .warned("head-moved");
+    }
+}
+
 /// Runs `first` to `last` fail, whatever the commit.
 fn outage(repo: &Repo, first: usize, last: usize, says: &str) -> Run {
     repo.tally("runs");

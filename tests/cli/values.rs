@@ -166,3 +166,21 @@ fn a_build_script_may_keep_the_jobs_apart() {
     assert_found(with("sh apart.sh; true"), ["5", "6"]);
     with("sh shared.sh").ended(2, "usage").says("$BISECT_JOB");
 }
+
+#[test]
+fn a_range_keeps_its_leading_zeros() {
+    let place = nowhere();
+    assert_found(
+        search(
+            &place,
+            "01..12",
+            "echo $BISECT_VALUE | grep -q '^0[1-6]'",
+            &[],
+        ),
+        ["06", "07"],
+    );
+    assert_found(
+        search(&place, "0..12", "test $BISECT_VALUE -lt 7", &[]),
+        ["6", "7"],
+    );
+}

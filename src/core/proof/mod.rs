@@ -9,6 +9,7 @@ mod effort;
 mod failures;
 mod fresh;
 mod hidden;
+mod isolation;
 mod new_test;
 mod no_pass;
 mod overlays;
@@ -25,8 +26,8 @@ use super::choose::{Lead, Trial};
 use super::search::{Node, Nodes, Side};
 use super::{
     Build, Case, ChangedTests, Commit, CommitId, Cut, Event, Finding, Location, ObservationId,
-    Obstacle, Output, Purpose, Reason, Request, Revert, Reverted, StepOutcome, TreePath, Verdict,
-    Warning, candidates,
+    Obstacle, Output, Purpose, Reason, Request, Revert, Reverted, StepOutcome, TreeId, TreePath,
+    Verdict, Warning, candidates,
 };
 use effort::Effort;
 use replay::Replay;
@@ -64,6 +65,8 @@ pub struct Facts {
     /// It is `None` if no revert is wanted, or none can be made.
     pub reverted: Option<Reverted>,
     pub tests: Option<ChangedTests>,
+    /// Its tree with the code destroyed. It is given if a worktree may have used only the tests.
+    pub without_code: Option<TreeId>,
     /// The files that it adds, and that the user's sparse checkout leaves out.
     pub hidden_files: Vec<TreePath>,
     /// What the user is told if it is the culprit.
@@ -83,6 +86,7 @@ impl Facts {
             later_edits: Vec::new(),
             reverted: None,
             tests: None,
+            without_code: None,
             hidden_files: Vec::new(),
             warnings: Vec::new(),
         }
@@ -244,6 +248,7 @@ fn check(case: &Case, suspect: &Suspect) -> Check<Culprit> {
         .warnings
         .extend(overlays::rule_out(case, suspect, &parents)?);
     check_sparse_checkout(case, suspect, &parents[0])?;
+    isolation::check_code_runs(case, suspect)?;
     Ok(Culprit {
         own: basis(case, commit, Side::New)?,
         parent: (parents[0].clone(), basis(case, &parents[0], Side::Old)?),

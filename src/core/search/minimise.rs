@@ -6,10 +6,12 @@ use super::{Graph, Search, Side};
 /// tests.
 ///
 /// All the `parts` together are enough, and none at all is not. `is_enough` gives `None` if it
-/// cannot tell. The `guesses` are tried first.
-pub fn minimise<T: Clone, E>(
+/// cannot tell. The `guesses` are tried first. If most choices cannot be tested, as when the parts
+/// need each other to build, each of the `singles` is tried alone.
+pub fn minimise<T: Clone + PartialEq, E>(
     mut parts: Vec<T>,
     guesses: Vec<Vec<T>>,
+    singles: &[T],
     mut is_enough: impl FnMut(&[T]) -> Result<Option<bool>, E>,
 ) -> Result<Vec<T>, E> {
     if parts.len() < 2 {
@@ -25,6 +27,14 @@ pub fn minimise<T: Clone, E>(
     parts.truncate(end);
     if first > 0 && is_enough(&parts[first..])? == Some(true) {
         parts.drain(..first);
+    }
+    // Bisection leaves more than one part open only where its cuts could not be tested.
+    if end - first > 1 {
+        for single in singles.iter().filter(|single| parts.contains(single)) {
+            if is_enough(std::slice::from_ref(single))? == Some(true) {
+                return Ok(vec![single.clone()]);
+            }
+        }
     }
     drop_chunks(parts, is_enough)
 }

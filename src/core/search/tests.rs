@@ -154,10 +154,15 @@ fn the_smallest_change_is_enough_and_no_part_of_it_can_be_dropped() {
             builds.then(|| guilty.iter().all(|part| parts.contains(part)))
         };
         let mut tests = 0;
-        let Ok(smallest) = minimise((0..count).collect(), Vec::new(), |parts| {
-            tests += 1;
-            Ok::<_, std::convert::Infallible>(side(parts))
-        });
+        let Ok(smallest) = minimise(
+            (0..count).collect(),
+            Vec::new(),
+            &Vec::from_iter(0..count),
+            |parts| {
+                tests += 1;
+                Ok::<_, std::convert::Infallible>(side(parts))
+            },
+        );
         assert_eq!(side(&smallest), Some(true));
         assert!(
             (0..smallest.len()).all(|drop| side(

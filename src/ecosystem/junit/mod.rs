@@ -227,6 +227,46 @@ mod tests {
     }
 
     #[test]
+    fn a_group_that_failed_to_load_passes_where_its_tests_run() {
+        let dir = tempfile::tempdir().unwrap();
+        let case = |class| format!("<testcase classname='{class}' name='one'/>");
+        let cases = ["tests.test_a.Sums", "a.test.js", "p.ATest", "test"]
+            .map(case)
+            .concat();
+        std::fs::write(
+            dir.path().join("r.xml"),
+            format!("<testsuite>{cases}</testsuite>"),
+        )
+        .unwrap();
+        for (test, has_passed) in [
+            ("tests.test_a", true),
+            ("a.test.js::a.test.js", true),
+            ("p.ATest::initializationError", true),
+            ("test::/src/b.test.js", true),
+            ("tests.test", false),
+            ("p.BTest::initializationError", false),
+            ("p.ATest::two", false),
+            ("test::two", false),
+        ] {
+            let report = read(dir.path(), "r.xml", &[test]);
+            let result = &report.results().unwrap()[test];
+            assert_eq!(matches!(result, TestResult::Passed), has_passed, "{test}");
+        }
+    }
+
+    #[test]
+    fn a_todo_may_fail() {
+        for inside in [
+            "<skipped type='todo'/><failure/>",
+            "<failure/><skipped type='todo'/>",
+        ] {
+            let xml =
+                format!("<testsuites><testcase name='later'>{inside}</testcase></testsuites>");
+            assert_eq!(failures(&written(xml.as_bytes())), "");
+        }
+    }
+
+    #[test]
     fn any_declared_encoding() {
         let xml = |encoding| {
             format!(

@@ -1,6 +1,6 @@
 //! Reads the test cases out of the text of a report.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
@@ -48,12 +48,15 @@ pub fn holds_results(start: &str) -> bool {
 /// Ordered so that of several cases with one name, the greatest speaks for all.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
+    /// The test may fail, as Node's `todo` may, so its result does not count.
+    Excused,
     Skipped,
     Passed,
     Failed(String),
 }
 
 pub struct Case {
+    class: String,
     /// `classname::name`
     name: String,
     /// The same, after its suites.
@@ -63,7 +66,7 @@ pub struct Case {
 
 fn result(name: &str, status: &Status) -> TestResult {
     match status {
-        Status::Skipped => TestResult::NotRun,
+        Status::Excused | Status::Skipped => TestResult::NotRun,
         Status::Passed => TestResult::Passed,
         Status::Failed(message) => TestResult::Failed(Digest {
             failed_tests: [name.to_owned()].into(),
@@ -106,23 +109,60 @@ pub fn whole(cases: &[Case]) -> SuiteReport {
 
 /// Gives the result of each of the `tests`.
 pub fn asked(cases: &[Case], tests: &[String]) -> SuiteReport {
-    let mut statuses: HashMap<&str, &Status> = tests
-        .iter()
-        .map(|test| (test.as_str(), &Status::Skipped))
-        .collect();
+    let mut statuses: HashMap<&str, Option<&Status>> =
+        tests.iter().map(|test| (test.as_str(), None)).collect();
     for case in cases {
         for name in [&case.name, &case.full_name] {
             if let Some(status) = statuses.get_mut(name.as_str()) {
-                *status = (*status).max(&case.status);
+                *status = (*status).max(Some(&case.status));
             }
         }
     }
+    let has_run = |case: &&Case| case.status >= Status::Passed;
+    let classes: BTreeSet<_> = cases
+        .iter()
+        .filter(has_run)
+        .map(|case| case.class.as_str())
+        .collect();
+    let if_absent = |name| match group_has_run(name, &classes) {
+        true => &Status::Passed,
+        false => &Status::Skipped,
+    };
     SuiteReport::Asked(
         statuses
             .into_iter()
-            .map(|(name, status)| (name.to_owned(), result(name, status)))
+            .map(|(name, status)| {
+                (
+                    name.to_owned(),
+                    result(name, status.unwrap_or_else(|| if_absent(name))),
+                )
+            })
             .collect(),
     )
+}
+
+/// When a file or a class cannot be loaded, a runner reports a made-up test in place of its real
+/// ones: pytest reports `tests.test_a` for a broken import in `tests/test_a.py`. No passing report
+/// has that name, so it counts as passed where one of the `classes` that ran lies in its group.
+fn group_has_run(test: &str, classes: &BTreeSet<&str>) -> bool {
+    static NAMES_NO_TEST: LazyLock<Regex> = LazyLock::new(|| {
+        let names = r#"^(initializationError|executionError|classMethod|TestMain)$|"(before|after) (all|each)" hook"#;
+        Regex::new(&format!("(?-u){names}")).expect("a valid pattern")
+    });
+    let (class, name) = test.rsplit_once("::").unwrap_or(("", test));
+    let is_script = ["js", "cjs", "mjs", "ts"]
+        .iter()
+        .any(|ending| name.ends_with(&format!(".{ending}")));
+    let group = match class {
+        _ if name == class || NAMES_NO_TEST.is_match(name.as_bytes()) => class.to_owned(),
+        // Node gives every test the class "test", and names a file that fails by its path.
+        "test" if is_script => class.to_owned(),
+        _ => test.replace("::", "."),
+    };
+    let mut later = classes
+        .range(group.as_str()..)
+        .map_while(|own| own.strip_prefix(&group));
+    later.any(|rest| group.is_empty() || rest.is_empty() || rest.starts_with('.'))
 }
 
 /// Only XML's own five entities and character references are replaced, so that nothing can grow.
@@ -168,6 +208,7 @@ fn case(element: &BytesStart, suites: &[String]) -> Case {
     // CTest marks a disabled test only by this attribute.
     let has_run = !["disabled", "notrun"].contains(&attribute(element, "status").as_str());
     Case {
+        class: parts[0].clone(),
         name: joined(&[]),
         full_name: joined(suites),
         status: if has_run {
@@ -198,6 +239,11 @@ pub fn read_cases(xml: &str, cases: &mut Vec<Case>) -> Result<()> {
                         Some(status @ (Status::Passed | Status::Skipped)),
                     ) => {
                         *status = Status::Failed(first_line(&attribute(&element, "message")));
+                    }
+                    ("testcase", "skipped", Some(status))
+                        if attribute(&element, "type") == "todo" =>
+                    {
+                        *status = Status::Excused
                     }
                     ("testcase", "skipped", Some(status @ Status::Passed)) => {
                         *status = Status::Skipped

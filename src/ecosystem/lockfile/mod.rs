@@ -9,6 +9,10 @@ mod toml_lock;
 mod uv;
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
 
 use super::dependencies::is_lock_file;
 use super::package_tool::PackageTool;
@@ -35,6 +39,19 @@ impl Package {
     /// Differs whenever its entries do.
     pub fn content(&self) -> &str {
         &self.content
+    }
+
+    /// Its version, with the commit after it if it comes from a git repository: `0.1.0 (a1b2c3d4)`.
+    pub fn release(&self) -> String {
+        static COMMIT: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern =
+                r#"(?-u)(?:\bgit\b[^\n]*#|resolved_reference = ")([0-9a-f]{8})[0-9a-f]{32}"#;
+            Regex::new(pattern).expect("a valid pattern")
+        });
+        match COMMIT.captures(self.content.as_bytes()) {
+            Some(found) => format!("{} ({})", self.version, found[1].as_bstr()),
+            None => self.version.clone(),
+        }
     }
 
     fn add(&mut self, version: &str, content: &str) {
@@ -83,6 +100,34 @@ pub fn format_of(path: &TreePath) -> Option<&'static Format> {
 /// Python and cargo both let a name be spelled in several ways.
 pub fn normalised(name: &str) -> String {
     name.to_lowercase().replace(['_', '.'], "-")
+}
+
+/// The names of the packages whose releases differ, other than the project's own.
+pub fn differing([old, new]: &[Packages; 2]) -> impl Iterator<Item = &str> {
+    let differs = move |(name, package): &(&String, &Package)| {
+        let [old, new] = [old, new].map(|own| own.get(*name).map(Package::release));
+        *name != REST && !package.is_local && old != new
+    };
+    old.iter()
+        .chain(new)
+        .filter(differs)
+        .map(|(name, _)| name.as_str())
+}
+
+/// Whether the project needs this package itself, and not only through another one.
+pub fn is_direct(name: &str, sides: &[Packages; 2]) -> bool {
+    let all = sides.iter().flat_map(Packages::values);
+    let users: Vec<_> = all
+        .filter(|user| user.needs.iter().any(|needed| needed == name))
+        .collect();
+    users.is_empty() || users.iter().any(|user| user.is_local)
+}
+
+/// Whether `text` has the package's `name` as a whole word, in any of its spellings.
+pub fn is_named_in(name: &str, text: &str) -> bool {
+    let spelled = regex::escape(&normalised(name)).replace(r"\-", "[-_.]");
+    let pattern = format!(r"(?i-u)(?:^|[^\w-]){spelled}(?:$|[^\w-])");
+    Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(text.as_bytes()))
 }
 
 /// A stretch of a file, which belongs to one package or to the `REST`.

@@ -1,8 +1,9 @@
 //! One copy of some paths, for every commit.
 
 use anyhow::{Result, ensure};
+use bstr::ByteSlice;
 
-use crate::core::{BlobId, Carry, Diagnostic, ErrorCode, TreeId, TreePath};
+use crate::core::{BlobId, Carry, Diagnostic, ErrorCode, PathSet, TreeId, TreePath};
 use crate::git::range;
 use crate::git::{Entry, Git};
 use crate::sys::files;
@@ -10,6 +11,8 @@ use crate::sys::text::shell_word;
 
 pub struct Carried {
     paths: Vec<TreePath>,
+    /// Whether the disk takes `Repro.sh` and `repro.sh` for one file.
+    ignores_case: bool,
     files: Vec<(TreePath, Option<Entry>)>,
     /// The files that were read from disk, and so have been through git's filters already.
     pub verbatim: Vec<(TreePath, BlobId)>,
@@ -49,6 +52,7 @@ impl Carried {
         };
         Ok(Self {
             paths: carried.iter().map(|carry| carry.path.clone()).collect(),
+            ignores_case: tree.is_some() && git.ignores_case()?,
             files,
             verbatim,
             tree,
@@ -60,10 +64,16 @@ impl Carried {
         if self.paths.is_empty() {
             return Ok(tree);
         }
-        let removals = git
-            .entries_at(&tree, &self.paths)?
-            .into_keys()
-            .map(|path| (path, None));
+        let replaced = if self.ignores_case {
+            let folded = |path: &TreePath| TreePath::new(path.as_bytes().to_lowercase());
+            let carried = PathSet::from_iter(self.paths.iter().map(folded));
+            let mut all = git.entries(&tree)?;
+            all.retain(|path, _| carried.covers(&folded(path)));
+            all
+        } else {
+            git.entries_at(&tree, &self.paths)?
+        };
+        let removals = replaced.into_keys().map(|path| (path, None));
         git.edit_tree(
             &tree,
             &removals

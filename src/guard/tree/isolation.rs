@@ -1,15 +1,18 @@
 //! Makes a worktree test its own code, and not that of the user's tree.
 
+use std::collections::BTreeMap;
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::core::{ErrorCode, PathSet, Plan, TreePath};
+use crate::core::{ErrorCode, PathSet, Place, Plan, TreePath};
 use crate::ecosystem::bytecode::is_python;
 use crate::ecosystem::cargo::{self, Cargo};
-use crate::ecosystem::python::{self, Environments};
+use crate::ecosystem::python::{self, Environments, ImportLog};
+use crate::ecosystem::test_files::holds_only_tests;
 use crate::ecosystem::{inventory, node};
 use crate::git::Git;
 use crate::sys::files;
@@ -23,6 +26,8 @@ pub struct Isolation {
     /// What editable installs add to Python's search path.
     editable: Vec<PathBuf>,
     cargo: Cargo,
+    /// Whether Python could load code of another commit from the user's tree.
+    logs_imports: bool,
 }
 
 impl Isolation {
@@ -55,6 +60,7 @@ impl Isolation {
             python,
             editable: Vec::new(),
             cargo: Cargo::new(&paths, &plan.directory),
+            logs_imports: uses_python && matches!(plan.place, Place::Worktrees { .. }),
         };
         isolation.editable = isolation.python.editable_paths(&main.root)?;
         Ok(isolation)
@@ -82,28 +88,30 @@ impl Isolation {
     }
 
     /// The variables that the commands get in the worktree at `root`.
-    pub fn environment(&self, root: &Path) -> Result<Vec<(OsString, OsString)>> {
-        let is_search_path = |name: &OsString| {
-            ["PATH", "LIB"]
-                .iter()
-                .any(|end| name.as_encoded_bytes().ends_with(end.as_bytes()))
-        };
-        let mut lists: Vec<(OsString, Vec<PathBuf>)> = env::vars_os()
-            .filter(|(name, _)| is_search_path(name))
-            .map(|(name, value)| (name, env::split_paths(&value).collect()))
+    pub fn environment(
+        &self,
+        root: &Path,
+        imports: &ImportLog,
+    ) -> Result<Vec<(OsString, OsString)>> {
+        let mut lists: BTreeMap<OsString, Vec<PathBuf>> = env::vars_os()
+            .filter_map(|(name, value)| {
+                Some((
+                    search_path_name(&name, cfg!(windows))?,
+                    env::split_paths(&value).collect(),
+                ))
+            })
             .collect();
-        match lists
-            .iter_mut()
-            .find(|(name, _)| name == python::SEARCH_PATH)
-        {
-            Some((_, list)) => list.extend(self.editable.iter().cloned()),
-            None => lists.push((python::SEARCH_PATH.into(), self.editable.clone())),
+        let for_python = lists.entry(python::SEARCH_PATH.into()).or_default();
+        for_python.extend(self.editable.iter().cloned());
+        if self.logs_imports {
+            imports.create()?;
         }
         let mut variables = Vec::new();
-        for (name, list) in lists
-            .into_iter()
-            .filter(|(_, list)| list.iter().any(|path| self.inside(path).is_some()))
-        {
+        for (name, list) in lists {
+            let log = (self.logs_imports && name == python::SEARCH_PATH).then(|| imports.0.clone());
+            if log.is_none() && list.iter().all(|path| self.inside(path).is_none()) {
+                continue;
+            }
             let is_list = list.len() > 1;
             let redirect = |path: PathBuf| match self.inside(&path) {
                 Some(inside) if self.is_source(&inside) => vec![inside.under(root)],
@@ -112,11 +120,34 @@ impl Isolation {
                 Some(inside) if path.is_dir() => vec![inside.under(root)],
                 _ => vec![path],
             };
-            variables.push((name, env::join_paths(list.into_iter().flat_map(redirect))?));
+            let paths = log.into_iter().chain(list.into_iter().flat_map(redirect));
+            variables.push((name, env::join_paths(paths)?));
         }
         variables.extend(self.cargo.environment(root));
         variables.extend(python::uv_environment(root));
         Ok(variables)
+    }
+
+    /// Fails if Python has loaded a file from the user's tree that differs in the worktree at `root`.
+    /// A test does not count, since users name today's test by its full path on purpose.
+    pub fn check_imports(&self, root: &Path, imports: &ImportLog) -> Result<()> {
+        for file in imports.take()? {
+            let Some(path) = self.inside(&file) else {
+                continue;
+            };
+            let differs = || fs::read(&file).ok() != fs::read(path.under(root)).ok();
+            if (self.is_source(&path) || python::is_in_link_tree(&file))
+                && !holds_only_tests(&path)
+                && differs()
+            {
+                let message = format!(
+                    "Python loaded ./{path} from your own tree, and not from the worktree that has \
+                     the commit under test; an editable install is the usual cause"
+                );
+                bail!(ErrorCode::NotIsolated.because(message, python::OWN_ENVIRONMENT));
+            }
+        }
+        Ok(())
     }
 
     /// Fails if a link that `worktree` has, or that Node would follow from there, ends in the
@@ -160,5 +191,28 @@ impl Isolation {
         });
         paths.sort_by_cached_key(|path| path.under(root).is_dir());
         Ok(paths)
+    }
+}
+
+/// Returns the usual spelling of a variable that lists directories. Windows ignores the case of
+/// names, and calls one of them `Path`.
+fn search_path_name(name: &OsStr, ignores_case: bool) -> Option<OsString> {
+    let name = if ignores_case {
+        name.to_ascii_uppercase()
+    } else {
+        name.to_owned()
+    };
+    let has_ending = |ending: &str| name.as_encoded_bytes().ends_with(ending.as_bytes());
+    (has_ending("PATH") || has_ending("LIB")).then_some(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::search_path_name;
+
+    #[test]
+    fn windows_has_its_own_spelling_of_path() {
+        assert_eq!(search_path_name("Path".as_ref(), true), Some("PATH".into()));
+        assert_eq!(search_path_name("Path".as_ref(), false), None);
     }
 }

@@ -43,6 +43,7 @@ pub use storage::SUFFIX;
 
 use crate::core::{CommitId, Location, Output, Plan, Position, TreePath, Unprepared};
 use crate::ecosystem::bytecode::sleep_until_next_second;
+use crate::ecosystem::python::ImportLog;
 use crate::git::Git;
 use checkout::CheckoutFailed;
 use leftovers::BuildOutput;
@@ -98,12 +99,13 @@ impl Workspace {
 
     /// What the commands get, beyond the driver's own variables.
     pub fn environment(&self) -> Result<Vec<(OsString, OsString)>> {
-        self.isolation.as_ref().map_or(Ok(Vec::new()), |isolation| {
-            isolation.environment(&self.root)
-        })
+        match self.isolation.as_ref().zip(self.checkout.as_ref()) {
+            Some((isolation, checkout)) => isolation.environment(&self.root, &import_log(checkout)),
+            None => Ok(Vec::new()),
+        }
     }
 
-    /// After a build: fails if this worktree may have tested the code of another tree.
+    /// Fails if the last round in this worktree may have tested the code of another tree.
     pub fn check_isolation(&mut self) -> Result<()> {
         let (Some(isolation), Some(checkout)) = (&self.isolation, &self.checkout) else {
             return Ok(());
@@ -115,7 +117,7 @@ impl Workspace {
         if self.is_one_of_several {
             isolation.python.check_unshared(name.as_bytes())?;
         }
-        Ok(())
+        isolation.check_imports(&self.root, &import_log(checkout))
     }
 
     /// What the commands have written here, and a later build may use.
@@ -265,4 +267,8 @@ impl Workspace {
         self.built = Some(output).filter(|output| ended.is_none_or(|time| output.predates(time)));
         Ok(())
     }
+}
+
+fn import_log(worktree: &Checkout) -> ImportLog {
+    ImportLog(worktree.tree.store.join("python"))
 }

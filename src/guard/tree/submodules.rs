@@ -77,7 +77,8 @@ impl Submodules {
             }
             if let Some(submodule) = self.open.get_mut(&path) {
                 if submodule.tree.at.tree != commit.tree() {
-                    submodule.git().obtain(&commit).map_err(failed)?;
+                    let urls = || tree.git.module_urls(&tree.at.tree, &path);
+                    submodule.git().obtain(&commit, urls).map_err(failed)?;
                 }
                 submodule.put(&Position::plain(&commit))?;
             }
@@ -118,7 +119,7 @@ impl Submodules {
             return Ok(None);
         };
         let local = lender.local_clone(&module, path)?;
-        let git = Git::clone_into(&place, local.as_ref(), &module.url).with_context(|| {
+        let git = Git::clone_into(&place, local.as_ref(), &module).with_context(|| {
             format!(
                 "cannot clone it (`git config submodule.{}.update none` leaves it out)",
                 module.name

@@ -133,8 +133,9 @@ pub fn into_submodule(
     else {
         return Ok(None);
     };
-    submodule.obtain(old)?;
-    submodule.obtain(new)?;
+    for (commit, tree) in [(old, &base.tree()), (new, tree)] {
+        submodule.obtain(commit, || git.module_urls(tree, path))?;
+    }
     let moved_to = &|case: &Case, commit: &CommitId| {
         let moved = git.edit_tree(
             tree,

@@ -19,6 +19,9 @@ fn limits(unit: Unit) -> (usize, usize) {
     }
 }
 
+/// At most this many parts are tried alone.
+const MOST_SINGLES: usize = 50;
+
 pub struct Minimise<'a> {
     base: &'a CommitId,
     parts: &'a Parts,
@@ -29,7 +32,11 @@ pub struct Minimise<'a> {
     /// For each choice among `all` that is removed.
     trees: HashMap<Vec<usize>, TreeId>,
     guesses: Vec<Vec<usize>>,
+    /// The parts to try alone, the likeliest first.
+    singles: Vec<usize>,
     smallest: Vec<usize>,
+    /// The choices that could be tested.
+    tested: Vec<Vec<usize>>,
 }
 
 impl<'a> Minimise<'a> {
@@ -42,7 +49,10 @@ impl<'a> Minimise<'a> {
         unit: Unit,
         scores: &[f64],
     ) -> Self {
-        let smallest = (0..all.len()).collect();
+        let smallest: Vec<_> = (0..all.len()).collect();
+        let mut singles = smallest.clone();
+        singles.sort_by(|&one, &other| scores[other].total_cmp(&scores[one]));
+        singles.truncate(if unit == Unit::Lines { 0 } else { MOST_SINGLES });
         Self {
             base,
             parts,
@@ -51,13 +61,24 @@ impl<'a> Minimise<'a> {
             unit,
             trees: HashMap::new(),
             guesses: guesses(scores),
+            singles,
             smallest,
+            tested: Vec::new(),
         }
     }
 
     /// The fewest parts whose removal is known to be enough, and the others.
     pub fn smallest(&self) -> [Vec<Part>; 2] {
         self.divide(&self.smallest)
+    }
+
+    /// Whether several parts are left, and no choice among them could be tested.
+    pub fn is_uncut(&self) -> bool {
+        let is_cut = |choice: &Vec<usize>| {
+            let shared = self.smallest.iter().filter(|part| choice.contains(part));
+            (1..self.smallest.len()).contains(&shared.count())
+        };
+        self.smallest.len() > 1 && !self.tested.iter().any(is_cut)
     }
 
     /// The test that showed it, unless no part could be spared.
@@ -118,12 +139,14 @@ impl Chooser for &mut Minimise<'_> {
         let replayed = minimise(
             (0..self.all.len()).collect(),
             self.guesses.clone(),
+            &self.singles.clone(),
             |removed| {
                 let untestable = sides
                     .values()
                     .filter(|side: &&Option<Side>| side.is_none())
                     .count();
                 let (most, most_untestable) = limits(self.unit);
+                let most_untestable = most_untestable + self.singles.len();
                 if !sides.contains_key(removed)
                     && (sides.len() >= most || untestable >= most_untestable)
                 {
@@ -150,6 +173,8 @@ impl Chooser for &mut Minimise<'_> {
                 }
             },
         );
+        sides.retain(|_, side| side.is_some());
+        self.tested = sides.into_keys().collect();
         match replayed {
             Err(Pause::Failed(error)) => Err(error),
             replayed => Ok(Step::test_or(wanted, || replayed.is_ok())),

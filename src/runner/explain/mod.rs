@@ -83,6 +83,7 @@ fn find_cause(
     let mut needed = parts.whole_files();
     let mut cleared = Vec::new();
     let mut is_minimal = false;
+    let mut is_uncut = false;
     let mut proof = None;
     for unit in [Unit::Files, Unit::Hunks, Unit::Lines] {
         let all = parts.split(&needed, unit)?;
@@ -112,6 +113,11 @@ fn find_cause(
         let [smallest, others] = chooser.smallest();
         explanation.smallest = Some(save_smallest(scheduler, git, base, &parts, &smallest)?);
         is_minimal = finished? && (is_minimal || unit == Unit::Files);
+        // It is normal for the lines of a hunk, or a declaration and its use, to need each other.
+        let are_packages = Parts::are_packages(&smallest);
+        if unit != Unit::Lines || are_packages {
+            is_uncut = chooser.is_uncut() && (are_packages || smallest.len() > 2);
+        }
         proof = chooser.proof(&scheduler.case())?.or(proof);
         needed = smallest;
         cleared.extend(others);
@@ -125,7 +131,10 @@ fn find_cause(
     explanation
         .smallest
         .iter_mut()
-        .for_each(|smallest| smallest.is_minimal = is_minimal);
+        .for_each(|smallest| smallest.is_minimal = is_minimal && !is_uncut);
+    if is_uncut {
+        scheduler.warn(Warning::ExplanationUncut)?;
+    }
 
     let tree = parts.tree(&[&cleared[..], &needed].concat())?;
     for part in &needed {

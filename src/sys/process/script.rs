@@ -54,13 +54,18 @@ fn from_file(script: &str, scratch: &Path, paths: &[&Path]) -> io::Result<Comman
     Ok(command)
 }
 
-/// MSYS turns most crashes of a native program into 127, which is also the status for a missing
-/// one. But then it says what is missing.
-pub fn with_msys_crash(termination: Termination, last_words: &str) -> Termination {
+/// MSYS turns most crashes of a native program into status 127, which also means that a program is
+/// missing. A missing one is named in the last line of the `output`.
+pub fn with_msys_crash(termination: Termination, output: &str) -> Termination {
     const SIGABRT: i32 = 6;
-    let is_missing = ["not found", "No such file"]
-        .iter()
-        .any(|words| last_words.contains(words));
+    let last_line = output.trim_end().lines().next_back().unwrap_or_default();
+    let is_missing = [
+        ": command not found",
+        ": not found",
+        ": No such file or directory",
+    ]
+    .iter()
+    .any(|words| last_line.ends_with(words));
     match termination {
         Termination::Exit(127) if !is_missing => Termination::Signal(SIGABRT),
         other => other,
@@ -83,6 +88,8 @@ mod tests {
     fn only_an_unexplained_127_is_a_crash() {
         let ended = |status, words| with_msys_crash(Termination::Exit(status), words);
         assert!(ended(127, "Assertion failed").is_fault());
+        assert!(ended(127, "sh: line 1: ccache: command not found\n$ ./a.exe").is_fault());
+        assert!(ended(127, "-- Looking for unistd.h - not found").is_fault());
         assert_eq!(
             ended(127, "sh: line 1: pytest: command not found"),
             Termination::Exit(127)

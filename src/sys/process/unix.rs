@@ -78,11 +78,17 @@ impl Leader {
             {
                 return Err(io::Error::last_os_error());
             }
-            Ok((info.si_pid() != 0).then(|| match info.si_code {
-                libc::CLD_EXITED => Termination::Exit(info.si_status()),
-                _ => Termination::Signal(info.si_status()),
-            }))
+            Ok(termination_of(info.si_code, info.si_status()).filter(|_| info.si_pid() != 0))
         }
+    }
+}
+
+/// On macOS, `waitid` also reports a child that has only been stopped, whatever it was asked for.
+fn termination_of(code: c_int, status: c_int) -> Option<Termination> {
+    match code {
+        libc::CLD_EXITED => Some(Termination::Exit(status)),
+        libc::CLD_KILLED | libc::CLD_DUMPED => Some(Termination::Signal(status)),
+        _ => None,
     }
 }
 
@@ -164,4 +170,18 @@ pub fn keeping_ignored_signals<T>(install: impl FnOnce() -> T) -> T {
         unsafe { libc::signal(signal, libc::SIG_IGN) };
     }
     installed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stopped_child_has_not_ended() {
+        assert_eq!(termination_of(libc::CLD_STOPPED, libc::SIGSTOP), None);
+        assert_eq!(
+            termination_of(libc::CLD_DUMPED, libc::SIGSEGV),
+            Some(Termination::Signal(libc::SIGSEGV))
+        );
+    }
 }

@@ -95,7 +95,7 @@ impl Upgrade {
         let [from, to] = self
             .packages
             .each_ref()
-            .map(|packages| packages.get(name).map(|package| package.version.clone()));
+            .map(|packages| packages.get(name).map(Package::release));
         (name != REST).then(|| PackageChange {
             name: name.to_owned(),
             from,
