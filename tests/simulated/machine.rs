@@ -307,7 +307,13 @@ impl<'a> Machine<'a> {
 
 impl Executor for Machine<'_> {
     fn start(&mut self, slot: usize, job: Job) -> Result<()> {
-        assert!(self.story.len() < 6000, "the search does not end");
+        // Failed builds do not count toward `--max-runs`, so they get a limit of their own.
+        let has_ended_in_time = self.runs < 6000 && self.story.len() < self.runs + 300;
+        assert!(
+            has_ended_in_time,
+            "the search does not end:\n{}",
+            self.story.join("\n")
+        );
         let commit = number(&job.target.position.commit);
         assert!(
             !self.truth.history.skipped.contains(&commit),

@@ -277,6 +277,7 @@ fn random_worlds() {
         cases: setting("WORLDS", 2000),
         rng_seed: RngSeed::Fixed(setting("WORLDS_SEED", 1).into()),
         max_shrink_iters: 3000,
+        max_shrink_time: 20_000,
         failure_persistence: None,
         ..Config::default()
     });

@@ -98,11 +98,18 @@ pub fn side(
         let contrary = all
             .iter()
             .find(|run| case.side(run) == Some(expected.other()));
-        let untestable = all
-            .iter()
-            .rev()
-            .take_while(|run| case.side(run).is_none())
-            .last();
+        // A later run in the usual tree does not explain one that went wrong in a worktree.
+        let untestable_since = |location: Option<Location>| {
+            let there = all
+                .iter()
+                .filter(|run| location.is_none_or(|own| own == run.location));
+            there
+                .rev()
+                .take_while(|run| case.side(run).is_none())
+                .last()
+        };
+        let untestable = untestable_since(Some(request.location).filter(|own| !own.is_home()))
+            .or(untestable_since(None));
         contrary.or(untestable).copied()
     } else if node.map_or(case.range.bases.contains(commit), |node| {
         case.scope.nodes[node]
