@@ -68,7 +68,8 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
     if git.is_bisecting() && plan.marks.is_empty() {
         bail!(ErrorCode::OperationInProgress.because(
             "a git bisect is already open here",
-            "`bisect-driver run COMMAND` goes on from its marks; or end it with `git bisect reset`"
+            "continue from its marks with `bisect-driver run COMMAND`, or end it with `git bisect \
+                reset`"
         ));
     }
     if plan.place != Place::UsersTree {
@@ -111,8 +112,9 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
                 text::listing(&status.dirty)
             ),
             match plan.uncommitted {
-                None => "to take them along to every commit, begin the line with `bisect-driver --dirty`; --worktree searches without them",
-                Some(_) => "--dirty cannot take along the changes of a submodule; commit or stash them there",
+                None => "to apply them to every tested commit, begin the line with `bisect-driver --dirty`; \
+                to search without them, add --worktree",
+                Some(_) => "--dirty cannot apply changes inside a submodule; commit or stash them there",
             }
         ));
     }

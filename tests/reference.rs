@@ -9,7 +9,14 @@ fn flags() -> String {
     command.build();
     let mut rows = String::from("| Group | Flag | Meaning |\n|---|---|---|\n");
     let mut heading = None;
-    for flag in command.get_arguments() {
+    let mut flags: Vec<_> = command.get_arguments().collect();
+    let groups: Vec<_> = flags.iter().map(|flag| flag.get_help_heading()).collect();
+    flags.sort_by_key(|flag| {
+        groups
+            .iter()
+            .position(|group| *group == flag.get_help_heading())
+    });
+    for flag in flags {
         let group = flag
             .get_help_heading()
             .filter(|&group| heading.replace(group) != Some(group))

@@ -258,7 +258,7 @@ impl Session {
                 .map(|(commits, range)| (Some(commits), range))?,
             Project::Outside { dir, .. } => bail!(preflight::not_a_repository(
                 dir,
-                "only --values can do without"
+                "only a search with --values works outside a repository"
             )),
         };
         signals::check()?;

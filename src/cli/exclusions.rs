@@ -88,14 +88,14 @@ pub fn need_a_checkout(options: &Options) -> bool {
 
 fn clash(one: &str, other: &str) -> Diagnostic {
     usage(
-        format!("--{one} and --{other} do not go together"),
+        format!("--{one} and --{other} cannot be used together"),
         "leave out one of them",
     )
 }
 
 fn about_commits(_: &str, name: &str) -> Diagnostic {
     usage(
-        format!("{name} is about commits, and --values searches none"),
+        format!("{name} applies only to commits, so it cannot be used with --values"),
         "leave it out",
     )
 }

@@ -19,7 +19,7 @@ fn attempts(options: &Options) -> Result<Attempts, Diagnostic> {
     if min_passes > most || options.attempts.is_none() && options.min_passes.is_some() {
         let hint = "for example: --attempts 10 --min-passes 9";
         return Err(usage(
-            "--min-passes needs --attempts, and at least as many",
+            "--min-passes needs --attempts with the same number or a larger one",
             hint,
         ));
     }

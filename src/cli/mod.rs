@@ -19,8 +19,8 @@ use clap::{ArgAction, Parser};
 
 pub use layers::combine;
 pub use open_bisect::take_over;
-use options::OTHER;
 pub use options::Options;
+use options::{COMMON, OTHER};
 pub use paths::{Origin, portable};
 pub use plan::plan;
 pub use words::read_ends;
@@ -38,15 +38,15 @@ Examples:
   Search since a release or a date, skipping commits that do not build:
     bisect-driver v1.2.0 --build make --cmd ./repro.sh
     bisect-driver --good '2 weeks ago' --cmd 'cargo test parser' -- src/parser
-  The test came with the fix:
+  The test was added together with the fix:
     bisect-driver --carry main:tests/test_new.py --cmd 'pytest tests/test_new.py'
   Find a culprit for each failing test:
     bisect-driver v1.2.0 --cmd 'pytest --junitxml=report.xml' --junit report.xml
-  No commit is at fault, but some release of a dependency:
+  Find the release of a dependency that broke the test:
     bisect-driver --values 9.0.2,9.1.0,9.2.0 --build 'pip install pytest==$BISECT_VALUE' --cmd pytest
-  Only a person can tell:
+  Judge each commit by hand:
     bisect-driver v1.2.0 --build make --cmd ./show.sh --ask
-  It fails only sometimes, or it got slower:
+  The test fails only sometimes, or has become slower:
     bisect-driver --good v1.2.0 --flaky --cmd ./repro.sh
     bisect-driver --good v1.2.0 --metric 'took ([0-9.]+) ms' --cmd ./bench.sh
   Find the commit that fixed it:
@@ -72,8 +72,8 @@ pub struct Cli {
     #[command(flatten)]
     pub options: Options,
 
-    /// Continue the last run; new flags override its own
-    #[arg(long, help_heading = OTHER)]
+    /// Continue the last search; flags that you add replace its own
+    #[arg(long, help_heading = COMMON)]
     pub resume: bool,
     /// Put the repository back after the driver was killed
     #[arg(long, help_heading = OTHER,  hide_short_help = true)]
@@ -84,9 +84,9 @@ pub struct Cli {
     /// Print a script that completes the flags in this shell
     #[arg(long, value_name = "SHELL", help_heading = OTHER, hide_short_help = true)]
     pub completions: Option<clap_complete::Shell>,
-    /// Print help: -h the main flags, --help all
+    /// Print the common options (-h) or all of them (--help)
     #[arg(short, long, action = ArgAction::Help, help_heading = OTHER)]
-    #[arg(long_help = "Print help: -h the main flags, --help all")]
+    #[arg(long_help = "Print the common options (-h) or all of them (--help)")]
     help: (),
     /// Print the version
     #[arg(short = 'V', long, action = ArgAction::Version, help_heading = OTHER, hide_short_help = true)]

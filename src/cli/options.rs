@@ -13,31 +13,77 @@ use super::time::Time;
 use crate::core::search::Side;
 use crate::core::{CommitId, FixupSpec, OnBuildFail, Treatment, any_path};
 
-const RANGE: &str = "Range";
-const STEPS: &str = "Steps, in running order";
-const VERDICT: &str = "Verdict";
-const OLD: &str = "Old commits";
-const WHERE: &str = "Where";
-const NOISE: &str = "Noise";
-const EFFORT: &str = "Effort";
+/// Only the flags under this heading appear in `-h`.
+pub(super) const COMMON: &str = "Common options";
+const RANGE: &str = "Which commits to search";
+const STEPS: &str = "Commands around the test";
+const VERDICT: &str = "What counts as good or bad";
+const OLD: &str = "Making old commits testable";
+const WHERE: &str = "Where the commands run";
+const NOISE: &str = "Flaky tests and measurements";
+const EFFORT: &str = "Checks and limits";
 const OUTPUT: &str = "Output";
-pub(super) const OTHER: &str = "Other jobs";
+pub(super) const OTHER: &str = "Other";
 
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Options {
-    /// The ends [default: HEAD is bad; a good one is sought]
+    /// The good and the bad commit [default: find one, and HEAD]
     #[arg(value_name = "GOOD [BAD]", index = 1, help_heading = None)]
     #[serde(skip)]
     pub ends: Vec<String>,
-    /// A commit or date where the test passes (repeatable)
+    /// The test, one argument per word. With --cmd, these are paths: the commits that touch them are
+    /// tested first
+    #[arg(last = true, index = 2, value_name = "COMMAND|PATH", help_heading = None, hide_short_help = true)]
+    #[serde(deserialize_with = "one_or_more")]
+    pub paths: Vec<String>,
+
+    /// The test, as a shell line: exit 0 is good, 1-124 bad, 125 skip
+    #[arg(long, value_name = "CMD", help_heading = COMMON)]
+    pub cmd: Option<String>,
+    /// Run this before the test; a commit where it fails is skipped
+    #[arg(long, value_name = "CMD", help_heading = COMMON)]
+    #[serde(deserialize_with = "one_or_more")]
+    pub build: Vec<String>,
+    /// Apply your uncommitted changes to every tested commit
+    #[arg(long, help_heading = COMMON)]
+    pub dirty: bool,
+    /// Find a culprit for each failing test of this JUnit report
+    #[arg(long, value_name = "PATH", help_heading = COMMON, long_help = "Find a culprit for each \
+        failing test of this JUnit report, which may be a glob (repeatable)")]
+    #[serde(
+        serialize_with = "any_path::list::serialize",
+        deserialize_with = "paths"
+    )]
+    pub junit: Vec<PathBuf>,
+    /// Ask you whether each commit is good or bad
+    #[arg(long, help_heading = COMMON)]
+    pub ask: bool,
+    /// Find the commit where the test began to fail more often
+    #[arg(long, help_heading = COMMON)]
+    pub flaky: bool,
+    /// Narrow the culprit down to the lines or the package at fault
+    #[arg(long, help_heading = COMMON)]
+    pub explain: bool,
+    /// Search in a temporary worktree, not in your own tree
+    #[arg(long, help_heading = COMMON)]
+    pub worktree: bool,
+    /// Test this many commits at once, each in its own worktree
+    #[arg(short, long, value_name = "N", help_heading = COMMON)]
+    pub jobs: Option<NonZeroUsize>,
+    /// Show the output of the commands while they run
+    #[arg(short, long, help_heading = COMMON)]
+    pub verbose: bool,
+
+    /// A commit or date at which the test passes (repeatable)
     #[arg(long, value_name = "REV", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub good: Vec<String>,
-    /// A commit or date where the test fails [default: HEAD]
+    /// A commit or date at which the test fails [default: HEAD]
     #[arg(long, value_name = "REV", help_heading = RANGE, hide_short_help = true)]
     pub bad: Option<String>,
-    /// Search these values instead of commits: a,b,c or @FILE or 1..500 or DATE..DATE (repeatable)
+    /// Search a list of values instead of commits: a,b,c or @FILE or 1..500 or DATE..DATE
+    /// (repeatable)
     #[arg(long, value_name = "LIST", help_heading = RANGE, hide_short_help = true, allow_hyphen_values = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub values: Vec<String>,
@@ -48,80 +94,61 @@ pub struct Options {
     /// Follow only the first parent of each merge
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub first_parent: bool,
-    /// The test, each word one argument. With --cmd: look first at the commits that touch these paths
-    #[arg(last = true, index = 2, value_name = "COMMAND|PATH", help_heading = RANGE, hide_short_help = true)]
-    #[serde(deserialize_with = "one_or_more")]
-    pub paths: Vec<String>,
-    /// Look first at the commits whose paths or message have these words (repeatable)
+    /// Test commits that mention these words first (repeatable)
     #[arg(long, value_name = "TEXT", help_heading = RANGE, hide_short_help = true, allow_hyphen_values = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub clue: Vec<String>,
-    /// Follow no words, not even those of the command and its failure
+    /// Do not use words from the command, its failure or --clue to choose which commits to test first
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub no_clues: bool,
-    /// Test these tags, or the commits in @FILE, first, because they are cheap (repeatable)
+    /// Test these tags, or the commits listed in FILE, first, for example because they have ready
+    /// builds (repeatable)
     #[arg(long, value_name = "GLOB|@FILE", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub prefer: Vec<String>,
-    /// Never test this commit, or these (repeatable)
+    /// Never test this commit, or the commits in this range (repeatable)
     #[arg(long, value_name = "REV|A..B", help_heading = RANGE, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub skip: Vec<String>,
-    /// Search back until a commit passes [default: if no good commit is given]
+    /// Search back for a commit that passes [default: if no good commit is given]
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub find_good: bool,
-    /// Find the first commit that passes; --good is then the newer end, by default HEAD
+    /// Find the commit that fixed the test; --bad is then the older commit, and --good defaults to
+    /// HEAD
     #[arg(long, help_heading = RANGE, hide_short_help = true)]
     pub find_fix: bool,
-    /// The bisect log's word for commits before the change
+    /// The word that the bisect log uses for commits before the change
     #[arg(long, value_name = "WORD", help_heading = RANGE, hide_short_help = true)]
     pub term_old: Option<String>,
-    /// The bisect log's word for commits from the change on
+    /// The word that the bisect log uses for commits that have the change
     #[arg(long, value_name = "WORD", help_heading = RANGE, hide_short_help = true)]
     pub term_new: Option<String>,
 
-    /// Installs the dependencies, whenever their files change
+    /// Run this before the build, whenever the dependency files have changed
     #[arg(long, value_name = "CMD", help_heading = STEPS, hide_short_help = true)]
     pub install: Option<String>,
-    /// Those files [default: the usual lock files and manifests] (repeatable)
+    /// A file whose change makes --install run [default: the usual lock files and manifests]
+    /// (repeatable)
     #[arg(long, value_name = "PATH", help_heading = STEPS, hide_short_help = true)]
     #[serde(
         serialize_with = "any_path::list::serialize",
         deserialize_with = "paths"
     )]
     pub install_when: Vec<PathBuf>,
-    /// If this fails the commit is skipped (repeatable)
-    #[arg(long, value_name = "CMD", help_heading = STEPS)]
-    #[serde(deserialize_with = "one_or_more")]
-    pub build: Vec<String>,
-    /// Runs before each test; what it starts lives until the teardown has run
+    /// Run this before each test; a server that it starts keeps running until after --teardown
     #[arg(long, value_name = "CMD", help_heading = STEPS, hide_short_help = true)]
     pub setup: Option<String>,
-    /// The test: exit 0 is good, 1-124 bad, 125-127 untestable
-    #[arg(long, value_name = "CMD", help_heading = STEPS)]
-    pub cmd: Option<String>,
-    /// Runs after each test, even after a timeout or Ctrl-C
+    /// Run this after each test, even after a timeout or Ctrl-C
     #[arg(long, value_name = "CMD", help_heading = STEPS, hide_short_help = true)]
     pub teardown: Option<String>,
 
-    /// Find a culprit for each failing test of this JUnit report
-    #[arg(long, value_name = "PATH", help_heading = VERDICT, long_help = "Find a culprit for each \
-        failing test of this JUnit report, which may be a glob (repeatable)")]
-    #[serde(
-        serialize_with = "any_path::list::serialize",
-        deserialize_with = "paths"
-    )]
-    pub junit: Vec<PathBuf>,
-    /// Let a person say whether each commit is good or bad
-    #[arg(long, help_heading = VERDICT)]
-    pub ask: bool,
-    /// Bad if a line of the test's output matches
+    /// A commit is bad if a line of the test's output matches
     #[arg(long, value_name = "REGEX", help_heading = VERDICT, allow_hyphen_values = true, hide_short_help = true)]
     pub bad_if: Option<String>,
-    /// Good if a line of the test's output matches
+    /// A commit is good if a line of the test's output matches
     #[arg(long, value_name = "REGEX", help_heading = VERDICT, allow_hyphen_values = true, hide_short_help = true)]
     pub good_if: Option<String>,
-    /// Untestable if a line of the test's output matches
+    /// A commit is skipped if a line of the test's output matches
     #[arg(long, value_name = "REGEX", help_heading = VERDICT, allow_hyphen_values = true, hide_short_help = true)]
     pub skip_if: Option<String>,
     /// Stop a test after this long: 300ms, 90s, 5m, 1h30m
@@ -136,80 +163,73 @@ pub struct Options {
     /// What a timeout of the test means [default: bad]
     #[arg(long, value_name = "WHAT", help_heading = VERDICT, hide_short_help = true)]
     pub on_timeout: Option<Treatment>,
-    /// What a signal, or exit 128 and above, means [default: abort, but the bad commit's own crash
-    /// is bad]
+    /// What it means if the test dies of a signal, or exits 128 or more [default: abort, unless the
+    /// bad commit crashes too]
     #[arg(long, value_name = "WHAT", help_heading = VERDICT, hide_short_help = true)]
     pub on_crash: Option<Treatment>,
-    /// Exits 1-124 are all bad, whatever the output says and however the bad commit fails
+    /// Count every exit status from 1 to 124 as bad, as git does, even if the failure differs from
+    /// the bad commit's
     #[arg(long, help_heading = VERDICT, hide_short_help = true)]
     pub any_failure: bool,
 
-    /// Lay today's copy, or REV:PATH, over every commit
+    /// Copy today's version of this file or directory into every commit; REV:PATH takes it from REV
+    /// (repeatable)
     #[arg(long, value_name = "PATH", help_heading = OLD, hide_short_help = true)]
     #[serde(
         serialize_with = "any_path::list::serialize",
         deserialize_with = "paths"
     )]
     pub carry: Vec<PathBuf>,
-    /// Apply this commit wherever it is missing and applies cleanly (repeatable)
+    /// Cherry-pick this commit onto each tested commit that lacks it, where it applies cleanly
+    /// (repeatable)
     #[arg(long, value_name = "REV", help_heading = OLD, hide_short_help = true)]
     #[serde(deserialize_with = "one_or_more")]
     pub pick: Vec<String>,
-    /// Apply this patch wherever it applies cleanly (repeatable)
+    /// Apply this patch to each tested commit where it applies cleanly (repeatable)
     #[arg(long, value_name = "FILE", help_heading = OLD, hide_short_help = true)]
     #[serde(
         serialize_with = "any_path::list::serialize",
         deserialize_with = "paths"
     )]
     pub patch: Vec<PathBuf>,
-    /// Do not try the commit that ends a broken stretch as a fixup
+    /// Do not try to fix commits that fail to build by cherry-picking the commit that fixed the build
     #[arg(long, help_heading = OLD, hide_short_help = true)]
     pub no_repair: bool,
     #[arg(skip)]
     pub fixup: Vec<FixupSpec>,
 
-    /// Take the uncommitted changes along to every commit
-    #[arg(long, help_heading = WHERE)]
-    pub dirty: bool,
     /// Do not run the post-checkout hook
     #[arg(long, help_heading = WHERE, hide_short_help = true)]
     pub no_hooks: bool,
-    /// Search in a temporary worktree, not in your own tree
-    #[arg(long, help_heading = WHERE)]
-    pub worktree: bool,
     /// Make the worktrees in this directory; implies --worktree
     #[arg(long, value_name = "PARENT", help_heading = WHERE, hide_short_help = true)]
     #[serde(with = "any_path::optional")]
     pub worktree_dir: Option<PathBuf>,
-    /// Start every probe from a pristine tree; implies --worktree
+    /// Delete all untracked and ignored files before each commit is tested; implies --worktree
     #[arg(long, help_heading = WHERE, hide_short_help = true)]
     pub clean: bool,
-    /// Check nothing out; the commands read $BISECT_COMMIT. Implied in a bare repository
+    /// Do not check commits out; the commands read $BISECT_COMMIT instead [default: in a bare
+    /// repository]
     #[arg(long, help_heading = WHERE, hide_short_help = true)]
     pub no_checkout: bool,
-    /// Test this many commits at once, each in a worktree
-    #[arg(short, long, value_name = "N", help_heading = WHERE)]
-    pub jobs: Option<NonZeroUsize>,
-    /// Run each probe behind this prefix, such as 'srun -n1 -c16'
+    /// Run each commit's build and test through this command, such as 'srun -n1 -c16'
     #[arg(long, value_name = "CMD", help_heading = WHERE, hide_short_help = true)]
     pub launcher: Option<String>,
 
-    /// Find where the test began to fail more often
-    #[arg(long, help_heading = NOISE)]
-    pub flaky: bool,
-    /// Find where a number changed: the first group of the last match in the test's output
+    /// Find the commit where a number in the test's output changed; the first group of the last match
+    /// is that number
     #[arg(long, value_name = "REGEX", help_heading = NOISE, allow_hyphen_values = true, hide_short_help = true)]
     pub metric: Option<String>,
-    /// Find where the test's running time changed
+    /// Find the commit where the test's running time changed
     #[arg(long, help_heading = NOISE, hide_short_help = true)]
     pub metric_time: bool,
-    /// How sure a noisy search must be [default: 99%]
+    /// How sure --flaky and --metric must be before they name a commit [default: 99%]
     #[arg(long, value_name = "P", help_heading = NOISE, hide_short_help = true)]
     pub confidence: Option<Chance>,
     /// Run the test up to this many times on each commit
     #[arg(long, value_name = "N", help_heading = NOISE, hide_short_help = true)]
     pub attempts: Option<NonZeroUsize>,
-    /// Good if this many of the attempts pass [default: all]
+    /// A commit is good if this many of the attempts pass [default: all]
     #[arg(long, value_name = "K", help_heading = NOISE, hide_short_help = true)]
     pub min_passes: Option<NonZeroUsize>,
 
@@ -217,43 +237,37 @@ pub struct Options {
     /// while that is cheap]
     #[arg(long, value_name = "N", help_heading = EFFORT, hide_short_help = true)]
     pub confirm: Option<usize>,
-    /// Never build from nothing, not even to confirm
+    /// Trust incremental builds: do not check the answer with a clean build
     #[arg(long, help_heading = EFFORT, hide_short_help = true)]
     pub incremental: bool,
-    /// Do not test the endpoints first
+    /// Do not test the good and the bad commit before the search
     #[arg(long, help_heading = EFFORT, hide_short_help = true)]
     pub trust_endpoints: bool,
-    /// Try every commit of a broken stretch
+    /// Test every commit in a stretch that does not build, instead of a sample
     #[arg(long, help_heading = EFFORT, hide_short_help = true)]
     pub exhaustive: bool,
     /// Stop after this many test runs [default: 2000 with --flaky, 400 with a metric, else none]
     #[arg(long, value_name = "N", help_heading = EFFORT, hide_short_help = true)]
     pub max_runs: Option<NonZeroUsize>,
-    /// Stop after this long, even in the middle of a probe
+    /// Stop after this long, even in the middle of a test
     #[arg(long, value_name = "TIME", help_heading = EFFORT, hide_short_help = true)]
     pub max_time: Option<Time>,
-    /// Go on from the culprit to the lines or package at fault
-    #[arg(long, help_heading = EFFORT)]
-    pub explain: bool,
 
     /// Print the result as one JSON object
     #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
     pub json: bool,
-    /// Keep a report in this .md or .html file, rewritten after every probe (repeatable)
+    /// Write a report to this .md or .html file, and update it after every test (repeatable)
     #[arg(long, value_name = "FILE", help_heading = OUTPUT, hide_short_help = true)]
     #[serde(
         serialize_with = "any_path::list::serialize",
         deserialize_with = "paths"
     )]
     pub report: Vec<PathBuf>,
-    /// Show the commands' output as it comes
-    #[arg(short, long, help_heading = OUTPUT)]
-    pub verbose: bool,
     /// Print only the result, warnings and errors
     #[arg(short, long, help_heading = OUTPUT, hide_short_help = true)]
     pub quiet: bool,
 
-    /// Read options from this TOML file; flags replace its keys
+    /// Read options from this TOML file; flags on the command line override it
     #[arg(long, value_name = "FILE", help_heading = OTHER, hide_short_help = true)]
     #[serde(with = "any_path::optional")]
     pub recipe: Option<PathBuf>,

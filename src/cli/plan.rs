@@ -36,7 +36,7 @@ pub fn plan(options: &Options, project: &Project, start_dir: TreePath) -> Result
     if jobs > MOST_JOBS {
         return Err(usage(
             format!("--jobs takes at most {MOST_JOBS}"),
-            "7 jobs already need a third of the rounds",
+            "use fewer; 7 jobs already cut the time to about a third",
         ));
     }
     let steps = steps::steps(options)?;
@@ -104,7 +104,7 @@ pub fn plan(options: &Options, project: &Project, start_dir: TreePath) -> Result
 fn install(options: &Options) -> Result<Option<Install>, Diagnostic> {
     if options.install.is_none() && !options.install_when.is_empty() {
         return Err(usage(
-            "--install-when says when to run --install",
+            "--install-when has no effect without --install",
             "add --install CMD, the command that installs the project's dependencies",
         ));
     }
@@ -195,7 +195,7 @@ fn ends(options: &Options) -> Result<Ends<String>, Diagnostic> {
             new: or_head(bad.as_ref()),
         }),
         (true, ..) if options.find_good => Err(usage(
-            "--find-fix starts from a commit that passes, so there is none to find",
+            "--find-good cannot be used with --find-fix, which starts from a commit that passes",
             "leave out --find-good",
         )),
         (false, good, bad) => Ok(Ends {

@@ -95,7 +95,7 @@ fn misread(file: &Path, text: &str, error: &toml::de::Error) -> Diagnostic {
                 error.message().trim_end(),
                 shortened(shown, 200)
             ),
-            "mend that line; the keys are the long flags of `bisect-driver --help`",
+            "fix that line; the keys are the long flags of `bisect-driver --help`",
         ),
     }
 }

@@ -44,7 +44,7 @@ fn pattern(flag: &str, text: &Option<String>) -> Result<Option<Pattern>, Diagnos
         .map(TryInto::try_into)
         .transpose()
         .map_err(|error| {
-            let hint = "mend it; a backslash makes any of ()[]{}.*+?|^$ stand for itself";
+            let hint = "to match one of ()[]{}.*+?|^$ literally, put a backslash before it";
             usage(format!("{flag} is not a regular expression: {error}"), hint)
         })
 }

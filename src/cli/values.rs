@@ -30,7 +30,7 @@ pub fn values(options: &Options, directory: &Path) -> Result<Vec<CommitId>, Diag
     {
         return Err(usage(
             "all the jobs would build in this one directory",
-            "give each a place of its own with $BISECT_JOB, or leave out --jobs",
+            "give each job its own directory with $BISECT_JOB, or leave out --jobs",
         ));
     }
     let mut values = Vec::new();
@@ -118,7 +118,7 @@ fn check(values: &[String]) -> Result<(), Diagnostic> {
         } else if !seen.insert(value) {
             return Err(usage(
                 format!("the value {value:?} is given twice"),
-                "give each once",
+                "list each value only once",
             ));
         }
     }

@@ -59,7 +59,7 @@ pub fn read_ends(typed: &mut Options, resume: bool, git: &Git) -> Result<(), Dia
         [_, _, more @ ..] => {
             return Err(usage(
                 format!(
-                    "there are two ends at most, and {} is a third",
+                    "give at most two commits, the good one and the bad one; {} is a third",
                     shell_word(&more[0])
                 ),
                 "give each further good commit with --good REV, and put paths after `--`",
@@ -82,7 +82,7 @@ fn instead_of_subcommand(word: &str, rest: &[String]) -> Option<String> {
             shows those of the last ten"
             .into(),
         "status" => "each search prints the path of its status.md, which it keeps current, in \
-            `$(git rev-parse --git-dir)/bisect-driver/runs`; `bisect-driver --resume` goes on with a stopped one"
+            `$(git rev-parse --git-dir)/bisect-driver/runs`; `bisect-driver --resume` continues a stopped search"
             .into(),
         "good" | "bad" | "skip" | "old" | "new" => format!(
             "to judge each commit by hand, type `bisect-driver GOOD --ask`; in a bisect of your own, `git bisect {word}`"

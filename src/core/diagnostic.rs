@@ -18,19 +18,19 @@ impl Diagnostic {
     pub fn failed(cause: String) -> Self {
         ErrorCode::Failed.because(
             cause,
-            "mend the cause above, then type `bisect-driver --resume`",
+            "fix the problem above, then type `bisect-driver --resume`",
         )
     }
 
     /// An unforeseen failure before the search began.
     pub fn preflight(cause: String) -> Self {
-        ErrorCode::Preflight.because(cause, "mend the cause above, then try again")
+        ErrorCode::Preflight.because(cause, "fix the problem above, then try again")
     }
 
     pub fn interrupted() -> Self {
         ErrorCode::Interrupted.because(
             "stopped by a signal",
-            "`bisect-driver --resume` goes on from here",
+            "type `bisect-driver --resume` to continue",
         )
     }
 
@@ -88,7 +88,7 @@ macro_rules! error_codes {
 }
 
 error_codes! {
-    Usage => Refused, "A flag is missing, malformed or at odds with another.";
+    Usage => Refused, "A flag is missing or malformed, or conflicts with another.";
     BadRecipe => Refused, "The recipe cannot be read, or has an unknown key or a wrong type.";
     BadFixup => Refused, "A patch or replacement cannot be used.";
     BadReport => Refused, "A report's path cannot be written, is no regular file, or ends in neither \
@@ -97,32 +97,30 @@ error_codes! {
     NotARepository => Refused, "The directory is not in a git repository.";
     DirtyTree => Refused, "The tree has edits or untracked files.";
     OperationInProgress => Refused, "A bisect, merge, rebase or the like is open.";
-    Locked => Refused, "Another run is live in this working tree.";
+    Locked => Refused, "Another search is running in this working tree.";
     Unrestored => Refused, "A run was killed, and the repository is still as it left it.";
     NothingToResume => Refused, "`--resume` found no earlier run.";
     BadJournal => Refused, "The journal is damaged, or from a newer release.";
     ShallowHistory => Refused, "Part of the range is missing from a shallow clone.";
     BadRevision => Refused, "A revision or a date does not name a commit.";
-    BadRange => Refused, "The endpoints are equal, swapped or unrelated.";
+    BadRange => Refused, "The good and the bad commit are the same, swapped or unrelated.";
     NoMatchingPaths => Refused, "No commit in the range touches the paths.";
-    BadEndpoint => Refused, "The good endpoint does not pass, or the bad one does not fail.";
+    BadEndpoint => Refused, "The good commit does not pass, or the bad one does not fail.";
     NotIsolated => Refused, "A worktree would test the code of another tree.";
     Preflight => Refused, "git or the file system failed before the search began.";
     OnlyUntestable => Inconclusive, "Untestable commits, or another failure, hide the culprit.";
-    BadMergeBase => Inconclusive, "The change is older than the point where the endpoints' \
-        branches part.";
+    BadMergeBase => Inconclusive, "The change is older than the merge base of the good and the bad commit.";
     NeverGood => Inconclusive, "`--find-good` found no commit that passes.";
-    OverlayBoundary => Inconclusive, "The result follows a fixup or repair, or a repair cannot be \
-        ruled out.";
+    OverlayBoundary => Inconclusive, "A fixup or a repair changes the result, or cannot be ruled out as its cause.";
     SparseCheckout => Inconclusive, "The suspect fails only because the sparse checkout leaves out files that it adds.";
-    NoChange => Inconclusive, "A noisy search found no difference between the endpoints.";
+    NoChange => Inconclusive, "A noisy search found no difference between the good and the bad commit.";
     GradualChange => Inconclusive, "The best suspect makes less than a quarter of the measured change.";
     LimitReached => Inconclusive, "`--max-runs` or `--max-time` was reached.";
-    Contradiction => Unreliable, "The test gave both verdicts where only one can be true.";
+    Contradiction => Unreliable, "The test both passed and failed on one commit, or contradicted a commit that was \
+                taken on trust.";
     Outage => Unreliable, "A commit that had passed kept failing.";
     CommandAborted => Aborted, "A command crashed, or failed in a way that was set to abort.";
-    LauncherFailed => Aborted, "`--launcher` did not bring a probe to its end, three times in a \
-        row.";
+    LauncherFailed => Aborted, "`--launcher` failed three times in a row.";
     Failed => Aborted, "git, the file system or the driver itself failed.";
     NotRestored => Aborted, "The repository could not be put back.";
     Interrupted => Interrupted, "SIGINT, SIGTERM or SIGHUP arrived, or `--ask` was told to quit.";

@@ -259,33 +259,34 @@ macro_rules! warning_codes {
 
 warning_codes! {
     UntestableMergeBase => Invocation, "A merge base could not be tested, and was taken on trust.";
-    DifferentFailure => Search, "A commit failed in another way than the bad endpoint.";
-    ImportedHistory => Search, "History with a root of its own was set aside.";
-    MoreFailures => Invocation, "The culprit explains only some of the bad endpoint's failing tests.";
+    DifferentFailure => Search, "A commit failed in another way than the bad commit.";
+    ImportedHistory => Search, "Merged history with its own root commit was left out of the search.";
+    MoreFailures => Invocation, "The culprit explains only some of the bad commit's failing tests.";
     NewTest => Invocation, "The culprit adds the failing test, and no older commit passes that test.";
-    ChangeUndone => Search, "The test passes again after a suspect, so the search went on from there.";
-    Outage => Search, "Some runs failed whatever the commit, and were taken back.";
-    BranchSetAside => Search, "A branch that forked from a commit with the change was set aside.";
+    ChangeUndone => Search, "The test passes again after a suspect, so the search continued from there.";
+    Outage => Search, "Some runs failed for a reason outside their commits, and were discarded.";
+    BranchSetAside => Search, "A branch was left out of the search, because it forked from a commit that already \
+                had the change.";
     SameTree => Invocation, "The culprit has the same files as its parent.";
-    HeadMoved => Search, "A step moved HEAD, so that its commit was not tested.";
+    HeadMoved => Search, "HEAD moved while a command ran, so that run did not count.";
     FixupUnused => Invocation, "A fixup changed none of the commits that were tested.";
     FixupNotRuledOut => Invocation, "The culprit and its parent cannot be tested under the same fixups.";
-    StaleBuild => Invocation, "Earlier builds' output changed a verdict, so each commit was built \
+    StaleBuild => Invocation, "Output from earlier builds changed a result, so each commit was built \
         from nothing in a temporary worktree.";
-    NoFreshBuild => Search, "The ends behave differently in a temporary worktree, so stale build \
+    NoFreshBuild => Search, "The good and the bad commit behave differently in a temporary worktree, so stale build \
         output was not ruled out.";
     IgnoredFilesChanged => Always, "Ignored files that you had were changed or deleted during the \
         run.";
-    DependenciesDiffer => Invocation, "A lock file differs at the culprit, and nothing installs from it.";
-    InstallFailed => Always, "`--install` failed on the way out.";
+    DependenciesDiffer => Invocation, "The culprit pins other packages than those you have installed, and the failure or \
+                its diff names one of them. It is also given for a lock file that cannot be parsed.";
+    InstallFailed => Always, "`--install` failed when it ran for your own commit at the end.";
     SharedEnvironment => Always, "A command installed a worktree into a package environment \
         outside it.";
     LauncherRetried => Always, "`--launcher` failed, and the probe was launched again.";
-    LauncherCopies => Always, "`--launcher` started a probe several times over; only one copy ran \
-        it.";
+    LauncherCopies => Always, "`--launcher` started several copies of a probe; only one of them ran.";
     PartialChange => Invocation, "The culprit makes less than three quarters of the measured change.";
     TimedInParallel => Search, "`--metric-time` was given with `--jobs`.";
-    ExplanationIncomplete => Invocation, "`--explain` met a limit, or could not narrow one of its steps.";
+    ExplanationIncomplete => Invocation, "`--explain` reached a limit, or could not narrow the cause all the way.";
     VerdictsDropped => Invocation, "A resumed run started over.";
     TeardownFailed => Always, "`--teardown` did not exit 0.";
     FilesKept => Always, "Files that appeared or changed during the run were moved to the run's \

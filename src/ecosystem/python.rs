@@ -217,8 +217,8 @@ pub fn uv_environment(root: &Path) -> Option<(OsString, OsString)> {
 
 fn editable_install(file: &Path) -> Diagnostic {
     let message = format!(
-        "an editable install leads Python into your own tree, and cannot be pointed at a \
-         worktree: {}",
+        "an editable install makes Python import from your own tree, and cannot be redirected \
+                to a worktree: {}",
         file.display()
     );
     ErrorCode::NotIsolated.because(message, OWN_ENVIRONMENT)

@@ -64,8 +64,7 @@ pub fn clear_earlier_run(
         resume || !guard.is_unrestored()?,
         ErrorCode::Unrestored.because(
             "the last run was killed before it restored the repository",
-            "`bisect-driver --restore` puts it back, and `bisect-driver --resume` goes on with \
-             the search"
+            "`bisect-driver --restore` puts it back, and `bisect-driver --resume` continues the search"
         )
     );
     Ok(guard.restore(owed)?)
@@ -425,7 +424,7 @@ impl Guard {
 
 fn not_restored(error: &anyhow::Error, start: Option<String>, dir: &Path) -> Diagnostic {
     let hint = format!(
-        "mend the cause and type `bisect-driver --restore`. To go back by hand:\n  \
+        "fix the problem and type `bisect-driver --restore`. To go back by hand:\n  \
          git bisect reset HEAD\n  git checkout {}\n\
          Then take any files of yours out of {}, and remove it",
         start.map_or("BRANCH".into(), shell_word),

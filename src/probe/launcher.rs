@@ -181,7 +181,7 @@ fn launcher_failed(termination: Termination, commit: &CommitId, log: &Path) -> D
     );
     ErrorCode::LauncherFailed.because(
         message.trim_end(),
-        "it must run its arguments and wait for them, where the repository and --worktree-dir \
-         have the same paths; then type `bisect-driver --resume`",
+        "make the launcher run its arguments and wait for them, on a machine that sees the \
+                repository and --worktree-dir at the same paths; then type `bisect-driver --resume`",
     )
 }

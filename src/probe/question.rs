@@ -51,7 +51,7 @@ impl Person {
             Some(Reply::Quit) => {
                 bail!(ErrorCode::Interrupted.because(
                     "stopped with no answer given",
-                    "`bisect-driver --resume` goes on from here"
+                    "type `bisect-driver --resume` to continue"
                 ))
             }
         };

@@ -33,7 +33,7 @@ pub fn failure(case: &Case, culprit: &Culprit) -> Option<String> {
 pub fn findings(case: &Case, culprit: &Culprit, explanation: Option<&Explanation>) -> Vec<String> {
     let exposed = culprit.exposed_by.iter().map(|commit| {
         format!(
-            "The test that shows it came later, with {}.",
+            "The failing test was added later, in {}.",
             commit_name(case, commit)
         )
     });
@@ -63,7 +63,7 @@ fn revert(case: &Case, culprit: &Culprit, outcome: Revert) -> String {
         }
         Revert::Fixes => {
             format!(
-                "Reverting it on {newest} makes the test {before}, even with its conflicts left as they are: {files}"
+                "Reverting it on {newest} makes the test {before}, although these files conflict and were not reverted: {files}"
             )
         }
         Revert::Conflicts => {

@@ -8,8 +8,8 @@ use crate::core::{
 };
 use crate::git::UNSHALLOW;
 
-const BY_VALUES: &str =
-    "--values searches the releases or dates of one, for a --build that installs $BISECT_VALUE";
+const BY_VALUES: &str = "to search the releases of a dependency or a tool, use --values with a --build that \
+                installs $BISECT_VALUE";
 
 /// The message and the hint.
 pub fn describe(case: &Case, end: &Observation) -> (String, String) {
@@ -70,14 +70,14 @@ fn wrong_end(case: &Case, end: &Observation) -> (String, String) {
         (Finding::Fail(_), bad) => {
             if let Some(bad) = bad.filter(|_| likeness.is_some()) {
                 message += &format!(
-                    "\nThe bad {noun} fails otherwise: {}{}",
+                    "\nThe bad {noun} fails in another way: {}{}",
                     reason(case, bad),
                     last_words(bad)
                 );
             }
             vec![
                 carry(plan),
-                Some("give --good a commit where the test passes, or mend --cmd"),
+                Some("give --good a commit where the test passes, or fix --cmd"),
             ]
         }
         (Finding::Pass, _) if !plan.reports.is_empty() => {
@@ -90,13 +90,13 @@ fn wrong_end(case: &Case, end: &Observation) -> (String, String) {
             )
             .filter(|_| plan.steps.patterns.bad.is_none()),
             Some(if plan.steps.patterns.bad.is_none() {
-                "--bad-if REGEX judges by the output"
+                "or use --bad-if REGEX to judge by the output"
             } else {
                 "check the pattern"
             }),
             flaky(plan),
         ],
-        (Finding::Measured(_), _) => vec![Some("choose another end")],
+        (Finding::Measured(_), _) => vec![Some("give another good or bad commit")],
         (Finding::Untestable(obstacle) | Finding::Abort(obstacle), _) => cure(plan, obstacle),
     };
     (
@@ -123,19 +123,16 @@ pub fn nothing_passes(
     let name_of_oldest = commit_name(case, oldest);
     let mut finding = match obstacle {
         Some(run) => format!(
-            "the test can run from {name_of_oldest} on, and fails there{why}\nBefore that, {} gives: {}",
+            "the oldest commit that can run the test is {name_of_oldest}, and it fails there{why}\nBefore that, {} gives: {}",
             name(run),
             reason(case, run)
         ),
         None => format!("even the oldest, {name_of_oldest}, fails the test{why}"),
     };
-    finding = format!(
-        "no {} passes of those that were tested: {finding}",
-        plan.noun()
-    );
+    finding = format!("no tested {} passes: {finding}", plan.noun());
     if let Some((test, _)) = case.scope.laid_tests.last() {
         finding += &format!(
-            "\nThe test came with {}, and was laid over the older commits",
+            "\nThe test was added in {}, and was copied into the older commits",
             commit_name(case, &test.commit)
         );
     }
@@ -184,7 +181,7 @@ pub fn nothing_passes(
 fn unreachable(plan: &Plan) -> Option<String> {
     let (typed, full) = plan.unreachable.as_ref()?;
     Some(format!(
-        "the commands run in a temporary worktree, from which {typed} leads nowhere; write {} \
+        "the commands run in a temporary worktree, where the path {typed} does not exist; write {} \
          instead",
         super::format::shell_word(full.display())
     ))
@@ -197,7 +194,7 @@ pub fn join<'a>(hints: impl IntoIterator<Item = Option<&'a str>>) -> String {
 
 fn carry(plan: &Plan) -> Option<&'static str> {
     (!plan.changes_every_tree() && !plan.searches_values()).then_some(
-        "if the test is newer than this commit and has a file of its own, lay today's copy over it with --carry PATH",
+        "if the test is newer than this commit and has a file of its own, copy today's version into every commit with --carry PATH",
     )
 }
 
@@ -209,7 +206,7 @@ fn flaky(plan: &Plan) -> Option<&'static str> {
 fn older_or_outside(plan: &Plan) -> Vec<Option<&'static str>> {
     let older = match plan.direction {
         crate::core::Direction::Breakage => {
-            "the bug may be older, and `bisect-driver --resume --find-good` steps back from there until a commit passes"
+            "the bug may be older, and `bisect-driver --resume --find-good` searches further back for a commit that passes"
         }
         crate::core::Direction::Fix => "the bug may not be fixed yet",
     };
@@ -226,20 +223,20 @@ fn cure(plan: &Plan, obstacle: Obstacle) -> Vec<Option<&'static str>> {
     let patterns = &plan.steps.patterns;
     let only = |hint| vec![Some(hint)];
     match obstacle {
-        Obstacle::Build if plan.fixups.is_empty() => {
-            only("mend --build, mend the commit with --pick REV or --patch FILE, or choose another")
-        }
-        Obstacle::Build => only("mend --build or the fixups, or choose another end"),
-        Obstacle::Fixup if !plan.edited_paths().is_empty() => only(
-            "put the test in a new file of its own, which applies everywhere, or choose another end",
+        Obstacle::Build if plan.fixups.is_empty() => only(
+            "fix --build, fix the commit with --pick REV or --patch FILE, or give another commit",
         ),
-        Obstacle::Fixup => only("narrow the fixup's `when`, or choose another end"),
-        Obstacle::Install => only("mend --install, or choose another end"),
-        Obstacle::Setup => only("mend --setup, or choose another end"),
+        Obstacle::Build => only("fix --build or the fixups, or give another commit"),
+        Obstacle::Fixup if !plan.edited_paths().is_empty() => only(
+            "put the test in a new file of its own, which applies everywhere, or give another commit",
+        ),
+        Obstacle::Fixup => only("narrow the fixup's `when`, or give another commit"),
+        Obstacle::Install => only("fix --install, or give another commit"),
+        Obstacle::Setup => only("fix --setup, or give another commit"),
         Obstacle::NoDirectory => only("start in a directory that this commit has"),
         Obstacle::NoReport => only("make the test runner write its JUnit XML report there"),
-        Obstacle::Skipped => only("choose another end"),
-        Obstacle::Checkout => only("fetch what is missing, or choose another end"),
+        Obstacle::Skipped => only("give another good or bad commit"),
+        Obstacle::Checkout => only("fetch what is missing, or give another commit"),
         Obstacle::HeadMoved => only("take the git command that moves HEAD out of the steps"),
         Obstacle::NoTests => vec![
             Some("check the test's name, and that it is not skipped"),

@@ -36,10 +36,9 @@ pub fn sentences(
         });
     let merge = explanation.merge_fault.iter().map(|fault| match fault {
         MergeFault::Interaction(pair) => {
-            format!("{} and {} show it only together.", pair[0], pair[1])
+            format!("The bug appears only when {} and {} are combined.", pair[0], pair[1])
         }
-        MergeFault::Resolution => "The merge's own conflict resolution is at fault: merging the \
-            parents mechanically does not show it."
+        MergeFault::Resolution => "The merge's own conflict resolution is at fault: an automatic merge of its parents does not have the bug."
             .into(),
     });
     let plan = &search.case.plan;
@@ -78,7 +77,7 @@ fn smallest(plan: &Plan, smallest: &Smallest) -> Vec<String> {
         smallest.file.display()
     ));
     if !smallest.is_minimal {
-        lines.push("No smaller part could be shown to be the cause so far.".to_owned());
+        lines.push("A smaller part may be enough, but none could be shown to be.".to_owned());
     }
     lines
 }

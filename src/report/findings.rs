@@ -97,7 +97,7 @@ pub fn disturbance(kind: Disturbance) -> [&'static str; 2] {
             "let the machine warm up, fix its clock rate, or measure instructions or CPU time",
         ],
         Disturbance::Bursts => [
-            "bursts that have nothing to do with the commit",
+            "bursts of failures or slow runs that have nothing to do with the commit",
             "stop other work on the machine, and give the test services of its own",
         ],
         Disturbance::Builds => [

@@ -36,7 +36,7 @@ fn output(run: &Observation) -> Option<String> {
 fn interactive(case: &Case, run: &Observation) -> Option<(String, String)> {
     (!case.plan.steps.asks && wants_a_person(&case.plan.steps.test, &output(run)?)).then(|| {
         (
-            "The command seems to wait for a person, but it gets no input and no terminal".into(),
+            "The command seems to wait for an answer, but it gets no input and no terminal".into(),
             "take the question out of the command, and add --ask, so that the driver asks you about each commit".into(),
         )
     })

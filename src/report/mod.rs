@@ -39,22 +39,24 @@ use crate::sys::text;
 /// The news of `--restore`.
 pub fn restored(was_needed: bool) {
     console::note(if was_needed {
-        "The last run is cleared up."
+        "The repository is restored."
     } else {
         "There is nothing to restore."
     });
 }
 
 pub fn building_again() {
-    console::note("Building your own commit again. Ctrl-C leaves that out, and keeps the result.");
+    console::note(
+        "Building your own commit again. Press Ctrl-C to skip this; you still get the result.",
+    );
 }
 
 /// Names the ignored `paths` that the user's tree has and a worktree lacks.
 pub fn missing_in_worktrees(paths: &[TreePath]) {
     if !paths.is_empty() {
         console::note(&format!(
-            "A worktree lacks these ignored files; --carry PATH brings one, and --install CMD \
-             makes dependencies:{}",
+            "The worktree will not have these ignored files. Use --carry PATH to copy one, or \
+                --install CMD to install dependencies:{}",
             text::listing(paths)
         ));
     }
@@ -65,7 +67,7 @@ pub fn unprotected(files: &Unprotected) {
     if !files.from_deletion.is_empty() {
         console::warning(&format!(
             "these ignored files can be neither linked nor copied, so they have no backup: {}. \
-             With --worktree the commands run away from them",
+             Add --worktree to run the commands in another directory",
             format::few(&files.from_deletion)
         ));
     }

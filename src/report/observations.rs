@@ -157,7 +157,10 @@ fn outcome(case: &Case, observation: &Observation) -> String {
         }
         StepOutcome::Tested { output, .. } if case.baseline.is_false_pass(observation) => {
             let line = case.baseline.unexpected_error(output).map(str::to_owned);
-            explained("exit 0, but with an error that neither end shows", &line)
+            explained(
+                "exit 0, but with an error that the good and the bad commit do not print",
+                &line,
+            )
         }
         StepOutcome::Tested {
             termination,
@@ -182,7 +185,7 @@ fn unprepared(why: &Unprepared) -> String {
         Unprepared::CarryFailed { cause } => format!("--carry failed: {cause}"),
         Unprepared::TestNotLaid { commit, cause } => {
             format!(
-                "the test of {} cannot be laid over it: {cause}",
+                "the test from {} cannot be applied to this commit: {cause}",
                 commit.short()
             )
         }
@@ -224,7 +227,7 @@ fn test(
         Rule::TooSlow => "timeout, which counts as slow".to_owned(),
         Rule::Measured => format!("{termination}, measured {number}"),
         Rule::NotANumber => {
-            format!("{termination}, but --metric captured {number:?}, which is no number")
+            format!("{termination}, but --metric captured {number:?}, which is not a number")
         }
         Rule::NumberMissing => noting("but --metric did not match"),
     }

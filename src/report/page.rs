@@ -434,7 +434,7 @@ fn repetition(search: &SearchSummary) -> Vec<Block> {
     let sentence = if search.case.plan.searches_values() {
         "To repeat it:"
     } else {
-        "To repeat it, at the root of the repository:"
+        "To repeat the search, run this at the root of the repository:"
     };
     vec![
         Block::Sentence(sentence.to_owned()),

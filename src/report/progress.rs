@@ -126,7 +126,7 @@ impl Progress {
             Notice::Following => {
                 if let Some(clues) = case.clues.filter(|clues| !clues.words.is_empty()) {
                     let words = clues.words[..clues.words.len().min(8)].join(", ");
-                    let line = format!("Testing commits first that mention: {words}");
+                    let line = format!("Testing commits that mention these words first: {words}");
                     if self.clue_line != line {
                         console::note(&line);
                         self.clue_line = line;
@@ -138,23 +138,23 @@ impl Progress {
                 self.break_silence(case);
             }
             Notice::MarkDropped(run, side) => console::note(&format!(
-                "You marked {} as {}, which the test does not bear out, so the earlier marks take its place.",
+                "You marked {} as {}, but the test disagrees, so your earlier marks are used instead.",
                 observations::name(run),
                 case.plan.terms.of(side)
             )),
             Notice::Turning(open) => {
                 self.is_explaining = false;
                 console::note(&format!(
-                    "{} in question; searching for {}",
+                    "{} left; searching for the culprit of {}",
                     format::count(open.len(), "test"),
                     open[0]
                 ));
             }
             Notice::Undone(Some(answer)) => console::note(&format!(
-                "Taking back the answer on {}.",
+                "Undoing your answer for {}.",
                 observations::name(answer)
             )),
-            Notice::Undone(None) => console::note("There is no answer to take back."),
+            Notice::Undone(None) => console::note("There is no answer to undo."),
             Notice::Stopped { slot } => {
                 self.running[slot] = None;
                 activities().remove(&(slot + 1));
@@ -180,20 +180,21 @@ impl Progress {
                     .take(2)
                     .map(|pick| observations::commit_name(case, &pick.commit));
                 let more = if repairs.len() > 2 {
-                    ", beside the earlier ones"
+                    ", in addition to the earlier ones"
                 } else {
                     ""
                 };
                 console::note(&format!(
-                    "Searching on with {} as a repair{more}.",
+                    "Continuing with {} cherry-picked onto the commits that cannot be tested{more}.",
                     Vec::from_iter(picks).join(" and ")
                 ))
             }
             Notice::Recorded(Event::RebuildEveryRun) => console::note(
-                "The test gives another result on a build that it has used, so every run gets a new build.",
+                "The test gives a different result when it runs twice on one build, so every run now \
+                gets a new build.",
             ),
             Notice::Recorded(Event::LayTest(test)) => console::note(&format!(
-                "The test came with {}, so it is laid over older commits: {}",
+                "The test was added in {}, so it is copied into older commits: {}",
                 observations::commit_name(case, &test.commit),
                 format::few(&Vec::from_iter(test.files.iter().map(|file| &file.path)))
             )),
@@ -212,9 +213,9 @@ impl Progress {
             ),
             Notice::Confirming(suspect) => console::note(&format!("Suspect: {suspect}")),
             Notice::BuildingAt(location) => console::note(match location {
-                Location::Home => "Going back to the usual tree.",
+                Location::Home => "Leaving the temporary worktree.",
                 Location::Fresh if case.plan.steps.build.is_empty() => {
-                    "Testing in a temporary worktree, to rule out what earlier runs have left."
+                    "Testing in a temporary worktree, to rule out files left by earlier runs."
                 }
                 Location::Fresh => {
                     "Building from nothing in a temporary worktree, to rule out stale build output."
@@ -227,7 +228,7 @@ impl Progress {
                 }
             }),
             Notice::Recorded(Event::BuildAfresh(_)) => console::note(
-                "Earlier builds have changed a result, so the search starts over in that worktree.",
+                "Output from earlier builds has changed a result, so the search starts over in that worktree.",
             ),
             Notice::Recorded(_) => {}
             Notice::Explaining(culprit) => {

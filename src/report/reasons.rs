@@ -9,10 +9,10 @@ use crate::sys::text;
 
 const OUTSIDE_CAUSES: &str = "look outside git: a service, a tool or an unpinned dependency that \
     changed, or a test that was always flaky";
-const FIND_THE_STEEPEST: &str =
-    "the change is gradual; measure a few commits, and search where it is steepest";
+const FIND_THE_STEEPEST: &str = "the change is spread over many commits; measure a few by hand, and search the range \
+                in which it is largest";
 const NARROWER_FIXUP: &str =
-    "search again with a fixup that mends only the build, such as --patch FILE";
+    "search again with a fixup that changes only what the build needs, such as --patch FILE";
 
 pub fn describe(reason: &Reason, candidates: &[CommitId], case: &Case) -> Diagnostic {
     let named = |id: &_| name(case.log.get(*id));
@@ -33,12 +33,20 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], case: &Case) -> Diagno
                 ),
             )
         }
-        Reason::NothingPasses { good_end, oldest, obstacle } => {
+        Reason::NothingPasses {
+            good_end,
+            oldest,
+            obstacle,
+        } => {
             let [good_end, obstacle] = [good_end, obstacle].map(|id| id.map(|id| case.log.get(id)));
             endpoints::nothing_passes(case, good_end, oldest, obstacle)
         }
         Reason::HiddenByUntestable => hidden(case, candidates),
-        Reason::UntestableBoundary { suspect, commit, observation } => {
+        Reason::UntestableBoundary {
+            suspect,
+            commit,
+            observation,
+        } => {
             let suspect = commit_name(case, suspect);
             match observation.map(|id| case.log.get(id)) {
                 Some(run) => (
@@ -52,10 +60,15 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], case: &Case) -> Diagno
             }
         }
         Reason::Unproven(suspect) => (
-            format!("the best suspect is {suspect}, but new builds of it and its parent have not borne that out"),
+            format!(
+                "the best suspect is {suspect}, but new builds of it and its parent did not confirm that"
+            ),
             one_after_another([
                 against_disturbance(case),
-                Some("`bisect-driver --resume` gathers more runs, and a lower --confidence asks for less".into()),
+                Some(
+                    "type `bisect-driver --resume` to gather more runs, or lower --confidence"
+                        .into(),
+                ),
             ]),
         ),
         Reason::HiddenByOtherFailure { other, own } => {
@@ -68,21 +81,18 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], case: &Case) -> Diagno
             };
             let message = format!(
                 "another failure hides the culprit among {}, and none of them was seen to pass\n  \
-         the first that fails so is {}\n  the first that fails as the bad commit does is {}",
+         the first with the other failure is {}\n  the first that fails as the bad commit does is {}",
                 format::count(candidates.len(), "commit"),
                 failure(other),
                 failure(own)
             );
             let hints = [
-                case
-                    .plan
-                    .steps
-                    .build
-                    .is_empty()
-                    .then_some("if the other failure is the build's, move that into --build"),
+                case.plan.steps.build.is_empty().then_some(
+                    "if the other failure is a build error, move the build into --build",
+                ),
                 Some(
-                    "if it is the same bug, --resume --any-failure counts every failure, and \
-                     --resume --bad-if REGEX names the symptom",
+                    "if both are the same bug, type `bisect-driver --resume` with --any-failure to count \
+                every failure as bad, or with --bad-if REGEX to name the symptom",
                 ),
             ];
             (message, endpoints::join(hints))
@@ -96,7 +106,7 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], case: &Case) -> Diagno
                     name(control),
                     last_words(control)
                 ),
-                "something that the test needs is down or used up; mend that, then type \
+                "something that the test needs is down or used up; fix that, then type \
                  `bisect-driver \
       --resume`"
                     .into(),
@@ -113,7 +123,7 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], case: &Case) -> Diagno
         } => {
             let layers = observations::layers(layers);
             let message = format!(
-                "the result follows {layers}, not the commit: it changes the verdict on {}",
+                "the result depends on {layers} and not on the commit: it changes the result of {}",
                 named(observation)
             );
             (message, NARROWER_FIXUP.into())
@@ -149,13 +159,11 @@ pub fn describe(reason: &Reason, candidates: &[CommitId], case: &Case) -> Diagno
         ),
         Reason::GradualChange { suspect, share } => (
             partial_change(&commit_name(case, suspect), *share),
-            one_after_another([
-                Some(FIND_THE_STEEPEST.into()),
-                against_stale_builds(case),
-            ]),
+            one_after_another([Some(FIND_THE_STEEPEST.into()), against_stale_builds(case)]),
         ),
         Reason::LimitReached(limit) => {
-            let mut hint = "`bisect-driver --resume` goes on for as long again".to_owned();
+            let mut hint =
+                "type `bisect-driver --resume` to continue with the same limit".to_owned();
             if case.plan.noise().is_some() {
                 let likeliest = against_disturbance(case)
                     .unwrap_or_else(|| format!("if no suspect stands out, {OUTSIDE_CAUSES}"));
@@ -192,7 +200,7 @@ pub fn not_comparable(suspect: &str, layers: &str) -> String {
 
 pub fn partial_change(suspect: &str, share: f64) -> String {
     format!(
-        "{suspect} makes only {} of the change between the endpoints",
+        "{suspect} makes only {} of the change between the good and the bad commit",
         format::percent(share)
     )
 }
@@ -207,12 +215,12 @@ fn contradiction(
     let found = format::name_of(case.verdict(observation));
     let hint = match case.plan.method {
         Method::Exact(_) if !is_flaky => {
-            "no one build gave both verdicts, so look at what lasts from one probe to the next: \
-             build output, a cache, a service; then type `bisect-driver --resume`"
+            "each build agreed with itself, so look for state that survives from one commit to \
+                the next, such as build output, a cache or a service; then type `bisect-driver --resume`"
         }
         Method::Exact(_) => {
-            "the test seems flaky; `bisect-driver --resume --flaky` takes every run so far as \
-             evidence"
+            "the test seems flaky; type `bisect-driver --resume --flaky`, which also uses the \
+                runs so far"
         }
         Method::Flaky | Method::Metric => {
             "the change may be older than the good commit; search again from an older one"
@@ -241,16 +249,16 @@ fn hidden(case: &Case, candidates: &[CommitId]) -> (String, String) {
     };
     let mut latest = candidates.iter().filter_map(|commit| case.latest(commit));
     let hint = if latest.clone().any(|run| case.baseline.is_false_pass(run)) {
-        "some exit 0 but print an error that neither end shows; if that is harmless, type \
+        "some of them exit 0 but print an error that the good and the bad commit do not; if that is harmless, type \
          `bisect-driver --resume --any-failure`"
     } else if latest.any(|run| {
         case.finding(run) == Finding::Untestable(Obstacle::NoTests) || !run.target.tests.is_empty()
     }) {
         "the test cannot run on them; put it in a file of its own, and name that with --carry PATH"
     } else if case.plan.searches_values() {
-        "read their logs, then --resume with a --build that mends them"
+        "read their logs, then --resume with a --build that works for them"
     } else {
-        "read their logs, then --resume with a --build, --pick or --patch that mends them"
+        "read their logs, then --resume with a --build, --pick or --patch that fixes them"
     };
     match candidates
         .iter()
@@ -268,7 +276,7 @@ fn hidden(case: &Case, candidates: &[CommitId]) -> (String, String) {
 fn aborted(case: &Case, observation: &Observation) -> (String, String) {
     let hint = match case.finding(observation) {
         Finding::Abort(Obstacle::Build) => {
-            "mend the build and type `bisect-driver --resume`, or add --on-build-fail skip"
+            "fix the build and type `bisect-driver --resume`, or add --on-build-fail skip"
         }
         Finding::Abort(Obstacle::Timeout) => {
             "type `bisect-driver --resume` with a longer --timeout, or --on-timeout bad or skip"
@@ -297,7 +305,7 @@ fn against_sameness(case: &Case) -> String {
 
 fn one_after_another<const N: usize>(cures: [Option<String>; N]) -> String {
     let cures: Vec<_> = cures.into_iter().flatten().collect();
-    cures.join("; else ")
+    cures.join("; otherwise, ")
 }
 
 fn against_stale_builds(case: &Case) -> Option<String> {

@@ -292,7 +292,7 @@ fn dates(case: &Case) -> impl Iterator<Item = String> {
         .chain([(&named.new, &ends.new)]);
     pairs
         .filter(|(name, _)| !case.plan.searches_values() && crate::git::range::is_date(name))
-        .map(|(name, commit)| format!("The last commit by {name} is {}.", commit.short()))
+        .map(|(name, commit)| format!("The last commit up to {name} is {}.", commit.short()))
 }
 
 fn error_in(conclusion: &Conclusion, case: &Case) -> Option<Diagnostic> {

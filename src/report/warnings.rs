@@ -17,7 +17,7 @@ pub fn describe(warning: &Warning, case: Option<&Case>) -> WordedWarning {
 }
 
 fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
-    const GO_ON: &str = "`bisect-driver --resume` goes on explaining";
+    const GO_ON: &str = "type `bisect-driver --resume` to continue --explain";
     Some(match warning {
         Warning::UntestableMergeBase { observation } => {
             format!(
@@ -31,8 +31,7 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
         } => {
             let odd = case?.log.get(*observation);
             format!(
-                "{} fails differently from the bad endpoint, and is not blamed\n  it:           \
-                 {}\n  bad endpoint: {}",
+                "{} fails differently from the bad commit, and is not blamed\n  this commit: {}\n  bad commit:  {}",
                 name(odd),
                 reason(case?, odd),
                 reason(case?, case?.log.get(*bad_end))
@@ -62,17 +61,15 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
             )
         }
         Warning::NewTest { culprit } => format!(
-            "{} adds or changes the failing test, and no older commit passed that test when it was \
-             laid over them. The test may never have passed, or may need code that older commits lack",
+            "{} adds or changes the failing test, and no older commit passed that test when it was copied in. The test may never have passed, or may need code that older commits lack",
             commit_name(case?, culprit)
         ),
         Warning::MoreFailures { tests } => format!(
-            "the culprit does not explain these failures of the \
-    bad endpoint:{}\n--junit REPORT finds a culprit for each",
+            "the culprit does not explain these failures of the bad commit:{}\n--junit REPORT finds a culprit for each",
             text::listing(tests)
         ),
         Warning::ChangeUndone { suspect, later } => format!(
-            "{} made the same change in behaviour, but that is gone again in {}; searching on from there",
+            "{} made the same change in behaviour, but a later commit undid it, as {} shows; the search continues from there",
             commit_name(case?, suspect),
             commit_name(case?, later)
         ),
@@ -81,9 +78,9 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
             dropped,
             test: Some(test),
         } => format!(
-            "{test} failed on {}, but not for what that holds; taking back {}",
+            "{test} failed on {} for a reason outside the commit; discarding {}",
             name(case?.log.get(*observation)),
-            format::count(*dropped, "verdict")
+            format::count(*dropped, "result")
         ),
         Warning::Outage {
             observation,
@@ -92,32 +89,31 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
         } => {
             let failed = case?.log.get(*observation);
             format!(
-                "{} failed ({}), but not for what it holds; taking back {}",
+                "{} failed ({}) for a reason outside the commit; discarding {}",
                 name(failed),
                 reason(case?, failed),
-                format::count(*dropped, "verdict")
+                format::count(*dropped, "result")
             )
         }
         Warning::BranchSetAside { first, parent } => {
             let parent = case?.log.get(*parent);
             format!(
-                "{} builds on {}, which is {} already; that branch is set aside",
+                "{} builds on {}, which is {} already, so that branch is left out of the search",
                 commit_name(case?, first),
                 name(parent),
                 format::name_of(case?.verdict(parent))
             )
         }
         Warning::SameTree { culprit } => format!(
-            "{} changes no file, so the test follows something else: \
-    the commit's hash, date, message or tags",
+            "{} changes no file, so the test must depend on the commit's hash, date, message or tags",
             commit_name(case?, culprit)
         ),
         Warning::HeadMoved => {
-            "a step moved HEAD to another commit, so that probe gives no verdict".to_owned()
+            "HEAD moved to another commit while a command ran, so that run does not count; if you \
+                did not check anything out, one of the commands did".to_owned()
         }
         Warning::ImportedHistory { root } => format!(
-            "the root commit {} has no parent to compare with; the history that came with it is \
-             set aside",
+            "the root commit {} has no parent to compare with; the history that came with it is left out of the search",
             root.short()
         ),
         Warning::FixupUnused { fixup } => {
@@ -156,8 +152,8 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
                 ),
             }
         }
-        Warning::NoFreshBuild => "the good and the bad commit behave differently in a temporary \
-            worktree, so stale build output is not ruled out; --incremental leaves out this check"
+        Warning::NoFreshBuild => "the good and the bad commit behave differently in a temporary worktree than in your tree, so stale build output \
+                could not be ruled out; add --incremental to skip this check"
             .to_owned(),
         Warning::IgnoredChanged {
             paths,
@@ -215,13 +211,12 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
         ),
         Warning::InstallFailed { script, log } => format!(
             "your dependencies may still be an old \
-    commit's; type `{script}`. It failed on the way out, as {} shows",
+    commit's; type `{script}`. That command failed at the end of the search; see {}",
             log.display()
         ),
         Warning::SharedEnvironment { site } => format!(
             "a command installed a temporary worktree into {}. \
-    What pointed at the worktree now points at your tree, but the rest is an old commit's; \
-    install your project there again",
+    What pointed at the worktree now points at your tree, but other files there come from an old commit; install your project there again",
             site.display()
         ),
         Warning::LauncherRetried => "the launcher failed; trying again".to_owned(),
@@ -273,14 +268,14 @@ fn words(warning: &Warning, case: Option<&Case>) -> Option<String> {
         }
         Warning::VerdictsDropped { because } => {
             format!(
-                "{}, so the saved verdicts are dropped; starting over",
+                "{}, so the saved results are discarded and the search starts over",
                 staleness(*because, case?)
             )
         }
         Warning::TeardownFailed { termination, line } => {
             format!("the teardown failed, {}", explained(termination, line))
         }
-        Warning::TeardownStopped => "the teardown failed, stopped by a second signal".to_owned(),
+        Warning::TeardownStopped => "the teardown was stopped by a second signal".to_owned(),
         Warning::TeardownNotStarted { cause } => format!("the teardown failed, {cause}"),
         Warning::FilesKept { dir } => {
             format!(
@@ -317,9 +312,10 @@ pub fn staleness(because: Staleness, case: &Case) -> String {
     match because {
         Staleness::TestChanged => "the test has changed".to_owned(),
         Staleness::PatternsChanged => {
-            "the patterns have changed, and their logs are not whole".to_owned()
+            "the patterns have changed, and the saved logs are too incomplete to match them again"
+                .to_owned()
         }
-        Staleness::AttemptsChanged => "the attempts have changed".to_owned(),
+        Staleness::AttemptsChanged => "--attempts or --min-passes has changed".to_owned(),
         Staleness::BuildChanged => "the build or its fixups have changed".to_owned(),
         Staleness::LimitsChanged => "the rules for timeouts and crashes have changed".to_owned(),
         Staleness::Contradiction => "the test contradicted itself".to_owned(),

@@ -33,7 +33,7 @@ pub fn lay(git: &Git, test: &NewTest, tree: &TreeId) -> Result<TreeId> {
         let old = at(path.clone())?.and_then(|entry| entry.file().cloned());
         let old = old.with_context(|| format!("this commit has no {path}"))?;
         let id = line_merge::insert(git, &new.id, &file.lines, &old.id)?
-            .with_context(|| format!("{path} is no text"))?;
+            .with_context(|| format!("{path} is not a text file"))?;
         edits.push((path, Some(Entry::File(File { id, ..old }))));
     }
     git.edit_tree(tree, &edits)

@@ -79,7 +79,7 @@ pub fn commit_by(git: &Git, tip: &CommitId, time: Timestamp, text: &str) -> Resu
     let first = first
         .to_zoned_datetime(ZonedDateTime::now().time_zone().clone())
         .date();
-    let message = format!("there is no commit by {text}; the first is of {first}");
+    let message = format!("no commit is as old as {text}; the first one is dated {first}");
     let hint = if git.shallow_commits().is_empty() {
         "give a later date"
     } else {

@@ -36,12 +36,12 @@ pub fn expand(git: &Git, revisions: &str) -> Result<Vec<CommitId>> {
 fn unknown(git: &Git, revision: &str) -> anyhow::Error {
     let hint = if let Some(name) = git.remote_branch(revision) {
         format!(
-            "only a remote has that branch; name it {}",
+            "that branch exists only on a remote; write {}",
             text::shell_word(name)
         )
     } else if std::path::Path::new(revision).exists() {
         format!(
-            "to look first at that path, end the line with: -- {}",
+            "to test the commits that touch that path first, end the line with: -- {}",
             text::shell_word(revision)
         )
     } else if !git.shallow_commits().is_empty() {
@@ -203,7 +203,7 @@ pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
         !range.graph.native().is_clear(),
         ErrorCode::BadRange.because(
             "the good and the bad commit share no history",
-            "choose endpoints from one history; `git log --first-parent` shows the older commits \
+            "choose two commits of the same history; `git log --first-parent` shows the older commits \
              of this one"
         )
     );

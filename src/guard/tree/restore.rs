@@ -158,7 +158,7 @@ fn return_head(tree: &GuardedTree) -> Result<bool> {
             Ok(false)
         }
         None => bail!(
-            "the branch {0} was deleted during the run; `git branch {0} {1}` makes it again",
+            "the branch {0} was deleted during the run; `git branch {0} {1}` creates it again",
             start.name(),
             start.commit
         ),
@@ -186,7 +186,7 @@ fn verify(tree: &GuardedTree, swept_at: SystemTime) -> Result<()> {
     strange.retain(|path| !is_expected(path) && !untracked.covers(path));
     if !strange.is_empty() {
         bail!(
-            "these files differ from the start:{}",
+            "these files are not as they were before the run:{}",
             text::listing(&strange)
         );
     }
