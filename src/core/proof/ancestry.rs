@@ -87,13 +87,13 @@ fn good_descendants(case: &Case, origin: &CommitId) -> Vec<CommitId> {
         .collect()
 }
 
-/// The commits that have the change from `origin`, as far as is known.
+/// The commits that have inherited the change from `origin`, as far as is known.
 fn heirs(case: &Case, origin: &CommitId) -> Nodes {
     case.range.heirs(origin, &good_descendants(case, origin))
 }
 
 /// `origin` is on the new side. If `node` has the change from there, and the new end does not,
-/// leaves out all that have it so.
+/// every commit that has inherited it is left out of the search.
 pub fn leave_out_heirs(case: &Case, node: Node, origin: &CommitId) -> Check {
     let heirs = heirs(case, origin);
     let Some(run) = boundary::runs(case, origin)

@@ -44,8 +44,8 @@ pub fn confirm(case: &Case, suspect: &Suspect, node: Node, repeats: usize) -> Ch
     Ok(old)
 }
 
-/// A revert that passes stands in for one repeat of the parents. That repeat is left out only where
-/// making up for it later needs no build.
+/// A revert that passes replaces one repeat of the parents. That repeat is postponed only where
+/// making it later needs no build.
 fn counts_on_revert(case: &Case, suspect: &Suspect) -> bool {
     revert::is_run(case, suspect)
         && good_side(case) == Side::Old
@@ -53,7 +53,7 @@ fn counts_on_revert(case: &Case, suspect: &Suspect) -> bool {
         && fresh::location(case, suspect) == case.location()
 }
 
-/// The revert has not passed, so the `parents` get the repeat that it would have stood in for.
+/// The revert has not passed, so the `parents` get the repeat that it would have replaced.
 pub fn make_up_for_revert(case: &Case, parents: &[CommitId], times: usize) -> Check {
     let is_due = |parent: &&CommitId| {
         // A run with the overlays committed is as good as a repeat.
@@ -169,8 +169,8 @@ pub fn request(case: &Case, suspect: &Suspect, commit: &CommitId, side: Side) ->
     case.request(commit, Purpose::Confirm).at(location, build)
 }
 
-/// Has each commit tested again, so many `times`. The side that passes must do so between two
-/// failures of the other, so that no outage can frame a commit.
+/// Tests each commit again, this many `times`. The side that passes must do so between two failures
+/// of the other side, so that an outage cannot look like a bug.
 pub fn repeat(
     case: &Case,
     suspect: &Suspect,
@@ -178,7 +178,7 @@ pub fn repeat(
     new: &[CommitId],
     times: usize,
 ) -> Check {
-    // The runs that were put down to an outage may have been a flaky test's.
+    // The failures that were discarded as an outage may really have come from a flaky test.
     let times = times + 2 * case.log.notes(case.test).map_or(0, |notes| notes.outages);
     let location = fresh::location(case, suspect);
     let good = good_side(case);
@@ -268,7 +268,7 @@ pub fn confirm_candidates(case: &Case, suspect: &Suspect) -> Check {
             return end_is_wrong(case, &old, Side::Old);
         }
         _ => {
-            // Another commit has to show that the one failure was no outage.
+            // Another commit has to pass, to show that the one failure was not an outage.
             if let Some(control) = surprise::known_to_pass(case)
                 && good_side(case) == Side::Old
                 && side(case, suspect, control, Side::Old)? == Some(Side::Old)

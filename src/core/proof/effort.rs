@@ -6,7 +6,7 @@ use crate::core::Case;
 const MOST_REPEATS: usize = 8;
 const LEAST_PROBES: usize = 2;
 const MOST_PROBES: usize = 16;
-/// These are made at any price, where the suspect fails in another way than the bad end.
+/// This many probes are made whatever they cost, if the suspect fails differently from the bad end.
 pub const PROBES_BEFORE_OTHER_FAILURE: usize = 8;
 /// The extra checks may take this long, or this share of the search's time if that is more.
 const SECONDS: f64 = 3.0;
@@ -26,7 +26,7 @@ impl Effort {
             repeats: plan.confirmations,
             probes_between: LEAST_PROBES,
         };
-        // An extra check must not be what runs into a limit.
+        // An extra check must not be the reason that the search reaches a limit.
         if !plan.buys_checks || plan.max_runs.is_some() {
             return effort;
         }

@@ -1,7 +1,7 @@
-//! Only the bad end's own failure may be blamed.
+//! Checks that the suspect fails in the same way as the bad end.
 //!
 //! A failure that is wholly unlike it makes its commit untestable, so the search never ends at one.
-//! This deals with a failure that differs less: it is the same bug, unless a commit between the two
+//! This module deals with a failure that differs less. That is the same bug, unless a commit between the two
 //! passes.
 
 use super::replay::Replay;
@@ -12,8 +12,8 @@ use crate::core::{
     Warning, bad_end_failures, closest, failures_of, symptom,
 };
 
-/// A look ends where the failure changes. The next goes on from there, for this many kinds of
-/// failure.
+/// Each bisection ends where the failure changes, and the next one starts there. At most this many
+/// kinds of failure are followed.
 const MOST_LOOKS: usize = 3;
 
 /// The test fails all the way from the first failure to the bad end, but not in the same words.
@@ -51,7 +51,7 @@ impl FailureChange<'_> {
 /// A flaky bad end gets this many more runs to fail once.
 const MOST_RUNS_OF_BAD_END: usize = 40;
 
-/// Until a flaky bad end has failed, any failure passes for the bug. So it is run until it does,
+/// Until a flaky bad end has failed, any failure counts as the bug. So it is run until it fails,
 /// and the search then goes on with what that has shown.
 pub fn see_bad_end_fail(case: &Case, suspect: &Suspect) -> Check {
     if case.plan.method != Method::Flaky || !case.plan.compares_failures() {
@@ -91,7 +91,7 @@ pub fn compare_with_bad_end<'a>(
     let Some(odd_node) = case.range.node(odd.commit()) else {
         return Ok(None);
     };
-    // Another exception is worth telling of, even if the suspect has caused both.
+    // Another exception is worth a warning, even if the suspect has caused both.
     let [one, other] =
         [odd, own].map(|run| symptom(case, run).and_then(|symptom| symptom.exception()));
     let is_breakage = case.plan.direction == Direction::Breakage;
@@ -136,7 +136,7 @@ fn fail_alike(case: &Case, one: &CommitId, other: &CommitId) -> bool {
     closest(case, &failures_of(case, one), &failures_of(case, other)) == Some(Likeness::Same)
 }
 
-/// Searches for the commit at which the failure of `odd` gives way to that of `reference`, which
+/// Searches for the commit at which the failure of `odd` changes into that of `reference`, which
 /// lies toward the bad end. If a commit on the way passes, the main search goes on from there.
 fn look<'a>(
     case: &Case<'a>,

@@ -9,8 +9,8 @@ use crate::core::{
     Verdict, Warning, is_other_failure,
 };
 
-/// The temporary worktrees that are worth a try, in order. There are none without output that may
-/// be stale.
+/// The temporary worktrees that are worth trying, in order. The list is empty if no output can be
+/// stale.
 fn locations(case: &Case, suspect: &Suspect) -> Vec<Location> {
     let is_wanted = case.plan.checks_fresh_build() && case.location().is_home();
     let output = &suspect.output;

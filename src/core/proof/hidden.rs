@@ -9,7 +9,7 @@ use crate::core::{
     bad_end_failures, failures_of, is_other_failure,
 };
 
-/// A stretch with more causes than this is cheaper to mend by hand.
+/// A stretch that needs more repairs than this is cheaper to fix by hand.
 const MOST_REPAIRS: usize = 6;
 /// The commit that ends a stretch may only finish what its parent began.
 const LONGEST_SERIES: usize = 2;

@@ -32,7 +32,7 @@ use super::{
 use effort::Effort;
 use replay::Replay;
 
-/// Where a search has led, with all that a proof needs to know from outside the log.
+/// The result of a search, with all that a proof needs to know from outside the log.
 pub struct Suspect {
     pub lead: Lead,
     /// The commits among which the search ended.
@@ -41,7 +41,7 @@ pub struct Suspect {
     pub since: ObservationId,
     /// What the commands have written in the usual tree.
     pub output: Output,
-    /// Of the commit that `lead` names, or else of the oldest one in the range.
+    /// These describe the commit that `lead` names, or else the oldest one in the range.
     pub facts: Facts,
 }
 
@@ -56,13 +56,13 @@ pub struct Facts {
     pub first_tag: Option<String>,
     /// The merge that brought it into the new end's line of first parents.
     pub merged_by: Option<Commit>,
-    /// It is large, a merge or a submodule bump.
+    /// Whether `--explain` is worth suggesting: the commit is large, a merge or a submodule bump.
     pub invites_explanation: bool,
     /// A later commit that seems to take its change back.
     pub undone_by: Option<CommitId>,
     /// For each of its files, the later commits that touch it. The most rarely touched comes first.
     pub later_edits: Vec<Vec<CommitId>>,
-    /// It is `None` if no revert is wanted, or none can be made.
+    /// The new end with this commit reverted, unless no revert is wanted or none can be made.
     pub reverted: Option<Reverted>,
     pub tests: Option<ChangedTests>,
     /// Its tree with the code destroyed. It is given if a worktree may have used only the tests.
@@ -104,12 +104,12 @@ pub enum Proof {
 
 pub struct NoAnswer {
     pub reason: Reason,
-    /// They come oldest first.
+    /// The oldest commit comes first.
     pub candidates: Vec<CommitId>,
 }
 
 impl NoAnswer {
-    /// Has the candidates that the marks leave.
+    /// The candidates are the commits that the marks have not ruled out.
     pub fn new(reason: Reason, case: &Case) -> Self {
         Self {
             reason,
@@ -157,14 +157,14 @@ impl Culprit {
     }
 }
 
-/// `Ok` if a check has no objection, so that the next one can be made.
+/// A check returns `Ok` if it has no objection, so that the next one can be made.
 type Check<T = ()> = Result<T, Proof>;
 
 fn stuck<T>(case: &Case, reason: Reason) -> Check<T> {
     Err(Proof::Stuck(NoAnswer::new(reason, case)))
 }
 
-/// For an ending after which no verdict can be taken at its word.
+/// Ends the search with the whole range as its candidates, because no verdict can be trusted.
 fn stuck_anywhere<T>(case: &Case, reason: Reason) -> Check<T> {
     let mut candidates = case.range.ids.clone();
     candidates.retain(|_| !case.range.seeks_old_end());

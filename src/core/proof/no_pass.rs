@@ -45,7 +45,7 @@ pub fn conclude<T>(case: &Case, suspect: &Suspect, change: Option<FailureChange>
     let good_end = good_end(case);
     let mut replay = Replay::new(case, suspect);
     if let Some(end) = good_end.filter(|end| matches!(case.finding(end), Finding::Fail(_))) {
-        // It may have met an outage.
+        // That run may have failed because of an outage.
         replay.run(case.request(end.commit(), Purpose::GoodEnd))?;
     }
     for commit in good_end

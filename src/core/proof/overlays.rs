@@ -34,7 +34,7 @@ pub fn retest(replay: &mut Replay, commit: &CommitId, hoped_for: Side) -> Check 
         surprise::keeps_failing(replay, control, case.location())?;
         tested = replay.test(request)?;
     }
-    // A commit that can be tested only while the overlay is not committed has not been given it.
+    // If committing the overlay makes the commit untestable, its earlier runs did not see the overlay.
     let had_side = boundary::runs(case, commit).any(|run| case.side(run).is_some());
     if tested.side.map_or(had_side, |side| side == hoped_for) {
         return Err(Proof::Reopen(vec![Event::CommitOverlays]));

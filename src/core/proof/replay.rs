@@ -9,7 +9,7 @@ use crate::core::{Case, Observation, ObservationId, Request};
 pub struct Replay<'a> {
     pub case: &'a Case<'a>,
     pub suspect: &'a Suspect,
-    /// The observations before this one are the past.
+    /// Only this observation and later ones can answer the next experiment.
     pub next: ObservationId,
 }
 
@@ -22,7 +22,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// Makes its experiments after `observation` too.
+    /// Accepts only runs that were made after `observation`.
     pub fn after(mut self, observation: &Observation) -> Self {
         self.next = self.next.max(observation.id.next());
         self

@@ -5,8 +5,8 @@ use crate::core::choose::Trial;
 use crate::core::search::{Node, Side};
 use crate::core::{Case, Cut, Label, Purpose, Request, Revert, Warning};
 
-/// What reverting a commit does to the new end. If the log cannot tell yet, the error is the probe
-/// that will.
+/// Returns what reverting a commit does to the new end. If that has not been tested yet, the error
+/// is the request for that probe.
 pub fn revert_outcome(case: &Case, facts: &Facts) -> Result<Option<Revert>, Box<Request>> {
     let Some(reverted) = &facts.reverted else {
         return Ok(None);
@@ -55,7 +55,7 @@ pub fn is_run(case: &Case, suspect: &Suspect) -> bool {
             .is_some_and(|reverted| reverted.tree.is_some())
 }
 
-/// The bug may have gone and come back. This tests so many commits between the suspect and a later
+/// The bug may have gone and come back. This tests some commits between the suspect and a later
 /// commit, and the search goes on from any that passes.
 pub fn look_between(case: &Case, suspect: &Suspect, ends: [Node; 2], probes: usize) -> Check {
     let range = case.range;

@@ -13,7 +13,7 @@ use crate::core::{
 const RERUNS: usize = 4;
 /// A commit that is known to pass gets this many runs to pass again.
 const TRIES: usize = 6;
-/// More than this in one search are no outages, but a test that cannot be relied on.
+/// If a search has more outages than this, the test is taken to be unreliable instead.
 const MOST_OUTAGES: usize = 3;
 
 /// `run` is not on the `expected` side. Returns if that is simply what its commit does: the search

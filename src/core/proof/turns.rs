@@ -16,7 +16,7 @@ const SHORTEST_TURN: usize = 3;
 const LONGEST_TURN: usize = 20;
 /// A turn ends early once its runs favour one side by these log odds, which are 20 to 1.
 const TELLING: f64 = 3.0;
-/// A suspect whose proof has failed this often gets no other.
+/// After this many failed proofs of one suspect, the search gives up.
 const MOST_PROOFS: usize = 3;
 
 /// The runs that the trees have had so far.
