@@ -12,7 +12,7 @@ use crate::core::{Diagnostic, ErrorCode};
 use crate::sys::files;
 use crate::sys::process::{self, watchdog::Watchdog};
 
-/// The sole right to work in one working tree.
+/// An exclusive lock on one working tree.
 pub struct Lock {
     _watchdog: Watchdog,
     _driver: File,
@@ -29,7 +29,8 @@ impl Lock {
         };
         let driver = open("lock")?;
         let children = open("lock-children")?;
-        // A child of a driver that was just killed holds the lock until it has started its program.
+        // Retry for a moment. If a driver was just killed, a child that it had forked still holds
+        // the lock until that child calls `exec`.
         let deadline = Instant::now() + Duration::from_millis(300);
         let owner = loop {
             match driver.try_lock() {
@@ -57,7 +58,7 @@ impl Lock {
     }
 }
 
-/// The lock on a file system that has none: a file that names a machine and a process.
+/// The fallback for a file system without locks: a file that holds a host name and a process id.
 struct OwnerFile(PathBuf);
 
 impl OwnerFile {

@@ -1,4 +1,5 @@
-//! Records the starting state on disk, and restores and verifies it on every path out.
+//! Records the repository's starting state on disk. However the run ends, this module restores that
+//! state and verifies it.
 
 mod lock;
 mod project;
@@ -31,17 +32,20 @@ use crate::sys::process::{self, INSTANCE};
 use crate::sys::signals;
 use crate::sys::text::shell_word;
 
-/// The directory with a record of each worktree that was made for fresh builds or for git's state.
+/// This directory holds one record for each worktree that was made for fresh builds or for the
+/// state of `git bisect`.
 const FRESH_WORKTREES: &str = "fresh";
 
-/// Freed before the restore, which must work on a full disk.
+/// The size of a file that reserves disk space. The restore deletes the file first, so that it can
+/// work even on a full disk.
 const BALLAST_BYTES: usize = 256 * 1024;
 
-/// Makes a temporary worktree for fresh builds. Unless the argument asks for every file, it is as
-/// sparse as the user's tree.
+/// Makes a temporary worktree for fresh builds. If the argument is true, the worktree gets every
+/// file. Otherwise a search in the user's tree gives it the same sparse-checkout patterns.
 pub type MakeWorktree = Box<dyn Fn(bool) -> Result<Workspace> + Send>;
 
-/// How to run the user's commands that a restore may owe. Each gets the note that a probe left.
+/// The functions that run the user's commands during a restore, such as a teardown that a crash
+/// prevented. Each gets the path of a note, which is a file that describes the pending command.
 #[derive(Clone, Copy)]
 pub struct OwedCommands {
     pub teardown: fn(&Path, &WarningQueue),
@@ -50,7 +54,8 @@ pub struct OwedCommands {
     pub build: fn(&Path) -> bool,
 }
 
-/// Clears what a killed run left, unless the user has yet to choose between restoring and resuming.
+/// Cleans up after a run that was killed. If that run left the repository unrestored and `resume`
+/// is false, this fails, so that the user can choose between `--restore` and `--resume`.
 pub fn clear_earlier_run(
     project: &Project,
     resume: bool,
@@ -78,23 +83,26 @@ struct Record {
     #[serde(with = "any_path")]
     temp_dir: PathBuf,
     worktrees: Option<Worktrees>,
-    /// A search of values leaves any repository alone.
+    /// Whether the run searches values. Such a run does not touch the repository, if there is one.
     #[serde(default)]
     is_of_values: bool,
     #[serde(default)]
     refs: Refs,
-    /// Under `--no-checkout` the commands run in the user's tree, which has these ignored paths.
+    /// The ignored paths of the user's tree. This is set only under `--no-checkout`, where the
+    /// commands run in that tree although the driver checks nothing out.
     #[serde(default)]
     unchecked_tree: Option<PathSet>,
 }
 
-/// Its directory exists for as long as there is something to put back.
+/// Records what a run changes, so that it can be undone. The guard's directory exists for as long
+/// as there is something to restore.
 pub struct Guard {
     /// `None` if the run does not touch a repository.
     git: Option<Git>,
     dir: PathBuf,
     record: Record,
-    /// The run that armed it is dead, and the user may have moved on since.
+    /// Whether the run that created this guard has died. If so, the user may have worked in the
+    /// repository since.
     is_orphan: bool,
     warnings: WarningQueue,
 }
@@ -142,7 +150,7 @@ impl Guard {
         })
     }
 
-    /// The guard of a run that did not get to restore.
+    /// Opens the guard of an earlier run that ended without restoring, if there is one.
     pub fn left_behind(project: &Project, warnings: &WarningQueue) -> Result<Option<Self>> {
         let dir = project.state_dir().join("guard");
         let record = match files::read_json::<Record>(&dir.join("record.json")) {
@@ -184,32 +192,34 @@ impl Guard {
         GuardedTree::reopen(&self.dir.join("tree"), self.kept(), git)
     }
 
-    /// For what a launcher's two sides exchange.
+    /// Returns the directory through which the local and remote sides of a launcher exchange files.
     pub fn shared_dir(&self) -> PathBuf {
         self.dir.join("launcher")
     }
 
-    /// Where a worker notes the teardown that it owes.
+    /// Returns the file in which worker `job` records that a teardown still has to run.
     pub fn teardown_note(&self, job: usize) -> PathBuf {
         self.dir.join("teardowns").join(format!("{job}.json"))
     }
 
-    /// Exists while the user's tree has another commit's dependencies.
+    /// Returns the file that exists while another commit's dependencies are installed in the user's
+    /// tree.
     pub fn install_note(&self) -> PathBuf {
         self.dir.join("install.json")
     }
 
-    /// Exists once the `post-checkout` hook has run for another commit in the user's tree.
+    /// Returns the file that exists once the `post-checkout` hook has run for another commit in the
+    /// user's tree.
     pub fn hook_note(&self) -> PathBuf {
         self.dir.join("hook.json")
     }
 
-    /// Exists if the user's commit is to be built on the way out.
+    /// Returns the file that exists if the restore has to rebuild the user's commit.
     pub fn build_note(&self) -> PathBuf {
         self.dir.join("build.json")
     }
 
-    /// A worktree without files, in which `git bisect` keeps its state apart from the user's.
+    /// Makes a worktree without files, in which `git bisect` keeps its state apart from the user's.
     pub fn bisect_worktree(&self, git: &Git, newest: &CommitId) -> Result<Git> {
         let worktrees = Worktrees::new(
             &files::real_path(&std::env::temp_dir()),
@@ -228,7 +238,8 @@ impl Guard {
         Kept::in_run(&self.record.run_dir, self.warnings.clone())
     }
 
-    /// A tree for worker `job`: the user's if there is a `status` of it, or a worktree, or none.
+    /// Returns the checkout for worker `job`. That is the user's tree if its `status` is given, and
+    /// otherwise a new worktree if the run uses worktrees. In any other case there is no checkout.
     pub fn provide(
         &self,
         place: &Place,
@@ -259,7 +270,8 @@ impl Guard {
         }
     }
 
-    /// Under `--no-checkout`, backs up the ignored files. A checkout does that by itself.
+    /// Backs up the ignored files under `--no-checkout`. When the driver checks out in the user's
+    /// tree, `Checkout::occupy` does that instead.
     pub fn back_up_unchecked_tree(&self, plan: &Plan) -> Result<Unprotected> {
         match self.git.as_ref().zip(self.record.unchecked_tree.as_ref()) {
             Some((git, ignored)) => Backups::make(&git.root, ignored, &plan.outputs, &self.dir),
@@ -267,7 +279,8 @@ impl Guard {
         }
     }
 
-    /// Worker `job` calls the result when it first has to build from nothing.
+    /// Returns a function that makes a temporary worktree. Worker `job` calls it when it first
+    /// needs a fresh build, which is a build without any earlier output.
     pub fn fresh_worktree(&self, plan: &Plan, job: usize, newest: &CommitId) -> MakeWorktree {
         let git = self.git.clone();
         let notes = self.dir.join(FRESH_WORKTREES);
@@ -285,7 +298,8 @@ impl Guard {
                 "{} is inside the repository",
                 parent.display()
             );
-            // What cannot be redirected leads to the user's tree, which is at the same commit.
+            // An error is ignored here. Paths that are not redirected to the new worktree then
+            // point into the user's tree, which is at the same commit.
             let isolation = Isolation::new(git, &plan).ok().map(Arc::new);
             let python = match &isolation {
                 Some(isolation) => isolation.python.clone(),
@@ -333,7 +347,7 @@ impl Guard {
         files::remove(&self.dir)
     }
 
-    /// Each part is tried even if the one before it has failed.
+    /// Restores the repository. Each step is tried even if an earlier step has failed.
     fn leave_repository(
         &self,
         git: &Git,
@@ -347,7 +361,8 @@ impl Guard {
             .filter_map(|note| files::read_json(note).ok()?)
             .collect();
         for worktrees in fresh.iter().chain(&self.record.worktrees) {
-            // In the user's own tree the commands would have installed the same.
+            // A search in the user's tree needs no warning if the environment points at that tree
+            // again, because the commands would have installed that tree anyway.
             if let Some((site, is_repointed)) = worktrees.repoint_python(git)
                 && (!is_repointed || self.record.worktrees.is_some())
             {
@@ -415,7 +430,8 @@ impl Guard {
             } else {
                 tree::restore(users_tree, &reinstall)
             }?;
-            // A user who has moved on needs it just as much.
+            // `recover` skips this if the user has moved on to other work, but the hook and the
+            // install still have to run. Commands that have already run are not repeated.
             reinstall();
         }
         ended

@@ -10,9 +10,9 @@ use crate::sys::WarningQueue;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Refs {
     stashes: Vec<CommitId>,
-    /// `None` on a branch without commits.
+    /// HEAD at the start, or `None` if it was on a branch without commits.
     head: Option<Head>,
-    /// It is there if the probes set `BISECT_HEAD`.
+    /// The starting state of `BISECT_HEAD`. It is recorded only if the probes may set that ref.
     #[serde(default)]
     pub bisect: Option<BisectHead>,
 }
@@ -24,7 +24,8 @@ pub struct BisectHead {
 }
 
 impl BisectHead {
-    /// A bisect that the user has begun or ended since a crash is left alone.
+    /// Resets `BISECT_HEAD` to its starting value. Does nothing if the user has begun or ended a
+    /// bisect since a crash.
     pub fn restore(&self, git: &Git) -> Result<()> {
         if git.is_bisecting() != self.was_bisecting || git.bisect_head() == self.commit {
             return Ok(());
@@ -46,7 +47,8 @@ impl Refs {
         })
     }
 
-    /// Gives a ref to each stash that has left the list, as after `git stash pop` in a script.
+    /// Creates a ref for each stash that is no longer in the stash list, as after `git stash pop`
+    /// in a script.
     pub fn keep_dropped_stashes(&self, git: &Git, warnings: &WarningQueue) -> Result<()> {
         if self.stashes.is_empty() {
             return Ok(());
@@ -62,7 +64,7 @@ impl Refs {
         Ok(())
     }
 
-    /// Gives a ref to the starting commit if nothing leads to it any more, as after
+    /// Creates a ref for the starting commit if it has become unreachable, as after
     /// `git reset --hard "$BISECT_COMMIT"` in a script.
     fn keep_starting_commit(&self, git: &Git, warnings: &WarningQueue) -> Result<()> {
         let Some(start) = self.head.as_ref().filter(|start| start.branch.is_some()) else {
@@ -77,7 +79,7 @@ impl Refs {
     }
 
     /// Under `--no-checkout`, undoes the checkouts that the commands made by themselves. After a
-    /// crash, a user who `may_have_moved_on` to a branch stays there.
+    /// crash the user `may_have_moved_on`, so HEAD is then left alone if it is on a branch.
     pub fn return_head(
         &self,
         git: &Git,

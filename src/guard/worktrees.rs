@@ -13,15 +13,16 @@ use crate::sys::WarningQueue;
 use crate::sys::files;
 use crate::sys::process::INSTANCE;
 
-/// Recorded before any is made, so that a restore finds them all.
+/// A directory of temporary worktrees. This is saved to disk before any worktree is made, so that a
+/// restore finds them all.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Worktrees {
     #[serde(with = "any_path")]
     dir: PathBuf,
-    /// The innermost directory around `dir` that the driver did not make.
+    /// The nearest ancestor of `dir` that the driver did not create.
     #[serde(with = "any_path")]
     existing: PathBuf,
-    /// Where a command may install one of them.
+    /// The Python environments into which a command may install one of the worktrees.
     #[serde(default)]
     python: Environments,
 }
@@ -44,7 +45,8 @@ impl Worktrees {
         self.dir.exists()
     }
 
-    /// The ignore rules of `commit` say what is build output, unless the tree is to be `pristine`.
+    /// Makes the worktree of worker `job`, with HEAD at `commit` and no files yet. Untracked and
+    /// ignored files stay in it between probes as build output, unless it is `pristine`.
     pub fn add(
         &self,
         git: &Git,
@@ -64,8 +66,8 @@ impl Worktrees {
         Checkout::borrow(initial, &own.join(".store"), kept)
     }
 
-    /// Points the Python environment into which a command has installed one of the worktrees at the
-    /// user's tree. Returns that environment, and whether this worked.
+    /// If a command has installed one of the worktrees into a Python environment, points that
+    /// environment at the user's tree instead. Returns the environment, and whether this worked.
     pub fn repoint_python(&self, git: &Git) -> Option<(PathBuf, bool)> {
         let name = self.dir.file_name().unwrap_or_default();
         let site = self.python.holding(name.as_encoded_bytes())?;
@@ -89,7 +91,8 @@ impl Worktrees {
     }
 }
 
-/// Some builds take their project's name from the directory.
+/// Returns the name for a worktree's directory. It is that of the user's tree where possible,
+/// because some builds take the project's name from the directory.
 fn name_of(git: &Git) -> &std::ffi::OsStr {
     let name = git
         .root

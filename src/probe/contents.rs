@@ -1,7 +1,7 @@
-//! Proves to another machine that it sees the files that this one has just checked out.
+//! Lets a remote machine check that it sees the files that were just checked out locally.
 //!
-//! NFS answers from a cache for up to a minute, so `make` there could miss the checkout. Opening a
-//! file makes it ask the server.
+//! NFS answers from a cache for up to a minute, so a remote `make` could miss the checkout. Opening
+//! a file makes the NFS client ask the server.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(90);
 struct File {
     #[serde(with = "any_path")]
     path: PathBuf,
-    /// `None` where no file is.
+    /// This is `None` if there is no file at `path`.
     checksum: Option<u32>,
 }
 
@@ -43,7 +43,7 @@ impl Contents {
         )
     }
 
-    /// Waits until this machine sees the same, or the round is `cancelled`.
+    /// Waits until every file has its recorded checksum, or the round is `cancelled`.
     pub fn wait_for(self, cancelled: &dyn Fn() -> bool) -> Result<()> {
         let began = Instant::now();
         for file in self.0 {

@@ -1,4 +1,5 @@
-//! Picks the lines that tell one failure from another out of a stream, in bounded memory.
+//! Reads an output stream in bounded memory, and keeps the lines that distinguish one failure from
+//! another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,11 +9,13 @@ use crate::core::{Digest, Weight, shape};
 use crate::ecosystem::{failure_lines, frameworks};
 use crate::sys::text::readable;
 
-/// Of each weight, this many of the first lines are kept, and as many of the last.
+/// For each `Weight`, this many lines are kept from the start of the output, and as many from the
+/// end. `Weight::Closing` keeps only those from the end.
 const KEPT: usize = 6;
 const MOST_TESTS: usize = 1000;
 const MOST_SHAPES: usize = 2000;
-/// Past this many lines, only those that are kept get a shape.
+/// After this many lines, a `shape` (a hash of a line's words) is computed only for the lines that
+/// are kept.
 const MOST_SHAPED_LINES: usize = 50_000;
 
 #[derive(Default)]
@@ -45,7 +48,7 @@ impl Digester {
         }
     }
 
-    /// Returns where the lines start that got a weight.
+    /// Keeps lines that match a failure pattern. Returns the offset of each match.
     fn read_weighty(&mut self, lines: &[u8]) -> BTreeSet<usize> {
         let mut weighed = BTreeSet::new();
 
@@ -82,7 +85,7 @@ impl Digester {
                 .take(200)
                 .filter(|line| !line.trim_ascii().is_empty())
         };
-        // A stack trace is indented, below a heading.
+        // Skip stack traces: their lines are indented, below a heading that ends in a colon.
         let is_message = |line: &&[u8]| !line[0].is_ascii_whitespace() && !line.ends_with(b":");
         let mut closing: Vec<_> = last().filter(is_message).take(KEPT).collect();
         if closing.is_empty() && self.lines.is_empty() {
@@ -109,7 +112,8 @@ impl Digester {
         }
     }
 
-    /// What passing output has is needed only of a command that `has_passed`.
+    /// Merges the digests of stdout and stderr. The shapes are kept only if the command
+    /// `has_passed`, because they serve to recognise lines that a passing run prints too.
     pub fn finish(streams: [Self; 2], has_passed: bool) -> Digest {
         let mut digest = Digest::default();
         for stream in streams {

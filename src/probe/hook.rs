@@ -12,16 +12,16 @@ use crate::sys::signals;
 
 #[derive(Clone)]
 pub struct Hook {
-    /// The hook, without its arguments.
+    /// The command that runs the hook, without its arguments.
     pub command: String,
-    /// In the user's tree: the commit there at the start, and the note that makes the restore run
-    /// the hook for it.
+    /// This is set only in the user's tree. It holds the starting commit, and the path of the note
+    /// that tells the restore to run the hook for that commit.
     pub start: Option<(CommitId, PathBuf)>,
 }
 
 impl Hook {
-    /// The round that runs the hook in `root`, after a checkout from `previous`. It comes before
-    /// `usual`.
+    /// Returns a round that runs the hook in `root`, after a checkout from `previous`. The caller
+    /// runs it before `usual`, the round that builds and tests the commit.
     pub fn begin(&self, previous: Option<&CommitId>, root: &Path, usual: &Round) -> Result<Round> {
         let round = |from: &CommitId, to: &CommitId| Round {
             steps: Steps {
@@ -47,7 +47,8 @@ impl Hook {
     }
 }
 
-/// Runs the hook for the user's own `commit`, if `note` says that it has run for another.
+/// Runs the hook for the user's own `commit`, if `note` records that the hook has run for another
+/// commit.
 pub fn make_up_hook(note: &Path, commit: &CommitId) {
     if let Ok(Some(mut round)) = files::read_json::<Round>(note) {
         round.commit = commit.clone();

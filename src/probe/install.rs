@@ -1,4 +1,5 @@
-//! `--install`: runs when a tree's dependency files differ from those last installed in it.
+//! Implements `--install`, which runs when a tree's dependency files have changed since the last
+//! install in that tree.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -18,12 +19,13 @@ use crate::sys::signals;
 
 pub struct Installer {
     install: Install,
-    /// The files that its command names, unless the user has said which files count.
+    /// The files that the install command names. This is empty if the user has listed the files
+    /// with `--install-when`.
     named: Vec<TreePath>,
-    /// `None` while it is not known what the tree has.
+    /// The tree whose dependencies are installed, or `None` if that is unknown.
     installed: Option<TreeId>,
-    /// In the user's tree: what that holds at the start, and the note that exists while it has
-    /// other dependencies.
+    /// This is set only in the user's tree. It holds the starting tree, and the path of the note
+    /// that exists while another tree's dependencies are installed.
     start: Option<(TreeId, PathBuf)>,
 }
 
@@ -50,12 +52,12 @@ impl Installer {
         Ok(changed.any(|path| included.contains(path)))
     }
 
-    /// Whether the install step is taken to read the file at `path`.
+    /// Whether the install step is assumed to read the file at `path`.
     fn reads(&self, path: &TreePath) -> bool {
         calls_for_install(&self.install, path) || self.named.contains(path)
     }
 
-    /// The files that the dependency files of `tree` include, however indirectly.
+    /// Returns the files that the dependency files of `tree` include, directly or indirectly.
     fn included(&self, git: &Git, tree: &TreeId) -> Result<HashSet<TreePath>> {
         let entries = git.entries(tree)?;
         let is_start = |path: &&TreePath| self.reads(path) && may_include_others(path);
@@ -74,12 +76,13 @@ impl Installer {
         Ok(included)
     }
 
-    /// After the tree was emptied.
+    /// Forgets what is installed. Call this after the tree has been emptied.
     pub fn forget(&mut self) {
         self.installed = None;
     }
 
-    /// The round that installs for `tree`, if one is due. It takes the place of `usual`.
+    /// Returns a round that installs the dependencies of `tree`, or `None` if they are already
+    /// installed. The round copies its settings from `usual`, which builds and tests the commit.
     pub fn begin(&mut self, git: &Git, tree: &TreeId, usual: &Round) -> Result<Option<Round>> {
         if let Some(installed) = &self.installed
             && !self.differ(git, installed, tree)?
@@ -113,8 +116,8 @@ impl Installer {
     }
 }
 
-/// Installs the user's own dependencies again, if `note` says that others are there. A second
-/// signal cuts it short.
+/// Installs the user's own dependencies again, if `note` records that another commit's are
+/// installed. A second signal stops the install.
 pub fn make_up_install(note: &Path, commit: &CommitId, warnings: &WarningQueue) {
     let Ok(Some(mut round)) = files::read_json::<Round>(note) else {
         return;

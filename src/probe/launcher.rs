@@ -1,5 +1,5 @@
-//! Runs a round behind the user's prefix, perhaps on another machine. The two sides share only a
-//! directory.
+//! Runs a round through the user's launcher, a command prefix that may start it on another machine.
+//! The local and remote sides share only a directory.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -31,8 +31,8 @@ const STARTED: &str = "started";
 const BUILT: &str = "built";
 const CANCEL: &str = "cancel";
 const ANSWER: &str = "answer.json";
-/// A scheduler may kill a cancelled job at once, so the round is first given this long to tear
-/// down.
+/// How long a cancelled round gets to run its teardown before the launcher is stopped. The wait is
+/// needed because a cluster's scheduler may kill a cancelled job at once.
 const TEARDOWN_GRACE: Duration = Duration::from_secs(30);
 
 #[derive(Serialize, Deserialize)]
@@ -44,7 +44,8 @@ struct LaunchResult {
 pub struct Launcher {
     prefix: String,
     dir: PathBuf,
-    /// A copy, because the installed binary may be on no shared disk, or be replaced.
+    /// A copy of the driver's binary. The installed binary may not be on a shared disk, or may be
+    /// replaced during the run.
     driver: PathBuf,
 }
 
@@ -62,9 +63,10 @@ impl Launcher {
         })
     }
 
-    /// The far side first waits until it sees the `written` files as they are here.
+    /// Runs `round` through the launcher. The remote side first waits until it sees the current
+    /// content of the `written` files.
     ///
-    /// Also returns when the build ended, by the shared file system's clock.
+    /// Returns the result, and the time at which the build ended by the shared file system's clock.
     pub fn run(
         &self,
         round: &Round,
@@ -73,7 +75,8 @@ impl Launcher {
         cancelled: &dyn Fn() -> bool,
     ) -> Result<(RoundResult, Option<SystemTime>)> {
         let exchange = files::create_numbered(&self.dir.join(round.job.to_string()), "")?;
-        // A restore on this machine could not make up for a teardown on another.
+        // Put the note where the restore does not look, since a local restore cannot run a teardown
+        // that belongs on a remote machine.
         let remote = Round {
             teardown_note: exchange.join("teardown"),
             ..round.clone()
@@ -131,14 +134,15 @@ impl Launcher {
     }
 }
 
-/// The far side.
+/// Runs the remote side: reads the round from `exchange`, runs it, and writes the result there.
 pub fn serve(exchange: &Path, echo: fn(&[u8])) -> Result<()> {
     signals::install()?;
     let unseen = || format!("this machine cannot see {}", exchange.display());
     let round: Round = files::read_json(&exchange.join(ROUND))?.with_context(unseen)?;
     let contents: Contents = files::read_json(&exchange.join(CONTENTS))?.with_context(unseen)?;
     let started = match File::create_new(exchange.join(STARTED)) {
-        // Copies would share one tree, so only the first goes on.
+        // The launcher has started this command more than once. All the copies would share one
+        // tree, so only the first continues.
         Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
             return Ok(fs::write(exchange.join(REPEATED), "")?);
         }
@@ -154,13 +158,14 @@ pub fn serve(exchange: &Path, echo: fn(&[u8])) -> Result<()> {
         person: None,
     };
     let result = round.run(&feedback, &cancelled, &mut || {
-        // File times are coarse, and those of the build must be older than this one.
+        // File times are coarse, and the build's files must be older than the `BUILT` file.
         std::thread::sleep(Duration::from_millis(10));
         Ok(fs::write(exchange.join(BUILT), "")?)
     });
     process::stop_strays(&INSTANCE);
     let mut result = result?;
-    // A scheduler that ends a job signals the test too, which must not pass for a crash.
+    // A scheduler that ends a job signals the test too. Wait for the driver's own signal to arrive,
+    // so that the killed test is not mistaken for a crash.
     std::thread::sleep(Duration::from_millis(10));
     result.outcome.take_if(|_| cancelled());
     files::write_json(

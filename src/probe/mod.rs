@@ -31,7 +31,7 @@ pub const OWED_COMMANDS: OwedCommands = OwedCommands {
     build: rebuild::make_up_build,
 };
 
-/// Where a probe's news go while it runs.
+/// The channels through which a running probe reports to the user.
 #[derive(Clone)]
 pub struct Feedback {
     pub warnings: WarningQueue,
@@ -39,12 +39,13 @@ pub struct Feedback {
     pub echo: fn(&[u8]),
     /// Shows what the worker with this number has begun to do.
     pub announce: fn(usize, Activity),
-    /// Only the machine at which the user sits has one.
+    /// The person who judges commits under `--ask`. This is `None` on the remote side of a
+    /// launcher.
     pub person: Option<Person>,
 }
 
 impl Feedback {
-    /// For commands that nobody watches.
+    /// Returns feedback that only collects warnings, for commands that nobody watches.
     pub fn silent(warnings: WarningQueue) -> Self {
         Self {
             warnings,
@@ -65,8 +66,8 @@ pub enum Activity {
     Teardown,
 }
 
-/// Asks a person about a commit, given how the command ended. `None` once the last argument says to
-/// give up.
+/// Asks a person about a commit, given how the test command ended. Returns `None` if the last
+/// argument, which checks for cancellation, returns true before there is an answer.
 pub type Ask = fn(&CommitId, Option<Termination>, &dyn Fn() -> bool) -> Option<Reply>;
 
 #[derive(Clone, Copy)]
@@ -79,7 +80,7 @@ pub enum Reply {
     Quit,
 }
 
-/// Ends a probe when the person takes back the answer before it.
+/// The error that ends a probe when the person undoes their previous answer.
 #[derive(Debug, thiserror::Error)]
 #[error("the last answer was taken back")]
 pub struct Undo;

@@ -16,7 +16,7 @@ use crate::core::{OutputSummary, Patterns, Termination};
 use crate::sys::process::INSTANCE;
 use crate::sys::text;
 
-/// A log keeps this much of the start of the output, and this much of its end.
+/// A log keeps the first `LOG_HEAD` bytes of the output and the last `LOG_TAIL` bytes.
 const LOG_HEAD: usize = 4 << 20;
 const LOG_TAIL: usize = 1 << 20;
 /// A longer line is searched in pieces, which overlap so that a match cannot fall between two.
@@ -30,7 +30,7 @@ struct LogFile {
     dropped: usize,
 }
 
-/// One probe's log. A full disk costs the log, not the verdict.
+/// One probe's log. Write errors are ignored, so a full disk loses the log but not the verdict.
 #[derive(Clone)]
 pub struct Log {
     file: Arc<Mutex<LogFile>>,
@@ -53,7 +53,7 @@ impl Log {
         })
     }
 
-    /// The same log, which also gives `echo` what is written.
+    /// Returns a handle to the same log that also passes everything written to `echo`.
     pub fn echoing(&self, echo: Option<fn(&[u8])>) -> Self {
         Self {
             file: Arc::clone(&self.file),
@@ -61,7 +61,7 @@ impl Log {
         }
     }
 
-    /// Returns the number of bytes.
+    /// Appends `bytes` to the log, and returns their length.
     pub fn write(&self, bytes: &[u8]) -> usize {
         if let Some(echo) = self.echo.filter(|_| !bytes.is_empty()) {
             echo(bytes);
@@ -77,7 +77,7 @@ impl Log {
         bytes.len()
     }
 
-    /// How much has been written, until the log begins to leave things out.
+    /// Returns the length of the log, or `None` once it has reached `LOG_HEAD` and may omit output.
     fn length(&self) -> Option<usize> {
         let written = self
             .file
@@ -96,7 +96,7 @@ impl Log {
             written,
         } = &mut *log;
         if *written >= LOG_HEAD {
-            // An earlier round's tail gives way to this one's.
+            // This round's tail replaces that of an earlier round.
             let _ = file.set_len(LOG_HEAD as u64);
         }
         if *dropped > 0 {
@@ -106,7 +106,7 @@ impl Log {
     }
 }
 
-/// The last `lines` of the log at `path`, fit to show.
+/// Returns the last `lines` of the log at `path`, shortened and made safe to print.
 pub fn excerpt(path: &Path, lines: usize) -> String {
     let mut end = Vec::new();
     let _ = File::open(path).and_then(|mut file| {
@@ -124,19 +124,20 @@ pub fn excerpt(path: &Path, lines: usize) -> String {
     all[all.len().saturating_sub(lines)..].join("\n")
 }
 
-/// The part of the log at `path` that holds one command's output, fit to show.
+/// Returns one command's output from the log at `path`, as a terminal would show it.
 pub fn logged_output(path: &Path, output: &OutputSummary) -> Option<String> {
     Some(text::visible(
         std::fs::read(path).ok()?.get(output.logged.clone()?)?,
     ))
 }
 
-/// Listens to one command's stdout and stderr.
+/// Reads one command's stdout and stderr.
 ///
-/// A background child may hold the pipes open for ever, so their end says nothing. Instead the
-/// driver writes a marker into each once the command has exited, and reads up to that.
+/// A background child may hold the pipes open for ever, so the driver cannot wait for end of file.
+/// Instead it writes a marker into each pipe once the command has exited, and reads up to that.
 pub struct Listener {
-    /// Each reader has a channel of its own, so that one that has died is not waited for.
+    /// Each reader thread has its own channel, so that `finish` does not wait for a thread that has
+    /// died.
     streams: [(PipeWriter, Receiver<Scan>); 2],
     log: Log,
     /// Where the output begins in the log.
@@ -237,7 +238,7 @@ fn read(mut pipe: PipeReader, log: &Log, patterns: &Patterns, report: &Sender<Sc
         }
     }
     let _ = report.send(scan);
-    // What a service prints from here on is logged, and has no say.
+    // What a background process prints after the marker is logged, but does not affect the verdict.
     while {
         log.write(&std::mem::take(&mut pending));
         fill(&mut pending) > 0
@@ -255,7 +256,7 @@ mod tests {
         let log = Log::open(&dir.path().join("log"), Some(echo)).unwrap();
         let mut command = Command::new("unused");
         let mut listener = Listener::attach(&mut command, &log, &Arc::default()).unwrap();
-        // The line has no end, so the reader lives until it gets the marker.
+        // The line has no newline, so the reader does not panic until it gets the marker.
         listener.streams[0].0.write_all(b"fatal").unwrap();
         assert!(listener.finish(None).is_err());
     }

@@ -1,4 +1,5 @@
-//! `--ask`: keeps the open question on disk, so that it outlives a quit or a reboot.
+//! Implements `--ask`. The unanswered question is kept on disk, so that it survives a quit or a
+//! reboot.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! Builds the user's own commit once more on the way out, so that their output is current again.
+//! Rebuilds the user's own commit during the restore, so that the build output matches it again.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::core::{CommitId, Plan, StepOutcome, Steps};
 use crate::sys::files::{self, Survives};
 use crate::sys::signals;
 
-/// Leaves the `note` that makes the restore build in the tree at `root`.
+/// Writes the file `note`, which tells the restore to build `commit` in the tree at `root`.
 pub fn owe_build(
     note: &Path,
     plan: &Plan,
@@ -39,7 +39,8 @@ pub fn owe_build(
     files::write_json(note, &round, Survives::Readers)
 }
 
-/// Returns whether `note` called for a build, and that succeeded. Any signal cuts it short.
+/// Runs the build that `note` describes, if that file exists. Returns whether a build ran and
+/// succeeded. Any signal stops the build.
 pub fn make_up_build(note: &Path) -> bool {
     let Ok(Some(round)) = files::read_json::<Round>(note) else {
         return false;

@@ -9,17 +9,18 @@ use crate::core::{OutputSummary, Pattern, Patterns};
 use crate::ecosystem::frameworks;
 use crate::sys::text::{self, readable};
 
-/// What one stream has shown so far.
+/// What has been found so far in one output stream.
 #[derive(Default)]
 pub struct Scan {
     summary: OutputSummary,
     digester: Digester,
-    /// How many bytes it has put in the log.
+    /// How many bytes of this stream have been written to the log.
     pub logged: usize,
 }
 
 impl Scan {
-    /// Looks through whole lines. The first may be `cut_at_start`, and the last `cut_at_end`.
+    /// Scans a block of lines. `cut_at_start` and `cut_at_end` say that the block starts or ends in
+    /// the middle of a long line.
     pub fn read(
         &mut self,
         patterns: &Patterns,
@@ -69,7 +70,8 @@ impl Scan {
     }
 }
 
-/// The first group that took part, or else the whole match.
+/// Finds the last match in `lines`. Returns its first capture group that matched, or else the whole
+/// match.
 fn last_capture(Pattern(regex): &Pattern, lines: &[u8]) -> Option<String> {
     let groups = lines
         .lines()
@@ -84,10 +86,10 @@ fn last_capture(Pattern(regex): &Pattern, lines: &[u8]) -> Option<String> {
         .map(|found| readable(found.as_bytes()))
 }
 
-/// The search starts at `from` in the first line.
+/// Returns the first line that matches. In the first line, the search starts at byte `from`.
 fn first_match(Pattern(regex): &Pattern, lines: &[u8], from: usize) -> Option<String> {
-    // One search of the whole block rules out most of them, but cannot see where each line starts
-    // and ends.
+    // One search of the whole block quickly rules out most blocks. It cannot be used with `\A` or
+    // `\z`, which have to match at the start or end of each line.
     let is_anchored_to_text = ["\\A", "\\z"]
         .iter()
         .any(|anchor| regex.as_str().contains(anchor));
@@ -101,7 +103,8 @@ fn first_match(Pattern(regex): &Pattern, lines: &[u8], from: usize) -> Option<St
         .map(|(line, _)| readable(line))
 }
 
-/// Replaces what the old patterns matched. `None` if the `log` lacks some of the output.
+/// Matches `patterns` against the logged output, and replaces the earlier matches in `output`.
+/// Returns `None` if the `log` lacks some of the output.
 pub fn match_again(output: &mut OutputSummary, log: &Path, patterns: &Patterns) -> Option<()> {
     let bytes = std::fs::read(log).ok()?;
     let mut scan = Scan::default();

@@ -24,8 +24,8 @@ use crate::sys::files::{self, Survives};
 use crate::sys::process::{self, Daemons, Group, INSTANCE};
 use crate::sys::signals;
 
-/// Through these a command would write into the job's summary and outputs, or change its later
-/// steps.
+/// These GitHub Actions variables name files through which a command could write to the job's
+/// summary and outputs, or change its later steps. The commands get temporary files instead.
 const GITHUB_FILES: [&str; 5] = [
     "GITHUB_ENV",
     "GITHUB_OUTPUT",
@@ -38,7 +38,7 @@ const GITHUB_FILES: [&str; 5] = [
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Round {
     pub steps: Steps,
-    /// What the test really is, in a round that only runs a hook or an install.
+    /// The activity to report, in a round whose test command is really a hook or an install.
     #[serde(default)]
     pub activity: Option<Activity>,
     pub needs_build: bool,
@@ -53,7 +53,7 @@ pub struct Round {
     #[serde(with = "any_path")]
     pub log: PathBuf,
     pub verbose: bool,
-    /// Exists while a teardown is owed, so that a restore can make up for it.
+    /// This file exists while a teardown is pending, so that a restore can run it after a crash.
     #[serde(with = "any_path")]
     pub teardown_note: PathBuf,
     #[serde(default)]
@@ -90,7 +90,7 @@ struct Shell<'a> {
     round: &'a Round,
     log: Log,
     tmp: PathBuf,
-    /// For the files that the driver hands to the commands.
+    /// The directory for the files that the driver passes to the commands.
     scratch: TempDir,
     feedback: &'a Feedback,
     /// The file for `BISECT_TESTS`.
@@ -191,7 +191,8 @@ impl Shell<'_> {
         Ok(None)
     }
 
-    /// What the commands leave `running` is the teardown's to stop first.
+    /// Runs the setup and the test. Each is added to `running`, which keeps its background
+    /// processes alive so that the teardown can stop them first.
     fn set_up_and_test(
         &self,
         cancelled: &dyn Fn() -> bool,
@@ -266,7 +267,8 @@ impl Shell<'_> {
         (self.feedback.announce)(self.round.job, self.round.activity.unwrap_or(activity));
     }
 
-    /// Only a second signal cuts it short.
+    /// Runs the teardown, if there is one. The first signal does not stop it, but a second signal
+    /// does.
     fn tear_down(&self) {
         let steps = &self.round.steps;
         let Some(script) = &steps.teardown else {
@@ -351,7 +353,8 @@ impl Shell<'_> {
         let mut group = Group::spawn(command, daemons).context("cannot start sh")?;
         let termination = group.wait(limit, cancelled)?;
         let seconds = group.elapsed().as_secs_f64();
-        // A command that is cut short is stopped first, so that its last words are heard.
+        // Stop a cancelled or timed-out command before its output is collected, so that what it
+        // prints while exiting is included.
         let group = Some(group)
             .filter(|_| termination.is_some_and(|termination| termination != Termination::Timeout));
         let mut output = listener.finish(termination)?;

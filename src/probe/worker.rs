@@ -22,20 +22,20 @@ use crate::git::overlay::Overlays;
 use crate::guard::MakeWorktree;
 use crate::guard::tree::Workspace;
 
-/// Clusters lose a job now and then.
+/// How many times a round is tried if the launcher fails. Clusters occasionally lose a job.
 const LAUNCHES: usize = 3;
 
 pub struct Job {
     pub target: Target,
     pub log: PathBuf,
-    /// It is given up if this many runs do not decide it.
+    /// The probe is abandoned if this many runs do not decide the verdict.
     pub runs: usize,
     pub location: Location,
-    /// In a temporary worktree, it may build on top of the commit before it.
+    /// Whether a temporary worktree keeps the previous commit's build output for this job.
     pub keeps_output: bool,
-    /// Every run gets a new build.
+    /// Whether every run gets a new build.
     pub rebuilds: bool,
-    /// Those of a suite that are in question.
+    /// The tests of a suite that this probe is about.
     pub tests: Vec<String>,
 }
 
@@ -55,35 +55,37 @@ pub struct WorkerSetup {
     pub steps: Steps,
     pub is_verbose: bool,
     pub reports: Vec<PathBuf>,
-    /// Nothing stays in the tree from one commit to the next.
+    /// Whether all untracked and ignored files are removed from the tree between commits.
     pub is_pristine: bool,
     pub launcher: Option<Arc<Launcher>>,
     pub hook: Option<Hook>,
     /// Under `--no-checkout`, the repository whose `BISECT_HEAD` names the commit.
     pub bisect_head: Option<Git>,
-    /// A person is asked about this commit before it is built again.
+    /// The commit whose `--ask` question was left unanswered. The person is asked about it again
+    /// without a new build.
     pub open_question: Option<CommitId>,
     pub feedback: Feedback,
 }
 
 struct FreshTree {
     workspace: Workspace,
-    /// What has been built there, if that was built from nothing.
+    /// The position and location that the worktree was last emptied for. This is `None` if it may
+    /// also hold the output of other builds.
     holds_only: Option<(Position, Location)>,
 }
 
 pub struct Worker {
     setup: WorkerSetup,
-    /// Counted from 1.
+    /// The worker's number, counted from 1.
     number: usize,
-    /// The usual tree.
+    /// The tree in which this worker normally runs its probes.
     home: Workspace,
     make_worktree: MakeWorktree,
     /// The worktree for fresh builds, and the one that is never sparse.
     fresh: [Option<FreshTree>; 2],
     installer: Option<Installer>,
     teardown_note: PathBuf,
-    /// The last target, and what it came to.
+    /// The last target, with the position and the layers that resulted from applying its overlays.
     laid: Option<(Target, Position, Vec<Layer>)>,
 }
 
@@ -126,10 +128,12 @@ impl Worker {
             .as_ref()
             .map(|(.., layers)| layers.clone())
             .unwrap_or_default();
-        // A command that was signalled along with the driver must not pass for a crash.
+        // Discard the rounds of a cancelled probe. The signal may have killed the command too, and
+        // that must not be mistaken for a crash.
         let rounds = rounds.filter(|_| !cancelled()).unwrap_or_default();
         if rounds.is_empty() {
-            // The test may have used up the build, and no observation will say so.
+            // The test may have altered the build, and no observation records that it ran, so the
+            // next probe builds again.
             let fresh = self
                 .fresh
                 .iter_mut()
@@ -146,7 +150,8 @@ impl Worker {
         })
     }
 
-    /// Makes rounds until the verdict cannot change. `None` if they were cut short.
+    /// Runs rounds until the verdict cannot change. Returns `None` if a round was cancelled, or if
+    /// `job.runs` rounds did not decide the verdict.
     fn rounds(
         &mut self,
         job: &Job,
@@ -158,7 +163,8 @@ impl Worker {
         while rounds.len() < job.runs {
             let mut result = self.round_with_retries(job, cancelled)?;
             *cost += result.cost;
-            // If the user has moved HEAD, it stays put in a second round. A step moves it again.
+            // Repeat the round to find out who moved HEAD. If the user did, HEAD does not move
+            // again. If a step did, it does.
             if matches!(result.outcome, Some(StepOutcome::HeadMoved { .. })) {
                 result = self.round_with_retries(job, cancelled)?;
                 *cost += result.cost;
@@ -224,7 +230,8 @@ impl Worker {
         {
             git.set_bisect_head(Some(&position.commit))?;
         }
-        // The usual tree follows every probe, so that a link that leads back into it does no harm.
+        // The usual tree is checked out even for a probe in a fresh worktree, so that a symlink
+        // that points back into it finds the same commit.
         self.home.prepare(position.clone())?;
         self.home.check_directory()?;
         if job.location.is_home() {
@@ -260,7 +267,8 @@ impl Worker {
         }
     }
 
-    /// Installs, if that is due. Returns how the round ends if it cannot go on.
+    /// Runs the install step if it is needed. Returns the round's result if the install failed or
+    /// was cancelled, and `None` if the round can continue.
     fn install(
         &mut self,
         usual: &Round,
@@ -393,7 +401,7 @@ impl Worker {
             let Some(hook) = setup.hook.as_ref().filter(|_| workspace.git().is_some()) else {
                 return anyhow::Ok(());
             };
-            // Only a run in the user's own tree has to be made up for.
+            // The restore has to run the hook again only if it ran in the user's own tree.
             let hook = Hook {
                 start: hook.start.clone().filter(|_| job.location.is_home()),
                 ..hook.clone()
@@ -410,7 +418,8 @@ impl Worker {
             if let Some(stopped) = self.install(&round, cancelled)? {
                 return Ok(stopped);
             }
-            // A build may install its own tree somewhere, in the place of the other tree.
+            // A build may install its tree in a shared place, such as a Python environment, and
+            // replace what the other tree installed. So the other tree has to build again.
             match &mut self.fresh[usize::from(job.location == Location::Full)] {
                 Some(fresh) if job.location.is_home() => fresh.workspace.forget_build(),
                 Some(fresh) => {
@@ -461,7 +470,8 @@ impl Worker {
     }
 }
 
-/// The user did not ask for the temporary worktree, so its troubles only make a commit untestable.
+/// Turns an error of the temporary worktree into `Unprepared`. The user did not ask for that
+/// worktree, so its errors make the commit untestable instead of ending the run.
 fn without_worktree(error: anyhow::Error) -> anyhow::Error {
     let why = error
         .downcast()

@@ -28,7 +28,7 @@ pub fn is_file(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_file())
 }
 
-/// What `dir` holds, in order; nothing if it is missing.
+/// Returns the sorted entries of `dir`, or an empty list if it cannot be read.
 pub fn children(dir: &Path) -> Vec<PathBuf> {
     let mut found: Vec<_> = fs::read_dir(dir)
         .into_iter()
@@ -40,7 +40,7 @@ pub fn children(dir: &Path) -> Vec<PathBuf> {
     found
 }
 
-/// The absolute `path` without links, although its end may not exist.
+/// Resolves the symlinks in the absolute `path`. The last components need not exist.
 pub fn real_path(path: &Path) -> PathBuf {
     let resolved = path.ancestors().find_map(|dir| {
         Some(
@@ -66,7 +66,7 @@ pub fn read_at_most(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Makes `dir` and those above it, for this user's eyes only.
+/// Creates `dir` and any missing parents, with access for the current user only.
 pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
@@ -153,7 +153,7 @@ pub fn prune_above(path: &Path, spared: impl Fn(&Path) -> bool) {
         .try_for_each(fs::remove_dir);
 }
 
-/// Removes `dir` and the directories in it, as far as they hold no file.
+/// Removes `dir` and the directories below it, except for those that contain a file at any depth.
 pub fn remove_empty(dir: &Path) {
     if is_dir(dir) {
         children(dir).iter().for_each(|child| remove_empty(child));
@@ -161,7 +161,7 @@ pub fn remove_empty(dir: &Path) {
     }
 }
 
-/// The same permissions of a directory, with every right for its owner.
+/// Adds read, write and search access for the owner to a directory's `permissions`.
 pub fn writable(permissions: fs::Permissions) -> fs::Permissions {
     #[cfg(unix)]
     {
@@ -195,7 +195,7 @@ pub fn have_same_content(one: &Path, other: &Path) -> bool {
 
 pub const TEMPORARY_SUFFIX: &str = ".bisect-driver-partial";
 
-/// Where the next version of `path` is written before it takes its place.
+/// Returns the temporary path at which a new version of `path` is written before it is renamed.
 pub fn temporary_twin(path: &Path) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(TEMPORARY_SUFFIX);
@@ -227,13 +227,13 @@ pub fn replace(path: &Path, content: &[u8], survives: Survives) -> Result<()> {
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Makes the directory entry of `path` last. Windows and some network file systems cannot sync a
-/// directory.
+/// Flushes the directory entry of `path` to disk. Errors are ignored, because Windows and some
+/// network file systems cannot sync a directory.
 fn sync_name(path: &Path) {
     let _ = File::open(path.parent().unwrap_or(path)).and_then(|dir| dir.sync_all());
 }
 
-/// Removes a directory so that a crash leaves all of it under its name, or nothing.
+/// Removes a directory atomically: after a crash, `dir` is either complete or gone.
 pub fn remove_at_once(dir: &Path) -> Result<()> {
     let doomed = temporary_twin(dir);
     remove(&doomed)?;
@@ -307,8 +307,8 @@ pub fn create_numbered(dir: &Path, suffix: &str) -> Result<PathBuf> {
     attempt().with_context(|| format!("cannot write in {}", dir.display()))
 }
 
-/// The first thing that is not a real directory on the way from `root` to `path`, or `path` itself
-/// if it exists.
+/// Returns what is in the way of creating `path` under `root`. That is `path` itself if it exists,
+/// or an ancestor that is a file or a symlink. For `a/b/c`, it is `a` if `a` is a file.
 pub fn obstacle(root: &Path, path: &TreePath) -> Option<TreePath> {
     let reached = path
         .prefixes()
@@ -316,7 +316,8 @@ pub fn obstacle(root: &Path, path: &TreePath) -> Option<TreePath> {
     exists(&reached.under(root)).then_some(reached)
 }
 
-/// `path` as the disk spells it, which may be in another case where the disk ignores case.
+/// Returns `path` as it is spelled on disk. On a case-insensitive file system, `src/config.h` may
+/// be `Src/Config.h`.
 pub fn as_spelled(root: &Path, path: &TreePath) -> TreePath {
     let folded = |path: &Path| {
         path.file_name()
@@ -341,12 +342,12 @@ pub fn is_vacant(root: &Path, path: &TreePath) -> bool {
     obstacle(root, path).is_none()
 }
 
-/// Whether `path` exists in the tree at `root` itself, and not somewhere behind a link.
+/// Whether `path` exists under `root`, and none of its ancestors there is a symlink.
 pub fn is_present(root: &Path, path: &TreePath) -> bool {
     obstacle(root, path).as_ref() == Some(path)
 }
 
-/// How the names of the temporary directories of the driver `instance` begin.
+/// Returns the prefix that the driver `instance` gives the names of its temporary directories.
 pub fn temporary_prefix(instance: &str) -> String {
     format!("bisect-driver-{instance}-")
 }
@@ -355,7 +356,8 @@ pub fn temporary_dir(instance: &str) -> Result<TempDir> {
     TempDir::with_prefix(temporary_prefix(instance)).context("cannot make a temporary directory")
 }
 
-/// The values that `append_json` has added to `path`. A line that a crash has torn is left out.
+/// Returns the values that `append_json` has added to `path`. A line that a crash left incomplete
+/// is skipped.
 pub fn read_json_lines<T: DeserializeOwned>(path: &Path) -> Vec<T> {
     let text = fs::read(path).unwrap_or_default();
     text.split(|&byte| byte == b'\n')

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::files::{self, TEMPORARY_SUFFIX};
 use super::stamp::Stamp;
 
-/// Moves a file, and makes the directories above its new place. It fails if that place is taken.
+/// Moves a file, and creates any missing parent directories of `to`. Fails if `to` exists.
 pub fn file(from: &Path, to: &Path) -> Result<()> {
     let attempt = || {
         fs::create_dir_all(to.parent().unwrap_or(to))?;
@@ -47,7 +47,7 @@ pub fn tree(from: &Path, to: &Path, rename: fn(&OsStr, bool) -> OsString) -> Res
     Ok(())
 }
 
-/// Whether a move failed for this reason.
+/// Whether a move failed with an I/O error of this `kind`.
 pub fn failed_with(error: &anyhow::Error, kind: ErrorKind) -> bool {
     error
         .downcast_ref::<io::Error>()
@@ -72,7 +72,7 @@ fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 fn copy_and_remove(from: &Path, to: &Path) -> io::Result<()> {
-    // Under its final name a half-made copy would pass for the real file.
+    // Copy to a temporary name, so that a partial copy cannot be mistaken for the real file.
     let partial = to.with_file_name(TEMPORARY_SUFFIX);
     loop {
         let stamp = Stamp::of(from);
@@ -93,7 +93,8 @@ fn copy_and_remove(from: &Path, to: &Path) -> io::Result<()> {
     fs::remove_file(from)
 }
 
-/// Copies a file, a link or a FIFO to a new place, with its permissions and its time.
+/// Copies a file, a symlink or a FIFO to a path that does not exist yet. Permissions are preserved,
+/// and so is a regular file's modification time.
 pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let facts = from.symlink_metadata()?;
     #[cfg(unix)]

@@ -19,7 +19,8 @@ pub fn install() -> Result<()> {
 
 fn on_signal() {
     RECEIVED.fetch_add(1, Ordering::SeqCst);
-    // The first signal lets git finish; a second one frees a user whose fetch or filter hangs.
+    // The first signal lets git finish. A second signal stops it, in case a fetch or a filter
+    // hangs.
     let running = watchdog::running();
     if insisted() && !is_shielded() {
         system::stop(&running, None);
@@ -30,12 +31,12 @@ pub fn received() -> bool {
     RECEIVED.load(Ordering::SeqCst) > 0
 }
 
-/// Whether a second signal has asked not to wait for anything but the restore.
+/// Whether a second signal has arrived. The driver then waits for nothing but the restore.
 pub fn insisted() -> bool {
     RECEIVED.load(Ordering::SeqCst) > 1
 }
 
-/// While it lives, no signal stops a tool.
+/// While this value exists, signals do not stop the driver's own tools, such as git.
 pub struct Shield(());
 
 impl Shield {

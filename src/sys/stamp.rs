@@ -1,4 +1,4 @@
-//! Notices that a file was written, without reading it.
+//! Detects that a file was written, without reading it.
 
 use std::fs::Metadata;
 use std::path::Path;
@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-/// All directories have the same stamp.
+/// A file's modification time, size and inode. All directories have the same stamp.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
-    /// The time since 1970, or zero for an older file.
+    /// The modification time since the Unix epoch, or zero for an older file.
     modified: Duration,
     pub size: u64,
     inode: u64,
@@ -55,7 +55,7 @@ pub fn last_change(path: &Path) -> Option<SystemTime> {
     changed_at(&path.symlink_metadata().ok()?)
 }
 
-/// Does the work of `last_change` for metadata that has been read already.
+/// Like `last_change`, but for metadata that has already been read.
 pub fn changed_at(facts: &Metadata) -> Option<SystemTime> {
     #[cfg(unix)]
     {

@@ -1,4 +1,4 @@
-//! Makes other people's text safe to show.
+//! Makes untrusted text, such as commit subjects and command output, safe to print.
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use crate::core::{Commit, CommitId};
 
-/// Drops colour codes, so that patterns and readers see the words alone.
+/// Removes ANSI colour codes, so that patterns and readers see only the text.
 pub fn without_colour(bytes: &[u8]) -> Cow<'_, [u8]> {
     static COLOUR: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)\x1b(\[[0-9;?]*[A-Za-z]|\(B)").expect("a valid pattern")
@@ -20,8 +20,8 @@ pub fn without_colour(bytes: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
-/// A command's output as a terminal would have left it: no colours, and no lines that were drawn
-/// over.
+/// Returns a command's output as a terminal would show it: without colours, and without text that
+/// was overwritten after a carriage return.
 pub fn visible(output: &[u8]) -> String {
     let text = String::from_utf8_lossy(&without_colour(output)).into_owned();
     text.lines()
@@ -35,7 +35,8 @@ pub fn is_unsafe(c: char) -> bool {
     c.is_control() && c != '\t' || reorders_text
 }
 
-/// One line that no terminal and no CI runner takes for a command.
+/// Turns `text` into one line that no terminal or CI runner interprets as a command. For example,
+/// `::error::x` becomes `: :error::x`.
 pub fn inert(text: impl Display) -> String {
     let line: String = text
         .to_string()
@@ -57,7 +58,7 @@ pub fn inert_lines(text: &str) -> String {
     text.lines().map(inert).collect::<Vec<_>>().join("\n")
 }
 
-/// Sets a command's output off from the driver's own words.
+/// Prefixes each line of a command's output with `|`, to distinguish it from the driver's messages.
 pub fn quoted_output(text: &str) -> String {
     text.lines()
         .map(|line| format!("  | {}", inert(line)))
@@ -91,7 +92,7 @@ pub fn readable(line: &[u8]) -> String {
     ))
 }
 
-/// How a commit is named in a sentence.
+/// Formats a commit for use in a sentence, such as `1a2b3c4d (Fix the parser)`.
 pub fn commit(id: &CommitId, subject: &str) -> String {
     if subject.is_empty() {
         inert(id.short())
@@ -106,7 +107,7 @@ impl Display for Commit {
     }
 }
 
-/// The first few items, one on a line.
+/// Lists the first few items, one on each line, and says how many more there are.
 pub fn listing<T: Display>(items: &[T]) -> String {
     const SHOWN: usize = 10;
     let more = (items.len() > SHOWN).then(|| format!("\n  and {} more", items.len() - SHOWN));

@@ -24,12 +24,12 @@ const MOST_COPIES: usize = 2000;
 
 const DIRECTORY: &str = "backups";
 const LIST: &str = "list.json";
-/// One line for each file that the driver has given a new time.
+/// This file has one line for each file whose modification time the driver has changed.
 const TOUCHED: &str = "touched";
 
 #[derive(Default, Serialize, Deserialize)]
 struct List {
-    /// A file's place in this list is the name of its link and of its copy.
+    /// A file's index in this list is used as the name of its hard link and of its copy.
     files: Vec<(TreePath, Stamp)>,
     directories: DirectoryModes,
     dependencies: Vec<TreePath>,
@@ -38,13 +38,13 @@ struct List {
 /// What the backups do not cover.
 #[derive(Default)]
 pub struct Unprotected {
-    /// These have neither a link nor a copy.
+    /// These files have neither a hard link nor a copy.
     pub from_deletion: Vec<TreePath>,
-    /// These have only a link.
+    /// These files have a hard link, but no copy.
     pub from_overwriting: Vec<TreePath>,
 }
 
-/// What there is of one file.
+/// The backup of one file. The hard link, the copy or both may be missing.
 pub struct Backup {
     /// The stamp that the file had at the start.
     pub stamp: Stamp,
@@ -53,7 +53,8 @@ pub struct Backup {
 }
 
 impl Backup {
-    /// A file that still has the content of the start.
+    /// Returns the hard link or the copy, if either still has the content that the file had at the
+    /// start.
     pub fn old_content(&self) -> Option<&Path> {
         let is_whole =
             |file: &&PathBuf| Stamp::of(file).is_some_and(|own| own.matches_copy(self.stamp));
@@ -74,7 +75,8 @@ pub struct Backups {
     pub dependencies: Vec<TreePath>,
 }
 
-/// No directory gets more than 4,096 files, so that each stays quick to write in.
+/// Returns the paths of the hard link and the copy for the file with this `number`. No directory
+/// gets more than 4,096 files, so that adding a file stays fast.
 fn places(store: &Path, number: usize) -> [PathBuf; 2] {
     let dir = store.join(DIRECTORY).join((number / 2048).to_string());
     ["link", "copy"].map(|kind| dir.join(format!("{number}.{kind}")))
@@ -108,7 +110,7 @@ impl Backups {
             return Ok(Unprotected::default());
         }
         list.directories = DirectoryModes::read(root, directories.into_iter());
-        // The room for copies goes first to the files that a person is likeliest to have written.
+        // The space for copies is limited, so the files that a person most likely wrote come first.
         let is_generated = |path: &TreePath| {
             inventory::is_object_file(&path.to_relative())
                 || inventory::version_control_dir(path).is_some()
@@ -148,7 +150,7 @@ impl Backups {
         Ok(unprotected)
     }
 
-    /// There are none if `store` records none.
+    /// Reads the backups that `store` records. The result is empty if it records none.
     pub fn open(store: &Path) -> Result<Self> {
         let dir = store.join(DIRECTORY);
         let list: List = files::read_json(&dir.join(LIST))?.unwrap_or_default();
@@ -172,14 +174,15 @@ impl Backups {
         })
     }
 
-    /// Dates `file` now, so that build tools see it as newer than what other commits built. If it
-    /// is the ignored file `path`, that does not count as a change.
+    /// Sets the modification time of `file` to now, so that build tools see it as newer than the
+    /// output of other commits. If `file` is the ignored file `path`, the new time is recorded, so
+    /// that it does not count as a change.
     pub fn touch(store: &Path, file: &Path, path: Option<&TreePath>) {
         let before = Stamp::of(file);
         set_modified(file, SystemTime::now());
         if let Some(line) = path.zip(before).zip(Stamp::of(file)) {
             let ((path, before), after) = line;
-            // Without this line the file would only be compared by its content.
+            // An error is harmless: without this record, the file is compared by its content.
             let _ = files::append_json(
                 &store.join(DIRECTORY).join(TOUCHED),
                 &(path, before, after),
@@ -202,7 +205,7 @@ impl Backups {
 
 fn set_modified(file: &Path, time: SystemTime) {
     if files::is_file(file) {
-        // Unix wants only ownership for this, and the file may be read-only.
+        // On Unix the owner can set the time without write access, and the file may be read-only.
         let opened = File::options().read(true).write(cfg!(windows)).open(file);
         let _ = opened.and_then(|file| file.set_modified(time));
     }

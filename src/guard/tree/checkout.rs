@@ -32,16 +32,16 @@ pub struct Checkout {
     pub(super) tree: GuardedTree,
     displaced: Displaced,
     pub(super) submodules: Submodules,
-    /// Whether the last move changed a Python source.
+    /// Whether the last checkout changed a Python source file.
     pub(super) changed_python: bool,
-    /// Files that no filter may change.
+    /// Files that must be written byte for byte, without git's filters.
     pub verbatim: Vec<(TreePath, BlobId)>,
-    /// When git last wrote or removed each path, after the first checkout of a new tree.
+    /// When git last wrote or removed each path. The first checkout of a new tree is not recorded.
     written: BTreeMap<TreePath, Instant>,
     /// Whether each checkout is first made in a temporary directory. That shows which files a
     /// sparse checkout leaves out, and fetches those of a partial clone all at once.
     needs_rehearsal: bool,
-    /// The ignored files for which the backups fall short.
+    /// The ignored files that the backups do not fully protect.
     pub unprotected: Unprotected,
 }
 
@@ -172,7 +172,8 @@ impl Checkout {
             false => Vec::new(),
         };
         if !changes.is_empty() {
-            // Here git refuses a name such as `git~1`, while no file has moved yet.
+            // Update the index first, so that git rejects a name such as `git~1` before any file
+            // has moved.
             git.reset_index(&target.tree).map_err(CheckoutFailed)?;
         }
         git.skip_in_worktree(&left_out)?;
@@ -215,7 +216,7 @@ impl Checkout {
         self.submodules.follow(&self.tree)
     }
 
-    /// Undoes the edits of a round of the test, and leaves what the build did.
+    /// Undoes the edits that a round of the test made, and keeps those that the build made.
     pub fn tidy(&mut self, built: &BuildOutput, untracked: Untracked) -> Result<()> {
         let missing = sweep(&mut self.tree, &self.submodules, built, untracked)?;
         if !missing.is_empty() {

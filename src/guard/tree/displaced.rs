@@ -19,12 +19,13 @@ pub struct Displaced {
     pub replaced: BTreeSet<TreePath>,
     /// The stamp of each file that a checkout has put in the tree.
     pub placed: BTreeMap<TreePath, Stamp>,
-    /// The user's ignored files that wait among the originals while a commit needs their place.
+    /// The user's ignored files that are stored with the originals while a commit needs their
+    /// paths.
     aside: BTreeSet<TreePath>,
 }
 
 impl Displaced {
-    /// Clears the place of every changed path.
+    /// Moves away or deletes whatever is at each changed path.
     pub fn make_room(
         &mut self,
         tree: &GuardedTree,
@@ -53,8 +54,9 @@ impl Displaced {
         Ok(())
     }
 
-    /// A build may touch a file without changing it. Git is asked after the new stamp is taken, so
-    /// that no save can fall in between.
+    /// Updates the stamps of files that a build has touched without changing their content. The
+    /// stamps are read before git is asked which files are edited, so that no save in between can
+    /// be missed.
     pub fn note_touched(&mut self, tree: &GuardedTree, changes: &[Change]) -> Result<()> {
         let new_stamp = |change: &Change| {
             let placed = self.placed.get(&change.path)?;
@@ -72,7 +74,8 @@ impl Displaced {
         Ok(())
     }
 
-    /// Clears the place of a tracked file.
+    /// Removes a tracked file from the tree. If it is the user's original, it is stored for the
+    /// restore.
     pub fn vacate(&mut self, tree: &GuardedTree, path: &TreePath) -> Result<()> {
         let is_original = self.replaced.insert(path.clone());
         bytecode::clear(tree, path)?;
@@ -83,7 +86,7 @@ impl Displaced {
         }
     }
 
-    /// Clears away something untracked whose place a commit needs.
+    /// Moves an untracked or ignored file or directory out of the way of a commit's file.
     pub fn evict(&mut self, tree: &GuardedTree, path: &TreePath, shelf: &mut Shelf) -> Result<()> {
         let root = tree.root().to_owned();
         let place = path.under(tree.root());
@@ -102,7 +105,8 @@ impl Displaced {
         shelf.take(&place, path)
     }
 
-    /// The tests may need the user's ignored files, so each returns as soon as its place is free.
+    /// Moves each of the user's ignored files back as soon as its path is free, because the tests
+    /// may need it.
     pub fn recall_aside(&mut self, tree: &GuardedTree) -> Result<()> {
         for path in self.aside.clone() {
             if files::is_vacant(tree.root(), &path) {

@@ -1,4 +1,5 @@
-//! Fills the temporary worktree of a fresh build with what it needs of the usual tree.
+//! Fills the temporary worktree of a fresh build with the files that it needs from the worker's
+//! usual tree.
 
 use std::fs;
 use std::io;
@@ -13,7 +14,7 @@ use super::output::Survey;
 use crate::core::TreePath;
 use crate::sys::{files, moves};
 
-/// Removes all that is not tracked from a temporary worktree. No link is followed.
+/// Removes all untracked and ignored files from a temporary worktree, without following symlinks.
 pub fn empty(worktree: &Checkout) -> Result<()> {
     for path in worktree.git().beside_the_commit()? {
         files::remove(&path.under(worktree.root()))?;
@@ -21,8 +22,8 @@ pub fn empty(worktree: &Checkout) -> Result<()> {
     worktree.submodules.iter().try_for_each(empty)
 }
 
-/// Makes the dependencies of the `home` tree, and the files that nothing wrote to there, appear in
-/// the worktree at `root`.
+/// Links or copies into the worktree at `root` the dependencies of the `home` tree, and those of
+/// its untracked or ignored files that no command has written to.
 pub fn link_inputs(home: &Path, survey: &Survey, root: &Path) -> Result<()> {
     survey
         .inputs
@@ -36,7 +37,8 @@ fn link(home: &Path, path: &TreePath, root: &Path) -> Result<()> {
         return Ok(());
     }
     fs::create_dir_all(to.parent().unwrap_or(root))?;
-    // A build that makes the file again would write through a link, so a small one is copied.
+    // Small files are copied, because a build that regenerates one would write through a symlink to
+    // the original.
     let is_small = files::is_file(&from) && from.metadata()?.len() <= LARGEST_COPY;
     if is_small && moves::copy(&from, &to).is_ok() {
         return Ok(());
@@ -58,8 +60,8 @@ fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     }
 }
 
-/// Copies the other ignored files of `checkout` into the worktree at `root`, as they were at the
-/// start. `checkout` is the one at `home`, or a submodule of it.
+/// Copies the ignored files that `link_inputs` leaves out into the worktree at `root`, with the
+/// content that they had at the start. `checkout` is the tree at `home`, or a submodule of it.
 pub fn lay_in_backups(
     home: &Path,
     checkout: &Checkout,
@@ -93,8 +95,9 @@ pub fn lay_in_backups(
         .try_for_each(|submodule| lay_in_backups(home, submodule, survey, root))
 }
 
-/// A configured build directory names the tree by its full path, as CMake's does. Unless its text
-/// files name the worktree, the build would fail or take place in the user's tree.
+/// Replaces the path `home` with `root` in a small text file. A configured build directory, such as
+/// CMake's, holds the absolute path of its tree. With the old path, the build would fail or run in
+/// the user's tree.
 fn repoint(file: &Path, home: &Path, root: &Path) -> Result<()> {
     let facts = file.symlink_metadata()?;
     if !facts.is_file() || facts.len() > LARGEST_COPY {
@@ -108,7 +111,7 @@ fn repoint(file: &Path, home: &Path, root: &Path) -> Result<()> {
     let mut pieces = text.split_str(home);
     let mut repointed = pieces.next().unwrap_or_default().to_vec();
     for piece in pieces {
-        // `/src/app-data` only begins like `/src/app`.
+        // `/src/app-data` starts with `/src/app`, but is a different directory.
         let is_other_name = piece
             .first()
             .is_some_and(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte));

@@ -18,10 +18,11 @@ use crate::sys::files::{self, Survives};
 use crate::sys::stamp::Stamp;
 
 pub(super) const INITIAL_STATE_FILE: &str = "home.json";
-/// This file has one position on each line. It exists from the first move until the way back
-/// begins.
+/// This file lists each position that was checked out, one on a line. It exists from the first
+/// checkout until the restore has removed the driver's files.
 pub(super) const MOVES_FILE: &str = "moves";
-/// The moves get this name once the driver's files are gone. A rename needs no free space.
+/// The restore renames `MOVES_FILE` to this once the driver's files are gone from the tree. A
+/// rename needs no free space.
 pub(super) const RETURNING_FILE: &str = "returning";
 /// This directory holds a store for each submodule.
 pub(super) const STORES: &str = "submodules";
@@ -52,9 +53,10 @@ impl GuardedTree {
         }
     }
 
-    /// Opens the tree that `store` records, if it got as far as recording one.
+    /// Opens the tree that `store` records. Returns `None` if the run ended before it recorded one.
     ///
-    /// It is the tree of `around`, or one of its submodules, wherever that is now.
+    /// The tree is that of `around` or one of its submodules. It is looked up from `around`,
+    /// because the repository may have been moved since.
     pub fn reopen(store: &Path, kept: Kept, around: &Git) -> Result<Option<Self>> {
         let Some(mut initial) = files::read_json::<InitialState>(&store.join(INITIAL_STATE_FILE))?
         else {
@@ -84,7 +86,7 @@ impl GuardedTree {
         Ok(Some(Self::new(initial, store, kept, at)))
     }
 
-    /// Opens the submodules that the guard has to bring back.
+    /// Opens the submodules that the guard has to restore.
     pub fn recorded_submodules(&self) -> Result<Vec<Self>> {
         let mut stores = files::children(&self.store.join(STORES));
         stores.retain(|store| !store.to_string_lossy().ends_with(files::TEMPORARY_SUFFIX));
@@ -125,8 +127,8 @@ impl GuardedTree {
         Ok(std::fs::File::create(file)?.metadata()?.modified()?)
     }
 
-    /// Points HEAD at the recorded commit from wherever it is. A commit that someone made there
-    /// gets a ref.
+    /// Points HEAD back at the recorded commit. If HEAD was detached at a commit that someone else
+    /// made, that commit first gets a ref, so that it is not lost.
     pub fn reclaim_head(&self) -> Result<()> {
         let detached = self.git.head()?.filter(|head| head.branch.is_none());
         if detached
@@ -156,8 +158,8 @@ impl GuardedTree {
         Ok(())
     }
 
-    /// Dates the originals at and below `dir` now. Otherwise `make` would keep what it has built
-    /// from the files that stood in their place.
+    /// Sets the modification time of the originals at and below `dir` to now. Otherwise `make`
+    /// would keep the output that it built from other commits' versions of those files.
     pub fn touch_originals(&self, dir: &TreePath) {
         let stored = &self.originals.stored;
         for path in stored.paths().iter().filter(|path| path.starts_with(dir)) {

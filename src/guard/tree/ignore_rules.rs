@@ -1,4 +1,4 @@
-//! Makes today's ignore rules hold on every commit.
+//! Makes the ignore rules of the user's starting tree apply on every commit.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,8 +14,8 @@ fn exclude_file(git: &Git) -> PathBuf {
     files::real_path(&git.common_dir.join("info/exclude"))
 }
 
-/// The first and the last line of what is added. Worktrees share the file, so each has lines of its
-/// own.
+/// Returns the two lines that enclose the added rules. All worktrees share `info/exclude`, so the
+/// lines name the worktree.
 fn markers(git: &Git) -> [Vec<u8>; 2] {
     let tree = git
         .git_dir
@@ -30,7 +30,7 @@ fn markers(git: &Git) -> [Vec<u8>; 2] {
 pub fn pin_rules(git: &Git, lists: impl Iterator<Item = TreePath>) -> Result<()> {
     let mut rules = Vec::new();
     let mut lists: Vec<_> = lists.collect();
-    // The deepest list has the last word.
+    // The deepest `.gitignore` comes last, because later rules override earlier ones.
     lists.sort_by_key(|list| list.prefixes().count());
     for list in lists {
         let dir = list
@@ -72,7 +72,8 @@ pub fn unpin_rules(git: &Git) -> Result<()> {
     files::replace(&file, &[before, after].concat(), Survives::PowerLoss)
 }
 
-/// A line of the list in `dir`, as a line of a list at the root.
+/// Rewrites a line of the `.gitignore` in `dir` so that it means the same at the root. For example,
+/// `*.o` in `src/` becomes `/src/**/*.o`.
 fn from_the_root(dir: &[u8], line: &[u8]) -> Option<Vec<u8>> {
     let (negation, pattern) = line.split_at(usize::from(line.starts_with(b"!")));
     let bare = pattern.trim_ascii_end();
@@ -87,7 +88,7 @@ fn from_the_root(dir: &[u8], line: &[u8]) -> Option<Vec<u8>> {
             .chain([byte])
     };
     let dir: Vec<_> = dir.iter().flat_map(escape).collect();
-    // A pattern with no slash but at its end holds at any depth.
+    // A pattern matches at any depth if it has no slash, or only a trailing one.
     let depth: &[u8] = if bare[..bare.len() - 1].contains(&b'/') {
         b""
     } else {

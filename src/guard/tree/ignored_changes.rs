@@ -1,4 +1,4 @@
-//! At the end of a run: puts back the ignored files that are gone, and keeps the old content of
+//! At the end of a run, restores the ignored files that were deleted, and saves the old content of
 //! those that have changed.
 
 use std::collections::BTreeSet;
@@ -15,25 +15,27 @@ use crate::sys::files::{self, Survives};
 use crate::sys::moves;
 use crate::sys::stamp::Stamp;
 
-/// More files than this are named by their topmost ignored directories.
+/// If a warning has more files than this, it names their topmost ignored directories instead.
 const MOST_NAMED: usize = 5;
 
 pub struct IgnoredChanges<'a> {
     pub root: &'a Path,
     pub backups: Backups,
-    /// What was ignored at the start, each by its topmost directory.
+    /// The paths that were ignored at the start. A wholly ignored directory is listed as one path.
     pub ignored: &'a PathSet,
     pub kept: &'a Kept,
     /// Whether the user's commit has been built since the last probe.
     pub is_rebuilt: bool,
 }
 
-/// Where a run keeps the old content of compiled files, until the next search begins.
+/// Returns the directory for old content that the user is unlikely to want, such as that of
+/// compiled files. It is kept until the next search begins.
 pub fn old_output_in(run_dir: &Path) -> PathBuf {
     run_dir.join("old-output")
 }
 
-/// The backup stays where a link is possible, in case the file is deleted once more.
+/// Restores a file from its backup, and returns whether that worked. A hard link is tried first, so
+/// that the backup remains in case the file is deleted again.
 fn put_back(source: &Path, place: &Path) -> bool {
     std::fs::hard_link(source, place).is_ok() || moves::file(source, place).is_ok()
 }
@@ -41,7 +43,8 @@ fn put_back(source: &Path, place: &Path) -> bool {
 impl IgnoredChanges<'_> {
     pub fn put_back_deleted(&self) {
         let root = self.root;
-        // What a repository or a database has deleted of its own files stays deleted.
+        // The internal files of a repository or a database, such as an SQLite `-wal` file, are
+        // restored only if that repository or database was deleted too.
         let was_deleted = |path: &TreePath| {
             files::is_vacant(root, path)
                 && inventory::owner_of(path).is_none_or(|owner| files::is_vacant(root, &owner))
@@ -55,12 +58,13 @@ impl IgnoredChanges<'_> {
         let directories = self.backups.directories.recreate(root, was_deleted);
         let mut back = Vec::new();
         for (path, backup) in gone {
-            // The link has whatever was written to the file before it was deleted.
+            // Prefer the hard link, which has everything that was written to the file before it was
+            // deleted.
             let source = [&backup.link, &backup.copy]
                 .into_iter()
                 .find(|file| files::exists(file));
             let place = path.under(root);
-            // A backup that cannot be put back is kept below, as that of a changed file.
+            // If this fails, `keep_old_content` treats the file as changed and saves its backup.
             if source.is_some_and(|source| put_back(source, &place)) && !is_output(path, &place) {
                 back.push(path);
             }
@@ -73,8 +77,9 @@ impl IgnoredChanges<'_> {
         }
     }
 
-    /// A changed file stays as it is, since the user may have changed it. Changes in the
-    /// `installed` paths are expected.
+    /// Saves the old content of the ignored files that have changed, and warns about them. The
+    /// files themselves stay as they are, since the user may have changed them. Changes in the
+    /// `installed` paths are expected, and cause no warning.
     pub fn keep_old_content(&self, installed: &PathSet) -> Result<()> {
         let mut changed = Vec::new();
         let mut binaries = Vec::new();
@@ -197,7 +202,8 @@ restore() {
 }
 "#;
 
-/// Whether the file needs no mention when it is put back, as after `make clean`.
+/// Whether the file is build output. Restoring such a file, as after `make clean`, needs no
+/// warning.
 fn is_output(path: &TreePath, file: &Path) -> bool {
     inventory::is_object_file(&path.to_relative()) || inventory::is_compiled(file)
 }

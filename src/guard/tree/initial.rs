@@ -22,7 +22,7 @@ pub enum Owner {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct InitialState {
     pub git: Git,
-    /// Where a submodule lies in its parent. The outermost tree has the root here.
+    /// The path of a submodule within its parent. For the outermost tree this is the root.
     pub place: TreePath,
     #[serde(rename = "tenure")]
     pub owner: Owner,
@@ -32,29 +32,32 @@ pub struct InitialState {
     /// Whether the user had a `git bisect` of their own open.
     #[serde(default)]
     pub was_bisecting: bool,
-    /// Ignored files are leftovers like any other.
+    /// Whether untracked and ignored files are all removed between probes.
     pub pristine: bool,
-    /// The user's although git does not track them, even where an old commit stops ignoring them.
+    /// The paths that were ignored at the start. They count as the user's files, even on an old
+    /// commit that does not ignore them.
     pub ignored: PathSet,
-    /// Directories that hold nothing tracked, empty ones among them.
+    /// The directories that hold no tracked file, including empty ones.
     pub directories: PathSet,
     #[serde(default)]
     pub modes: DirectoryModes,
     /// The paths that differed from HEAD at the start, and so may differ again at the end.
     #[serde(rename = "unsettled")]
     pub dirty_at_start: PathSet,
-    /// Written by the driver itself: never in the way, never kept.
+    /// The files that the driver itself writes. They never count as being in the way, and are never
+    /// moved to the `kept` directory.
     pub outputs: PathSet,
-    /// The submodules that the user has checked out, and those that are empty.
+    /// The submodules that the user has checked out. `dormant` lists the others.
     pub submodules: PathSet,
     pub dormant: PathSet,
-    /// Where the user's shell stands.
+    /// The directory from which the user started the driver.
     #[serde(rename = "standing_in", with = "any_path")]
     pub start_dir: PathBuf,
 }
 
 impl InitialState {
-    /// A tree that has no files yet. The ignore rules of `commit` count as today's.
+    /// Returns the state of a tree that the driver has made, with HEAD at `commit` and no files
+    /// yet.
     pub fn borrowed(git: Git, commit: &CommitId, lender: Option<Git>) -> Result<Self> {
         let with_submodules = lender
             .as_ref()
@@ -108,7 +111,7 @@ impl InitialState {
     }
 }
 
-/// Those that are checked out, and those that are not.
+/// Returns the submodules that are checked out, and those that are not.
 fn submodules(git: &Git, tracked: &[Tracked]) -> (PathSet, PathSet) {
     let gitlinks = tracked
         .iter()
@@ -118,7 +121,7 @@ fn submodules(git: &Git, tracked: &[Tracked]) -> (PathSet, PathSet) {
     (PathSet(filled), PathSet(empty))
 }
 
-/// A look at a working tree that changes nothing.
+/// The state of a working tree, read without changing anything.
 pub struct TreeStatus {
     pub initial: InitialState,
     pub tracked: Vec<Tracked>,
@@ -148,7 +151,8 @@ impl TreeStatus {
         } else {
             git.staged()?.into_iter().collect()
         };
-        // Git calls a file modified when only its line endings disagree with today's attributes.
+        // Git reports a file as modified even if only its line endings disagree with the current
+        // attributes.
         let untouched = git.exact_copies(&head.commit.tree(), &differing, |path| {
             path.under(&git.root)
         })?;

@@ -17,7 +17,8 @@ use crate::ecosystem::{inventory, node};
 use crate::git::Git;
 use crate::sys::files;
 
-/// What leads from any directory into the user's tree.
+/// Describes the ways in which a command in a worktree could still reach the user's tree, such as
+/// search paths and editable installs.
 pub struct Isolation {
     main: Git,
     /// The user's tracked files, and the directories above them.
@@ -66,7 +67,8 @@ impl Isolation {
         Ok(isolation)
     }
 
-    /// Its name in the user's tree, unless it lies outside, or among installed dependencies.
+    /// Returns `path` relative to the user's tree. Returns `None` if it is not absolute, is outside
+    /// that tree, or is among installed dependencies or caches other than cargo's target directory.
     fn inside(&self, path: &Path) -> Option<TreePath> {
         let inside = TreePath::within(&self.main.root, &files::real_path(path))
             .filter(|_| path.is_absolute())?;
@@ -115,7 +117,8 @@ impl Isolation {
             let is_list = list.len() > 1;
             let redirect = |path: PathBuf| match self.inside(&path) {
                 Some(inside) if self.is_source(&inside) => vec![inside.under(root)],
-                // It may be build output, or a tool that no worktree has.
+                // The path may hold build output, or a tool that only the user's tree has, so list
+                // both the worktree's path and the original.
                 Some(inside) if is_list => vec![inside.under(root), path],
                 Some(inside) if path.is_dir() => vec![inside.under(root)],
                 _ => vec![path],
@@ -128,8 +131,9 @@ impl Isolation {
         Ok(variables)
     }
 
-    /// Fails if Python has loaded a file from the user's tree that differs in the worktree at `root`.
-    /// A test does not count, since users name today's test by its full path on purpose.
+    /// Fails if Python has loaded a file from the user's tree that differs in the worktree at
+    /// `root`. Test files are exempt, since users run their current test by its absolute path on
+    /// purpose.
     pub fn check_imports(&self, root: &Path, imports: &ImportLog) -> Result<()> {
         for file in imports.take()? {
             let Some(path) = self.inside(&file) else {
@@ -150,8 +154,8 @@ impl Isolation {
         Ok(())
     }
 
-    /// Fails if a link that `worktree` has, or that Node would follow from there, ends in the
-    /// user's sources.
+    /// Fails if a symlink in `worktree`, or one that Node would follow from `directory`, points
+    /// into the user's sources.
     pub fn check_links(&self, worktree: &Git, directory: &Path) -> Result<()> {
         let tracked = worktree
             .tracked()?
@@ -174,8 +178,8 @@ impl Isolation {
         Ok(())
     }
 
-    /// What the user's tree has and a worktree will not, but for caches and objects. Files come
-    /// first.
+    /// Returns the ignored paths of the user's tree that a worktree will lack, except for caches
+    /// and object files. Files come before directories.
     pub fn missing(&self, plan: &Plan) -> Result<Vec<TreePath>> {
         let root = &self.main.root;
         let mut paths = if self.main.bare {
@@ -194,8 +198,8 @@ impl Isolation {
     }
 }
 
-/// Returns the usual spelling of a variable that lists directories. Windows ignores the case of
-/// names, and calls one of them `Path`.
+/// Returns the normalised `name` if the variable is a search path, such as `PATH` or `PERL5LIB`.
+/// Windows ignores the case of names, and spells `PATH` as `Path`.
 fn search_path_name(name: &OsStr, ignores_case: bool) -> Option<OsString> {
     let name = if ignores_case {
         name.to_ascii_uppercase()

@@ -1,4 +1,4 @@
-//! Where files go that the driver must clear away but cannot prove to be its own.
+//! Stores the files that the driver must remove from a tree, but that may be the user's work.
 
 use std::path::{Path, PathBuf};
 
@@ -13,13 +13,14 @@ use crate::sys::files::{self, Survives};
 #[derive(Clone)]
 pub struct Kept {
     pub(super) warnings: WarningQueue,
-    /// `None` for a temporary worktree, in which only the commands write.
+    /// The run's directory. It is `None` for a temporary worktree, whose files need not be kept
+    /// because only the commands write there.
     pub(super) run_dir: Option<PathBuf>,
-    /// Where this tree lies in the outermost one, if it is a submodule.
+    /// The path of this tree within the outermost tree, if it is a submodule.
     pub(super) prefix: TreePath,
 }
 
-/// One numbered directory in it, made when first needed.
+/// One numbered directory inside `kept`. It is created when it is first needed.
 pub struct Shelf {
     kept: Kept,
     commit: CommitId,
@@ -53,7 +54,7 @@ impl Kept {
         }
     }
 
-    /// Makes a new numbered directory, which only the user can reach.
+    /// Creates a new numbered directory inside `kept`, which only the user can access.
     pub(super) fn new_dir(run_dir: &Path, suffix: &str) -> Result<PathBuf> {
         files::create_private_dir(&Self::dir_in(run_dir))?;
         files::create_numbered(&Self::dir_in(run_dir), suffix)
@@ -85,7 +86,8 @@ impl Shelf {
             .for_each(|dir| self.kept.warnings.push(Warning::FilesKept { dir }));
     }
 
-    /// Moves `file`, known in its tree as `name`, onto the shelf. Empty directories are removed.
+    /// Moves `file`, whose path in its tree is `name`, into this directory. Empty directories are
+    /// deleted instead, and so is anything from a temporary worktree.
     pub fn take(&mut self, file: &Path, name: &TreePath) -> Result<()> {
         ensure!(!name.is_root(), "a whole tree cannot be kept");
         if files::below(file).next().is_none() {

@@ -1,4 +1,5 @@
-//! Finds what builds and tests left in a tree, and moves it to the kept files.
+//! Finds what builds and tests left in a tree, and moves it to the run's `kept` directory. This is
+//! called a sweep.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -15,7 +16,8 @@ use crate::git::{self, Listing};
 use crate::sys::files;
 use crate::sys::stamp::Stamp;
 
-/// What a build changed that git does not ignore. `None` is a file that it removed.
+/// The files that a build changed, with their stamps. Ignored files are included only in a pristine
+/// tree. The stamp is `None` for a file that the build removed.
 #[derive(Default)]
 pub struct BuildOutput(HashMap<PathBuf, Option<Stamp>>);
 
@@ -31,7 +33,8 @@ impl BuildOutput {
             directories,
         } = match tree.initial.between_probes() {
             Untracked::Stay => tree.git.listing(false)?,
-            // A sweep will ask about each file.
+            // A sweep looks up each file separately, so list the files inside untracked directories
+            // too.
             Untracked::Go => leftovers(tree, submodules, Untracked::Go)?,
         };
         let paths = [edited, untracked, directories].into_iter().flatten();
@@ -61,7 +64,7 @@ impl BuildOutput {
 /// What a sweep does with the files that are neither tracked nor ignored.
 #[derive(Clone, Copy)]
 pub enum Untracked {
-    /// They may be build output.
+    /// The files stay, because they may be build output.
     Stay,
     Go,
 }
@@ -87,7 +90,8 @@ fn leftovers(tree: &GuardedTree, submodules: &Submodules, untracked: Untracked) 
     Ok(found)
 }
 
-/// Moves away every edit but the `spared`. Returns the tracked files that are now missing.
+/// Moves edited files out of the tree, and untracked files too if `untracked` says so. The `spared`
+/// files stay. Returns the tracked files that are now missing.
 pub fn sweep(
     tree: &mut GuardedTree,
     submodules: &Submodules,
@@ -139,7 +143,8 @@ pub fn sweep(
         .filter(|path| files::is_present(&root, path))
     {
         match shelf.take(&path.under(&root), path) {
-            // A build that runs as root in a container leaves such files. They harm no commit.
+            // A build that runs as root in a container leaves files that cannot be moved. They are
+            // not in any commit's way, so they are not an error.
             Err(_) if !tree.initial.pristine => left.push(tree.kept.prefix.join(path)),
             other => other?,
         }

@@ -1,4 +1,5 @@
-//! Reads what the release at 6456005 left in a tree's store when it was killed.
+//! Reads the older format of a tree's store, which a killed run may have left on disk. There are
+//! examples in `tests/fixtures/6456005`.
 
 use std::path::Path;
 
@@ -7,12 +8,14 @@ use super::originals::Originals;
 use super::storage::Storage;
 use crate::sys::stamp::Stamp;
 
-/// That release moved ignored files out of the tree, so that a build would start from nothing.
+/// Opens the store's `output` directory. In the older format, it holds ignored files that were
+/// moved out of the tree so that a build would start clean.
 pub fn output_set_aside(store: &Path, root: &Path) -> Originals {
     Originals::in_dir(store.join("output"), root)
 }
 
-/// That release copied small ignored files, and made no links.
+/// Adds the store's `copies` directory to `backups`. In the older format, it holds copies of small
+/// ignored files, and there are no hard links.
 pub fn add_copies(backups: &mut Backups, store: &Path) {
     let copies = Storage::new(store.join("copies"));
     for path in copies.paths() {

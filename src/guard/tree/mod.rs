@@ -57,14 +57,14 @@ pub struct Workspace {
     current: Option<Position>,
     built: Option<BuildOutput>,
     last_build: Option<SystemTime>,
-    /// Only a worktree has it.
+    /// Redirects paths away from the user's tree. It is set only for a temporary worktree.
     isolation: Option<Arc<Isolation>>,
     has_checked_links: bool,
     is_one_of_several: bool,
 }
 
 impl Workspace {
-    /// `root` counts only without a `checkout`.
+    /// `root` is used only if there is no `checkout`.
     pub fn new(
         root: &std::path::Path,
         checkout: Option<Checkout>,
@@ -92,12 +92,12 @@ impl Workspace {
         self.directory.under(&self.root)
     }
 
-    /// The repository as seen from this workspace, if that has a checkout.
+    /// Returns the `Git` that runs in this workspace, or `None` if the workspace has no checkout.
     pub fn git(&self) -> Option<&Git> {
         self.checkout.as_ref().map(Checkout::git)
     }
 
-    /// What the commands get, beyond the driver's own variables.
+    /// Returns the environment variables that the commands get in addition to the driver's own.
     pub fn environment(&self) -> Result<Vec<(OsString, OsString)>> {
         match self.isolation.as_ref().zip(self.checkout.as_ref()) {
             Some((isolation, checkout)) => isolation.environment(&self.root, &import_log(checkout)),
@@ -120,7 +120,8 @@ impl Workspace {
         isolation.check_imports(&self.root, &import_log(checkout))
     }
 
-    /// What the commands have written here, and a later build may use.
+    /// Returns the paths that the commands have written in this tree, which a later build may
+    /// reuse.
     pub fn output(&self) -> Result<Output> {
         let survey = self.checkout.as_ref().map(Survey::of).transpose()?;
         Ok(survey.unwrap_or_default().output())
@@ -137,8 +138,8 @@ impl Workspace {
         self.checkout.iter().try_for_each(fresh::empty)
     }
 
-    /// Gives this temporary worktree the files of `home` that belong to `location`. Both must be at
-    /// the same commit.
+    /// Links or copies into this temporary worktree the untracked and ignored files of `home` that
+    /// a build at `location` needs. Both trees must be at the same commit.
     pub fn take_inputs(&self, home: &Self, location: Location) -> Result<()> {
         let Some(checkout) = &home.checkout else {
             return Ok(());
@@ -162,9 +163,10 @@ impl Workspace {
         output::note_installed(&checkout.tree, began).map(|()| result)
     }
 
-    /// The files of which another machine may still have an older version in its cache.
+    /// Returns the files that were checked out so recently that a remote machine may still have an
+    /// older version in its cache.
     pub fn recently_written(&self) -> Vec<PathBuf> {
-        // NFS keeps them for a minute by default.
+        // NFS caches files for up to a minute by default.
         let period = std::time::Duration::from_secs(300);
         self.checkout
             .iter()
@@ -172,7 +174,7 @@ impl Workspace {
             .collect()
     }
 
-    /// The commit that was last put here.
+    /// Returns the commit that this workspace was last prepared for.
     pub fn commit(&self) -> Option<&CommitId> {
         self.current.as_ref().map(|position| &position.commit)
     }
@@ -181,8 +183,8 @@ impl Workspace {
         self.built.is_some()
     }
 
-    /// Readies the tree for a round at `position`, keeping its build if that is still whole.
-    /// The error may be `Unprepared`.
+    /// Prepares the tree for a round at `position`. The last build is reused if it was made at the
+    /// same position and its output is unchanged. The error may be `Unprepared`.
     pub fn prepare(&mut self, position: Position) -> Result<()> {
         let in_place = self
             .current
@@ -231,8 +233,8 @@ impl Workspace {
         Ok(())
     }
 
-    /// Where the steps have moved HEAD. A commit that they made on top of the one that they were
-    /// given is no move.
+    /// Returns the new HEAD if the steps have moved it. A commit that they made directly on top of
+    /// the tested commit does not count as a move, unless a ref leads to it.
     pub fn moved_head(&mut self) -> Result<Option<CommitId>> {
         let (Some(checkout), Some(Position { commit, .. })) = (&self.checkout, &self.current)
         else {
@@ -254,10 +256,11 @@ impl Workspace {
         Ok(Some(head))
     }
 
-    /// Notes what the build made, so that later rounds can share it.
+    /// Records what the build wrote, so that later rounds can reuse the build.
     ///
-    /// If the test has run since the build `ended`, and has written anything, the two cannot be
-    /// told apart.
+    /// Pass the time at which the build `ended` if the test has already run. If anything was
+    /// written after that time, the test's output cannot be told from the build's, so the build is
+    /// not reused.
     pub fn finish_build(&mut self, ran_steps: bool, ended: Option<SystemTime>) -> Result<()> {
         let mut output = BuildOutput::default();
         if let Some(checkout) = self.checkout.as_ref().filter(|_| ran_steps) {

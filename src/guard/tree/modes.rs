@@ -13,7 +13,7 @@ use crate::sys::files;
 pub struct DirectoryModes(Vec<(TreePath, u32)>);
 
 impl DirectoryModes {
-    /// Of the `directories`, and of those that lead to them.
+    /// Reads the permissions of the `directories` and of their ancestors.
     pub fn read(root: &Path, directories: impl Iterator<Item = TreePath>) -> Self {
         let mut directories: Vec<_> = directories.collect();
         directories.dedup();
@@ -22,7 +22,8 @@ impl DirectoryModes {
         Self(all.into_iter().filter_map(with_mode).collect())
     }
 
-    /// Makes again each directory that `is_gone`, for the user's eyes only. Returns their modes.
+    /// Recreates each directory for which `is_gone` is true, with access for the user only. Returns
+    /// the recorded permissions of those directories.
     pub fn recreate(&self, root: &Path, is_gone: impl Fn(&TreePath) -> bool) -> Self {
         let gone: Vec<_> = self
             .0
@@ -36,12 +37,14 @@ impl DirectoryModes {
         Self(gone)
     }
 
-    /// A checkout may have removed a directory, and made it anew.
+    /// Restores the recorded permissions, since a checkout may have removed and recreated a
+    /// directory.
     pub fn restore(&self, root: &Path) {
         for (dir, wanted) in self.0.iter().rev() {
             let place = dir.under(root);
             if mode(&place).is_some_and(|found| found != *wanted) && files::is_present(root, dir) {
-                // This fails only for a directory of someone else's, which no checkout has made.
+                // This fails only for another user's directory, which no checkout can have
+                // recreated.
                 let _ = set_mode(&place, *wanted);
             }
         }

@@ -1,7 +1,7 @@
-//! The user's own files, moved out of the tree before a commit takes their place.
+//! The user's own files, which are moved out of the tree before a commit's files replace them.
 //!
-//! Moving the very file back restores what git cannot: ignored files, bytes that a filter hides,
-//! permissions. It needs no filter, no object and no free space.
+//! Moving the same file back restores what git cannot: ignored files, bytes that a filter hides,
+//! and permissions. It needs no filter, no git object and no free space.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ impl Originals {
         self.stored.put(&path.under(&self.root), path)
     }
 
-    /// Puts `path` back. Whatever is in the way goes on `shelf`.
+    /// Moves `path` back into the tree. Anything that is in its way is moved to `shelf`.
     pub fn give_back(&self, path: &TreePath, shelf: &mut Shelf) -> Result<()> {
         let place = path.under(&self.root);
         if !self.stored.holds(path) {
@@ -46,7 +46,7 @@ impl Originals {
             files::remove_empty(&self.stored.place_of(path));
             return Ok(());
         }
-        // Another program may take the place again as soon as it is cleared.
+        // Retry, because another program may create the path again as soon as it is cleared.
         for _ in 0..100 {
             if let Some(obstacle) = files::obstacle(&self.root, path) {
                 shelf.take(&obstacle.under(&self.root), &obstacle)?;
@@ -64,7 +64,7 @@ impl Originals {
         tops.iter().try_for_each(|path| self.give_back(path, shelf))
     }
 
-    /// Puts the file `path` back if its place is free, and else on `shelf`.
+    /// Moves the file `path` back into the tree if nothing is in its way, and to `shelf` otherwise.
     pub fn give_back_or_keep(&self, path: &TreePath, shelf: &mut Shelf) -> Result<()> {
         if files::is_vacant(&self.root, path) {
             self.give_back(path, shelf)

@@ -1,7 +1,8 @@
-//! Tells what the commands have written in a tree from what they have only read.
+//! Distinguishes the files that the commands have written in a tree from those that they have only
+//! read.
 //!
-//! This decides whether a fresh build is made, and what it gets to see. It never decides that a
-//! file is moved or deleted.
+//! The result decides whether a fresh build is made, and which files that build gets. It never
+//! causes a file to be moved or deleted.
 
 use std::path::Path;
 use std::time::SystemTime;
@@ -18,19 +19,20 @@ use crate::ecosystem::inventory::{self, Found, Managed};
 use crate::sys::files::{self, Survives};
 use crate::sys::stamp::Stamp;
 
-/// In a run's directory, what each invocation has found written. A resumed run would otherwise
-/// take that for the user's.
+/// This file in a run's directory lists the output that each invocation found. Without it, a
+/// resumed run would mistake that output for the user's own files.
 const EARLIER_OUTPUT: &str = "output.jsonl";
-/// In a tree's store, what `--install` has written.
+/// This file in a tree's store lists the paths that `--install` has written.
 const INSTALLED: &str = "installed";
 
-/// The untracked and ignored paths of a tree, each by its topmost directory.
+/// Classifies the untracked and ignored paths of a tree. A directory without tracked files is
+/// listed as one path, such as `target`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Survey {
     pub written: PathSet,
     /// The files below `written` that were not there at the start.
     pub created: PathSet,
-    /// Dependencies, and whatever nothing has written to.
+    /// Dependencies, and the paths that no command has written to.
     #[serde(skip)]
     pub inputs: Vec<TreePath>,
     /// Whether the user had files in a written path.
@@ -60,7 +62,8 @@ impl Survey {
         )
     }
 
-    /// Returns `None` for a run that an earlier release began, which kept no such record.
+    /// Merges the surveys of the run's earlier invocations. Returns `None` if the run has no such
+    /// record, as when it is stored in an older format.
     fn earlier(run_dir: &Path) -> Option<Self> {
         let surveys = files::read_json_lines::<Self>(&run_dir.join(EARLIER_OUTPUT));
         surveys.into_iter().reduce(Self::and)
@@ -149,7 +152,8 @@ pub fn record(tree: &GuardedTree, backups: &Backups) -> Result<()> {
     let Some(file) = file.filter(|file| file.exists()) else {
         return Ok(());
     };
-    // Without the record all ignored files count as output, which is the safe side.
+    // If the record cannot be updated, delete it. All ignored files then count as output, which is
+    // the safe assumption.
     survey_of(tree, backups)
         .and_then(|survey| files::append_json(&file, &survey, Survives::Readers))
         .or_else(|_| files::remove(&file))

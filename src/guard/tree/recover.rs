@@ -1,5 +1,5 @@
-//! After a crash: tells a tree that still waits for its restore from one that the user has taken
-//! back.
+//! Recovers from a crash. A tree that is still as the driver left it is restored, but not a tree in
+//! which the user has gone back to work.
 
 use anyhow::{Context, Result};
 
@@ -23,11 +23,11 @@ fn is_away(tree: &GuardedTree) -> Result<bool> {
     {
         return Ok(false);
     }
-    // Without the list, any detached HEAD may be the driver's doing.
+    // Without the list of moves, assume that the driver detached HEAD.
     let Some(moves) = positions(&tree.store) else {
         return Ok(true);
     };
-    // A crash can fall between recording a move and making it.
+    // The driver may have crashed between recording a move and making it, so check the last two.
     let is_recent = moves
         .iter()
         .rev()
@@ -47,7 +47,8 @@ pub fn is_unrestored(tree: &GuardedTree) -> Result<bool> {
         .try_fold(is_away(tree)?, |any, own| Ok(any || is_unrestored(own)?))
 }
 
-/// Restores the tree, unless the user has moved on.
+/// Restores the tree. If the user has gone back to work in it, this leaves HEAD alone and returns
+/// the user's files without overwriting any.
 pub fn recover(mut tree: GuardedTree, reinstall: &dyn Fn() -> bool) -> Result<()> {
     tree.recorded_submodules()?
         .into_iter()
@@ -57,7 +58,7 @@ pub fn recover(mut tree: GuardedTree, reinstall: &dyn Fn() -> bool) -> Result<()
         replace_lost_moves(&mut tree)?;
         return restore::restore(tree, reinstall);
     }
-    // The crash may have cut off the first move of HEAD.
+    // The crash may have interrupted the first move of HEAD, and left its lock file.
     tree.git.clear_stale_locks(Locks::Brief)?;
     files::remove(&tree.root().join(super::tracked::STAGING))?;
     hand_back_originals(&tree)?;
@@ -73,14 +74,16 @@ pub fn recover(mut tree: GuardedTree, reinstall: &dyn Fn() -> bool) -> Result<()
     files::remove_at_once(&tree.store)
 }
 
-/// Takes the tree to be HEAD's. Files that differ from that are then kept, not dropped.
+/// If the list of moves is lost, records HEAD as the current position. The restore then keeps the
+/// files that differ from HEAD instead of deleting them.
 fn replace_lost_moves(tree: &mut GuardedTree) -> Result<()> {
     let is_returning = tree.store.join(RETURNING_FILE).exists();
     if tree.initial.owner == Owner::Borrowed || is_returning || positions(&tree.store).is_some() {
         return Ok(());
     }
     let head = tree.git.head()?.context("HEAD has no commit")?;
-    // A commit that the user has made since must not pass for one that the driver visited.
+    // HEAD may be a commit that the user has made since the crash. Give it a ref now, because once
+    // it is recorded it looks like a commit that the driver checked out.
     tree.keep_if_unreferenced(&head.commit)?;
     files::remove(&tree.store.join(MOVES_FILE))?;
     tree.record(Position::plain(&head.commit))
@@ -94,7 +97,8 @@ pub fn clear_stale_locks(tree: &GuardedTree) -> Result<()> {
     tree.git.clear_stale_locks(Locks::All)
 }
 
-/// Overwrites nothing, and drops only what git can make again.
+/// Returns the originals to the tree without overwriting anything. An original whose path is taken
+/// goes to the `kept` directory. Only exact copies of committed files may be discarded.
 fn hand_back_originals(tree: &GuardedTree) -> Result<()> {
     tree.touch_originals(&TreePath::default());
     let paths = tree.originals.stored.paths();

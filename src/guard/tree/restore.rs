@@ -1,4 +1,4 @@
-//! Brings a user's tree back from what is recorded on disk. Every step can be repeated after a
+//! Restores the user's tree from what is recorded on disk. Every step can be repeated after a
 //! crash.
 
 use std::collections::BTreeMap;
@@ -20,8 +20,9 @@ use crate::sys::files;
 use crate::sys::stamp::{self, Stamp};
 use crate::sys::text;
 
-/// Restores `tree` and its submodules. Calls `reinstall` once the files are back, in time to clear
-/// up after it. That returns whether it has also built them.
+/// Restores `tree` and its submodules. Calls `reinstall` after the files are back and before the
+/// last sweep, so that the sweep clears what it leaves. `reinstall` returns whether it has also
+/// rebuilt the user's commit.
 pub fn restore(mut tree: GuardedTree, reinstall: &dyn Fn() -> bool) -> Result<()> {
     tree.recorded_submodules()?
         .into_iter()
@@ -140,7 +141,8 @@ pub fn ignored_files(tree: &GuardedTree, reinstall: &dyn Fn() -> bool) -> Result
     changes.keep_old_content(&output::installed(tree))
 }
 
-/// Returns whether HEAD is at the very commit that it started on.
+/// Puts HEAD back on its starting branch, if it had one. Returns whether HEAD is at its starting
+/// commit, which is not so if the branch has moved.
 fn return_head(tree: &GuardedTree) -> Result<bool> {
     let start = &tree.initial.head;
 
@@ -165,7 +167,8 @@ fn return_head(tree: &GuardedTree) -> Result<bool> {
     }
 }
 
-/// What was saved after `swept_at` is the user's new work, and no fault of the restore.
+/// Fails if HEAD or the files are not as they were at the start. A file that was saved after
+/// `swept_at` is the user's new work, so it does not count as a difference.
 fn verify(tree: &GuardedTree, swept_at: SystemTime) -> Result<()> {
     let git = &tree.git;
     let (head, status) = git::both(|| git.head(), || git.status());

@@ -14,7 +14,7 @@ use crate::core::TreePath;
 use crate::sys::{files, moves};
 
 pub const SUFFIX: &str = ".bisect-driver-kept";
-/// File systems allow 255 bytes. A name that is longer than this gets no suffix.
+/// A name longer than this gets no suffix, because file systems limit names to 255 bytes.
 const LONGEST_NAME: usize = 210;
 
 fn needs_escape(name: &[u8]) -> bool {
@@ -86,14 +86,14 @@ impl Storage {
         Some(TreePath::from_relative(&original))
     }
 
-    /// The paths of all its files.
+    /// Returns the tree paths of all stored files.
     pub fn paths(&self) -> Vec<TreePath> {
         files::below(&self.dir)
             .filter_map(|file| self.path_of(&file))
             .collect()
     }
 
-    /// The paths of what is directly in the stored directory `path`.
+    /// Returns the tree paths of the entries directly inside the stored directory `path`.
     pub fn children(&self, path: &TreePath) -> Vec<TreePath> {
         files::children(&self.place(path, true))
             .iter()
@@ -101,8 +101,8 @@ impl Storage {
             .collect()
     }
 
-    /// Moves the file or directory at `from` here. It is no error if another program has just
-    /// removed it.
+    /// Moves the file or directory at `from` into the storage, as `path`. It is not an error if
+    /// another program has just removed `from`.
     pub fn put(&self, from: &Path, path: &TreePath) -> Result<()> {
         match moves::tree(from, &self.place(path, files::is_dir(from)), stored_name) {
             Err(error) if moves::failed_with(&error, ErrorKind::NotFound) => Ok(()),
@@ -110,7 +110,7 @@ impl Storage {
         }
     }
 
-    /// Moves the file or directory `path` out of here. It replaces nothing.
+    /// Moves the stored file or directory `path` to `to`. Fails rather than replace a file.
     pub fn take_out(&self, path: &TreePath, to: &Path) -> Result<()> {
         let place = self.place_of(path);
         moves::tree(&place, to, original_name)?;

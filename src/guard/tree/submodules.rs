@@ -18,12 +18,14 @@ pub struct Submodules {
     /// The submodule commits that the current position asks for.
     gitlinks: BTreeMap<TreePath, CommitId>,
     open: BTreeMap<TreePath, Checkout>,
-    /// The user's submodules that wait among the originals.
+    /// The user's submodules that are stored with the originals, because a checked-out commit lacks
+    /// them.
     parked: BTreeSet<TreePath>,
 }
 
 impl Submodules {
-    /// Notes that the submodule at `path` belongs at `commit`. Returns where it belonged before.
+    /// Records that the submodule at `path` should be at `commit`. Returns the commit that was
+    /// wanted before.
     pub fn want(&mut self, path: &TreePath, commit: &CommitId) -> Option<CommitId> {
         self.gitlinks.insert(path.clone(), commit.clone())
     }
@@ -40,7 +42,7 @@ impl Submodules {
         self.open.values_mut()
     }
 
-    /// Clears the place of each submodule that the next commit lacks.
+    /// Removes from the tree each submodule that the next commit lacks.
     pub fn retire(&mut self, tree: &GuardedTree, changes: &[Change]) -> Result<()> {
         for change in changes
             .iter()
@@ -68,7 +70,7 @@ impl Submodules {
                 |error: anyhow::Error| CheckoutFailed(error.context(format!("submodule {path}")));
             if !self.open.contains_key(&path) {
                 let submodule = match self.open_one(tree, &path, &commit) {
-                    // The user does without this one, so the test may not need it.
+                    // The user has not checked this submodule out, so the test may not need it.
                     Err(_) if tree.initial.dormant.0.contains(&path) => None,
                     opened => opened.map_err(failed)?,
                 };
@@ -108,7 +110,8 @@ impl Submodules {
             return Checkout::occupy(status, &new_store(tree)?, tree.kept.for_submodule(path))
                 .map(Some);
         }
-        // A sparse checkout makes no directory, and a build may have filled it by itself.
+        // Clone only into an empty directory. A sparse checkout may have left the directory out,
+        // and a build may have filled it already.
         let is_unwanted =
             tree.initial.owner == Owner::Users && tree.initial.dormant.0.contains(path);
         if is_unwanted || !files::is_dir(&place) || !files::children(&place).is_empty() {

@@ -1,7 +1,8 @@
 //! Writes and removes tracked files while another program may be saving them.
 //!
-//! Git writes into a directory of its own, and each file is then moved into a place that is free. A
-//! file is moved out of its place before it is checked and deleted.
+//! Git writes into a staging directory, and each file is then moved into the tree by a rename that
+//! replaces nothing. A file that is to be deleted is first renamed, and only then checked for
+//! edits.
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -17,11 +18,12 @@ use crate::sys::process::INSTANCE;
 use crate::sys::stamp::Stamp;
 use crate::sys::{files, moves};
 
-/// It lies at the top of the tree, which is on the same file system as the files, and exists only
-/// during a checkout.
+/// The staging directory, which exists only during a checkout. It is at the top of the tree, so
+/// that it is on the same file system as the tracked files.
 pub const STAGING: &str = ".bisect-driver-checkout";
 
-/// Writes the missing files at `paths` from the index. No filter may change the `verbatim` ones.
+/// Writes the missing files at `paths` from the index. The `verbatim` files are written without
+/// git's filters.
 pub fn write(
     tree: &mut GuardedTree,
     displaced: &mut Displaced,
@@ -52,7 +54,8 @@ pub fn write(
     Ok(written.map_err(CheckoutFailed)?)
 }
 
-/// Moves one file from `staging` into the tree. Whatever has taken its place meanwhile is kept.
+/// Moves one file from `staging` into the tree. Anything that has appeared at its path in the
+/// meantime is moved away and kept.
 fn place(
     tree: &GuardedTree,
     displaced: &mut Displaced,
@@ -79,8 +82,8 @@ fn place(
     moves::file(&from, &to)
 }
 
-/// Deletes a tracked file that is known to have been unchanged while it had this `stamp`. If it
-/// was saved since, it is kept.
+/// Deletes a tracked file. `stamp` is a stamp that the file had while it was known to be unedited.
+/// If it has been edited since, it is moved to the `kept` directory instead.
 pub fn remove(tree: &GuardedTree, path: &TreePath, stamp: Option<Stamp>) -> Result<()> {
     let place = path.under(tree.root());
     if !files::is_present(tree.root(), path) {
@@ -88,7 +91,8 @@ pub fn remove(tree: &GuardedTree, path: &TreePath, stamp: Option<Stamp>) -> Resu
     } else if files::is_dir(&place) || tree.is_temporary() {
         return tree.shelf().take(&place, path);
     }
-    // No save can reach the file under this name. After a crash it is kept as an untracked file.
+    // Rename the file first, so that no editor can save to it between the check and the deletion.
+    // After a crash, the renamed file is kept like any untracked file.
     let moved = place.with_file_name(format!(".{}old", files::temporary_prefix(&INSTANCE)));
     match moves::file(&place, &moved) {
         Err(_) if !files::exists(&place) => return Ok(()),
@@ -119,10 +123,10 @@ pub fn remove_emptied_directories(tree: &GuardedTree, changes: &[Change]) {
     }
 }
 
-/// Git also reports a file as edited when its line endings disagree with the commit's
-/// attributes. This leaves those out.
+/// Filters out of `edited` the files whose bytes match the commit. Git also reports a file as
+/// edited when its line endings disagree with the commit's attributes.
 pub fn really_edited(tree: &GuardedTree, mut edited: Vec<TreePath>) -> Vec<TreePath> {
-    // Git fails on a file that is being written, which is an edit too.
+    // Git fails on a file that is being written. All the files then count as edited.
     let untouched = tree
         .git
         .exact_copies(&tree.at.tree, &edited, |path| path.under(tree.root()))

@@ -1,7 +1,8 @@
-//! Finds the living processes that may own one of git's lock files.
+//! Finds the running processes that may own one of git's lock files.
 //!
-//! A lock file does not name its owner, and git closes it while it still holds it. So any git that
-//! can write counts, and so does any other program that has a lock file open.
+//! A lock file does not name its owner, and git closes the file while it still holds the lock. So
+//! any git process that can write is a candidate, and so is any other program that has a lock file
+//! open.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -31,9 +32,10 @@ const READERS: [&str; 16] = [
 
 pub struct Locker {
     pub id: u32,
-    /// The directories in which it works, or `None` if the system does not tell.
+    /// The directories that the process works in, or the lock files that it has open. This is
+    /// `None` if the system does not report them.
     pub places: Option<Vec<PathBuf>>,
-    /// The user who runs it, if the system tells.
+    /// The id of the user who runs the process, if the system reports it.
     pub user: Option<u32>,
 }
 
@@ -49,7 +51,7 @@ impl Process {
         matches!(&*self.name, "git" | "git.exe")
     }
 
-    /// For example, `commit` in `git -C dir commit -a`.
+    /// Returns git's subcommand, such as `commit` in `git -C dir commit -a`.
     fn subcommand(&self) -> Option<&str> {
         let mut words = self.arguments.iter().map(String::as_str);
         while let Some(word) = words.next() {
@@ -69,7 +71,7 @@ impl Process {
                 .is_some_and(|name| READERS.contains(&name))
     }
 
-    /// The directories in which a git may have its repository.
+    /// Returns the directories in which this git process may have its repository.
     fn places(&self) -> Option<Vec<PathBuf>> {
         let dir = working_directory(self.id)?;
         let environment = proc_words(self.id, "environ");
@@ -101,8 +103,9 @@ pub fn living() -> Vec<Locker> {
             .take(processes.len())
             .collect();
     let locker = |process: &Process| {
-        // A git that has started the driver, as `git bisect-driver` does, only waits for it. But
-        // `git commit` holds the index while its hooks and its editor run.
+        // A git process that started the driver, as `git bisect-driver` does, only waits for the
+        // driver and holds no lock. The exception is `git commit`, which holds the index lock while
+        // its hooks and its editor run.
         let only_waits = ancestors.contains(&process.id) && process.subcommand() != Some("commit");
         let places = if process.is_writing_git() && !only_waits {
             process.places()
@@ -140,7 +143,7 @@ fn proc_words(id: u32, name: &str) -> Vec<String> {
         .collect()
 }
 
-/// `None` for a process that has ended, even if nobody has waited for it yet.
+/// Reads a process from `/proc`. Returns `None` if it has ended, even if it is still a zombie.
 fn read_process(id: u32) -> Option<Process> {
     let stat = std::fs::read(proc_file(id, "stat")).ok()?;
     let stat = stat.to_str_lossy();
@@ -167,7 +170,8 @@ fn output_of(program: &str, arguments: &[&str]) -> String {
     String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()).into_owned()
 }
 
-/// Asks a tool for a line about each process: its id, its parent's, its name and its command line.
+/// Lists the processes with `ps` or PowerShell. Each line has a process's id, its parent's id, its
+/// name and its command line.
 fn from_listing() -> Vec<Process> {
     let listing = if cfg!(windows) {
         const ASK: &str = "Get-CimInstance Win32_Process | ForEach-Object \
@@ -221,7 +225,8 @@ fn working_directory(id: u32) -> Option<PathBuf> {
     }
 }
 
-/// The lock files that a process has open, as libgit2 and JGit do. Only Linux tells.
+/// Returns the git lock files that a process has open. libgit2 and JGit keep theirs open. This
+/// works only on Linux.
 fn open_locks(id: u32) -> Vec<PathBuf> {
     let is_gits = |file: &Path| {
         file.extension().is_some_and(|ending| ending == "lock")
@@ -241,7 +246,7 @@ fn user(id: u32) -> Option<u32> {
     owner(&proc_file(id, ""))
 }
 
-/// The user who owns `path`, where the system has numbers for users.
+/// Returns the id of the user who owns `path`, on systems that have numeric user ids.
 #[cfg(unix)]
 pub fn owner(path: &Path) -> Option<u32> {
     Some(std::os::unix::fs::MetadataExt::uid(&path.metadata().ok()?))

@@ -1,4 +1,5 @@
-//! Starts programs so that they can be stopped with all their children, and outlive nothing.
+//! Starts programs so that they can be stopped with all their children, and do not outlive the
+//! driver.
 
 pub mod lockers;
 pub mod script;
@@ -17,10 +18,12 @@ use std::time::{Duration, Instant};
 
 use crate::core::Termination;
 
-/// Inherited by every descendant, so that one that left its session can still be found.
+/// Every descendant inherits this variable, so that a process can be found even after it has left
+/// its session.
 const TAG_VARIABLE: &str = "BISECT_DRIVER_TAG";
 
-/// Tells this driver's processes and temporary files from any other's.
+/// A random id that distinguishes this driver's processes and temporary files from those of other
+/// drivers.
 pub static INSTANCE: LazyLock<String> =
     LazyLock::new(|| format!("{:010x}", fastrand::u64(..1 << 40)));
 
@@ -46,7 +49,8 @@ impl Group {
         Ok(Self { leader, began })
     }
 
-    /// Waits for the command itself, not its children. `None` if `give_up` said so first.
+    /// Waits for the command itself, not its children. Returns `None` if `give_up` returns true
+    /// before the command ends.
     pub fn wait(
         &mut self,
         limit: Option<Duration>,
@@ -62,7 +66,8 @@ impl Group {
             } else if limit.is_some_and(|limit| elapsed >= limit) {
                 return Ok(Some(Termination::Timeout));
             }
-            // Short enough that waking late adds about half a percent to a measured time.
+            // The interval is short enough that polling adds only about half a percent to a
+            // measured time.
             std::thread::sleep(
                 (elapsed / 200).clamp(Duration::from_micros(100), Duration::from_millis(10)),
             );
@@ -106,7 +111,7 @@ pub fn stop_strays(instance: &str) {
     system::stop(&[], Some(instance));
 }
 
-/// Whether the process with this id is surely gone.
+/// Whether the process with this id is known to have ended.
 pub fn has_ended(id: u32) -> bool {
     system::has_ended(id)
 }

@@ -1,4 +1,4 @@
-//! Hands a script to `sh`, and reads how it ended.
+//! Runs a script with `sh`, and interprets its exit status.
 
 use std::ffi::OsStr;
 use std::io;
@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use super::system;
 use crate::core::Termination;
 
-/// `sh` from PATH, or else the one that Git for Windows brings.
+/// Returns `sh` from PATH, or else the `sh` that ships with Git for Windows.
 pub fn shell() -> io::Result<&'static Path> {
     static SHELL: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
         which::which("sh")
@@ -21,8 +21,9 @@ pub fn shell() -> io::Result<&'static Path> {
         .ok_or_else(|| io::Error::other("sh is not on PATH"))
 }
 
-/// Git is in `cmd`, `bin` or `mingw64/bin`. Unlike the one in `usr/bin`, `bin/sh.exe` puts the Unix
-/// tools on PATH.
+/// Finds the `sh` of Git for Windows from the path of `git`, which is in `cmd`, `bin` or
+/// `mingw64/bin`. `bin/sh.exe` is preferred to `usr/bin/sh.exe`, because it puts the Unix tools on
+/// PATH.
 fn shell_beside(git: &Path) -> Option<PathBuf> {
     let installed = |dir: &Path| ["bin/sh.exe", "usr/bin/sh.exe"].map(|name| dir.join(name));
     git.ancestors()
@@ -32,7 +33,8 @@ fn shell_beside(git: &Path) -> Option<PathBuf> {
         .find(|shell| shell.is_file())
 }
 
-/// `scratch` is a directory that outlasts the command. `paths` become its arguments.
+/// Builds the command that runs `script` with `paths` as its arguments. The directory `scratch`
+/// must exist until the command has ended.
 pub fn command(script: &str, scratch: &Path, paths: &[&Path]) -> io::Result<Command> {
     if cfg!(windows) {
         return from_file(script, scratch, paths);
@@ -42,9 +44,11 @@ pub fn command(script: &str, scratch: &Path, paths: &[&Path]) -> io::Result<Comm
     Ok(command)
 }
 
-/// MSYS splits a command line by other rules than those by which Rust quotes it.
+/// Passes the script in a file, because MSYS does not parse a command line by the rules that Rust
+/// uses to quote it.
 fn from_file(script: &str, scratch: &Path, paths: &[&Path]) -> io::Result<Command> {
-    // A file of its own, because a script that is still running in the background reads on in it.
+    // Each script gets a new file, because a shell that is still running in the background keeps
+    // reading from its file.
     let (_, file) = tempfile::NamedTempFile::with_suffix_in(OsStr::new(".sh"), scratch)?.keep()?;
     std::fs::write(&file, script)?;
     let mut command = Command::new(shell()?);
@@ -54,8 +58,8 @@ fn from_file(script: &str, scratch: &Path, paths: &[&Path]) -> io::Result<Comman
     Ok(command)
 }
 
-/// MSYS turns most crashes of a native program into status 127, which also means that a program is
-/// missing. A missing one is named in the last line of the `output`.
+/// Treats exit status 127 as a crash, unless the last line of `output` says that a program is
+/// missing. MSYS uses 127 both for a missing program and for most crashes of a native program.
 pub fn with_msys_crash(termination: Termination, output: &str) -> Termination {
     const SIGABRT: i32 = 6;
     let last_line = output.trim_end().lines().next_back().unwrap_or_default();

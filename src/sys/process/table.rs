@@ -3,7 +3,8 @@
 use bstr::ByteSlice;
 use libc::pid_t;
 
-/// Those in the sessions and process groups of `leaders`, and those that carry `tag`.
+/// Returns the running processes that are in the sessions or process groups of `leaders`, or that
+/// have `tag` in their environment.
 pub fn living(leaders: &[u32], tag: Option<&str>) -> Vec<pid_t> {
     let marker = tag.map(|tag| format!("{}={tag}", super::TAG_VARIABLE));
     if cfg!(target_os = "linux") {
@@ -14,7 +15,7 @@ pub fn living(leaders: &[u32], tag: Option<&str>) -> Vec<pid_t> {
 }
 
 struct Membership {
-    /// 0 in a container whose session began outside it.
+    /// The session id. It is 0 in a container if the session began outside the container.
     session: pid_t,
     group: pid_t,
 }
@@ -30,7 +31,9 @@ impl Membership {
         }
     }
 
-    /// `None` for the kernel's own, and for one that is gone. All that we start has a group.
+    /// Whether one of `leaders` leads this process's session or group. Returns `None` if the
+    /// process has no group, which means that it is a kernel thread or has ended. Every process
+    /// that the driver starts has a group.
     fn is_led(&self, leaders: &[u32]) -> Option<bool> {
         let is_leader = |id: pid_t| leaders.contains(&(id as u32));
         (self.group > 0).then(|| is_leader(self.session) || is_leader(self.group))

@@ -13,12 +13,14 @@ use super::watchdog::Watched;
 use crate::core::Termination;
 use crate::sys::signals;
 
-/// The time between the polite signal and the forced one.
+/// The time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
-/// The same after a second signal: enough for git to remove its lock files.
+/// The time between SIGTERM and SIGKILL once the driver has received a second signal. It is enough
+/// for git to remove its lock files.
 const SHORT_GRACE: Duration = Duration::from_millis(100);
 
-/// A new session has no terminal, so a password prompt fails instead of hanging unseen.
+/// Makes `command` start in a new session. That session has no terminal, so a password prompt fails
+/// instead of hanging unseen.
 pub fn detach(command: &mut Command) -> &mut Command {
     // SAFETY: setsid is async-signal-safe and touches no memory.
     unsafe {
@@ -32,11 +34,11 @@ pub fn detach(command: &mut Command) -> &mut Command {
     }
 }
 
-/// With no terminal to hide, a process group is enough. That spares a fork, which costs as much as
-/// git's answer.
+/// Detaches one of the driver's own tools. If the driver has no terminal, a new process group is
+/// enough. Rust can then use `posix_spawn` instead of `fork`, which takes as long as a git command.
 ///
-/// But `posix_spawn` drops our handlers, so a signal to our group can kill the child before it has
-/// left. The restore cannot afford that.
+/// But `posix_spawn` resets the signal handlers, so a signal to the driver's group can kill the
+/// child before it has left that group. The restore cannot risk that, so it always uses `detach`.
 pub fn detach_tool(command: &mut Command) -> &mut Command {
     static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| File::open("/dev/tty").is_ok());
     if *HAS_TERMINAL || signals::is_shielded() {
@@ -62,8 +64,8 @@ impl Leader {
         })
     }
 
-    /// Leaves the zombie in place, so that its id cannot pass to a stranger before `drop` signals
-    /// it.
+    /// Returns how the command ended, if it has. The zombie is not reaped, so that an unrelated
+    /// process cannot reuse its id before `drop` signals that id.
     pub fn termination(&mut self) -> io::Result<Option<Termination>> {
         // SAFETY: siginfo_t is plain data, which waitid fills in or leaves zeroed.
         unsafe {
@@ -83,7 +85,7 @@ impl Leader {
     }
 }
 
-/// On macOS, `waitid` also reports a child that has only been stopped, whatever it was asked for.
+/// On macOS, `waitid` also reports a child that has only been stopped, even without `WSTOPPED`.
 fn termination_of(code: c_int, status: c_int) -> Option<Termination> {
     match code {
         libc::CLD_EXITED => Some(Termination::Exit(status)),
@@ -99,8 +101,8 @@ impl Drop for Leader {
     }
 }
 
-/// Stops the sessions and process groups of `leaders`, and whatever carries `tag`: politely, then
-/// by force.
+/// Stops the sessions and process groups of `leaders`, and every process that has `tag` in its
+/// environment. Each process gets SIGTERM first, and SIGKILL after a grace period.
 pub fn stop(leaders: &[u32], tag: Option<&str>) {
     let began = Instant::now();
     let mut asked = Vec::new();
@@ -110,7 +112,8 @@ pub fn stop(leaders: &[u32], tag: Option<&str>) {
         if living.is_empty() || began.elapsed() > GRACE * 3 {
             return;
         }
-        // A server that a finished command has left behind is no reason to doubt anyone's locks.
+        // Record a kill only for a leader or a process that may hold a git lock. Stopping a server
+        // that a finished command left running cannot leave a stale lock.
         let may_leave_lock = |&id: &pid_t| {
             !asked.contains(&id)
                 && (leaders.contains(&(id as u32)) || super::lockers::may_hold_lock(id as u32))

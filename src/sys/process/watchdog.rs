@@ -1,7 +1,7 @@
 //! A second process that stops the driver's children when the driver dies without warning.
 //!
-//! The driver writes it one line with the running children after each change; end of input is the
-//! alarm.
+//! Whenever a child starts or ends, the driver sends the watchdog one line with the ids of the
+//! running children. When the pipe closes, the watchdog stops the children on the last line.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -43,7 +43,7 @@ pub(in crate::sys) fn running() -> Vec<u32> {
     registry().running.clone()
 }
 
-/// Keeps a child on the watchdog's list while it lives.
+/// Keeps a child on the watchdog's list until this value is dropped.
 pub struct Watched(u32);
 
 impl Watched {
@@ -84,7 +84,7 @@ impl Drop for Watchdog {
     }
 }
 
-/// The watchdog's whole life.
+/// Runs the watchdog process: waits until stdin closes, then stops the driver's children.
 pub fn serve(instance: &str) {
     let last = io::stdin()
         .lines()

@@ -18,7 +18,8 @@ pub fn detach(command: &mut Command) -> &mut Command {
 
 pub use detach as detach_tool;
 
-/// Always in quotes, within which MSYS leaves an apostrophe or a bracket alone.
+/// Adds `path` in double quotes, because MSYS does not interpret an apostrophe or a bracket inside
+/// them.
 pub fn add_path_argument(command: &mut Command, path: &Path) {
     command.raw_arg(format!("\"{}\"", path.to_string_lossy().replace('\\', "/")));
 }
@@ -31,13 +32,14 @@ fn lingering() -> MutexGuard<'static, Vec<Box<dyn ChildWrapper>>> {
 }
 
 pub struct Leader {
-    /// Taken when it is dropped.
+    /// This is `None` only while the `Leader` is being dropped.
     job: Option<Box<dyn ChildWrapper>>,
     spares_daemons: bool,
 }
 
 impl Leader {
-    /// Without a `tag`, what the command leaves running is spared.
+    /// Without a `tag`, the processes that the command leaves running are not stopped until the run
+    /// ends.
     pub fn spawn(command: Command, tag: Option<String>) -> io::Result<Self> {
         let job = CommandWrap::from(command)
             .wrap(KillOnDrop)
@@ -70,14 +72,14 @@ impl Drop for Leader {
     }
 }
 
-/// Nothing escapes a job object, so the only strays are those that were spared.
+/// No process can leave a job object, so only the jobs in `LINGERING` remain to be stopped.
 pub fn stop(_leaders: &[u32], tag: Option<&str>) {
     if tag.is_some() {
         lingering().drain(..).for_each(|mut job| drop(job.kill()));
     }
 }
 
-/// It cannot be told without a handle to the process.
+/// Always returns false, because Windows cannot answer this without a handle to the process.
 pub fn has_ended(_id: u32) -> bool {
     false
 }
