@@ -25,8 +25,8 @@ fn markers(git: &Git) -> [Vec<u8>; 2] {
     ["begin", "end"].map(|which| format!("# bisect-driver {which} {tree}").into_bytes())
 }
 
-/// Adds the rules of these `.gitignore` files to `info/exclude`, so that `git clean` spares the same
-/// files on every commit.
+/// Adds the rules of these `.gitignore` files to `info/exclude`, so that `git clean` spares the
+/// same files on every commit.
 pub fn pin_rules(git: &Git, lists: impl Iterator<Item = TreePath>) -> Result<()> {
     let mut rules = Vec::new();
     let mut lists: Vec<_> = lists.collect();
