@@ -1,7 +1,7 @@
 //! Finds the commit that broke something, and puts the repository back.
 //!
-//! This library serves the binary, its tests and its benchmarks, and is no public API.
-//! `docs/architecture.md` is the map.
+//! This library exists for the binary, its tests and its benchmarks. It is not a public API.
+//! `docs/architecture.md` describes the modules.
 
 mod app;
 mod cli;

@@ -1,4 +1,4 @@
-//! Reasons to refuse that lie in the machine or the repository.
+//! Checks the machine and the repository for reasons to refuse a search.
 
 use std::path::{Path, PathBuf};
 
@@ -32,7 +32,8 @@ pub fn tools() -> Result<()> {
     Ok(())
 }
 
-/// The repository at `dir` or the current directory, and that directory's real path.
+/// Returns the repository that contains `dir`, or else the current directory, along with that
+/// directory's real path.
 pub fn repository(dir: Option<&Path>) -> Result<(Git, PathBuf)> {
     let typed = dir.unwrap_or(Path::new("."));
     let find = || {
@@ -60,7 +61,8 @@ pub fn not_a_repository(dir: &Path, cause: &str) -> Diagnostic {
     )
 }
 
-/// Checks that the search may use the user's tree. Returns its status if commits will be put there.
+/// Checks that the search may use the user's tree. Returns the tree's status if commits will be
+/// checked out there.
 pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
     if matches!(plan.place, Place::Worktrees { .. }) {
         return Ok(None);
@@ -102,7 +104,8 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
         .dirty_at_start
         .0
         .retain(|path| !plan.outputs.covers(path) && !untracked.covers(path));
-    // They are the user's just as ignored files are, and get the same protection.
+    // Under `--dirty`, untracked files belong to the user just as ignored files do, and get the
+    // same protection.
     status.initial.ignored.0.extend(untracked.0);
     status.initial.outputs = plan.outputs.clone();
     if !status.dirty.is_empty() {
@@ -121,8 +124,8 @@ pub fn working_tree(git: &Git, plan: &Plan) -> Result<Option<TreeStatus>> {
     Ok(Some(status))
 }
 
-/// Adds to the plan what is not committed and has to come along: everything under `--dirty`, and
-/// otherwise the untracked files that the commands name.
+/// Adds to the plan the uncommitted files that the tested commits need: all changes under
+/// `--dirty`, and otherwise the untracked files that the commands name.
 pub fn add_uncommitted(git: &Git, plan: &mut Plan) -> Result<()> {
     if git.bare || !plan.checks_out() {
         return Ok(());
@@ -160,7 +163,8 @@ pub fn add_uncommitted(git: &Git, plan: &mut Plan) -> Result<()> {
             .scripts()
             .flat_map(|script| named_paths(script, &plan.directory))
             .collect();
-        // A worktree builds its own programs, and must not get the user's.
+        // Only text files are carried into a worktree. It builds its own binaries, and must not get
+        // the user's.
         let is_text = |path: &TreePath| {
             files::read_at_most(&path.under(&git.root), 1).is_ok_and(|text| !text.contains(&0))
         };
@@ -177,7 +181,8 @@ pub fn add_uncommitted(git: &Git, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-/// A mistyped name would never call for an install.
+/// Checks that each `--install-when` path is an input of the plan or exists at an end of the range.
+/// A mistyped path would never trigger an install.
 pub fn install_files(git: &Git, plan: &Plan, range: &Range) -> Result<()> {
     for path in plan.install.iter().flat_map(|install| &install.when.0) {
         let mut is_known = plan.inputs.covers(path);

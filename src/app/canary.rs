@@ -1,4 +1,4 @@
-//! Runs this very binary on a throwaway repository with a planted change.
+//! `--canary`: runs this binary on a throwaway repository with a known culprit.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,12 +16,14 @@ use crate::sys::{files, signals};
 
 const COMMITS: usize = 8;
 const PLANTED: usize = 5;
-/// Spelled out, the file's name would be a clue, and git would not drive.
+/// The file `state` is named by a glob. Its plain name would count as a clue, and then the driver
+/// would choose the commits in place of `git bisect`.
 const PASSES_BEFORE: &str = "grep -q ok st?te";
 
 struct Sandbox {
     repository: PathBuf,
-    /// Shuts out the user's git configuration, on versions with and without `GIT_CONFIG_GLOBAL`.
+    /// These variables hide the user's git configuration, whether or not git supports
+    /// `GIT_CONFIG_GLOBAL`.
     environment: Vec<(&'static str, PathBuf)>,
 }
 
@@ -89,7 +91,7 @@ impl Sandbox {
                 .is_ok_and(|refs| refs.is_empty())
     }
 
-    /// The exit status and the JSON of a run.
+    /// Runs this binary with `args`, and returns its exit status and its JSON output.
     fn drive(&self, args: &[&str]) -> Result<(Option<i32>, Value)> {
         signals::check()?;
         let mut command = Command::new(std::env::current_exe()?);
@@ -126,7 +128,8 @@ impl Score {
             .as_str()
             .filter(|_| !holds)
             .map(|text| format!(" ({text})"));
-        // If stdout cannot be written, the last line fails too, and says so.
+        // An error can be ignored here: if stdout cannot be written, printing the summary line
+        // fails too, and that error is reported.
         let _ = console::result(&text::inert(format!(
             "{} {what}{}",
             if holds { "ok  " } else { "FAIL" },

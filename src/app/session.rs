@@ -32,7 +32,8 @@ pub struct Session {
     reporter: Reporter,
     warnings: WarningQueue,
     lock: Option<Lock>,
-    /// False from when a guard may be armed until it is seen to be gone.
+    /// Whether the repository is known to be restored. This is false while an earlier run may have
+    /// left a guard behind, until that guard is seen to be gone.
     is_restored: bool,
 }
 
@@ -43,7 +44,7 @@ struct Ready {
     journal: Journal,
     view: View,
     guard: Guard,
-    /// `None` if values are searched.
+    /// This is `None` in a search of `--values`.
     commits: Option<Commits>,
 }
 
@@ -51,14 +52,15 @@ struct Ready {
 struct Commits {
     git: Git,
     overlays: Arc<Overlays>,
-    /// Of the user's tree, if commits are to be put there.
+    /// The status of the user's tree, if commits will be checked out there.
     status: Option<TreeStatus>,
-    /// If commits are to be put in worktrees.
+    /// This is present if commits will be checked out in worktrees.
     isolation: Option<Arc<Isolation>>,
 }
 
 impl Commits {
-    /// Also reads the range, with the ends of the `last_start` where they are named alike.
+    /// Also reads the range. An end that has the same name as in `last_start` keeps the commit that
+    /// it had then.
     fn read(git: &Git, plan: &Plan, last_start: Option<&Start>) -> Result<(Self, Range)> {
         let overlays = Arc::new(Overlays::read(git, plan)?);
         let saved_ends = last_start.map(|start| (&start.named, &start.ends));
@@ -143,7 +145,8 @@ impl Session {
             .end_without_search(failure.as_ref(), failure.is_none())
     }
 
-    /// An earlier run's report must not pass for this one's, but a live run's is left to it.
+    /// Ends without a search. The `--report` files are overwritten, so that an earlier run's report
+    /// is not mistaken for this run's. They are left alone if another run holds the lock.
     fn refuse(mut self, diagnostic: Diagnostic, flags: &Options) -> Outcome {
         if self.reporter.destinations.is_empty() && diagnostic.code != ErrorCode::Locked {
             let files = flags.report.iter().flat_map(std::path::absolute);
@@ -155,7 +158,8 @@ impl Session {
 
     /// Finds the repository and locks it. Also returns the directory in which it was found.
     ///
-    /// Values are searched without one, and an invocation that `goes_back` may find such a run.
+    /// A search of `--values` needs no repository. `goes_back` is set for `--resume` and
+    /// `--restore`, which may find the state of such a search outside a repository.
     fn enter(&mut self, flags: &Options, goes_back: bool) -> Result<(Project, PathBuf)> {
         signals::install()?;
         let (tools, repository) = git::both(preflight::tools, || {
@@ -199,7 +203,8 @@ impl Session {
         Ok(())
     }
 
-    /// Reads the recipe that `flags` name. They already decide how a refusal of it is printed.
+    /// Reads the recipe that `flags` name. The output options in `flags` are applied first, so that
+    /// they decide how an error in the recipe is printed.
     fn read_recipe(&mut self, flags: &Options, site: &Project) -> Result<Option<Options>> {
         self.choose_output(flags)?;
         let recipe = flags
@@ -274,7 +279,8 @@ impl Session {
             Some(saved) => saved.resume(&plan, &range, &start)?,
             None => (Journal::create(&state_dir, &start)?, Vec::new()),
         };
-        // Without a build, showing the commit again costs nothing.
+        // An unanswered question is carried over only to save a build. Without a build step,
+        // testing the commit again costs nothing.
         plan.open_question = open_question(journal.dir())
             .filter(|_| plan.steps.asks && !plan.steps.build.is_empty());
         let view = View::new(&plan, journal.log(), range, None);
@@ -331,7 +337,9 @@ impl Session {
         let is_clean = status.is_some_and(|status| status.initial.dirty_at_start.0.is_empty());
         let own_commit = start.clone().filter(|_| wants_build && is_clean);
         let workers = self.make_workers(ready)?;
-        // The user's own bisect, and the `BISECT_HEAD` that the commands read, must stay as they are.
+        // `git bisect` runs in the first worker's tree if there is one and no bisect is open there.
+        // Otherwise it gets its own worktree, so that it changes neither the user's bisect nor the
+        // `BISECT_HEAD` that the commands read.
         let bisects_in = match (workers[0].git(), &ready.commits) {
             (Some(tree), _) if !tree.is_bisecting() => Some(tree.clone()),
             (_, Some(Commits { git, .. })) => ready
@@ -407,7 +415,7 @@ impl Session {
                 command,
                 start: start.map(|status| (status.initial.head.commit.clone(), guard.hook_note())),
             }),
-            // Several jobs would take each other's commit for their own.
+            // Several jobs would share one `BISECT_HEAD`, and could read each other's commit.
             bisect_head: git
                 .filter(|_| !plan.checks_out() && plan.jobs == 1)
                 .cloned(),
@@ -464,7 +472,8 @@ impl Session {
     }
 }
 
-/// After a signal, any failure is more likely its effect than news.
+/// Converts `error` to a diagnostic. After a signal the interruption is reported instead, since it
+/// probably caused the error. A failed restore is always reported.
 fn diagnose(error: anyhow::Error, unforeseen: fn(String) -> Diagnostic) -> Diagnostic {
     let diagnostic = Diagnostic::from_error(error, unforeseen);
     signals::check()

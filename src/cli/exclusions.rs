@@ -6,9 +6,10 @@
 use super::{Options, usage};
 use crate::core::Diagnostic;
 
-/// Each is a different way to reach a verdict.
+/// Each of these options selects a different way to reach a verdict.
 pub const METHODS: [&str; 4] = ["flaky", "metric", "metric-time", "attempts"];
-/// These judge the test's status and output, which do not count if a report or a person decides.
+/// These options judge the test's exit status and output, which do not count if a JUnit report or a
+/// person decides.
 const OF_THE_STATUS: [&str; 4] = ["bad-if", "good-if", "on-timeout", "on-crash"];
 const NEED_A_CHECKOUT: [&str; 10] = [
     "dirty",
@@ -51,10 +52,10 @@ const ABOUT_COMMITS: [&str; 26] = [
     "explain",
 ];
 
-/// Words the refusal of two options, given their names.
+/// Builds the error for two conflicting options, given their names.
 type Refusal = fn(&str, &str) -> Diagnostic;
 
-/// No option of the first list goes with another option of the second.
+/// In each row, no option of the first list may be combined with a different option of the second.
 const EXCLUSIONS: &[(&[&str], &[&str], Refusal)] = &[
     (&["values"], &ABOUT_COMMITS, about_commits),
     (&["no-checkout"], &NEED_A_CHECKOUT, needs_checkout),

@@ -1,11 +1,13 @@
-//! Lays the command line over the flags of a resumed run, and both over the recipe.
+//! Merges the options. The command line overrides the flags of a resumed run, and both override the
+//! recipe.
 
 use anyhow::Result;
 use serde_json::Value;
 
 use super::Options;
 
-/// Giving one option of a group takes back the others of a lower layer.
+/// Groups of competing options. Giving one option of a group discards the group's options from the
+/// lower layers.
 const RIVALS: [&[&str]; 4] = [
     &["clue", "no-clues"],
     &["verbose", "quiet"],
@@ -24,7 +26,7 @@ pub fn combine(
 ) -> Result<(Options, Options)> {
     let mut flags = typed.over(earlier)?;
     let recipe = read_recipe(&flags)?;
-    // Any layer may say `find-fix`, which decides what `OLD..NEW` means.
+    // Any layer may set `find-fix`, which decides what `OLD..NEW` means.
     let ends = std::mem::take(&mut typed.ends);
     if !ends.is_empty() {
         typed.add_ends(&ends, flags.over(recipe.as_ref())?.find_fix);
@@ -58,8 +60,8 @@ impl Options {
         serde_json::from_value(Value::Object(merged))
     }
 
-    /// Adds the ends of `OLD`, `OLD..`, `OLD..NEW` or `OLD NEW`. In the search for a fix the old end is the
-    /// bad one.
+    /// Sets `good` and `bad` from `OLD`, `OLD..`, `OLD..NEW` or `OLD NEW`. In the search for a fix,
+    /// the old end is the bad one.
     fn add_ends(&mut self, ends: &[String], finds_fix: bool) {
         let range = &ends[0];
         let (old, new) = match (

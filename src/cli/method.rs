@@ -1,4 +1,4 @@
-//! The flags that say how far one run can be believed.
+//! The flags that decide how many runs a verdict needs, and how they are combined.
 
 use super::{Options, usage};
 use crate::core::{Attempts, Diagnostic, Method};

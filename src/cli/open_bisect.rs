@@ -7,7 +7,8 @@ use crate::core::search::Side;
 use crate::core::{CommitId, Ends};
 use crate::git::{Git, range};
 
-/// Adds what the open bisect knows. What was typed wins over it.
+/// Adds the marks and settings of the open bisect to `typed`. Options that the user typed take
+/// precedence.
 pub fn take_over(typed: &mut Options, git: &Git) -> Result<()> {
     let Some(bisect) = git.open_bisect() else {
         return Ok(());

@@ -48,8 +48,8 @@ fn parse(args: &[OsString]) -> Result<ArgMatches, clap::Error> {
         .try_get_matches_from(args)
 }
 
-/// Finds the word `run`, and the command that follows it and any flags of ours. With `--cmd`, that
-/// word is a revision.
+/// Returns the index of the word `run`, and the index at which its command begins. The driver's own
+/// flags may come between them. With `--cmd`, the word `run` is a revision instead.
 fn place_of_run(args: &[OsString]) -> Option<(usize, usize)> {
     let is_cmd =
         |word: &OsString| word == "--cmd" || word.as_encoded_bytes().starts_with(b"--cmd=");
@@ -57,7 +57,8 @@ fn place_of_run(args: &[OsString]) -> Option<(usize, usize)> {
     if own.clone().any(is_cmd) {
         return None;
     }
-    // As the value of a flag, either word would leave that flag without one.
+    // Either word could be the value of a flag, as in `--good run`. In that case the arguments
+    // before the word do not parse, because the flag lacks its value.
     let is_whole = |words: &[OsString]| words.len() == 1 || parse(words).is_ok();
     let (place, _) = own
         .enumerate()
@@ -71,8 +72,9 @@ fn place_of_run(args: &[OsString]) -> Option<(usize, usize)> {
     Some((place, (place + 1..args.len()).find(begins_command)?))
 }
 
-/// In `v1.0 cargo test --lib` the unknown flag belongs to a command that lacks its `--`. This reads
-/// the line up to that program, so that the refusal can show the whole line as it was meant.
+/// Handles a line such as `v1.0 cargo test --lib`, where the unknown flag belongs to a command that
+/// lacks its `--`. The whole command is parsed as one more end, so that the later error can show
+/// the corrected line.
 fn with_command_as_ends(args: &[OsString]) -> Option<ArgMatches> {
     let has_test = |word: &OsString| {
         ["--", "--cmd", "--ask", "--recipe", "--resume"]
@@ -113,8 +115,8 @@ fn switches_turned_off(matches: &ArgMatches) -> Vec<String> {
         .collect()
 }
 
-/// Clap's `overrides_with` cannot do this, because it would let `--find-good=false` discard
-/// `--good`.
+/// Of two competing flags, such as `--good` and `--find-good`, keeps the later one. Clap's
+/// `overrides_with` cannot do this, because it would let `--find-good=false` discard `--good`.
 fn let_later_rival_win(options: &mut Options, matches: &ArgMatches) {
     let count_before = |id, rival| {
         let indices = matches.indices_of(id).into_iter().flatten();
@@ -154,7 +156,8 @@ fn with_plain_help(error: clap::Error) -> clap::Error {
         .unwrap_or(error)
 }
 
-/// Clap suggests by spelling, which does not lead from other tools' names for the test to ours.
+/// Suggests `--cmd` for flags such as `--test` and `--exec`, which other tools use. Clap would not,
+/// because it only suggests flags with a similar spelling.
 fn with_suggestion(mut error: clap::Error) -> clap::Error {
     if let Some(ContextValue::String(typed)) = error.get(ContextKind::InvalidArg)
         && ["--test", "--run", "--command", "--script", "--exec"].contains(&typed.as_str())

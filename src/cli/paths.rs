@@ -8,24 +8,26 @@ use bstr::ByteSlice;
 use super::{Options, usage};
 use crate::core::{Diagnostic, Edit, Steps, TreePath};
 
-/// What relative paths start from.
+/// The directories against which relative paths are resolved.
 pub struct Origin<'a> {
     pub root: &'a Path,
-    /// For paths in the tree.
+    /// The base of paths in the repository's tree, such as those of `--carry`.
     pub start_dir: &'a Path,
-    /// For any other file.
+    /// The base of all other paths, such as those of `--patch` and `--report`.
     pub files: &'a Path,
 }
 
 impl Origin<'_> {
-    /// `start` is the directory in which the repository at `root` was found.
+    /// Anchors the paths that were typed on the command line. `start` is the directory in which the
+    /// repository at `root` was found.
     pub fn anchor_command_line(
         typed: Options,
         root: &Path,
         start: &Path,
     ) -> Result<Options, Diagnostic> {
         let cwd = dunce::canonicalize(".").unwrap_or(start.to_owned());
-        // With --dir, a user who stands outside the repository can only mean paths from there.
+        // If --dir is used from outside the repository, paths in the tree can only be meant as
+        // relative to that directory.
         let start_dir = if cwd.starts_with(root) { &cwd } else { start };
         Origin {
             root,
@@ -38,7 +40,7 @@ impl Origin<'_> {
         })
     }
 
-    /// Paths in the tree then start at its root, and the others are absolute.
+    /// Makes paths in the tree relative to its root, and all other paths absolute.
     pub fn anchor(&self, mut options: Options) -> Result<Options, Diagnostic> {
         options.paths = options
             .paths
@@ -93,7 +95,8 @@ impl Origin<'_> {
 
     fn in_tree(&self, path: &Path) -> Result<TreePath, Diagnostic> {
         let full: PathBuf = path_clean::clean(self.start_dir.join(path));
-        // The way to the root may lead through a link; the path itself need not exist.
+        // The path may reach the root through a symlink. Only its ancestors are resolved to find
+        // the root, because the path itself need not exist.
         let top = full
             .ancestors()
             .filter(|dir| dunce::canonicalize(dir).is_ok_and(|dir| dir == self.root))
@@ -136,7 +139,7 @@ impl Origin<'_> {
     }
 }
 
-/// The two halves of `REV:PATH`, unless a file in `dir` has that very name.
+/// Splits `REV:PATH` into its two parts, unless a file in `dir` has exactly that name.
 pub fn split_revision<'a>(typed: &'a Path, dir: &Path) -> (Option<&'a str>, &'a Path) {
     let halves = typed.as_os_str().as_encoded_bytes().split_once_str(":");
     match halves.and_then(|(revision, path)| revision.to_str().ok().zip(path.to_path().ok())) {
@@ -149,8 +152,8 @@ pub fn split_revision<'a>(typed: &'a Path, dir: &Path) -> (Option<&'a str>, &'a 
     }
 }
 
-/// The first relative path in `steps` that leads from `directory` out of the tree, to something
-/// that is there. Also returns its full path.
+/// Finds the first relative path in `steps` that leads from `directory` to an existing file or
+/// directory outside the tree. Returns it as written, and as a full path.
 pub fn beside_the_tree(
     steps: &Steps,
     root: &Path,
@@ -169,7 +172,8 @@ pub fn beside_the_tree(
         .next()
 }
 
-/// The anchored `options` for someone else, who stands at the `root` of their own clone.
+/// Rewrites the anchored `options` so that someone else can use them at the root of their own
+/// clone.
 pub fn portable(mut options: Options, root: &Path) -> Options {
     let from_root = |file: &Path| -> PathBuf {
         let file = crate::sys::files::real_path(&root.join(file));

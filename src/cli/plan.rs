@@ -14,8 +14,8 @@ use crate::sys::files;
 
 const MOST_JOBS: usize = 256;
 
-/// The paths in `options` are anchored. The commands run in `start_dir`, unless the options name a
-/// directory.
+/// Builds the plan from `options`, whose paths must already be anchored. The commands run in
+/// `start_dir`, unless the options name a directory.
 pub fn plan(options: &Options, project: &Project, start_dir: TreePath) -> Result<Plan, Diagnostic> {
     let root = project.root();
     exclusions::check(options)?;
@@ -119,7 +119,7 @@ fn install(options: &Options) -> Result<Option<Install>, Diagnostic> {
         .map(|script| Install { script, when }))
 }
 
-/// In the order in which they are applied.
+/// Returns the fixups in the order in which they are applied.
 fn fixups(options: &Options) -> Vec<FixupSpec> {
     let picks = options.pick.iter().cloned().map(Edit::Pick);
     let patches = options.patch.iter().cloned().map(Edit::Patch);
@@ -152,7 +152,7 @@ fn reports(options: &Options, jobs: usize) -> Result<Vec<PathBuf>, Diagnostic> {
 }
 
 fn inputs(options: &Options, fixups: &[FixupSpec], carried: &[Carry], root: &Path) -> PathSet {
-    // The last run's reports are no reason to refuse.
+    // JUnit reports that the last run left behind must not make the tree count as dirty.
     let reports = junit::find_reports(root, &options.junit);
     let patches = fixups.iter().filter_map(|fixup| {
         if let Edit::Patch(file) = &fixup.edit {
@@ -238,7 +238,7 @@ fn terms(options: &Options) -> Result<Terms, Diagnostic> {
     };
     let old = options.term_old.as_deref().unwrap_or(defaults.0);
     let new = options.term_new.as_deref().unwrap_or(defaults.1);
-    // Git also forbids using its own four words for the opposite side.
+    // Git also forbids using `good`, `old`, `bad` or `new` for the opposite side.
     for (term, opposite, other) in [(old, ["bad", "new"], new), (new, ["good", "old"], old)] {
         let is_word = term.starts_with(char::is_alphanumeric)
             && term

@@ -11,7 +11,7 @@ use crate::sys::text::shortened;
 
 const LARGEST_MIB: u64 = 1;
 
-/// The value of a repeatable option.
+/// Deserializes a repeatable option, which may be written as one value or as a list.
 pub fn one_or_more<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     deserializer: D,
 ) -> Result<Vec<T>, D::Error> {
@@ -27,7 +27,7 @@ pub fn one_or_more<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     })
 }
 
-/// The value of a repeatable option that names paths.
+/// Like `one_or_more`, for an option whose values are paths.
 pub fn paths<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
     Ok(one_or_more(deserializer)?
         .into_iter()
@@ -75,7 +75,7 @@ fn misread(file: &Path, text: &str, error: &toml::de::Error) -> Diagnostic {
         .count();
     let place = format!("{}:{}", file.display(), line + 1);
     let shown = text.lines().nth(line).unwrap_or_default();
-    // Serde words it as: unknown field `typed`, expected one of `key`, `key`, ...
+    // Serde's message has the form: unknown field `typed`, expected one of `key`, `key`, ...
     let mut names = error.message().split('`').skip(1).step_by(2);
     let typed = names
         .next()

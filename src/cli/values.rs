@@ -54,7 +54,8 @@ fn mentions_job(command: &str, directory: &Path) -> bool {
     command.contains(VARIABLE) || scripts.any(|script| script.contains_str(VARIABLE))
 }
 
-/// Stops just past the limit.
+/// Expands one `--values` argument. It stops after `MOST_VALUES + 1` values, which is enough for
+/// `check` to refuse the list.
 fn expand(list: &str) -> Result<Vec<String>, Diagnostic> {
     if let Some(file) = list.strip_prefix('@') {
         let bytes = files::read_at_most(Path::new(file), LARGEST_MIB)

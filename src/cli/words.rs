@@ -1,22 +1,23 @@
-//! The plain words of a command line: the ends, and what people type out of habit from `git bisect`.
+//! The positional arguments: the ends of the range, and the subcommands that people type out of
+//! habit from `git bisect`.
 
 use super::{Options, usage};
 use crate::core::Diagnostic;
 use crate::git::{Git, range};
 use crate::sys::text::shell_word;
 
-/// Whether the options bring a test, so that the words after `--` are paths.
+/// Whether the options already supply a test, in which case the words after `--` are paths.
 pub fn names_a_test(options: &Options, resume: bool) -> bool {
     options.cmd.is_some() || options.ask || options.recipe.is_some() || resume
 }
 
-/// A script for `sh` that keeps each word one argument.
+/// Joins `words` into a command line for `sh`, quoted so that each word stays one argument.
 pub fn as_script(words: &[String]) -> String {
     Vec::from_iter(words.iter().map(shell_word)).join(" ")
 }
 
-/// Puts two ends in order, the older first. If the words are no ends, the refusal shows the line
-/// that does what they seem to mean.
+/// Checks the positional arguments, and puts the older of two ends first. If the arguments are not
+/// ends, the error suggests the command line that the user probably meant.
 pub fn read_ends(typed: &mut Options, resume: bool, git: &Git) -> Result<(), Diagnostic> {
     let has_test = names_a_test(typed, resume);
     let words = &mut typed.ends;
@@ -32,7 +33,8 @@ pub fn read_ends(typed: &mut Options, resume: bool, git: &Git) -> Result<(), Dia
         } else if let Some(hint) = instead_of_subcommand(first, rest).filter(|_| !is_end(first)) {
             return Err(usage(format!("there is no `bisect-driver {first}`"), hint));
         }
-        // A mistyped end is no command, so the first word has to be a program to count as one.
+        // A mistyped end must not be taken for a command, so the first word counts as a command
+        // only if it names a program.
         let is_program = |word: &String| {
             word.split(' ')
                 .next()

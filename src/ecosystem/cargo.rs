@@ -1,7 +1,7 @@
-//! Keeps cargo in a worktree from building where another tree builds.
+//! Keeps cargo in a worktree from sharing a build directory with another tree.
 //!
-//! Cargo takes what any tree has put in a shared directory for its own, so the user's next build
-//! would be that of an old commit.
+//! Cargo reuses the artifacts in a shared directory whichever tree built them, so the user's next
+//! build would contain the code of an old commit.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
@@ -23,19 +23,20 @@ const SETTINGS: [&str; 4] = [
 ];
 const TARGET_VARIABLE: &str = "CARGO_TARGET_DIR";
 const BUILD_VARIABLE: &str = "CARGO_BUILD_BUILD_DIR";
-/// A repository may have hundreds of configurations among its test data.
+/// The limit is needed because a repository may have hundreds of cargo configs in its test data.
 const MOST_CONFIGURED_DIRS: usize = 8;
 
 /// The content of each settings file that cargo would look for in the tree.
 type Settings = Vec<Option<Vec<u8>>>;
 
 pub struct Cargo {
-    /// Where the commands may run cargo: their own directory, and those that configure it.
+    /// The directories in which the commands may run cargo: their working directory, and those that
+    /// have a cargo config.
     dirs: Vec<TreePath>,
-    /// The directory that gets the worktree's own `target`.
+    /// The directory in which the worktree's own `target` directory is placed.
     project: TreePath,
     has_manifests: bool,
-    /// Cargo is asked again only at a commit that has other settings.
+    /// Caches cargo's answers, so that it is asked again only at a commit with different settings.
     answers: Mutex<HashMap<Settings, Shared>>,
 }
 
@@ -44,19 +45,19 @@ pub struct Cargo {
 struct Shared {
     /// `build.target-dir`, which holds the final artifacts.
     target: bool,
-    /// `build.build-dir`, which holds the intermediate ones.
+    /// `build.build-dir`, which holds the intermediate artifacts.
     build: bool,
 }
 
 #[derive(Deserialize)]
 struct Metadata {
     target_directory: PathBuf,
-    /// An older cargo has no such directory.
+    /// Older versions of cargo have no separate build directory.
     build_directory: Option<PathBuf>,
 }
 
 impl Cargo {
-    /// `tracked` are the user's files, and the commands run in `directory`.
+    /// `tracked` lists the tracked files of the user's tree. The commands run in `directory`.
     pub fn new(tracked: &[TreePath], directory: &TreePath) -> Self {
         let holding = |name: &str| -> BTreeSet<_> {
             let (suffix, depth) = (format!("/{name}"), name.split('/').count());
@@ -85,7 +86,8 @@ impl Cargo {
         }
     }
 
-    /// The variables that make cargo build inside the worktree at `root`, if it would not.
+    /// Returns the variables that make cargo build inside the worktree at `root`. There are none if
+    /// it does that already.
     pub fn environment(&self, root: &Path) -> Vec<(OsString, OsString)> {
         let shared = self.shared(root);
         let own = self.project.under(root).join("target");
@@ -119,7 +121,8 @@ impl Cargo {
                 let existing = upward(dir)
                     .map(|dir| dir.under(root))
                     .find(|dir| dir.is_dir());
-                // The commands may find a cargo that the driver cannot run, as under `nix develop`.
+                // If cargo gives no answer, the directories are assumed to be shared. The commands
+                // may find a cargo that the driver cannot run, as under `nix develop`.
                 let answer = existing.and_then(|dir| ask(root, &dir));
                 shared.target |= answer.is_none_or(|answer| answer.target);
                 shared.build |= answer.is_none_or(|answer| answer.build);
@@ -170,7 +173,7 @@ fn ask(root: &Path, dir: &Path) -> Option<Shared> {
     let (child, _watched) = process::spawn_tool(&mut command).ok()?;
     let output = child.wait_with_output().ok()?;
     let metadata: Metadata = serde_json::from_slice(&output.stdout).ok()?;
-    // What lies in the empty package would lie in the real one.
+    // A path inside the empty package would be inside the real package, so it is not shared.
     let is_shared = |path: &Path| {
         let path = files::real_path(path);
         ![root, package.path()]

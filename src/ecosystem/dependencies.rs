@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 use crate::core::{Install, TreePath};
 
-/// Nothing reads these but an install step.
+/// Only an install step reads these files.
 const LOCK_FILES: &[&str] = &[
     "package-lock.json",
     "npm-shrinkwrap.json",
@@ -80,7 +80,7 @@ pub fn calls_for_install(install: &Install, path: &TreePath) -> bool {
     }
 }
 
-/// Whether the file is of a kind that can name further lists of requirements.
+/// Whether the file is of a kind that can include other requirements files.
 pub fn may_include_others(path: &TreePath) -> bool {
     let path = path.to_relative();
     let has_ending = |ending| path.extension().is_some_and(|own| own == ending);
@@ -120,7 +120,8 @@ pub fn is_install_command(script: &str) -> bool {
     INSTALLS.is_match(script.as_bytes())
 }
 
-/// Whether `script` installs the dependencies, or runs the tests in an environment that it fills.
+/// Whether `script` installs the dependencies, or uses a tool such as tox that installs them before
+/// it runs the tests.
 pub fn installs_dependencies(script: &str) -> bool {
     is_install_command(script)
         || ["uv run", "pixi run", "deno "]

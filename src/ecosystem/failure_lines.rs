@@ -7,7 +7,8 @@ use regex::bytes::Regex;
 
 use crate::core::Weight;
 
-/// The first row that matches a line gives its weight. A group marks the part to keep.
+/// The first row that matches a line gives the line's weight. A capture group marks the part of the
+/// line to keep.
 const ROWS: &[(Weight, &str)] = &[
     (Weight::Sanitizer, r"^SUMMARY: \w+Sanitizer: (.*)"),
     (Weight::Sanitizer, r"^\S+: runtime error: (.*)"),
@@ -23,7 +24,8 @@ const ROWS: &[(Weight, &str)] = &[
         Weight::Wrapper,
         r"^(?:Aborted|Segmentation fault|Illegal instruction|Bus error|Floating point exception)(?: \(core dumped\))?$",
     ),
-    // One corruption of the heap can give any of glibc's complaints.
+    // The same heap corruption can cause any of these glibc messages, so they get the lowest
+    // weight.
     (
         Weight::Wrapper,
         r"^(?:(?:free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): |double free or corruption|corrupted (?:size|double-linked))",
@@ -67,7 +69,8 @@ pub fn patterns_for(lines: &[u8]) -> &'static [(Weight, Regex)] {
             .map(|(weight, row)| (*weight, compile(row)))
             .collect()
     });
-    // Compiling the rows takes longer than a quick test, so it waits for output that could match.
+    // Compiling the rows takes longer than a quick test, so they are compiled only once some output
+    // could match.
     static HINT: LazyLock<Regex> = LazyLock::new(|| {
         compile(
             r"(?i)fail|err|fatal|assert|exp|exception|cannot|mismatch|not ok|denied|refused|abort|panic|sanitizer|\*\*\*|ninja|node\.js|backtrace|exit status|fault|illegal|not found|can't|no module|\(\): |corrupt",
@@ -76,13 +79,14 @@ pub fn patterns_for(lines: &[u8]) -> &'static [(Weight, Regex)] {
     if HINT.is_match(lines) { &COMPILED } else { &[] }
 }
 
-/// Whether `line` is a warning, or is about a test that passed and has an alarming name.
+/// Whether `line` is a warning, or reports a passing test whose name may look like a failure.
 pub fn is_harmless(line: &[u8]) -> bool {
     let line = line.trim_ascii_end().to_ascii_lowercase();
     line.contains_str("warning") || line.starts_with(b"ok ") || line.ends_with(b"... ok")
 }
 
-/// Whether a `script` or the end of its `output` shows that it wanted an answer or a terminal.
+/// Whether `script` or the end of its `output` shows that it was waiting for input or needed a
+/// terminal.
 pub fn wants_a_person(script: &str, output: &str) -> bool {
     static SIGNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         let prompt = r"(?i)[\[(]y(?:es)?/no?[\])]|\? *\z|press (?:enter|any key)|EOFError|/dev/tty|not a (?:tty|terminal)|Inappropriate ioctl";

@@ -12,7 +12,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// Whether it lies in the file at this `path` of the tree.
+    /// Whether this frame is in the file at `path`, which is relative to the root of the tree.
     pub fn is_in(&self, path: &str) -> bool {
         let ends_with = |long: &str, short: &str| {
             long.strip_suffix(short)
@@ -34,7 +34,7 @@ pub fn is_in_installed_package(line: &str) -> bool {
     })
 }
 
-/// The frames of installed packages are left out.
+/// Parses the stack frames in `output`, leaving out those in installed packages.
 pub fn frames(output: &str) -> Vec<Frame> {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
@@ -59,7 +59,7 @@ pub fn frames(output: &str) -> Vec<Frame> {
         };
         Some(frame).filter(|frame| !foreign.is_match(&frame.file))
     };
-    // The patterns take longer to compile than a quick test takes to run.
+    // Compiling the patterns takes longer than a quick test, so this cheap check comes first.
     let has_place =
         |line: &&str| line.contains('.') && line.contains([':', '"']) && !line.contains("warning");
     output.lines().filter(has_place).filter_map(frame).collect()

@@ -11,13 +11,14 @@ use crate::core::{FrameworkReport, Termination};
 enum Meaning {
     Uncompiled,
     NoTests,
-    /// One empty target among several is not "no test at all".
+    /// Some tests ran. This overrides `NoTests`, which one empty target among several may print.
     RanTests,
-    /// One test or target, or as many as the group says. Something ran unless as many are
-    /// discounted.
+    /// Adds the number in the capture group, or else 1, to the count of tests or targets. Something
+    /// ran unless `Discounted` and `Skipped` lines subtract as many.
     Counted,
     Discounted,
-    /// It is discounted too, but unittest also reports each skipped subtest this way.
+    /// Subtracts from the count like `Discounted`. It is kept apart because unittest also reports
+    /// each skipped subtest this way.
     Skipped,
     /// Node counts a file in which no test ran as a test that passed.
     BareFile,
@@ -45,7 +46,8 @@ const TABLE: &[(Meaning, &str)] = &[
         Uncompiled,
         r"^\S.*\.java:[0-9]+: (?:error|Fehler|エラー|错误):",
     ),
-    // cargo and nextest. A target with `harness = false` starts, and never counts its tests.
+    // cargo and nextest. A target with `harness = false` is announced like any other, but never
+    // prints `running N tests`.
     (Counted, r"^ +(?:Running (?:unittests )?\S+ \(|Doc-tests )"),
     (Discounted, r"^running [0-9]+ tests?$"),
     (Uncompiled, r"^error: could not compile "),
@@ -77,7 +79,7 @@ const TABLE: &[(Meaning, &str)] = &[
     (NoTests, r"^s+ +\[100%\]$"),
     (RanTests, r"^(=+ )?[1-9][0-9]* (passed|failed)\b"),
     (RanTests, r"^s*[.xXFE][.sxXFE]* +\[ *[0-9]+%\]$"),
-    // unittest. Its count has the skipped tests too.
+    // unittest. Its `Ran N tests` includes the skipped tests.
     (Uncompiled, r"\(unittest\.loader\._FailedTest"),
     (
         Uncompiled,
@@ -90,7 +92,8 @@ const TABLE: &[(Meaning, &str)] = &[
     (Skipped, r"^FAILED \(.*, skipped=([0-9]+)"),
     (RanTests, r"^FAILED \([a-z ]+=[0-9]"),
     (RanTests, r"^test\w* \(.*\) \.\.\. ok$"),
-    // go test. It calls a package ok whose tests were all skipped, and shows that only with -v.
+    // go test. It reports `ok` for a package whose tests were all skipped, and shows the skips only
+    // with -v.
     (Uncompiled, r"^FAIL\t.* \[(build|setup) failed\]$"),
     (NoTests, r"\t.*\[no (tests to run|test files)\]$"),
     (NoTests, r"^testing: warning: no tests to run$"),
@@ -173,8 +176,8 @@ const TABLE: &[(Meaning, &str)] = &[
     (RanTests, r"^[1-9][0-9]* tests? completed, [0-9]+ failed"),
 ];
 
-/// Each has one group, for the name of a test that failed. An alternative in front of the group
-/// takes the lines that look alike but name no test.
+/// Each pattern has one capture group, for the name of a failed test. An alternative before the
+/// group consumes lines that look similar but name no test.
 const FAILED_TEST: &[&str] = &[
     // cargo and nextest
     r"^test (.+?)(?: \(line [0-9]+\))?(?: - should panic| - compile(?: fail)?)? \.\.\. FAILED$",
@@ -195,7 +198,7 @@ const FAILED_TEST: &[&str] = &[
     r"^\xE2\x9C\x96 (?:\S+\.[cm]?[jt]s|(.+)) \([0-9.]+ms\)$",
     // vitest
     r"^ FAIL  (\S.*\.[cm]?[jt]sx? > .+)$",
-    // mocha, below the names of its suites
+    // mocha, which prints the test's name below the names of its suites
     r"^  [0-9]+\) (?:.+\n {7,})*?(.+):$",
     // ctest
     r"^\t *[0-9]+ - (.+) \((?:Failed|Timeout|[A-Z_]+|Subprocess [a-z]+)\)",
@@ -262,14 +265,15 @@ pub fn scan(lines: &[u8]) -> FrameworkReport {
     }
 }
 
-/// Adds what the output shows only to one who knows the `command`.
+/// Adds to `report` what can be concluded only with the `command` and its exit status.
 pub fn complete(report: &mut FrameworkReport, command: &str, termination: Option<Termination>) {
-    // Without a filter, such a file is a script that checks things by itself.
+    // Without a name filter, a file that ran no tests is taken to be a script that makes its own
+    // checks.
     if report.bare_files > 0 && command.contains("--test-name-pattern") {
         report.no_tests = true;
         report.counted -= report.bare_files;
     }
-    // Under -qq this status is all that pytest says of having collected nothing.
+    // With -qq, exit status 5 is pytest's only sign that it collected no tests.
     report.no_tests |= termination == Some(Termination::Exit(5)) && command.contains("pytest");
 }
 

@@ -38,13 +38,13 @@ const CACHES: [&str; 8] = [
 
 const VERSION_CONTROL: [&str; 5] = [".git", ".jj", ".hg", ".sl", ".svn"];
 
-/// A directory that gets no backup, and is no build output.
+/// A directory that another tool manages. It is not backed up, and does not count as build output.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Managed {
-    /// An install command makes it again.
+    /// Installed packages, which an install command can recreate.
     Dependencies,
-    /// It is known to track its own inputs. A `CACHEDIR.TAG` alone does not show that: Meson writes
-    /// one, and keeps the values of old options.
+    /// A cache that is known to track its own inputs. A `CACHEDIR.TAG` alone does not show that:
+    /// Meson writes one, but its build directory keeps the values of old options.
     Cache,
 }
 
@@ -69,8 +69,8 @@ pub fn is_managed(dir: &Path) -> bool {
     Managed::of(dir).is_some()
 }
 
-/// Whether `dir` says that it is a cache. Some tools also put the tag in a Python environment,
-/// which is none.
+/// Whether `dir` is marked as a cache. Some tools also put a `CACHEDIR.TAG` in a Python
+/// environment, which is not a cache.
 pub fn is_marked_as_cache(dir: &Path) -> bool {
     dir.ends_with("__pycache__")
         || dir.join("CACHEDIR.TAG").exists() && !dir.join("pyvenv.cfg").exists()
@@ -83,7 +83,7 @@ pub enum Found {
     Managed(Managed),
 }
 
-/// Everything at and below `path`, but for what is inside a managed directory.
+/// Lists everything at and below `path`, except the contents of managed directories.
 pub fn walk<'a>(
     root: &'a Path,
     path: &TreePath,
@@ -91,7 +91,8 @@ pub fn walk<'a>(
     let mut entries = WalkDir::new(path.under(root))
         .follow_root_links(false)
         .into_iter();
-    // A cache that holds its own `.gitignore`, as pytest's does, is listed by its contents.
+    // If a cache has its own `.gitignore`, as pytest's does, git lists its contents and not the
+    // directory. So `path` itself may lie inside a cache.
     let is_in_cache = path
         .parent()
         .to_relative()
@@ -127,8 +128,9 @@ pub fn version_control_dir(path: &TreePath) -> Option<TreePath> {
     })
 }
 
-/// The repository or the SQLite database whose inner state the file `path` is. Such a file makes
-/// sense only together with the rest: an old write-ahead log would corrupt a newer database.
+/// If `path` is an internal file of a repository or an SQLite database, returns that repository's
+/// directory or that database. Such a file is valid only together with the others: an old
+/// write-ahead log would corrupt a newer database.
 pub fn owner_of(path: &TreePath) -> Option<TreePath> {
     let database = ["-wal", "-shm", "-journal"]
         .iter()
@@ -145,7 +147,7 @@ pub fn is_object_file(path: &Path) -> bool {
         .is_some_and(|ending| ENDINGS.iter().any(|own| ending == *own))
 }
 
-/// Whether `file` begins as programs, object files and libraries do.
+/// Whether `file` begins with the magic number of an executable, an object file or a library.
 pub fn is_compiled(file: &Path) -> bool {
     const MAGIC_NUMBERS: [&[u8]; 7] = [
         b"\x7fELF",

@@ -15,7 +15,8 @@ pub mod package_tool;
 pub mod python;
 pub mod test_files;
 
-/// Names of tools and languages. A command has them whatever it tests, so they are no clues.
+/// Names of tools and languages. They appear in a command whatever it tests, so they are not used
+/// as clues.
 pub const TOOL_NAMES: &[&str] = &[
     "cargo", "ctest", "js", "make", "node", "npm", "py", "pytest", "python",
 ];

@@ -1,5 +1,5 @@
-//! How to make a test runner run only some tests. `tests/cli/narrowing.rs` checks it against the real
-//! tools.
+//! How to make a test runner run only some tests. `tests/cli/narrowing.rs` checks these rules
+//! against the real tools.
 
 use regex::Regex;
 
@@ -8,21 +8,23 @@ use crate::sys::text::shell_word;
 
 struct Runner {
     name: &'static str,
-    /// It matches a line that this runner prints when tests fail.
+    /// A regex for a line that this runner prints when tests fail.
     sign: &'static str,
     filter: fn(&[String]) -> Filter,
 }
 
 enum Filter {
-    /// The value is added to this variable, which reaches the runner through any script.
+    /// An environment variable and the value to add to it. This reaches the runner through any
+    /// script.
     Variable(&'static str, String),
-    /// These are added to a single plain command that names the runner.
+    /// Arguments to append. This works only if the test is a single plain command that names the
+    /// runner.
     Arguments(Vec<String>),
-    /// The same, but after a `--`.
+    /// Like `Arguments`, but they go after a `--`.
     TrailingArguments(Vec<String>),
 }
 
-/// A runner that can start another comes before it.
+/// A runner that can start another runner is listed before that one.
 const RUNNERS: &[Runner] = &[
     Runner {
         name: "ctest",
@@ -88,7 +90,7 @@ const RUNNERS: &[Runner] = &[
 ];
 
 fn any_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    // `regex::escape` also escapes characters for which other dialects have no escape.
+    // `regex::escape` also escapes characters that other regex dialects do not allow to be escaped.
     let escape = |c: char| {
         r"\.+*?()|[]{}^$/"
             .contains(c)

@@ -24,7 +24,8 @@ impl PackageTool {
         }
     }
 
-    /// Returns a command that installs one release. `version` is a word for the shell.
+    /// Returns a command that installs one release. `version` is inserted without quoting, so it
+    /// must already be a shell word.
     pub fn install(self, package: &str, version: &str) -> String {
         let name = shell_word(package);
         match self {

@@ -28,8 +28,8 @@ pub const OWN_ENVIRONMENT: &str = "give each worktree an environment of its own,
 pub struct Environments(#[serde(with = "any_path::list")] BTreeSet<PathBuf>);
 
 impl Environments {
-    /// That of the interpreter on PATH, those at the top of the tree, and each that a command
-    /// names.
+    /// Finds the environment of the interpreter on PATH, the active one, those at the top of the
+    /// tree, and each one that a command names.
     pub fn find(root: &Path, steps: &Steps) -> Self {
         let words = steps
             .scripts()
@@ -72,7 +72,8 @@ impl Environments {
         )
     }
 
-    /// The files in which installers note where a project lies.
+    /// Returns the path and content of each file in which an installer records a project's
+    /// location.
     fn records(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
         let record = |entry: PathBuf| {
             let name = entry.file_name()?.to_string_lossy().into_owned();
@@ -93,8 +94,8 @@ impl Environments {
 
     /// The directories in `root` that editable installs put on the search path.
     pub fn editable_paths(&self, root: &Path) -> Result<Vec<PathBuf>> {
-        // Setuptools writes `MAPPING = {'name': '/path/to/name'}`, and PYTHONPATH is asked before
-        // that.
+        // Setuptools writes `MAPPING = {'name': '/path/to/name'}`. Python searches PYTHONPATH
+        // before it uses that mapping.
         static MAPPED: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"'([\w.]+)': '([^']+)'").expect("a valid pattern"));
         let is_source = |path: &Path| {
@@ -141,8 +142,8 @@ impl Environments {
         Ok(paths)
     }
 
-    /// The environment into which a command has installed something from a directory of this
-    /// `name`.
+    /// Returns the environment into which a command has installed something from a path that
+    /// contains `name`.
     pub fn holding(&self, name: &[u8]) -> Option<PathBuf> {
         let (file, _) = self.records().find(|(_, text)| text.contains_str(name))?;
         self.0.iter().find(|site| file.starts_with(site)).cloned()
@@ -161,7 +162,7 @@ impl Environments {
         bail!(ErrorCode::NotIsolated.because(message, OWN_ENVIRONMENT))
     }
 
-    /// Points what was installed from one of the `worktrees` at `root` instead.
+    /// Rewrites the install records that point at one of the `worktrees` to point at `root`.
     pub fn repoint(&self, worktrees: &[PathBuf], root: &Path) -> Result<()> {
         let bytes = |path: &Path| path.as_os_str().as_encoded_bytes().to_vec();
         for (file, text) in self.records() {

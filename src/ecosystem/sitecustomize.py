@@ -26,7 +26,7 @@ def list_loaded_files():
 
 atexit.register(list_loaded_files)
 
-# This module hides any other of its name, so that one is imported now.
+# This module shadows any other sitecustomize module, so that one is imported now.
 sys.path[:] = [entry for entry in sys.path if entry != HERE]
 THIS = sys.modules.pop(__name__)
 try:

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use crate::core::TreePath;
 use crate::core::search::clues::words;
 
-/// These words mark a test wherever they stand in its path.
+/// These words mark a file as a test wherever they appear in its path.
 const TEST_WORDS: &[&str] = &[
     "test",
     "teste",
@@ -17,7 +17,7 @@ const TEST_WORDS: &[&str] = &[
     "fixture",
     "bat",
 ];
-/// These do too, but not as the name of a source file such as `check.c`.
+/// These words also mark a test, except in the name of a source file such as `check.c`.
 const WEAK_WORDS: &[&str] = &[
     "check",
     "case",
@@ -41,7 +41,7 @@ pub fn holds_only_tests(path: &TreePath) -> bool {
     let (directory, name) = path.rsplit_once_str("/").unwrap_or((b"", path));
     let (stem, extension) = name.rsplit_once_str(".").unwrap_or((name, b""));
     let is_script_or_data = [&b""[..], b"sh", b"txt"].contains(&extension);
-    // In a folder of sources, `spec.rs` and `fixtures.py` are sources too.
+    // Outside a test directory, `spec.rs` and `fixtures.py` are ordinary source files.
     let is_named_alone =
         [&b"spec"[..], b"fixture", b"fixtures"].contains(&stem) || extension == b"bat";
     has_one_of(directory, TEST_WORDS)
@@ -51,7 +51,8 @@ pub fn holds_only_tests(path: &TreePath) -> bool {
         || path.starts_with(b"t/")
 }
 
-/// Whether it is neither a test nor a document, which seldom break anything.
+/// Whether `path` is a source file. Tests and documentation are not, and they seldom break
+/// anything.
 pub fn is_source(path: &[u8]) -> bool {
     const DIRECTORIES: [&str; 9] = [
         "t",

@@ -34,7 +34,8 @@ pub struct Start<'a> {
     pub first_parent: bool,
 }
 
-/// A live `git bisect run`. Dropping it makes the relay exit 128, which marks nothing.
+/// A running `git bisect run`. Dropping it makes the relay exit 128, so git stops without marking
+/// the commit.
 pub struct BisectRun {
     git: Git,
     child: Child,
@@ -44,7 +45,8 @@ pub struct BisectRun {
 }
 
 impl Git {
-    /// Git's own checkouts overwrite ignored files and can strand HEAD, so it is told to make none.
+    /// Starts the bisect with `--no-checkout`, because git's own checkouts overwrite ignored files
+    /// and can leave HEAD stuck at a tested commit.
     pub fn start_bisect(&self, start: &Start) -> Result<()> {
         let terms = [
             format!("--term-old={}", start.term_old),
@@ -93,7 +95,8 @@ impl Git {
         self.resolve(&format!("refs/bisect/{term_new}"))
     }
 
-    /// In some releases, 2.47 among them, `git bisect` does not read `core.hooksPath`.
+    /// Whether `git bisect` might run a `reference-transaction` hook although hooks are turned off.
+    /// In some releases, 2.47 among them, it does not read `core.hooksPath`.
     pub fn bisect_may_run_hook(&self) -> bool {
         self.common_dir.join("hooks/reference-transaction").exists()
     }
@@ -102,7 +105,8 @@ impl Git {
         self.git_dir.join("BISECT_START").exists()
     }
 
-    /// Whether a bisect is open that did not begin as `start_bisect` begins one.
+    /// Whether the open bisect is the user's: its log has a start command other than the one that
+    /// `start_bisect` runs.
     pub fn is_users_bisect(&self) -> bool {
         let log = std::fs::read(self.git_dir.join("BISECT_LOG")).unwrap_or_default();
         let start = log
@@ -127,8 +131,8 @@ impl Git {
         if state().next().is_none() {
             return Ok(());
         }
-        // A start or reset that was cut off has no BISECT_HEAD, and a plain reset would then check
-        // out.
+        // An interrupted start or reset leaves no `BISECT_HEAD`. A plain `git bisect reset` would
+        // then check out the commit at which the bisect began.
         let cut_off =
             !self.git_dir.join("BISECT_HEAD").exists() && self.resolve("BISECT_HEAD")?.is_none();
         self.call(&["bisect", "reset"])
@@ -151,7 +155,7 @@ impl BisectRun {
         let mut line = Vec::new();
         while self.output.read_until(b'\n', &mut line)? > 0 {
             if line.trim_ascii_end() == INSTANCE.as_bytes() {
-                // Under reftable it is no file.
+                // With the reftable backend, `BISECT_HEAD` is not a file.
                 let written = std::fs::read(self.git.git_dir.join("BISECT_HEAD"));
                 let commit = written.map_or_else(
                     |_| self.git.resolve("BISECT_HEAD"),
@@ -176,7 +180,8 @@ impl BisectRun {
             .context("git bisect run ended early")
     }
 
-    /// After the last question: whether git ended of its own accord without an error.
+    /// Waits for git to exit, and fails unless it succeeded. Call this after `question` has
+    /// returned `None`.
     pub fn finish(mut self) -> Result<()> {
         let status = self.child.wait()?;
         if !status.success() {

@@ -10,11 +10,11 @@ use crate::core::{BlobId, TreePath};
 use crate::sys::files;
 use crate::sys::process::INSTANCE;
 
-/// Who wins a conflict.
+/// Which side wins when a merge has a conflict.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Favour {
     Neither,
-    /// Both sides keep their changes, unless they have changed the very same line.
+    /// Both sides keep their changes. It is a conflict only if they change the same line.
     Both,
     Ours,
     Theirs,
@@ -33,7 +33,7 @@ impl Git {
         ))
     }
 
-    /// The ids of the very bytes in `files`, which no filter sees.
+    /// Hashes the exact bytes of `files`, without applying git's filters.
     pub(super) fn hash_files(
         &self,
         files: impl Iterator<Item = PathBuf>,
@@ -80,8 +80,8 @@ impl Git {
         Ok(stored)
     }
 
-    /// Gives each of these files in `dir` the very bytes of its blob, whatever a filter has made of
-    /// them.
+    /// Rewrites each of these files in `dir` with the exact bytes of its blob, if a filter has
+    /// changed them during the checkout.
     pub fn undo_filters(&self, dir: &Path, files: &[(TreePath, BlobId)]) -> Result<()> {
         let is_plain =
             |path: &TreePath| files::is_present(dir, path) && !path.under(dir).is_symlink();
@@ -98,7 +98,7 @@ impl Git {
         Ok(())
     }
 
-    /// `None` on a conflict, and for binary files.
+    /// Makes a three-way merge of the blobs. Returns `None` on a conflict, and for binary files.
     pub fn merge_blobs(
         &self,
         ours: &BlobId,
@@ -121,14 +121,15 @@ impl Git {
         let output = call.output()?;
         match output.status.code() {
             Some(0) => self.write_blob(output.stdout).map(Some),
-            // The number of conflicts, or 255 for a binary file.
+            // The exit status is the number of conflicts, or 255 for a binary file.
             Some(1..=127 | 255) => Ok(None),
             _ => Err(call.failure(&output)),
         }
     }
 }
 
-/// Whether git would call a plain file executable, where the file system has modes.
+/// Whether git would treat a regular file as executable. Returns `None` if the mode cannot be read,
+/// which is always so on Windows.
 #[cfg(unix)]
 pub(super) fn is_executable(file: &Path) -> Option<bool> {
     let mode = std::os::unix::fs::MetadataExt::mode(&file.symlink_metadata().ok()?);

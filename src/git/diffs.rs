@@ -1,4 +1,4 @@
-//! Differences as patches, hunks and figures.
+//! Differences as patches, hunks and statistics.
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ impl Hunk {
             let word = word.get(1..)?.to_str().ok()?;
             let (first, count) = word.split_once(',').unwrap_or((word, "1"));
             let (first, count): (usize, usize) = (first.parse().ok()?, count.parse().ok()?);
-            // An empty range is written as the line before it.
+            // Git numbers lines from 1, but gives an empty range the number of the line before it.
             let start = first - usize::from(count > 0);
             Some(start..start + count)
         };

@@ -18,7 +18,8 @@ pub struct File {
 }
 
 impl Entry {
-    /// `None` for the zeros with which git writes "nothing", and for directories.
+    /// Returns `None` for a directory, and for the mode `000000`, which git prints for a missing
+    /// file.
     pub(super) fn parse(mode: &[u8], id: &[u8]) -> Option<Self> {
         Some(match mode {
             b"100644" | b"100755" => Self::File(File {

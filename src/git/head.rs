@@ -1,4 +1,4 @@
-//! Where HEAD points, and what git has left half done there.
+//! Reads and moves HEAD, and detects unfinished operations such as a rebase.
 
 use anyhow::{Result, bail};
 use bstr::{BStr, BString, ByteSlice};
@@ -28,9 +28,10 @@ impl Head {
 }
 
 impl Git {
-    /// `None` on a branch without commits.
+    /// Returns `None` if the current branch has no commits yet.
     pub fn head(&self) -> Result<Option<Head>> {
-        // `rev-parse --symbolic-full-name` would tell both, but not beside a tag named HEAD.
+        // `rev-parse --symbolic-full-name` could give both in one call, but that breaks if a tag is
+        // named HEAD.
         let (branch, commit) = super::both(
             || self.call(&["symbolic-ref", "--quiet", "HEAD"]).optional(),
             || self.resolve("HEAD"),
@@ -52,7 +53,8 @@ impl Git {
             .map(CommitId::new))
     }
 
-    /// Whether HEAD is surely detached at `commit`, as seen without starting git.
+    /// Whether the HEAD file shows that HEAD is detached at `commit`. This does not start git, so
+    /// `false` may also mean that the file does not tell.
     pub fn is_plainly_at(&self, commit: &CommitId) -> bool {
         std::fs::read(self.git_dir.join("HEAD")).is_ok_and(|text| CommitId::new(text) == *commit)
     }
@@ -79,7 +81,7 @@ impl Git {
             .run()
     }
 
-    /// Makes a ref for `commit` if no other leads to it, and returns that ref's name.
+    /// Creates a ref for `commit` if no other ref reaches it, and returns the new ref's name.
     pub fn keep_if_unreferenced(&self, commit: &CommitId) -> Result<Option<String>> {
         if self.is_referenced(commit)? {
             return Ok(None);
@@ -113,7 +115,7 @@ impl Git {
             ("REVERT_HEAD", "revert"),
             ("sequencer", "cherry-pick"),
         ];
-        // Under reftable the names in capitals may be refs that are not files.
+        // With the reftable backend, names such as `MERGE_HEAD` may be refs that are not files.
         let reftable = self.common_dir.join("reftable").exists();
         for (name, command) in MARKERS {
             let may_be_ref = reftable && name.ends_with("_HEAD");

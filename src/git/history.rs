@@ -1,4 +1,4 @@
-//! Questions about commits.
+//! Queries about commits and their history.
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use super::{Call, Git};
 use crate::core::{Commit, CommitId, TreeId, TreePath};
 
-/// The commits that `tip` has and `hidden` lack.
+/// Selects the commits that are reachable from `tip` but not from any of `hidden`.
 #[derive(Clone, Copy)]
 pub struct Walk<'a> {
     pub tip: &'a CommitId,
@@ -35,7 +35,7 @@ impl Git {
                 .optional()?
                 .map(CommitId::new))
         };
-        // In `:/text` a suffix would become part of the text.
+        // `:/text` searches commit messages, so a `^{commit}` suffix would become part of the text.
         if revision.starts_with(":/") {
             verify(revision)
         } else {
@@ -51,7 +51,7 @@ impl Git {
         call.arg(walk.tip).arg("--not").args(walk.hidden).arg("--")
     }
 
-    /// Parents come before their children.
+    /// Lists the commits of `walk`, with parents before their children.
     pub fn walk(&self, walk: Walk) -> Result<Vec<Walked>> {
         let output = self
             .rev_list(
@@ -89,7 +89,7 @@ impl Git {
             .context("git rev-list printed an unexpected line")
     }
 
-    /// The hash of each commit's tree, which is not read.
+    /// Returns the hash of each commit's tree, without reading the tree objects.
     pub fn trees_of(&self, commits: &[CommitId]) -> Result<Vec<TreeId>> {
         if commits.is_empty() {
             return Ok(Vec::new());
@@ -107,8 +107,9 @@ impl Git {
         self.rev_list(walk, &[]).args(pathspecs).commits()
     }
 
-    /// The commits that add one of `paths`, or else that change how often `word` occurs in them.
-    /// They come newest first. A merge counts only along first parents.
+    /// Returns the commits that add one of `paths`, newest first. If `word` is given, returns
+    /// instead the commits that change how often it occurs in those files. Merges are included only
+    /// if the walk follows first parents.
     pub fn adding(
         &self,
         walk: Walk,
@@ -137,7 +138,7 @@ impl Git {
             .commits()
     }
 
-    /// The line of first parents with their dates, newest first.
+    /// Returns the first-parent history of `tip`, newest first, with each commit's time.
     pub fn first_parent_times(&self, tip: &CommitId) -> Result<Vec<(CommitId, i64)>> {
         let text = self
             .call(&["rev-list", "--first-parent", "--timestamp"])
@@ -151,7 +152,7 @@ impl Git {
         Ok(text.lines().filter_map(parse).collect())
     }
 
-    /// A remote's branch of this `name`, as in `origin/name`.
+    /// Finds a remote-tracking branch for `name`, such as `origin/name`.
     pub fn remote_branch(&self, name: &str) -> Option<String> {
         let all = self
             .call(&[
@@ -206,7 +207,7 @@ impl Git {
             .is_some())
     }
 
-    /// Whether a branch, tag or other lasting ref leads to `commit`.
+    /// Whether `commit` is reachable from a branch, a tag or any other ref outside `refs/bisect`.
     pub fn is_referenced(&self, commit: &CommitId) -> Result<bool> {
         let call = self.call(&["rev-list", "-1"]).arg(commit).args([
             "--not",

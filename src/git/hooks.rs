@@ -7,7 +7,8 @@ use super::{Git, records};
 use crate::sys::text::shell_word;
 
 impl Git {
-    /// A command for `sh` that runs the hook once its three arguments are added.
+    /// Returns a command for `sh` that runs the hook, if there is one. The caller appends the
+    /// hook's three arguments.
     pub fn post_checkout_hook(&self) -> Result<Option<String>> {
         let keys = r"^(core\.hookspath|hook\..*\.event)$";
         let settings = self
@@ -25,7 +26,8 @@ impl Git {
                 "git hook run --ignore-missing post-checkout --".into(),
             ));
         }
-        // The last value is the one with which the driver turns hooks off.
+        // The last value of `core.hooksPath` is the driver's own, which turns hooks off. The user's
+        // value is the one before it.
         let users = settings
             .iter()
             .filter(|(key, _)| *key == b"core.hookspath")

@@ -1,4 +1,4 @@
-//! Which lines commits add and remove, wherever in their files.
+//! Finds the lines that commits add and remove, ignoring where in the file they are.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::Git;
 use crate::core::{CommitId, TreePath};
 
-/// One commit's, by the first line of each file's patch.
+/// The edits of one commit. The key is the `diff --git` line of each file's patch.
 #[derive(Default)]
 pub struct LineEdits(HashMap<Vec<u8>, FileEdit>);
 
@@ -16,12 +16,13 @@ pub struct LineEdits(HashMap<Vec<u8>, FileEdit>);
 struct FileEdit {
     /// The ids of the file before and after.
     blobs: [Vec<u8>; 2],
-    /// How many more times each line is there afterwards.
+    /// For each line's text, the number of times that it is added minus the times that it is
+    /// removed.
     lines: HashMap<Vec<u8>, i64>,
 }
 
 impl LineEdits {
-    /// A name for each file that it changes.
+    /// Returns a key for each file that the commit changes. The keys are not plain paths.
     pub fn files(&self) -> impl Iterator<Item = &[u8]> {
         self.0.keys().map(Vec::as_slice)
     }
@@ -69,8 +70,8 @@ impl FileEdit {
 }
 
 impl Git {
-    /// What each commit changes in `paths`, against the parent that it is paired with. Those that
-    /// change nothing are left out.
+    /// Returns what each commit changes in `paths`, compared with the parent that it is paired
+    /// with. Commits that change nothing there are left out.
     pub fn line_edits(
         &self,
         pairs: &[[&CommitId; 2]],
@@ -107,7 +108,7 @@ impl Git {
             .collect())
     }
 
-    /// Whether objects may be missing, which git would fetch when asked for them.
+    /// Whether this is a partial clone, in which git fetches missing objects on demand.
     pub fn is_partial(&self) -> Result<bool> {
         let keys = r"^(extensions\.partialclone|remote\..*\.promisor)$";
         Ok(self

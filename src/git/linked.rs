@@ -10,7 +10,8 @@ use crate::core::CommitId;
 use crate::sys::files;
 
 impl Git {
-    /// A linked worktree without files, which will not be sparse.
+    /// Adds a linked worktree without checking out any files. It does not inherit a sparse
+    /// checkout.
     pub fn add_worktree(&self, place: &Path, commit: &CommitId) -> Result<Self> {
         self.call(&["worktree", "add", "--quiet", "--detach", "--no-checkout"])
             .arg(place)
@@ -20,7 +21,7 @@ impl Git {
         files::remove(&worktree.git_dir.join("info/sparse-checkout")).map(|()| worktree)
     }
 
-    /// Makes this new worktree as sparse as `other`.
+    /// Gives this new worktree the sparse-checkout patterns of `other`, if that is sparse.
     pub fn copy_sparse_patterns(&self, other: &Self) -> Result<()> {
         if other.is_sparse()? {
             let [from, to] = [other, self].map(|git| git.git_dir.join("info/sparse-checkout"));
@@ -30,8 +31,8 @@ impl Git {
         Ok(())
     }
 
-    /// Unregisters the worktrees whose path has this `part`.
-    /// `git worktree prune` would also take the user's stale ones.
+    /// Unregisters the worktrees whose path contains `part`. `git worktree prune` would also remove
+    /// the user's stale worktrees.
     pub fn forget_worktrees(&self, part: &std::ffi::OsStr) -> Result<()> {
         let register = self.common_dir.join("worktrees");
         for entry in files::children(&register) {

@@ -1,4 +1,4 @@
-//! Removes the lock files of a git that was killed.
+//! Removes the lock files that a killed git process has left behind.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -10,17 +10,19 @@ use super::Git;
 use crate::sys::files;
 use crate::sys::process::lockers::{self, Locker};
 
-/// How long a git that cannot be seen, as in a container, gets to finish.
+/// How long to wait before a lock counts as stale. This gives a git process that the driver cannot
+/// see, such as one in a container, time to finish.
 const GRACE: Duration = Duration::from_millis(500);
-/// How long the restore waits for a living git, before it goes on and leaves the lock alone.
+/// How long the restore waits for a running git process. After that it continues, and leaves the
+/// lock in place.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Locks {
-    /// Those on HEAD and a bisect's refs, which a living git holds only for a moment.
+    /// The locks on HEAD and on a bisect's refs, which a running git holds only for a moment.
     Brief,
-    /// Also those that a user may hold for minutes, as `git commit` holds the index while its
-    /// editor is open.
+    /// The brief locks, and also those that may be held for minutes. For example, `git commit`
+    /// locks the index while its editor is open.
     All,
 }
 
@@ -28,7 +30,8 @@ pub enum Locks {
 struct Lock {
     path: PathBuf,
     modified: Option<SystemTime>,
-    /// The processes that may hold it. One that starts after the lock was seen cannot.
+    /// The processes that may hold the lock. A process that starts after the lock was seen cannot
+    /// be its holder.
     holders: Vec<u32>,
 }
 
@@ -37,7 +40,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 impl Git {
-    /// Removes the locks that no living process may hold.
+    /// Removes the locks that no running process could be holding.
     pub fn clear_stale_locks(&self, which: Locks) -> Result<()> {
         let is_brief = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().as_encoded_bytes();
@@ -75,7 +78,7 @@ impl Git {
         while !locks.is_empty() && began.elapsed() < PATIENCE {
             std::thread::sleep(GRACE);
             let living = lockers::living();
-            // A lock that has changed was released, or belongs to a git that is at work.
+            // A lock file that has changed was released, or belongs to a git that is still working.
             locks.retain(|lock| modified(&lock.path) == lock.modified);
             let is_stale = |lock: &mut Lock| {
                 !living

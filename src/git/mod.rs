@@ -1,4 +1,5 @@
-//! The only place that starts git. It reads refs, plumbing and exit codes, never prose.
+//! The only place that starts git. It reads refs, the output of plumbing commands and exit codes,
+//! and never parses messages that are meant for people.
 
 pub mod bisect;
 mod blobs;
@@ -42,11 +43,11 @@ pub use worktree::{Listing, Tracked};
 use crate::core::{CommitId, TreePath, any_path};
 use crate::sys::process;
 
-/// The hint for whatever a shallow clone lacks.
+/// The hint in errors that are caused by a shallow clone.
 pub const UNSHALLOW: &str = "type `git fetch --unshallow --tags`";
 
-/// What ties a process to one repository (`git rev-parse --local-env-vars`, less the user's
-/// settings).
+/// The environment variables that tie a process to one repository. They are those of
+/// `git rev-parse --local-env-vars`, except the ones that carry the user's settings.
 const REPOSITORY_VARIABLES: [&str; 15] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -65,7 +66,7 @@ const REPOSITORY_VARIABLES: [&str; 15] = [
     "GIT_WORK_TREE",
 ];
 
-/// These would change what the driver's own paths match, or how a patch looks.
+/// These variables would change what the driver's own pathspecs match, or how a patch looks.
 const FORMAT_VARIABLES: [&str; 5] = [
     "GIT_DIFF_OPTS",
     "GIT_GLOB_PATHSPECS",
@@ -74,8 +75,9 @@ const FORMAT_VARIABLES: [&str; 5] = [
     "GIT_NOGLOB_PATHSPECS",
 ];
 
-/// Overrides what would run the user's programs, hide edits, change what plumbing prints or
-/// accepts, or leave a trace in the repository.
+/// Config overrides for every git command. They turn off settings that would run the user's
+/// programs, hide edits, change what plumbing prints or accepts, or leave a trace in the
+/// repository.
 const SETTINGS: [&str; 17] = [
     "apply.whitespace=nowarn",
     "color.ui=false",
@@ -87,20 +89,22 @@ const SETTINGS: [&str; 17] = [
     "diff.orderFile=/dev/null",
     "diff.suppressBlankEmpty=false",
     "gc.auto=0",
-    // Hooks that the config defines ignore `core.hooksPath`. These are the events of our commands.
+    // Hooks that are defined in the config ignore `core.hooksPath`. These are the hook events that
+    // the driver's commands can trigger.
     "hook.post-checkout.enabled=false",
     "hook.post-index-change.enabled=false",
     "hook.reference-transaction.enabled=false",
     "i18n.logOutputEncoding=UTF-8",
     "maintenance.auto=false",
-    // One call could delete what another, beside it, is about to read.
+    // Otherwise one git call could delete a shared index that a concurrent call is about to read.
     "splitIndex.sharedIndexExpire=never",
     "submodule.recurse=false",
     "worktree.useRelativePaths=false",
 ];
 
-/// A file, so that no hook is below it and git-lfs can write none there. On Windows git-lfs would
-/// take `/dev/null` for a directory in the tree.
+/// Turns hooks off by pointing `core.hooksPath` at a file, the driver's own executable. A file
+/// cannot contain hooks, and git-lfs cannot write any into it. `/dev/null` is only the fallback,
+/// because on Windows git-lfs would treat it as a directory in the tree.
 static NO_HOOKS: LazyLock<OsString> = LazyLock::new(|| {
     let mut setting = OsString::from("core.hooksPath=");
     setting.push(std::env::current_exe().unwrap_or("/dev/null".into()));
@@ -128,13 +132,13 @@ pub struct Git {
 }
 
 impl Git {
-    /// The repository that `dir` lies in, whatever the environment says.
+    /// Opens the repository that contains `dir`, ignoring `GIT_DIR` and similar variables.
     pub fn open(dir: &Path) -> Result<Self> {
         Self::locate(dir, [])
     }
 
-    /// The repository whose tree is `dir`, and that belongs to one that is open already. Like
-    /// `git submodule`, this asks for no `safe.directory` of its own.
+    /// Opens the submodule or linked worktree at `dir`, which belongs to a repository that is
+    /// already open. Like `git submodule`, this needs no `safe.directory` entry for `dir`.
     fn open_dependent(dir: &Path) -> Result<Self> {
         Self::locate(dir, [("GIT_DIR", ".git".into())])
     }
@@ -146,8 +150,8 @@ impl Git {
             dir,
             ["GIT_DIR", "GIT_WORK_TREE"].into_iter().filter_map(given),
         )?;
-        // For an alias in a linked worktree git exports only GIT_DIR, which makes any directory
-        // the top.
+        // When git runs an alias in a linked worktree, it exports `GIT_DIR` but not
+        // `GIT_WORK_TREE`. Any current directory would then count as the top of the working tree.
         if given("GIT_DIR").is_some()
             && given("GIT_WORK_TREE").is_none()
             && let Ok(found) = Self::open(dir)
@@ -172,7 +176,8 @@ impl Git {
             ],
         );
         call.command.envs(variables);
-        // In a bare repository the last question fails, after the others are answered.
+        // In a bare repository `--show-toplevel` fails, but only after git has printed the other
+        // values.
         let mut call = call.arg("--show-toplevel");
         let output = call.output()?;
         let path = |line: &[u8]| dunce::canonicalize(dir.join(line.to_path_lossy()));
@@ -213,7 +218,7 @@ pub fn version() -> Result<(u32, u32)> {
         .with_context(|| format!("cannot read a version in {line:?}"))
 }
 
-/// One run of git, in the making.
+/// A builder for one git command.
 pub struct Call {
     command: Command,
     name: String,
@@ -316,7 +321,8 @@ impl Call {
         }
     }
 
-    /// For questions that git answers with status 1 when the answer is no.
+    /// Returns the output, or `None` if git exits with status 1, which many commands use for "no"
+    /// or "not found".
     fn optional(mut self) -> Result<Option<Vec<u8>>> {
         let output = self.output()?;
         match output.status.code() {
@@ -339,7 +345,8 @@ impl Call {
     }
 }
 
-/// Starting git takes longer than most of its answers, so independent calls go side by side.
+/// Runs two closures in parallel. Starting git takes longer than most queries do, so this saves
+/// time on independent calls.
 pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|scope| {
         let first = scope.spawn(first);

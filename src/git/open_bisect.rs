@@ -1,4 +1,5 @@
-//! Reads a `git bisect` that the user has begun, and the ref through which scripts follow one.
+//! Reads a `git bisect` that the user has begun. Also reads and sets `BISECT_HEAD`, the ref that
+//! tells scripts which commit to test.
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -8,10 +9,11 @@ use crate::core::CommitId;
 use crate::core::search::Side;
 
 pub struct OpenBisect {
-    /// They come in the order in which they were made.
+    /// The marks, in the order in which the user made them.
     pub marks: Vec<(CommitId, Side)>,
     pub skipped: Vec<CommitId>,
-    /// The words for the new and the old side, once they are settled.
+    /// The terms for the new and the old side, such as `bad` and `good`, once git has recorded
+    /// them.
     pub terms: Option<[String; 2]>,
     pub first_parent: bool,
     pub no_checkout: bool,
@@ -39,7 +41,8 @@ impl Git {
             first_parent: self.git_dir.join("BISECT_FIRST_PARENT").exists(),
             no_checkout: self.bisect_head().is_some(),
         };
-        // The refs hold only the last bad mark. The log has a line `# TERM: [HASH] SUBJECT` for each.
+        // The refs hold only the last bad mark, so the marks are read from the log. It has a line
+        // `# TERM: [HASH] SUBJECT` for each mark.
         for line in read("BISECT_LOG").lines() {
             let mark = || {
                 let (term, rest) = line.strip_prefix("# ")?.split_once(": [")?;
@@ -67,7 +70,7 @@ impl Git {
         self.resolve("BISECT_HEAD").ok().flatten()
     }
 
-    /// `None` deletes the ref.
+    /// Points `BISECT_HEAD` at `commit`, or deletes the ref if `commit` is `None`.
     pub fn set_bisect_head(&self, commit: Option<&CommitId>) -> Result<()> {
         let call = self
             .call(&["update-ref", "--no-deref"])

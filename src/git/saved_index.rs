@@ -1,4 +1,5 @@
-//! A copy of the index, with what it refers to. Git does not know of the copy, and may prune those.
+//! Saves and restores a copy of the index, along with the objects and the shared index that it
+//! refers to. Git does not know about the copy, so it might prune those.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -20,7 +21,8 @@ fn shared_indexes(dir: &Path) -> Vec<PathBuf> {
     found
 }
 
-/// The copy keeps the file's time, by which git knows the entries that it must check by content.
+/// Copies `file` and keeps its modification time. Git uses the time of the index to decide which
+/// entries it must compare by content.
 fn save(file: &Path, copy: &Path) -> Result<()> {
     files::remove(copy)?;
     moves::copy(file, copy)?;
@@ -56,7 +58,7 @@ impl Git {
         save(&self.index_file(), &store.join(INDEX))
     }
 
-    /// Can be repeated after a crash.
+    /// Restores the index that was saved in `store`. It is safe to call this again after a crash.
     pub fn restore_index(&self, store: &Path) -> Result<()> {
         if !store.join(INDEX).exists() {
             return Ok(());

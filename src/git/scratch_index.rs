@@ -26,7 +26,8 @@ impl Git {
         index.call(&["read-tree"]).arg(tree).run().map(|()| index)
     }
 
-    /// The new files of these `changes` that a checkout here would not write.
+    /// Returns the added or modified files in `changes` that this tree's sparse checkout leaves
+    /// out.
     pub fn outside_sparse_checkout(&self, changes: &[Change]) -> Result<Vec<TreePath>> {
         let added = changes.iter().filter(|change| change.new.is_some());
         let scratch = self.scratch_index()?;

@@ -11,7 +11,8 @@ use crate::core::{CommitId, TreeId, TreePath};
 /// One entry of `.gitmodules`.
 pub struct Module {
     pub name: String,
-    /// The configured URL comes first. The commit's own follows, since the project may have moved.
+    /// The URL from git's config comes first. The URL from the commit's `.gitmodules` follows,
+    /// since the project may have moved.
     pub urls: Vec<String>,
 }
 
@@ -21,8 +22,8 @@ impl Git {
         Ok(value.map(|value| value.trim_end().to_str_lossy().into_owned()))
     }
 
-    /// What `tree` says about the submodule at `path`, unless it or the user says not to check that
-    /// out.
+    /// Reads the entry for `path` from the `.gitmodules` of `tree`. Returns `None` if there is
+    /// none, or if that file or the user's config sets `update = none` for the submodule.
     pub fn module_at(&self, tree: &TreeId, path: &TreePath) -> Result<Option<Module>> {
         let list = TreePath::new(".gitmodules");
         let Some(Entry::File(file)) = self
@@ -47,7 +48,7 @@ impl Git {
                 .to_str()
                 .ok()
         });
-        // Git refuses such names too: they lead out of its `modules` directory.
+        // Git refuses such names too, because they could point outside its `modules` directory.
         let Some(name) = name.filter(|name| {
             !name
                 .split(['/', '\\'])
@@ -109,13 +110,13 @@ impl Git {
         if !dir.join(".git").exists() {
             return Ok(None);
         }
-        // A `.git` that is no repository leads git to the one around it.
+        // If `.git` is not a valid repository, git finds the enclosing repository instead.
         let found = Self::open_dependent(&dir).or_else(|_| Self::open(&dir))?;
         Ok(Some(found).filter(|git| git.root == dir))
     }
 
-    /// Makes a clone without files at `place`: from `local`, whose objects it shares, or else from
-    /// the first URL of the `module` that answers.
+    /// Clones the submodule into `place` without checking it out. If there is a `local` clone, the
+    /// new clone shares its objects. Otherwise the first URL of `module` that works is used.
     pub fn clone_into(place: &Path, local: Option<&Self>, module: &Module) -> Result<Self> {
         let (first, others) = module
             .urls
@@ -133,14 +134,17 @@ impl Git {
         std::fs::create_dir_all(place)?;
         let call = Call::new(place, &["clone", "--quiet", "--no-checkout", "--template="]);
         match local {
-            // The user trusts the superproject, and git does not pass `-c` on to `upload-pack`.
+            // The user trusts the superproject, so `safe.directory` is lifted for its submodule.
+            // The setting is part of the command because git does not pass `-c` on to
+            // `upload-pack`.
             Some(local) => call
                 .arg("--upload-pack=git -c 'safe.directory=*' upload-pack")
                 .args(["--shared", "--"])
                 .arg(&local.common_dir)
                 .arg(".")
                 .run()?,
-            // As in `git submodule`, a URL from a commit may not use every transport.
+            // As in `git submodule`, a URL that comes from a commit is limited to the transports
+            // that git allows for untrusted URLs.
             None => call
                 .env("GIT_PROTOCOL_FROM_USER", "0")
                 .args(["--", url, "."])
@@ -153,8 +157,8 @@ impl Git {
         Ok(clone)
     }
 
-    /// Makes sure that `commit` is here, and moves no ref to get it. If `origin` lacks it, it is
-    /// fetched from one of the `other_urls`.
+    /// Fetches `commit` if it is missing, without updating any ref. If `origin` lacks the commit,
+    /// each of the `other_urls` is tried.
     pub fn obtain(
         &self,
         commit: &CommitId,

@@ -1,4 +1,4 @@
-//! What commits say, which paths they touch, and what they change in source files.
+//! Reads the messages of commits, the paths that they touch, and their diffs of source files.
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -20,12 +20,12 @@ const MOST_DIFF_BYTES: usize = 16 << 10;
 pub struct SourceDiff {
     pub start: Vec<u8>,
     pub lines: usize,
-    /// The headers of its hunks, which name the functions that it changes.
+    /// The headers of the diff's hunks, which name the functions that the commit changes.
     pub headers: Vec<u8>,
 }
 
 impl Git {
-    /// A merge has a diff only with `first_parent`.
+    /// Returns the diff of each commit. The diff of a merge is empty unless `first_parent` is set.
     pub fn source_diffs(
         &self,
         commits: &[CommitId],
@@ -45,7 +45,7 @@ impl Git {
         }
         let mut diffs: Vec<SourceDiff> = Vec::new();
         let lines: Vec<_> = input.lines_with_terminator().collect();
-        // A few commits at a time keep the memory small.
+        // Diffing the commits in batches limits the memory use.
         for chunk in lines.chunks(256) {
             let settings = [
                 "-c",
@@ -96,8 +96,8 @@ impl Git {
         Ok(diffs)
     }
 
-    /// A merge has paths only with `first_parent`. No file is read, so a partial clone fetches
-    /// nothing.
+    /// Returns the message and the changed paths of each commit. A merge has no paths unless
+    /// `first_parent` is set. No blob is read, so a partial clone fetches nothing.
     pub fn texts(&self, commits: &[CommitId], first_parent: bool) -> Result<Vec<CommitText>> {
         const FORMAT: &str = "--format=%x00%x01%B%x00";
         let filters = self
@@ -150,7 +150,7 @@ impl Git {
     }
 }
 
-/// Each commit with its first parent alone.
+/// Shortens each line of `git rev-list --parents` to the commit and its first parent.
 fn first_parents(lines: &[u8]) -> Vec<u8> {
     let pairs = lines
         .lines()

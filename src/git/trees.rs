@@ -13,7 +13,8 @@ impl Git {
         Ok(TreeId::new(self.call(&["mktree"]).bytes()?))
     }
 
-    /// Whether the working tree's disk ignores the case of names, as git found when it made it.
+    /// Whether the working tree's file system ignores the case of names, as git detected when it
+    /// created the repository.
     pub fn ignores_case(&self) -> Result<bool> {
         let value = self
             .call(&["config", "--type=bool", "core.ignoreCase"])
@@ -55,7 +56,7 @@ impl Git {
             .context("git diff-tree printed an unexpected line")
     }
 
-    /// Where files of `from` have gone in `to`.
+    /// Maps the old path of each file that is renamed between `from` and `to` to its new path.
     pub fn renames(&self, from: &TreeId, to: &TreeId) -> Result<HashMap<TreePath, TreePath>> {
         let call = self.call(&[
             "diff-tree",
@@ -73,7 +74,8 @@ impl Git {
             .collect())
     }
 
-    /// `tree` with each entry put at its path, after removing the paths that have `None`.
+    /// Returns `tree` with the `edits` applied. Paths with `None` are removed first, and then each
+    /// entry is put at its path.
     pub fn edit_tree(&self, tree: &TreeId, edits: &[(TreePath, Option<Entry>)]) -> Result<TreeId> {
         let index = self.scratch_index_of(tree)?;
         index.set(edits.iter().map(|(path, entry)| (path, entry.as_ref())))?;
@@ -101,7 +103,8 @@ impl Git {
         Ok(CommitId::new(call.input(message).bytes()?))
     }
 
-    /// The files of `tree` that hold `word` as a whole word. Only `paths` are read, if there are any.
+    /// Returns the files of `tree` that contain `word` as a whole word. If `paths` is not empty,
+    /// only those paths are searched.
     pub fn files_with(
         &self,
         tree: &TreeId,
@@ -127,7 +130,7 @@ impl Git {
             .collect())
     }
 
-    /// Fails if `patch` is none.
+    /// Returns the paths that `patch` changes. Fails if the text is not a patch.
     pub fn patched_paths(&self, patch: &[u8]) -> Result<Vec<TreePath>> {
         let output = self
             .call(&["apply", "--numstat", "-z"])
@@ -144,7 +147,7 @@ impl Git {
         self.entries_at(tree, &[])
     }
 
-    /// Those at or below `paths`.
+    /// Every file, link and submodule in `tree` that is at or below one of `paths`.
     pub fn entries_at(
         &self,
         tree: &TreeId,
@@ -165,7 +168,7 @@ impl Git {
         Ok(records(&output).filter_map(parse).collect())
     }
 
-    /// Whether `tree` has a directory at `path`, or a submodule on the way to it.
+    /// Whether `tree` has a directory at `path`, or a submodule at or above `path`.
     pub fn has_directory(&self, tree: &TreeId, path: &TreePath) -> Result<bool> {
         let prefixes = path.prefixes().map(|prefix| prefix.to_relative());
         let call = self.call(&["--literal-pathspecs", "ls-tree", "-z", "-t", "--full-tree"]);

@@ -13,17 +13,19 @@ use crate::sys::files;
 /// How the files on disk differ from the index.
 #[derive(Default)]
 pub struct Listing {
-    /// Tracked, and edited or missing.
+    /// The tracked files that are edited or missing.
     pub edited: Vec<TreePath>,
     pub untracked: Vec<TreePath>,
-    /// Hold nothing tracked: they may be empty, or hold untracked or ignored files.
+    /// The directories without tracked files. They may be empty, or hold untracked or ignored
+    /// files.
     pub directories: Vec<TreePath>,
 }
 
 pub struct Tracked {
     pub path: TreePath,
     pub entry: Entry,
-    /// Marked assume-unchanged or skip-worktree, so git does not look at the file.
+    /// Whether the file is marked assume-unchanged or skip-worktree, so that git does not check it
+    /// for changes.
     pub unwatched: bool,
 }
 
@@ -79,7 +81,7 @@ impl Git {
             .map(drop)
     }
 
-    /// Makes git look at these files again.
+    /// Clears assume-unchanged and skip-worktree, so that git checks these files for changes again.
     pub fn watch(&self, paths: &[TreePath]) -> Result<()> {
         ["--no-assume-unchanged", "--no-skip-worktree"]
             .iter()
@@ -142,7 +144,7 @@ impl Git {
         )
     }
 
-    /// `tree`, with the files at `paths` as they are on disk.
+    /// Returns `tree` with the files at `paths` replaced by their state on disk.
     pub fn with_files_from_disk(&self, tree: &TreeId, paths: &[TreePath]) -> Result<TreeId> {
         let index = self.scratch_index_of(tree)?;
         let (present, missing): (Vec<_>, Vec<_>) = paths.iter().partition(|path| {
@@ -179,7 +181,8 @@ impl Git {
 
     /// The tracked files that are edited or missing.
     pub fn edited(&self) -> Result<Vec<TreePath>> {
-        // This looks at the files on several threads, but also names those that were only touched.
+        // `diff-files` checks the files on several threads, but also lists those of which only the
+        // time stamp has changed. So it serves only as a fast test for a clean tree.
         let touched = self
             .call(&["diff-files", "-z", "--name-only", "--ignore-submodules"])
             .bytes()?;
@@ -193,14 +196,15 @@ impl Git {
         )
     }
 
-    /// What is untracked or ignored, each by its topmost directory.
+    /// Lists the untracked and the ignored paths. A directory without tracked files is listed in
+    /// place of its contents.
     pub fn beside_the_commit(&self) -> Result<Vec<TreePath>> {
         Ok(records(&self.list_others(true).arg("--directory").bytes()?)
             .map(TreePath::new)
             .collect())
     }
 
-    /// What is ignored, each by its topmost directory.
+    /// Lists the ignored paths. A wholly ignored directory is listed in place of its contents.
     pub fn ignored_paths(&self) -> Result<Vec<TreePath>> {
         let output = self
             .list_others(false)
@@ -218,7 +222,7 @@ impl Git {
             .collect())
     }
 
-    /// The paths that are staged, edited or untracked, and then those that are ignored.
+    /// Returns two lists: the paths that are staged, edited or untracked, and the ignored paths.
     pub fn status(&self) -> Result<(Vec<TreePath>, Vec<TreePath>)> {
         let call = self.call(&[
             "--no-optional-locks",
@@ -266,7 +270,8 @@ impl Git {
         Ok(records(&output).map(TreePath::new).collect())
     }
 
-    /// Those of `files` that git would call modified if it looked at them.
+    /// Returns those of `files` that are modified, even if assume-unchanged or skip-worktree hides
+    /// that from git.
     pub fn edited_among(&self, files: &[&Tracked]) -> Result<Vec<TreePath>> {
         if files.is_empty() {
             return Ok(Vec::new());
@@ -280,8 +285,8 @@ impl Git {
         )
     }
 
-    /// Those of `paths` whose file, found by `place`, has exactly the bytes and mode that `tree`
-    /// records.
+    /// Returns those of `paths` whose file has exactly the bytes and mode that `tree` records.
+    /// `place` gives the location of each file on disk.
     pub fn exact_copies(
         &self,
         tree: &TreeId,

@@ -15,12 +15,13 @@ use crate::sys::files::{self, Survives};
 pub(super) const VERSION: u64 = 3;
 pub(super) const FILE: &str = "journal.jsonl";
 
-/// One for the run, and one more each time that it is resumed.
+/// The start line of a journal. One is written when the run begins, and another each time that it
+/// is resumed.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Start {
-    /// The command lines so far, later over earlier.
+    /// The flags of all invocations so far. Later flags override earlier ones.
     pub flags: Value,
-    /// Where the first of them was typed.
+    /// The directory in which the first invocation was started.
     #[serde(rename = "standing")]
     pub start_dir: TreePath,
     pub named: Ends<String>,
@@ -39,19 +40,19 @@ struct StartLine<'a> {
 /// Stores one line.
 pub type Sink = Box<dyn FnMut(&Value) -> Result<()>>;
 
-/// The log, and the file that gets each of its events.
+/// The log in memory, and the file to which each of its events is appended.
 pub struct Journal {
     dir: PathBuf,
     log: Log,
     sink: Sink,
-    /// The test of a suite that the last lines were about.
+    /// In a suite, the test that the most recent lines were about.
     test: Option<String>,
     /// The number of the last probe's output file.
     logs: usize,
 }
 
 impl Journal {
-    /// Goes on from `log`, whose last lines were about `test`.
+    /// Creates a journal that continues `log`, whose last lines were about `test`.
     pub fn new(dir: PathBuf, log: Log, test: Option<String>, sink: Sink) -> Self {
         Self {
             dir,
@@ -72,7 +73,8 @@ impl Journal {
         fs::create_dir_all(dir.join("logs"))?;
         let file = dir.join(FILE);
         let sink = Box::new(move |line: &Value| {
-            // A person's answer may be followed by a reboot, and cannot be had again for a run.
+            // A person's answer is synced to disk. A reboot may follow it, and rerunning a command
+            // cannot reproduce it.
             let is_answer = line["outcome"].get("answered").is_some();
             files::append_json(
                 &file,
@@ -106,7 +108,8 @@ impl Journal {
         })
     }
 
-    /// The log has the event even if it could not be written. A warning is recorded only once.
+    /// Adds `event` to the log and writes it to the file. The log keeps the event even if the write
+    /// fails. A repeated warning is recorded only once.
     pub fn record(&mut self, test: Option<&str>, event: Event) -> Result<()> {
         if matches!(&event, Event::Warning(warning) if self.log.warnings.contains(warning)) {
             return Ok(());
@@ -122,7 +125,7 @@ impl Journal {
 
     pub fn next_log(&mut self, commit: &CommitId) -> PathBuf {
         self.logs += 1;
-        // A value may be any text.
+        // Under `--values` the id may be any text, so it is made safe for a file name.
         let name: String = commit
             .short()
             .chars()

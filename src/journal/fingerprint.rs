@@ -11,16 +11,16 @@ use crate::core::{
 };
 use crate::git::overlay::Overlays;
 
-/// The parts of a plan, grouped by the observations that depend on them.
+/// The settings of a plan, grouped by which observations depend on them.
 ///
-/// For settings that an earlier release had, the values must stay what that release wrote.
+/// For a setting that an earlier release had, the value must stay exactly as that release wrote it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Fingerprint {
     test: Value,
     build: Value,
     limits: Value,
-    /// How runs add up to a verdict. A noisy search has no use for that, and takes the runs
-    /// themselves.
+    /// How several runs combine into a verdict. This is null in a noisy search, which uses the
+    /// individual runs.
     attempts: Value,
 }
 
@@ -70,7 +70,8 @@ impl Fingerprint {
         fingerprint
     }
 
-    /// Retracts what `journal` observed under `saved` and this plan may see otherwise.
+    /// Retracts the observations in `journal` that were made with the `saved` settings and might
+    /// turn out differently with this plan.
     pub(super) fn revise(
         &self,
         saved: &Self,
@@ -80,8 +81,8 @@ impl Fingerprint {
     ) -> Result<Revision> {
         let view_of = |journal: &Journal| View::new(plan, journal.log(), range.clone(), None);
         let is_noisy = self.attempts.is_null();
-        // Rates and measurements are added up over all runs, which must therefore be of one kind of
-        // build.
+        // A noisy search adds up rates and measurements over all runs, so all of them must have
+        // been built in the same way.
         let is_rebuilt = ["install", "build", "fixups", "setup"]
             .iter()
             .any(|key| self.build[key] != saved.build[key]);
@@ -187,7 +188,8 @@ impl Doubt {
             _ if ids.is_empty() => Vec::new(),
             Self::Everything => vec![Event::StartOver],
             _ if case.log.repairs.is_empty() => vec![Event::Retract(ids)],
-            // The new settings may mend what the repairs were for.
+            // The new settings may fix the problem that the repairs worked around, so the repairs
+            // are dropped too.
             _ => vec![Event::Retract(ids), Event::Repairs(Vec::new())],
         }
     }

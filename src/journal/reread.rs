@@ -3,15 +3,16 @@
 use crate::core::{Event, Finding, Location, Log, Observation, Plan, StepOutcome, judge};
 use crate::probe;
 
-/// Starts over, with each observation that can be made again from its log. Also returns how many
-/// cannot.
+/// Returns events that restart the search and then restore each observation that can be judged
+/// again from its saved output. Also returns the number of observations that cannot.
 pub fn events(plan: &Plan, log: &Log) -> (Vec<Event>, usize) {
     let reread: Vec<_> = log
         .observations(None)
         .filter_map(|observation| reread(plan, observation))
         .collect();
     let lost = log.observations(None).count() - reread.len();
-    // The search goes back to the usual tree, and what it saw elsewhere still counts.
+    // The restarted search uses the usual tree again. Observations from other locations are
+    // relabelled as made there, so that they still count.
     let renumbered = reread
         .into_iter()
         .zip(log.next_id().0..)

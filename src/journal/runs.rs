@@ -7,10 +7,10 @@ use anyhow::Result;
 use crate::guard::tree::{Kept, Survey, old_output_in};
 use crate::sys::files;
 
-/// Older runs lose their journal and logs.
+/// How many runs keep their journal and logs. Those of older runs are deleted.
 const REMEMBERED: usize = 10;
 
-/// Newest first.
+/// Returns the directories of all runs, newest first.
 pub fn all(state_dir: &Path) -> Vec<PathBuf> {
     let mut runs = files::children(&state_dir.join("runs"));
     runs.retain(|run| files::number_of(run).is_some());

@@ -21,13 +21,13 @@ use crate::probe::open_question;
 pub struct SavedRun {
     dir: PathBuf,
     lines: Vec<Value>,
-    /// The last one.
+    /// The last start line of the journal.
     pub start: Start,
 }
 
 impl SavedRun {
-    /// The newest run, if it got as far as a start. One in which nothing could be tested, as after a
-    /// typo, gives way to an earlier one.
+    /// Reads the newest run, if its journal has a start line. If that run could test nothing, as
+    /// after a typo in the command, an earlier run is preferred.
     pub fn read(state_dir: &Path) -> Result<Option<Self>> {
         let mut runs = runs::all(state_dir).into_iter().map(Self::in_dir);
         let Some(newest) = runs.next().transpose()?.flatten() else {
@@ -42,7 +42,7 @@ impl SavedRun {
         Ok(Some(earlier.unwrap_or(newest)))
     }
 
-    /// Whether it has made probes, and none gave a verdict.
+    /// Whether the run made probes, and none of them gave a verdict.
     fn tested_nothing(&self) -> bool {
         let steps = Steps::new(String::new());
         let outcomes = self
@@ -70,8 +70,8 @@ impl SavedRun {
         Ok(Some(Self { dir, lines, start }))
     }
 
-    /// Its journal, with the saved events in the log. Also returns how many probes are retried, and
-    /// why.
+    /// Reopens the run's journal, with the saved events in its log. Also returns how many probes
+    /// must be repeated, and why.
     pub fn resume(
         self,
         plan: &Plan,
@@ -81,7 +81,8 @@ impl SavedRun {
         let (log, test) = replay(&self.lines, plan, range)
             .map_err(|(index, error)| damaged(&self.dir.join(FILE), index, &error))?;
         let mut journal = Journal::in_dir(self.dir, log, test)?;
-        // A crash before the retractions are written must find the old start, and make them again.
+        // The retractions are written before the new start line. After a crash in between, the next
+        // resume finds the old start line and makes them again.
         let Revision { dropped, retried } =
             start
                 .fingerprint
@@ -94,8 +95,8 @@ impl SavedRun {
     }
 }
 
-/// Adds up the `lines` of any version. Also returns the test that the last of them were about. The
-/// error has the index of its line.
+/// Rebuilds the log from the `lines` of a journal of any version. Also returns the test that the
+/// last lines were about. An error comes with the index of the line that caused it.
 pub fn replay(
     lines: &[Value],
     plan: &Plan,
@@ -167,7 +168,7 @@ fn read_lines(file: &Path) -> Result<Vec<Value>> {
         lines.push(value);
         whole += line.len();
     }
-    // A torn last line would swallow the next one.
+    // An incomplete last line is cut off, or the next line would be appended to it.
     File::options()
         .write(true)
         .open(file)?

@@ -1,5 +1,6 @@
-//! The lines of the journal, as `docs/reference.md` describes them, and the events that they stand
-//! for. The types in memory can change without changing these.
+//! The lines of the journal, as `docs/reference.md` describes them, and their conversion to and
+//! from events. They are separate types so that the types in memory can change without changing the
+//! format.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -146,7 +147,8 @@ impl From<Event> for Line {
 }
 
 impl Line {
-    /// `log` has the lines before this one. A `question` is no event.
+    /// Converts this line to an event. `log` holds the events of the earlier lines. Returns `None`
+    /// for a `question` line, which is not an event.
     pub fn into_event(self, log: &Log) -> Option<Event> {
         Some(match self {
             Self::Observation(observation) => Event::Observed(observation.in_memory(log)),

@@ -1,4 +1,5 @@
-//! Reads the lines that version 1 of the journal wrote. It kept judgements, and no warnings.
+//! Reads the lines of a version 1 journal. That version stored findings in place of raw outcomes,
+//! and stored no warnings.
 
 use std::path::PathBuf;
 
@@ -22,7 +23,8 @@ enum OldLine {
     Forget {
         doubt: Doubt,
     },
-    /// A resumed run retracts before it writes its own start.
+    /// A line in the current format. It can follow a version 1 start line, because a resumed run
+    /// writes its retractions before its own start line.
     #[serde(untagged)]
     Current(Line),
 }
@@ -42,7 +44,8 @@ struct Probe {
     log: PathBuf,
 }
 
-/// `log` has the lines before this one.
+/// Converts one version 1 `line` to the current format. `log` holds the events of the earlier
+/// lines.
 pub fn upgrade(
     line: &Value,
     plan: &Plan,
@@ -61,7 +64,7 @@ pub fn upgrade(
                 .map(Line::from)
                 .collect()
         }
-        // The proof compares the failures again.
+        // This line can be dropped, because the proof compares the failures again.
         OldLine::DifferentFailure => Vec::new(),
         OldLine::SetAside => {
             let root = range

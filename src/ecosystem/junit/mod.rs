@@ -18,19 +18,19 @@ use snapshot::Snapshot;
 
 const LARGEST_MIB: u64 = 64;
 
-/// Where a round leaves its reports, and what is wanted of them.
+/// Where a round of the test writes its reports, and which results to read from them.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Reports {
     #[serde(with = "any_path")]
     pub root: PathBuf,
     #[serde(with = "any_path::list")]
     pub patterns: Vec<PathBuf>,
-    /// If there are none, every failure is wanted.
+    /// The tests whose results are wanted. If this is empty, every failure is wanted.
     pub tests: Vec<String>,
 }
 
-/// The reports that `patterns` match from `root`. Other XML files, such as a `pom.xml`, are passed
-/// over.
+/// Returns the reports that `patterns` match from `root`. Other XML files, such as a `pom.xml`, are
+/// ignored.
 pub fn find_reports(root: &Path, patterns: &[PathBuf]) -> Vec<PathBuf> {
     let mut found = matching(root, patterns);
     found.retain(|file| start_of(file).contains("<testsuite"));
@@ -77,7 +77,7 @@ fn start_of(file: &Path) -> String {
 }
 
 impl Reports {
-    /// A temporary file with a line for each test in question.
+    /// Writes the names in `tests` to a temporary file, one on each line.
     pub fn list_tests(&self) -> Result<tempfile::TempPath> {
         let file = tempfile::NamedTempFile::with_prefix(files::temporary_prefix(&INSTANCE))?
             .into_temp_path();
@@ -91,7 +91,8 @@ impl Reports {
         Ok(file)
     }
 
-    /// Notes the files that are there already. Returns once a write would change their stamps.
+    /// Records the files that already exist, and then waits until a new write would change their
+    /// time stamps.
     pub fn snapshot(&self) -> Snapshot {
         Snapshot::of(matching(&self.root, &self.patterns))
     }
@@ -108,7 +109,8 @@ impl Reports {
             if let Ok(name) = file.strip_prefix(&self.root)
                 && files::real_path(file).starts_with(files::real_path(&self.root))
             {
-                // One that cannot be moved does no harm, since the next snapshot will have it.
+                // A report that cannot be moved does no harm, since the next snapshot will include
+                // it.
                 let stored = store.join(name);
                 let _ = files::remove(&stored).and_then(|()| moves::file(file, &stored));
             }

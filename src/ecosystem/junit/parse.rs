@@ -28,8 +28,8 @@ pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
         .0
 }
 
-/// Tells by the `start` of a file a report from settings that only name suites, as `phpunit.xml`
-/// does.
+/// Whether the file that begins with `start` is a test report. A config file such as `phpunit.xml`
+/// also names test suites, but holds no results.
 pub fn holds_results(start: &str) -> bool {
     let mut reader = quick_xml::Reader::from_str(start);
     let is_root_a_suite = loop {
@@ -37,7 +37,8 @@ pub fn holds_results(start: &str) -> bool {
             Ok(Event::Start(tag) | Event::Empty(tag)) => {
                 break tag.starts_with("testsuite");
             }
-            // A report that is cut off or garbled is for `read_cases` to complain of.
+            // A truncated or malformed file counts as a report, so that `read_cases` reports the
+            // error.
             Ok(Event::Eof) | Err(_) => break true,
             Ok(_) => {}
         }
@@ -45,10 +46,10 @@ pub fn holds_results(start: &str) -> bool {
     start.contains("<testsuite") && (is_root_a_suite || start.contains("<testcase"))
 }
 
-/// Ordered so that of several cases with one name, the greatest speaks for all.
+/// If several cases have the same name, the greatest status in this order is used for all of them.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
-    /// The test may fail, as Node's `todo` may, so its result does not count.
+    /// The test is allowed to fail, like Node's `todo`, so its result does not count.
     Excused,
     Skipped,
     Passed,
@@ -59,7 +60,7 @@ pub struct Case {
     class: String,
     /// `classname::name`
     name: String,
-    /// The same, after its suites.
+    /// `name`, prefixed with the names of the enclosing suites.
     full_name: String,
     status: Status,
 }
@@ -80,7 +81,7 @@ fn result(name: &str, status: &Status) -> TestResult {
 
 /// Lists every test that failed, and counts those that passed.
 pub fn whole(cases: &[Case]) -> SuiteReport {
-    // `None` for a name that is in several suites.
+    // Maps each name to its full name, or to `None` if the name occurs in several suites.
     let mut places: HashMap<&str, Option<&str>> = HashMap::new();
     for case in cases {
         places
@@ -141,9 +142,10 @@ pub fn asked(cases: &[Case], tests: &[String]) -> SuiteReport {
     )
 }
 
-/// When a file or a class cannot be loaded, a runner reports a made-up test in place of its real
-/// ones: pytest reports `tests.test_a` for a broken import in `tests/test_a.py`. No passing report
-/// has that name, so it counts as passed where one of the `classes` that ran lies in its group.
+/// When a file or a class cannot be loaded, a runner reports a placeholder test in place of its
+/// real ones: pytest reports `tests.test_a` for a broken import in `tests/test_a.py`. A passing
+/// report never has that name. So the placeholder counts as passed if one of the `classes` that ran
+/// belongs to the file or class that it stands for.
 fn group_has_run(test: &str, classes: &BTreeSet<&str>) -> bool {
     static NAMES_NO_TEST: LazyLock<Regex> = LazyLock::new(|| {
         let names = r#"^(initializationError|executionError|classMethod|TestMain)$|"(before|after) (all|each)" hook"#;
@@ -165,7 +167,8 @@ fn group_has_run(test: &str, classes: &BTreeSet<&str>) -> bool {
     later.any(|rest| group.is_empty() || rest.is_empty() || rest.starts_with('.'))
 }
 
-/// Only XML's own five entities and character references are replaced, so that nothing can grow.
+/// Replaces only XML's five predefined entities and character references, so that entity expansion
+/// cannot inflate the text.
 fn unescaped(raw: &str) -> String {
     quick_xml::escape::unescape(raw)
         .unwrap_or(raw.into())
@@ -179,7 +182,8 @@ fn attribute(element: &BytesStart, name: &str) -> String {
         .unwrap_or_default()
 }
 
-/// On one line, as `BISECT_TESTS` needs it.
+/// Returns the attribute `key` as a single line, because `BISECT_TESTS` lists one name on each
+/// line.
 fn name_in(element: &BytesStart, key: &str) -> String {
     attribute(element, key).trim().replace(text::is_unsafe, " ")
 }
@@ -219,8 +223,8 @@ fn case(element: &BytesStart, suites: &[String]) -> Case {
     }
 }
 
-/// A test that failed and then passed on a rerun has `<flakyFailure>` in place of `<failure>`, and
-/// so has passed.
+/// Appends the test cases in `xml` to `cases`. A test that failed and then passed on a rerun has
+/// `<flakyFailure>` in place of `<failure>`, and so counts as passed.
 pub fn read_cases(xml: &str, cases: &mut Vec<Case>) -> Result<()> {
     let mut reader = quick_xml::Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;

@@ -1,4 +1,4 @@
-//! Tells the reports that a test has written from those that were there before it.
+//! Distinguishes the reports that a test has written from those that existed before it ran.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,12 +7,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use super::open;
 use crate::sys::stamp::{self, Stamp};
 
-/// The files that the patterns matched just before the test. Only a readable regular file has a
-/// state.
+/// The files that the patterns matched just before the test. The state is `None` for anything but a
+/// readable regular file.
 pub struct Snapshot(HashMap<PathBuf, Option<FileState>>);
 
 impl Snapshot {
-    /// Notes the state of the `files`. Returns only once a write would change their time stamps.
+    /// Records the state of the `files`, and then waits until a new write would change their time
+    /// stamps.
     pub fn of(files: Vec<PathBuf>) -> Self {
         let states: HashMap<_, _> = files
             .into_iter()
@@ -37,7 +38,8 @@ impl Snapshot {
             Some(Some(old)) if old.version == now.version => {
                 old.changed != now.changed && old.attributes == now.attributes
             }
-            // A runner may rename the last report before it writes its own.
+            // A test runner may rename the previous report before it writes its own. The renamed
+            // file does not count as written.
             _ => !self.0.iter().any(|(path, old)| {
                 old.as_ref().is_some_and(|old| old.version == now.version)
                     && FileState::of(path).is_none_or(|there| there.version != now.version)
@@ -51,11 +53,12 @@ struct FileState {
     version: Version,
     /// When the inode last changed. Unlike the modification time, `cp -p` cannot set this.
     changed: Option<SystemTime>,
-    /// The mode, owner, group and number of links, which move `changed` without a write.
+    /// The mode, owner, group and number of links. A change to these updates `changed` without a
+    /// write.
     attributes: [u64; 4],
 }
 
-/// What a file keeps when it is renamed.
+/// The properties of a file that stay the same when it is renamed.
 #[derive(PartialEq)]
 struct Version {
     stamp: Stamp,
@@ -92,7 +95,7 @@ impl FileState {
     }
 }
 
-/// How long from `now` a write might still be stamped with `time`.
+/// Returns how long after `now` a write could still get the time stamp `time`.
 fn rest_of_tick(time: SystemTime, now: SystemTime) -> Duration {
     let is_whole_second = time
         .duration_since(UNIX_EPOCH)

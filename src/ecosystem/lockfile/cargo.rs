@@ -1,5 +1,5 @@
-//! `Cargo.lock`. It names a dependency's version only where there are several, so a mix must name
-//! them anew.
+//! `Cargo.lock`. A dependency list gives a crate's version only if the file has several versions of
+//! that crate, so mixing two files has to rewrite those lists.
 
 use std::collections::BTreeMap;
 
@@ -70,7 +70,8 @@ fn crates(text: &str) -> Option<BTreeMap<Id, Crate>> {
     Some(crates)
 }
 
-/// Cargo lets one version stand for another if they agree up to the first number that is not 0.
+/// Returns `version` up to its first number that is not 0: `1` for `1.4.2`, and `0.3` for `0.3.7`.
+/// Cargo treats versions as compatible if they agree in this part.
 fn series(version: &str) -> Vec<&str> {
     let numbers: Vec<_> = version.split('.').collect();
     numbers
@@ -95,7 +96,7 @@ fn mix([old, new]: [&str; 2], choice: &Choice) -> Option<String> {
         .map(|(id, _)| id.clone())
         .filter(|id| sides[choice.side(&id.0)].contains_key(id))
         .collect();
-    // Only what the project's own crates lead to may be in the file.
+    // The file may list only the crates that the project's own crates depend on, directly or not.
     let mut reached = BTreeMap::new();
     while let Some(id) = pending.pop() {
         if reached.contains_key(&id) {

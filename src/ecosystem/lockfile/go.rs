@@ -1,4 +1,5 @@
-//! `go.mod`. The lines of `go.sum` go with their module, as a manifest's do.
+//! `go.mod`. Here `go.sum` is treated as the manifest, so each of its lines is applied together
+//! with the module that it names.
 
 use super::{Choice, Entry, Format, Packages, REST, joined, mix_entries, packages_of};
 use crate::ecosystem::package_tool::PackageTool;
@@ -13,8 +14,8 @@ pub const FORMAT: Format = Format {
 fn packages(text: &str) -> Option<Packages> {
     let entries = entries(text);
     let mut packages = packages_of(&entries);
-    // The file does not say what needs what, but a direct requirement is likely to need the
-    // indirect ones.
+    // `go.mod` does not say which module depends on which, but a direct requirement is likely to
+    // depend on the indirect ones.
     let modules = || entries.iter().filter(|entry| entry.name != REST);
     let is_indirect = |entry: &&Entry| entry.text.contains("// indirect");
     for direct in modules().filter(|entry| !is_indirect(entry)) {
@@ -26,7 +27,8 @@ fn packages(text: &str) -> Option<Packages> {
     Some(packages)
 }
 
-/// Each requirement becomes a line that can stand anywhere.
+/// Splits `text` into entries. Each requirement in a `require (...)` block becomes a `require` line
+/// of its own, which is valid anywhere in the file.
 fn entries(text: &str) -> Vec<Entry> {
     let mut is_in_block = false;
     let entry = |line: &str| {

@@ -1,4 +1,5 @@
-//! Reads the packages of a lock file, and mixes two versions of it. Each format has a file.
+//! Reads the packages of a lock file, and mixes two versions of the file by taking each package
+//! from one or the other. Each format has its own module.
 
 mod cargo;
 mod go;
@@ -18,30 +19,31 @@ use super::dependencies::is_lock_file;
 use super::package_tool::PackageTool;
 use crate::core::TreePath;
 
-/// Stands for all that belongs to no package.
+/// The name under which the parts of a lock file that belong to no package are kept.
 pub const REST: &str = "";
 
 pub type Packages = BTreeMap<String, Package>;
 
-/// All that a lock file says under one name.
+/// Everything that a lock file records under one package name.
 #[derive(Default)]
 pub struct Package {
     pub version: String,
     pub needs: Vec<String>,
-    /// Those that it may need.
+    /// The packages that this one may depend on, for formats that do not record dependencies.
     pub follows: Vec<String>,
-    /// It is one of the project's own.
+    /// Whether this is one of the project's own packages.
     pub is_local: bool,
     content: String,
 }
 
 impl Package {
-    /// Differs whenever its entries do.
+    /// Returns a text that changes whenever the package's entries do.
     pub fn content(&self) -> &str {
         &self.content
     }
 
-    /// Its version, with the commit after it if it comes from a git repository: `0.1.0 (a1b2c3d4)`.
+    /// Returns the version, followed by the commit if the package comes from a git repository:
+    /// `0.1.0 (a1b2c3d4)`.
     pub fn release(&self) -> String {
         static COMMIT: LazyLock<Regex> = LazyLock::new(|| {
             let pattern =
@@ -63,10 +65,11 @@ impl Package {
     }
 }
 
-/// For each changed package 0 if the old file's is wanted, or 1.
+/// Says which file each changed package is taken from: 0 for the old file, and 1 for the new one.
 pub struct Choice {
     pub entries: BTreeMap<String, usize>,
-    /// For what the project itself asks of it. The entry may be needed by others all the same.
+    /// The file from which the project's own requirement on each package is taken. This can differ
+    /// from `entries`, because other packages may need the entry even if the project does not.
     pub requirements: BTreeMap<String, usize>,
 }
 
@@ -78,10 +81,11 @@ impl Choice {
 
 pub struct Format {
     pub tool: PackageTool,
-    /// The files beside it or below whose lines go with its packages.
+    /// The name of the manifests, which lie in the lock file's directory or below it. A manifest
+    /// line is applied together with the package that it names.
     pub manifest: Option<&'static str>,
     pub packages: fn(&str) -> Option<Packages>,
-    /// Takes the old text and the new.
+    /// Mixes the old and the new text, which are given in that order.
     pub mix: fn([&str; 2], &Choice) -> Option<String>,
 }
 
@@ -97,7 +101,7 @@ pub fn format_of(path: &TreePath) -> Option<&'static Format> {
     }
 }
 
-/// Python and cargo both let a name be spelled in several ways.
+/// Returns one spelling for `name`. Python and cargo both allow several, such as `a_b` and `a-b`.
 pub fn normalised(name: &str) -> String {
     name.to_lowercase().replace(['_', '.'], "-")
 }
@@ -130,7 +134,7 @@ pub fn is_named_in(name: &str, text: &str) -> bool {
     Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(text.as_bytes()))
 }
 
-/// A stretch of a file, which belongs to one package or to the `REST`.
+/// A section of a lock file, which belongs to one package or to `REST`.
 #[derive(Clone)]
 struct Entry {
     name: String,
@@ -149,8 +153,8 @@ fn packages_of(entries: &[Entry]) -> Packages {
     packages
 }
 
-/// The entries of the side that gives the `REST`, with the other side's in the place of some. Those
-/// that it lacks go after its last package.
+/// Starts from the entries of the side that is chosen for `REST`, and swaps in the packages that
+/// are chosen from the other side. Packages that the first side lacks go after its last package.
 fn mix_entries(sides: [Vec<Entry>; 2], choice: &Choice) -> Vec<Entry> {
     let own = choice.side(REST);
     let is_swapped = |entry: &Entry| {

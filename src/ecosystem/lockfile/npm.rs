@@ -24,7 +24,9 @@ const LISTS: [&str; 5] = [
     "requires",
 ];
 
-/// What is installed inside a package belongs to it. `None` for the project's own directories.
+/// Returns the top-level package that the entry `key` belongs to. For example,
+/// `node_modules/a/node_modules/b` belongs to `a`. Returns `None` for the project's own
+/// directories.
 fn owner<'a>(section: &str, key: &'a str) -> Option<&'a str> {
     let path = if section == "packages" {
         key.split_once("node_modules/")?.1
@@ -96,7 +98,8 @@ fn mix([old, new]: [&str; 2], choice: &Choice) -> Option<String> {
             continue;
         };
         swap(own, &other[section], is_swapped);
-        // The project's own entries repeat its manifests.
+        // The project's own entries repeat the dependency lists of its manifests, so those rows are
+        // swapped too.
         for (key, entry) in own
             .iter_mut()
             .filter(|(key, _)| owner(section, key).is_none())
@@ -134,10 +137,10 @@ fn resolve(path: &str, name: &str, exists: impl Fn(&str) -> bool) -> Option<Stri
         .find(|place| exists(place))
 }
 
-/// A package that the mix leaves without a version that it accepts gets the one that it had, inside
-/// it.
+/// If the mix leaves a package without an acceptable version of a dependency, this nests the
+/// version from the package's own lock file in the package's `node_modules`.
 fn nest_what_is_needed<'a>(installed: &mut Map<String, Value>, origin: impl Fn(&str) -> &'a Value) {
-    // Packages that need each other would nest for ever.
+    // Without a limit, packages that depend on each other would be nested forever.
     const DEEPEST: usize = 8;
     let accepts = |range: &Value, entry: &Value| {
         let range = range
@@ -150,8 +153,8 @@ fn nest_what_is_needed<'a>(installed: &mut Map<String, Value>, origin: impl Fn(&
             .zip(version)
             .is_none_or(|(range, version)| range.satisfies(&version))
     };
-    // Each path in the mix, with the file that it is from and its path there. A package comes
-    // before those inside it.
+    // Maps each path in the mix to the lock file that it comes from, and to its path in that file.
+    // The map's order puts a package before those nested in it.
     let paths = installed
         .keys()
         .filter(|path| owner("packages", path).is_some());

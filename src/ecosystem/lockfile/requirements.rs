@@ -10,7 +10,8 @@ pub const FORMAT: Format = Format {
     mix: |texts, choice| Some(joined(&mix_entries(texts.map(entries), choice))),
 };
 
-/// A requirement goes on over escaped line ends, for its hashes, and over indented comments.
+/// Splits `text` into entries. A requirement continues after a line that ends in a backslash, as it
+/// does to list hashes, and includes the indented comments below it.
 fn entries(text: &str) -> Vec<Entry> {
     let lines: Vec<_> = text
         .trim_start_matches('\u{feff}')

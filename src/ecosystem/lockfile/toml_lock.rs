@@ -4,7 +4,8 @@ use toml_edit::{Document, DocumentMut, Table};
 
 use super::{Entry, Packages, REST, normalised, packages_of};
 
-/// The text is cut, not printed anew, so that a mix differs from the original only where it must.
+/// Splits `text` into entries. They are slices of the original and are not reformatted, so that a
+/// mixed file differs from the original only where it must.
 pub fn entries(text: &str) -> Option<Vec<Entry>> {
     let document = Document::parse(text).ok()?;
     let mut starts = vec![(0, REST.to_owned(), "")];
@@ -34,7 +35,7 @@ pub fn entries(text: &str) -> Option<Vec<Entry>> {
     Some(starts.iter().zip(ends).map(entry).collect())
 }
 
-/// The one package in the text of an entry.
+/// Returns the `[[package]]` table of a `document` that was parsed from a single entry.
 pub fn table(document: &mut DocumentMut) -> Option<&mut Table> {
     document
         .get_mut("package")?
@@ -42,7 +43,8 @@ pub fn table(document: &mut DocumentMut) -> Option<&mut Table> {
         .get_mut(0)
 }
 
-/// `read` gives the names that a package needs, and whether it is one of the project's own.
+/// Parses the packages in `text`. For each package, `read` returns the names of its dependencies,
+/// and whether it is one of the project's own.
 pub fn packages(text: &str, read: fn(&Table) -> (Vec<String>, bool)) -> Option<Packages> {
     let entries = entries(text)?;
     let mut packages = packages_of(&entries);

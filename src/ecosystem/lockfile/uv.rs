@@ -45,7 +45,8 @@ fn names_in(item: &Item) -> Vec<String> {
     }
 }
 
-/// The project's own entries repeat its manifest, row by row.
+/// Mixes the two files. The project's own entries repeat the requirements of its manifest, so they
+/// are mixed row by row.
 fn mix([old, new]: [&str; 2], choice: &Choice) -> Option<String> {
     let sides = [toml_lock::entries(old)?, toml_lock::entries(new)?];
     let mut mixed = mix_entries(sides.clone(), choice);
@@ -86,7 +87,8 @@ fn mix([old, new]: [&str; 2], choice: &Choice) -> Option<String> {
     Some(document.to_string())
 }
 
-/// A row names a version only where the file has several, each for some of the Pythons and systems.
+/// Updates the dependency rows in `list` to refer to versions that are in `packages`. A row names a
+/// version only if the file has several, each for some Python versions and platforms.
 fn point_at(list: &mut Item, packages: &[Table]) {
     if let Some(groups) = list.as_table_mut() {
         return groups

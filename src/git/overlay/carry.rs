@@ -1,4 +1,4 @@
-//! One copy of some paths, for every commit.
+//! `--carry`: puts the same version of some files into every tested commit.
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
@@ -11,12 +11,12 @@ use crate::sys::text::shell_word;
 
 pub struct Carried {
     paths: Vec<TreePath>,
-    /// Whether the disk takes `Repro.sh` and `repro.sh` for one file.
+    /// Whether the file system treats `Repro.sh` and `repro.sh` as the same file.
     ignores_case: bool,
     files: Vec<(TreePath, Option<Entry>)>,
     /// The files that were read from disk, and so have been through git's filters already.
     pub verbatim: Vec<(TreePath, BlobId)>,
-    /// The files alone, which tells whether any has changed.
+    /// A tree that holds only the carried files. Its id changes whenever one of them does.
     pub tree: Option<TreeId>,
 }
 
@@ -34,7 +34,7 @@ impl Carried {
                 None => todays(git, path)?,
             };
             ensure!(!found.is_empty(), nothing_to_carry(carry));
-            // Of two copies of a file, the later is used.
+            // If a file is carried twice, the later copy is used.
             verbatim.retain(|(earlier, _)| !earlier.starts_with(path));
             if revision.is_none() && !git.bare {
                 verbatim.extend(
@@ -59,7 +59,8 @@ impl Carried {
         })
     }
 
-    /// A carried directory replaces the commit's, so that no old file stays in it.
+    /// Puts the carried files into `tree`. A carried directory replaces the whole directory of that
+    /// name, so none of the commit's own files remain in it.
     pub fn lay(&self, git: &Git, tree: TreeId) -> Result<TreeId> {
         if self.paths.is_empty() {
             return Ok(tree);
@@ -83,7 +84,8 @@ impl Carried {
     }
 }
 
-/// Ignored files count only where the path holds nothing else.
+/// Reads the current files at or below `path` from the working tree, or from HEAD in a bare
+/// repository. Ignored files are included only if the path holds no other files.
 fn todays(git: &Git, path: &TreePath) -> Result<Vec<(TreePath, Entry)>> {
     let committed = git
         .resolve("HEAD")?

@@ -10,7 +10,7 @@ use crate::git::{Favour, Git, range};
 pub struct Edits(Pick);
 
 impl Edits {
-    /// Returns `None` if there are no `paths`.
+    /// Reads the uncommitted edits to `paths`. Returns `None` if `paths` is empty.
     pub fn read(git: &Git, paths: &[TreePath]) -> Result<Option<Self>> {
         if paths.is_empty() {
             return Ok(None);

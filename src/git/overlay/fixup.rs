@@ -25,10 +25,11 @@ enum Kind {
 }
 
 pub struct Fixup {
-    /// Unique within a run.
+    /// The name is unique within a run.
     pub name: String,
     kind: Kind,
-    /// The commits that require it. Without them it goes wherever it applies.
+    /// The commits that require this fixup. If this is `None`, the fixup is used on every commit
+    /// where it applies cleanly.
     pub when: Option<BTreeSet<CommitId>>,
 }
 
@@ -97,7 +98,8 @@ impl Fixup {
         })
     }
 
-    /// If another release hashes differently, a resumed run only retries its untestable commits.
+    /// `DefaultHasher` may give another hash in another release. That is safe: a resumed run then
+    /// only retests its untestable commits or, in a noisy search, starts over.
     pub fn fingerprint(&self) -> Value {
         let mut hasher = DefaultHasher::new();
         (&self.kind, &self.when).hash(&mut hasher);
@@ -110,7 +112,7 @@ impl Fixup {
             .is_none_or(|commits| commits.contains(commit))
     }
 
-    /// `tree` is that of `commit`, with the layers so far.
+    /// Applies the fixup to `tree`, which is the tree of `commit` with any earlier layers applied.
     pub fn lay(&self, git: &Git, commit: &CommitId, tree: &TreeId) -> Result<Laid> {
         match &self.kind {
             Kind::Pick(pick) => pick::lay(git, pick, commit, tree, Favour::Neither),
@@ -128,8 +130,8 @@ fn replace(git: &Git, tree: &TreeId, path: &TreePath, old: &str, new: &str) -> R
         return Ok(Laid::Conflict);
     };
     let text = git.read_blob(&file.id)?;
-    // Where the new text contains the old, each occurrence of the new one is a replacement already
-    // made.
+    // If `new` contains `old`, each occurrence of `new` counts as already replaced. For example,
+    // replacing `cc` with `gcc` must not turn `gcc` into `ggcc`.
     let pieces: Vec<_> = if new.contains(old) {
         text.split_str(new).collect()
     } else {

@@ -1,7 +1,8 @@
-//! Copies changed lines into another version of their file, and nothing else with them.
+//! Copies changed lines into another version of their file, without the lines around them.
 //!
-//! Git's merge conflicts wherever neighbouring lines differ, as they do when each commit adds a test
-//! at the end of a module. This one conflicts only where both sides change the same line.
+//! Git's merge reports a conflict when the two sides change adjacent lines, which happens when each
+//! commit adds a test at the end of a module. The merge in this module reports a conflict only when
+//! both sides change the same line.
 
 use std::ops::Range;
 
@@ -28,8 +29,8 @@ pub fn insert(
     merge(git, target, &git.write_blob(base.collect())?, source)
 }
 
-/// Makes the change from `base` to `source` in `target`. Returns `None` on a conflict, and for
-/// binary files.
+/// Applies the change from `base` to `source` to `target`. Returns `None` on a conflict, for binary
+/// files, and if `source` does not differ from `base`.
 pub fn merge(git: &Git, target: &BlobId, base: &BlobId, source: &BlobId) -> Result<Option<BlobId>> {
     let [wanted, others] = [source, target].map(|blob| git.hunks(base, blob, 0));
     let [wanted, others] = [wanted?, others?];
@@ -72,8 +73,8 @@ pub fn merge(git: &Git, target: &BlobId, base: &BlobId, source: &BlobId) -> Resu
     git.write_blob(lines.concat()).map(Some)
 }
 
-/// Where the gap before the old text's `line` is in the new text. A gap inside a hunk moves to that
-/// hunk's end.
+/// Maps the position just before `line` in the old text to a position in the new text. A position
+/// inside a hunk maps to the end of that hunk.
 fn follow(line: usize, hunks: &[Hunk]) -> usize {
     match hunks.iter().rfind(|hunk| hunk.old.start < line) {
         Some(hunk) => hunk.new.end + line.saturating_sub(hunk.old.end),

@@ -1,4 +1,5 @@
-//! Lays changes over a commit. It makes objects and nothing else: no ref, no file.
+//! Applies changes on top of a commit. This creates only git objects, and changes no ref and no
+//! file in the working tree.
 
 mod carry;
 mod edits;
@@ -21,14 +22,15 @@ use carry::Carried;
 use edits::Edits;
 use fixup::Fixup;
 
-/// What came of laying one change over a tree.
+/// The result of applying one change to a tree.
 pub enum Laid {
     Changed(TreeId),
     AlreadyThere,
     Conflict,
 }
 
-/// Everything that the user asked to lay over the commits, read before the first checkout.
+/// All the changes that the user asked to apply to the tested commits. They are read before the
+/// first checkout.
 pub struct Overlays {
     git: Git,
     fixups: Vec<Fixup>,
@@ -56,7 +58,7 @@ impl Overlays {
         self.fixups.iter().map(Fixup::fingerprint).collect()
     }
 
-    /// The carried files that must get these very bytes.
+    /// The carried files that must be checked out byte for byte, without git's filters.
     pub fn verbatim(&self) -> &[(TreePath, BlobId)] {
         &self.carried.verbatim
     }
@@ -68,7 +70,8 @@ impl Overlays {
         }
     }
 
-    /// The files to test, and the layers that changed them. The error may be `Unprepared`.
+    /// Applies the overlays to `target`. Returns the commit and tree to test, and the layers that
+    /// changed the tree. The error may downcast to `Unprepared`.
     pub fn lay(&self, target: &Target) -> Result<(Position, Vec<Layer>)> {
         let Position { commit, mut tree } = target.position.clone();
         let mut laid = Vec::new();
@@ -112,8 +115,9 @@ impl Overlays {
             .map_err(|error| Unprepared::CarryFailed {
                 cause: format!("{error:#}"),
             })?;
-        // Scripts that trust HEAD see only what is committed. But a script that looks a commit up by
-        // its hash needs the real one, so fixups and carried files go without unless they must.
+        // A script that reads HEAD sees only what is committed, so experiments get a commit of
+        // their own. But a script that looks a commit up by its hash needs the real commit, so
+        // fixups and carried files are committed only if the target asks for that.
         let is_experiment = target.position.tree != commit.tree() || !target.tests.is_empty();
         let commit = match is_experiment || target.commits_overlays && tree != commit.tree() {
             true => self.git.commit_on_top(&commit, &tree).map_err(|error| {

@@ -1,4 +1,4 @@
-//! A later commit's test as an overlay.
+//! Copies a test that a later commit adds into the tree of an older commit.
 
 use anyhow::{Context, Result};
 

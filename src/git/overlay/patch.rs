@@ -12,7 +12,8 @@ use crate::sys::files;
 
 const LARGEST_MIB: u64 = 64;
 
-/// The ways to read it, in the order in which they are tried.
+/// The text of a patch. If its line endings are in doubt, there are two versions of the text, which
+/// are tried in order.
 #[derive(Hash)]
 pub struct Patch(Vec<Vec<u8>>);
 
@@ -33,8 +34,8 @@ impl Patch {
         if !text.ends_with(b"\n") {
             text.push(b'\n');
         }
-        // Git never ends its own lines with CRLF; an editor did, and the patched file may or may
-        // not have them.
+        // Git never ends a header line with CRLF, so an editor has converted this patch. The
+        // patched file may or may not use CRLF, so the patch is tried both ways.
         let was_converted = text
             .lines_with_terminator()
             .any(|line| line.starts_with(b"+++ ") && line.ends_with(b"\r\n"));

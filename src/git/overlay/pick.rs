@@ -1,4 +1,4 @@
-//! A cherry-pick between trees. Git's own needs a working tree before 2.40.
+//! A cherry-pick between trees. Before version 2.40, git cannot do that without a working tree.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use super::{Laid, line_merge};
 use crate::core::{CommitId, Pick, TreeId, TreePath};
 use crate::git::{Change, Entry, Favour, File, Git};
 
-/// `tree` is that of `onto`, with the layers so far.
+/// Cherry-picks `pick` into `tree`, which is the tree of `onto` with any earlier layers applied.
 pub fn lay(git: &Git, pick: &Pick, onto: &CommitId, tree: &TreeId, favour: Favour) -> Result<Laid> {
     if git.is_ancestor(&pick.commit, onto)? {
         Ok(Laid::AlreadyThere)
@@ -26,7 +26,8 @@ pub fn merge(git: &Git, pick: &Pick, tree: &TreeId, favour: Favour) -> Result<La
     })
 }
 
-/// Leaves each file that conflicts as it is, and names it.
+/// Like `merge`, but leaves each conflicting file unchanged and merges the others. Also returns the
+/// paths of the conflicting files.
 pub fn merge_around_conflicts(
     git: &Git,
     pick: &Pick,
@@ -96,8 +97,8 @@ pub fn merge_around_conflicts(
     Ok((laid, conflicts))
 }
 
-/// The files that `pick` renames and that have other edits in `entries`, each with the change that
-/// adds its new name.
+/// Finds the files that `pick` renames and that are also edited in `entries`. Maps the old path of
+/// each file to the change that adds its new path.
 fn moves_of_edited_files<'a>(
     git: &Git,
     pick: &Pick,

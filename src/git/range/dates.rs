@@ -12,7 +12,8 @@ const WORDS: &str = "ago last yesterday noon midnight tea am pm at utc gmt z t o
 const NAMES: &str = "january february march april may june july august september october november december monday \
     tuesday wednesday thursday friday saturday sunday";
 
-/// Git takes any text for a date, a mistyped tag too. This accepts only what is surely meant as one.
+/// Whether `text` is clearly meant as a date. Git cannot decide that, because it accepts any text
+/// as a date, even a mistyped tag.
 pub fn is_date(text: &str) -> bool {
     let lower = text.to_ascii_lowercase();
     let words: Vec<_> = lower
@@ -34,7 +35,8 @@ pub fn is_date(text: &str) -> bool {
     end_of_day(text).is_some() || words.iter().all(is_known) && (begins_with_day || is_phrase)
 }
 
-/// The moment that the date `text` names. A whole day counts up to its end.
+/// Returns the time that the date `text` names. A plain day, such as `2026-03-01`, means the end of
+/// that day.
 pub fn moment(git: &Git, text: &str) -> Result<Timestamp> {
     if let Some(end) = end_of_day(text) {
         return Ok(end);
@@ -69,7 +71,8 @@ fn end_of_day(text: &str) -> Option<Timestamp> {
     Some(end.ok()?.timestamp())
 }
 
-/// The last first-parent commit of `tip` by `time`, which the user wrote as `text`.
+/// Returns the newest commit in the first-parent history of `tip` that is no later than `time`.
+/// `text` is the date as the user wrote it, for the error message.
 pub fn commit_by(git: &Git, tip: &CommitId, time: Timestamp, text: &str) -> Result<CommitId> {
     let line = git.first_parent_times(tip)?;
     if let Some((commit, _)) = line.iter().find(|(_, own)| *own <= time.as_second()) {

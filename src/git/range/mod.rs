@@ -1,4 +1,4 @@
-//! What is searched: reads the commits between the endpoints.
+//! Reads the range to search: the commits between the endpoints.
 
 mod dates;
 mod preferred;
@@ -18,7 +18,8 @@ use crate::git::{self, Git, UNSHALLOW, Walk, Walked};
 use crate::sys::text;
 
 pub fn resolve(git: &Git, revision: &str) -> Result<CommitId> {
-    // Git dies of some names that it cannot resolve, such as a missing upstream.
+    // For some names that it cannot resolve, such as a missing upstream, git exits with a fatal
+    // error. That counts as an unknown name too.
     git.resolve(revision)
         .ok()
         .flatten()
@@ -69,7 +70,7 @@ fn swapped_ends(direction: Direction) -> Diagnostic {
     }
 }
 
-/// A date is looked up in the history of `newest`. A revision of the same name wins.
+/// Resolves `name` as a revision, or else as a date in the history of `newest`.
 fn resolve_end(git: &Git, name: &str, newest: &str) -> Result<CommitId> {
     resolve(git, name).or_else(|error| match is_date(name) {
         true => dates::commit_by(git, &resolve(git, newest)?, dates::moment(git, name)?, name),
@@ -81,8 +82,8 @@ pub fn names_an_end(git: &Git, name: &str) -> bool {
     is_date(name) || resolve(git, name).is_ok()
 }
 
-/// Whether the end `one` is newer than `other`. Of two branches that have parted, the newer is the
-/// one that is checked out, or else the one with the later commit.
+/// Whether the end `one` is newer than `other`. If the two have diverged, the one that is checked
+/// out counts as newer. If neither is, their commit dates decide.
 pub fn is_newer(git: &Git, one: &str, other: &str) -> bool {
     let compare = || {
         let [one, other, head] = [one, other, "HEAD"].map(|name| resolve_end(git, name, "HEAD"));
@@ -114,11 +115,12 @@ pub fn is_newer(git: &Git, one: &str, other: &str) -> bool {
             },
         )
     };
-    // An end that cannot be resolved is refused later, in its own words.
+    // An end that cannot be resolved is reported later, with its own error message.
     compare().unwrap_or(false)
 }
 
-/// The narrowest range that these marks of `git bisect` give. It is `None` without a new mark.
+/// Returns the narrowest range that these `git bisect` marks allow, or `None` if no commit is
+/// marked as new.
 pub fn ends_of_marks(git: &Git, marks: &[(CommitId, Side)]) -> Result<Option<Ends>> {
     let on = |wanted| {
         marks
@@ -139,7 +141,8 @@ pub fn ends_of_marks(git: &Git, marks: &[(CommitId, Side)]) -> Result<Option<End
     }))
 }
 
-/// A name that the `saved` run had too keeps its meaning, wherever HEAD and the branches are now.
+/// Resolves the `named` ends to commits. An end that has the same name as in the `saved` run keeps
+/// that run's commit, even if HEAD or the branch has moved since.
 pub fn resolve_ends(
     git: &Git,
     named: &Ends<String>,
@@ -229,7 +232,7 @@ pub fn read(git: &Git, plan: &Plan, ends: Ends) -> Result<Range> {
     Ok(range)
 }
 
-/// `None` if there is no such commit.
+/// Reads the commits that the new end has and the old ends lack. Returns `None` if there are none.
 pub fn between(git: &Git, ends: Ends, first_parent: bool) -> Result<Option<Range>> {
     let old = ends.old.known();
     let (walked, old_trees) = git::both(

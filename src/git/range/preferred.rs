@@ -32,7 +32,8 @@ pub fn preferred(git: &Git, lists: &[String]) -> Result<Vec<CommitId>> {
                     + list
             }
         };
-        // A list of builds may have more columns, and commits that this clone lacks.
+        // A list of builds may have extra columns, and may name commits that this clone lacks. Both
+        // are ignored.
         let names = names
             .lines()
             .filter_map(|line| line.split([' ', '\t', ',']).find(|word| !word.is_empty()));

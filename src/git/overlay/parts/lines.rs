@@ -6,7 +6,8 @@ use bstr::ByteSlice;
 use super::FileChange;
 use crate::git::{Git, Hunk};
 
-/// Each with its text, old and new. There are none unless it is a text file afterwards.
+/// Returns each changed line as a hunk, with its old text followed by its new text. The list is
+/// empty unless the new version is a text file.
 pub fn of(git: &Git, change: &FileChange) -> Result<Vec<(Hunk, Vec<u8>)>> {
     let Some(new) = change.new.as_ref().and_then(|(_, entry)| entry.file()) else {
         return Ok(Vec::new());
@@ -38,8 +39,9 @@ pub fn is_within(line: &Hunk, hunk: &Hunk) -> bool {
     hunk.old.start <= line.old.start && line.old.end <= hunk.old.end
 }
 
-/// A line replaces the one in its place if their numbers agree, and otherwise one that begins with
-/// the same word.
+/// Splits `block` into one hunk for each line. If the block has as many old lines as new ones, they
+/// are paired in order. Otherwise an old line is paired with the next new line that begins with the
+/// same word.
 fn pair_up(block: Hunk, old_lines: &[&[u8]], new_lines: &[&[u8]]) -> Vec<Hunk> {
     let is_even = block.old.len() == block.new.len();
     let mut lines = Vec::new();
@@ -69,7 +71,8 @@ fn first_word(line: &[u8]) -> Option<&[u8]> {
     words(line).next()
 }
 
-/// As packages are named.
+/// Splits `line` into words. A word may contain the punctuation of package names, as in
+/// `@types/node`.
 pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(|byte| !byte.is_ascii_alphanumeric() && !b"_-.@/".contains(byte))
         .filter(|word| !word.is_empty())

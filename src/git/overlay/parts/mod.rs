@@ -1,4 +1,4 @@
-//! The change between two trees, cut into parts that can be applied one without another.
+//! Splits the change between two trees into parts that can be applied independently.
 
 mod lines;
 mod packages;
@@ -29,7 +29,7 @@ impl FileChange {
         path
     }
 
-    /// Both sides, if both are plain files.
+    /// Returns the old and the new version, if both are regular files.
     fn versions(&self) -> Option<[&File; 2]> {
         Some([self.old.as_ref()?.1.file()?, self.new.as_ref()?.1.file()?])
     }
@@ -40,16 +40,17 @@ enum Piece {
     Whole,
     Name,
     Mode,
-    /// Of a binary file.
+    /// The whole content of a binary file.
     Content,
-    /// Several lines, with those around them.
+    /// A hunk of the diff, including its context lines.
     Hunk(Hunk),
     Line(Hunk),
-    /// Of a lock file.
+    /// The change to one package in a lock file.
     Package(String),
 }
 
-/// Pieces of files, by their numbers, that come and go together.
+/// Pieces that are applied together or not at all. Each piece is paired with the index of its file
+/// in `Parts::files`.
 #[derive(Clone)]
 pub struct Part(Vec<(usize, Piece)>);
 
@@ -83,7 +84,8 @@ impl Parts {
             old: None,
             new: Some((path.clone(), new)),
         }));
-        // Neighbours in the tree are likely to need each other.
+        // Files that are close in the tree are likely to depend on each other, so they are kept
+        // next to each other.
         files.sort_by(|a, b| a.path().cmp(b.path()));
         Ok(Self {
             git: git.clone(),
@@ -93,7 +95,7 @@ impl Parts {
         })
     }
 
-    /// A lock file and its manifests are one part.
+    /// Returns one part for each file, except that a lock file and its manifests share a part.
     pub fn whole_files(&self) -> Vec<Part> {
         let group = |file| match self
             .upgrades
@@ -118,7 +120,7 @@ impl Parts {
         self.upgrades.iter().find(|upgrade| upgrade.lock == file)
     }
 
-    /// Whether it is a whole lock file.
+    /// Whether `part` is the whole change to a lock file.
     pub fn is_upgrade(&self, part: &Part) -> bool {
         matches!(part.0[0], (file, Piece::Whole) if self.upgrade(file).is_some())
     }
@@ -131,7 +133,7 @@ impl Parts {
         part.0.iter().filter_map(change).collect()
     }
 
-    /// Whether most of `parts` are of lock files.
+    /// Whether more than half of `parts` are changes to packages in lock files.
     pub fn are_packages(parts: &[Part]) -> bool {
         2 * parts
             .iter()
@@ -140,8 +142,9 @@ impl Parts {
             > parts.len()
     }
 
-    /// The same change, in parts of this `unit` wherever they can be cut so. The hunks of a lock
-    /// file are groups of packages, and its lines are single ones.
+    /// Splits `parts` into smaller parts of the given `unit`. A part that cannot be split is kept
+    /// whole. In a lock file, `Unit::Hunks` means groups of packages, and `Unit::Lines` means
+    /// single packages.
     pub fn split(&self, parts: &[Part], unit: Unit) -> Result<Vec<Part>> {
         let mut finer = Vec::new();
         for part in parts {
@@ -200,7 +203,7 @@ impl Parts {
         Ok(others.chain(hunks.into_iter().map(Piece::Hunk)).collect())
     }
 
-    /// For each of `parts`, the words by which clues can find it.
+    /// Returns, for each of `parts`, the text that clues are matched against.
     pub fn texts(&self, parts: &[Part]) -> Result<Vec<Vec<u8>>> {
         let mut patches: HashMap<_, Vec<_>> = HashMap::new();
         for (path, patch) in self.git.patches_by_hunk(&self.base, &self.tree(parts)?)? {
@@ -218,7 +221,7 @@ impl Parts {
         Ok(parts.iter().map(text).collect())
     }
 
-    /// The base with these `parts`.
+    /// Returns the base tree with `parts` applied.
     pub fn tree(&self, parts: &[Part]) -> Result<TreeId> {
         let mut all: Vec<_> = parts.iter().flat_map(|part| &part.0).collect();
         all.sort_by_key(|(file, _)| *file);

@@ -1,4 +1,5 @@
-//! Cuts the change to a lock file by package, each with its lines of the manifests.
+//! Splits the change to a lock file by package. Each package takes along the manifest lines that
+//! name it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,20 +12,21 @@ use crate::ecosystem::lockfile::{self, Choice, Format, Package, Packages, REST, 
 use crate::git::Git;
 
 pub struct Upgrade {
-    /// The numbers of its files.
+    /// The index of the lock file in the list of changed files. `manifests` holds such indexes too.
     pub lock: usize,
     manifests: Vec<usize>,
     format: &'static Format,
     texts: [String; 2],
     packages: [Packages; 2],
-    /// Each comes before those that it needs.
+    /// The names of the changed packages. Each package comes before those that it depends on.
     changed: Vec<String>,
-    /// For each, the direct dependencies that lead to it.
+    /// Maps each package to the project's direct dependencies that pull it in.
     users: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Upgrade {
-    /// A lock file that cannot be read is left to be cut by lines.
+    /// Finds the edited lock files among `files`. A lock file that cannot be parsed is left out,
+    /// and so is split by lines like any other file.
     pub fn all_in(git: &Git, files: &[FileChange]) -> Result<Vec<Self>> {
         let mut upgrades = Vec::new();
         let is_edited = |file: &FileChange| {
@@ -104,8 +106,9 @@ impl Upgrade {
         })
     }
 
-    /// Packages with the same users are one part, because they often take only exact versions of
-    /// each other. A line of a manifest that names no changed package is a part by itself.
+    /// Splits the upgrade into parts. Packages with the same `users` form one part, because they
+    /// often require exact versions of each other. A manifest line that names no changed package is
+    /// a part by itself.
     pub fn parts(&self, git: &Git, files: &[FileChange]) -> Result<Vec<Part>> {
         let mut parts: Vec<_> = self
             .changed
@@ -137,7 +140,7 @@ impl Upgrade {
             .collect())
     }
 
-    /// The old file, with the packages of `pieces` from the new one.
+    /// Returns the text of the old lock file, with the packages in `pieces` taken from the new one.
     pub fn mix(&self, pieces: &[&Piece]) -> Result<String> {
         let is_new = |name: &String| pieces.contains(&&Piece::Package(name.clone()));
         let mut sides: BTreeMap<_, _> = self
@@ -149,7 +152,8 @@ impl Upgrade {
             return Ok(self.texts[1].clone());
         }
         let choice = sides.clone();
-        // A package that only one side has comes along with whatever needs it.
+        // A package that is in only one of the two files is included whenever a chosen package
+        // depends on it.
         for name in self.changed.iter().filter(|name| {
             !self
                 .packages
@@ -181,7 +185,8 @@ impl Upgrade {
     }
 }
 
-/// For each package, the direct dependencies that are it or lead to it.
+/// Maps each package to the project's direct dependencies that pull it in. A direct dependency
+/// counts as pulling in itself.
 fn users(packages: &[Packages; 2]) -> BTreeMap<String, BTreeSet<String>> {
     let all = || packages.iter().flatten();
     let needed_by = |is_local: bool| {
