@@ -1,5 +1,5 @@
-//! Stores paths that need not be UTF-8, which serde's own form must be. Use it as
-//! `#[serde(with = "any_path")]`.
+//! Serializes paths that may not be valid UTF-8, which serde's own implementation rejects. Use it
+//! as `#[serde(with = "any_path")]`.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

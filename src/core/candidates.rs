@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::search::{Node, Nodes, Side};
 use super::{Case, CommitId, Observation};
 
-/// They come oldest first. None can be listed until a good commit is known.
+/// The commits that may be the culprit, oldest first. The list is empty until a good commit is
+/// known.
 pub fn candidates(case: &Case) -> Vec<CommitId> {
     if case.range.seeks_old_end() {
         return Vec::new();
@@ -16,7 +17,8 @@ pub fn candidates(case: &Case) -> Vec<CommitId> {
     })
 }
 
-/// Until a layer has been seen on both sides, the verdicts under it may be its own doing.
+/// Whether the verdict of `mark` may be caused by one of its fixups or repairs, and not by the
+/// commit. A layer is ruled out once runs with it have been seen on both sides.
 fn may_follow_layers(case: &Case, mark: &Observation) -> bool {
     let is_seen_on = |layer, side| {
         case.observations()
@@ -26,25 +28,27 @@ fn may_follow_layers(case: &Case, mark: &Observation) -> bool {
     case.side(mark).is_some() && !mark.layers.iter().all(is_neutral)
 }
 
-/// What the marks leave open, if only those count that `counts` accepts.
+/// The commits that may be the culprit, judging only by the marks that `counts` accepts.
 pub fn candidates_among(case: &Case, counts: impl Fn(&Observation) -> bool) -> Nodes {
     let mut candidates = case.search_among(&counts).candidates;
     match Line::shortest(case, counts) {
         Some(line) => candidates.extend(line.nodes),
-        // A line of first parents may begin at a commit of which nothing is known.
+        // Nothing can be ruled out: a line of first parents may begin at an untested commit.
         None => candidates.insert_range(..),
     }
     candidates
 }
 
-/// A line of parents from a commit that was seen on the old side to one on the new side.
+/// A chain of commits, each a parent of the next, from a commit that was seen on the old side to a
+/// commit on the new side.
 ///
-/// The search presumes that the ancestors of a passing commit pass, which is untrue of a bug that
-/// was fixed and came back. But such a line always holds a change, so the candidates include one.
+/// The search assumes that the ancestors of a passing commit pass, which is false for a bug that
+/// was fixed and came back. Such a chain always contains a change in behaviour, so the candidates
+/// include the commits of one chain.
 pub struct Line {
     pub old: CommitId,
     pub new: CommitId,
-    /// All its commits but `old`.
+    /// All commits of the line except `old`.
     nodes: Vec<Node>,
 }
 
@@ -53,7 +57,7 @@ impl Line {
         Self::shortest(case, |mark| !may_follow_layers(case, mark))
     }
 
-    /// The line that adds the fewest commits to those that the search has left.
+    /// Finds the line that adds the fewest commits to the search's remaining candidates.
     fn shortest(case: &Case, counts: impl Fn(&Observation) -> bool) -> Option<Self> {
         let range = case.range;
         let search = case.search_among(&counts);
@@ -69,7 +73,7 @@ impl Line {
             .cloned()
             .collect();
         let first = range.children_of(&old);
-        // For each commit: how many a line to it adds, and its parent on that line.
+        // For each commit: how many commits the best line to it adds, and its parent on that line.
         let mut lines: Vec<Option<(usize, Option<Node>)>> = Vec::new();
         for node in 0..range.ids.len() {
             let through = |&parent: &Node| lines[parent].map(|(added, _)| (added, Some(parent)));

@@ -15,11 +15,11 @@ pub struct Case<'a> {
     /// The test of a suite that the verdicts are about.
     pub test: Option<&'a str>,
     pub clues: Option<&'a Clues>,
-    /// The first observation that was made for this test.
+    /// The id of the first observation that was made while searching for this test.
     pub since: ObservationId,
     pub scope: &'a Scope,
     pub baseline: &'a Baseline,
-    /// What a noisy search believes.
+    /// The probabilities of a noisy search. `None` in an exact search.
     pub estimate: Option<&'a Estimate>,
 }
 
@@ -34,14 +34,15 @@ impl<'a> Case<'a> {
     ) -> impl DoubleEndedIterator<Item = &'a Observation> + Clone + use<'a> {
         let case = *self;
         self.log.observations(self.test).filter(move |seen| {
-            // A narrow run of the bad end counts only once it has been seen to fail in the same way.
+            // A run of only the failing tests counts once narrowing is accepted, which requires the
+            // bad end to fail in the same way as under the whole command.
             (seen.target.narrowing.is_none() || case.log.narrowing.is_some())
                 && (!seen.purpose.is_about_commit()
                     || case.tests_for(seen.commit()).eq(&seen.target.tests))
         })
     }
 
-    /// The new tests that are laid over `commit`, because it lacks them.
+    /// The new tests that are copied into `commit`, because it lacks them.
     pub fn tests_for(&self, commit: &CommitId) -> impl Iterator<Item = &'a NewTest> {
         let laid = self.scope.laid_tests.iter();
         laid.filter(|(_, heirs)| !self.is_among(commit, heirs))
@@ -52,8 +53,8 @@ impl<'a> Case<'a> {
         self.range.node(commit).is_some_and(|node| nodes[node])
     }
 
-    /// Whether the run went wrong because its commit lacks a test that no older commit passes.
-    /// Such a commit does not have that failure, so it counts as good.
+    /// Whether the run went wrong because its commit lacks a test that no older commit passes. Such
+    /// a commit cannot have that test's failure, so it counts as good.
     pub fn lacks_the_test(&self, observation: &Observation) -> bool {
         let withdrawn = self.scope.withdrawn_test.as_ref();
         withdrawn.is_some_and(|(_, heirs)| !self.is_among(observation.commit(), heirs))
@@ -78,7 +79,7 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Whether no old end is known that can be tested.
+    /// Whether there is no usable old end: either none is known, or each one was untestable.
     pub fn lacks_old_end(&self) -> bool {
         let is_untestable = |end: &CommitId| {
             let mut checks = self
@@ -91,7 +92,7 @@ impl<'a> Case<'a> {
         self.range.ends.old.known().iter().all(is_untestable)
     }
 
-    /// The observations that have a say in the search, as the marks of `git bisect` do.
+    /// The observations that the search uses as evidence, like the marks of `git bisect`.
     pub fn marks(&self) -> impl DoubleEndedIterator<Item = &'a Observation> + use<'a> {
         let case = *self;
         self.observations().filter(move |seen| case.is_mark(seen))
@@ -123,7 +124,7 @@ impl<'a> Case<'a> {
             }
     }
 
-    /// The ends at which the test passes, or fails.
+    /// The ends of the range that are expected to get `verdict`.
     pub fn ends(&self, verdict: Verdict) -> &'a [CommitId] {
         self.range
             .ends
@@ -138,7 +139,7 @@ impl<'a> Case<'a> {
             .unwrap_or_default()
     }
 
-    /// What one run means by itself.
+    /// What one run means by itself, before its failure is compared with the bad end's.
     pub fn finding(&self, observation: &Observation) -> Finding {
         if let Some(report) = observation.report() {
             return report.finding(self.test);
@@ -155,7 +156,7 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// What one run means, beside the runs of the bad end.
+    /// The verdict on one run, after comparing it with the runs of the bad end.
     pub fn verdict(&self, observation: &Observation) -> Verdict {
         match self.finding(observation) {
             _ if self.lacks_the_test(observation) => Verdict::Good,
@@ -171,7 +172,8 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// The same verdict, as a side. To ask about a tree, ask the judge.
+    /// The verdict on one run, as a side. For the side of a tree, which may take several runs to
+    /// decide, use `Judge::side`.
     pub fn side(&self, observation: &Observation) -> Option<Side> {
         self.plan.direction.side(self.verdict(observation))
     }
@@ -189,9 +191,10 @@ impl<'a> Case<'a> {
             return Verdict::Abort;
         }
         let is_the_bug = match observation.purpose {
-            // The newer end has to pass, so any failure of it is news to the user.
+            // The good end is the newer one here and must pass, so any failure is reported.
             Purpose::GoodEnd if self.plan.direction == Direction::Fix => true,
-            // The user has not said that the older one passes a test which it lacks.
+            // The user has not claimed that the good end passes a test that was copied into it, so
+            // such a failure does not make the end bad.
             Purpose::GoodEnd => {
                 observation.target.tests.is_empty()
                     && likeness.is_none_or(|found| found >= Likeness::Similar)
@@ -206,8 +209,8 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Whether some bad commit has failed just like this. A tree that was made for an experiment
-    /// has many other ways to fail.
+    /// Whether some bad commit has failed like this run. The trees that `--explain` makes can fail
+    /// in many other ways, so only a known failure counts as the bug.
     fn is_known_failure(&self, observation: &Observation) -> bool {
         let is_in_scope = |commit| {
             self.range
@@ -230,7 +233,7 @@ impl<'a> Case<'a> {
         if is_new { Side::New } else { Side::Old }
     }
 
-    /// What the marks leave open.
+    /// The state of the search after applying all marks.
     pub fn search(&self) -> Search<'a> {
         self.search_among(|_| true)
     }
@@ -261,8 +264,9 @@ impl<'a> Case<'a> {
         search
     }
 
-    /// A search probe gets every repair so far, as does a first look at some other commit. Any other
-    /// gets those of the commit's last probe.
+    /// Builds the request to test `commit`. A search probe gets every repair found so far, and so
+    /// does a `Verify` probe of an untested commit in the range. Any other probe gets the same
+    /// repairs as the commit's last probe.
     pub fn request(&self, commit: &CommitId, purpose: Purpose) -> Request {
         let is_first_look = purpose == Purpose::Verify
             && self.range.node(commit).is_some()

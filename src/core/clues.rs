@@ -1,4 +1,4 @@
-//! The words by which a search decides where to look first.
+//! Clues: words from the failure that decide which commits a search tests first.
 
 use std::collections::BTreeSet;
 
@@ -8,22 +8,22 @@ use super::{Case, Finding, OldEnd, Purpose, Verdict, symptom};
 use crate::core::search::Search;
 use crate::core::search::clues::{self, Guide, SPARE_PROBES};
 
-/// Commands and failures have these whatever they are about.
+/// Words that are common in any command or failure, and so are useless as clues.
 const FILLER: &str = "and assert assertion at bash be bin build by cat check command dev do echo \
     error exit expected fail failed false for grep has in is it lib line no not null of on run sh \
     src test the tmp to true txt was with bisect case commit done else env esac fi if passed printf set then usr";
 
-/// What the words make of the commits.
+/// The result of matching the clue words against the commits.
 #[derive(Clone)]
 pub struct Clues {
     /// The words that tell commits apart, rarest first.
     pub words: Vec<String>,
-    /// For each commit of the range. Their mean is 1.
+    /// One weight for each commit of the range. The mean weight is 1.
     pub weights: Vec<f64>,
 }
 
-/// The words of the command, of the bad end's symptom, of the carried paths, of `--clue`, and of
-/// `more` texts.
+/// Collects the clue words from the test command, the bad end's symptom, the carried paths,
+/// `--clue`, and the texts in `more`.
 pub fn clue_words(case: &Case, tool_names: &[&str], more: &[Vec<u8>]) -> BTreeSet<Vec<u8>> {
     let plan = &case.plan;
     let mut words = BTreeSet::new();
@@ -62,7 +62,7 @@ pub fn clue_words(case: &Case, tool_names: &[&str], more: &[Vec<u8>]) -> BTreeSe
     words
 }
 
-/// Of a full path only the file's name says anything about the project.
+/// Reduces an absolute path to its file name, the only part that says anything about the project.
 fn without_outer_directories(token: &[u8]) -> &[u8] {
     let start = token
         .rsplit_str("=")
@@ -78,7 +78,8 @@ fn without_outer_directories(token: &[u8]) -> &[u8] {
     }
 }
 
-/// `search`, steered by the clues for as long as they cannot cost more than two probes.
+/// Returns `search` guided by the clues, as long as following them cannot cost more than two probes
+/// beyond plain bisection.
 pub fn guided<'a>(case: &Case<'a>, search: Search<'a>) -> Search<'a> {
     let Some(clues) = case.clues else {
         return search;
@@ -87,12 +88,13 @@ pub fn guided<'a>(case: &Case<'a>, search: Search<'a>) -> Search<'a> {
         |mark: &super::Observation| mark.purpose == Purpose::Search && mark.id >= case.since;
     let before = case.search_among(|mark| !is_own(mark)).remaining();
     let made = case.marks().filter(|mark| is_own(mark)).count();
-    // Probes that run side by side tell less than one halving each.
+    // Probes that run in parallel each gain less than one halving of the range.
     let jobs = case.plan.jobs as f64;
     let spent = made as f64 * (jobs + 1.0).log2() / jobs;
     let probes_left = match case.plan.ends.old {
         OldEnd::Known(_) => (before as f64).log2().ceil() + SPARE_PROBES - spent,
-        // The good end is only where one probe happened to land, so the weights still hold.
+        // The good end is just the commit where a probe happened to pass, so the weights still
+        // apply and there is no budget.
         OldEnd::Sought => f64::INFINITY,
     };
     search.guided_by(Guide {

@@ -8,23 +8,23 @@ use super::{
     Variation, Verdict, Weight, shape,
 };
 
-/// A flaky test may fail in several ways. This many of them are told apart.
+/// A flaky test may fail in several ways. At most this many failures are compared.
 const MOST_COMPARED: usize = 30;
 
-/// What runs are compared with, and how each has compared.
+/// What the ends and the passing runs printed, and how each run compares with that.
 #[derive(Default)]
 pub struct Baseline {
     /// The shape of each line that a passing run printed.
     passing: HashSet<u32>,
     /// The shape of each line that one of the ends printed.
     of_the_ends: HashSet<u32>,
-    /// The shape of the line with which the good end closed.
+    /// The shape of the good end's last line of output.
     closing: Option<u32>,
     /// The runs that exited 0 although they show an error that the ends do not.
     false_passes: HashSet<ObservationId>,
     /// What the test runner counted when the bad end failed.
     counts: FrameworkReport,
-    /// The ways in which the bad end has ended.
+    /// The distinct ways in which the bad end's test has terminated, such as exit 1 or a timeout.
     pub failures: Vec<Failure>,
     /// One run for each way in which the bad end has failed.
     examples: Vec<ObservationId>,
@@ -34,7 +34,7 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    /// Each step needs the ones before it to have seen every observation.
+    /// The passes over the observations. Each pass must see all of them before the next starts.
     const STEPS: [fn(&mut Self, &Case, &Observation) -> bool; 5] = [
         Self::note_end,
         Self::note_pass,
@@ -53,8 +53,8 @@ impl Baseline {
         baseline
     }
 
-    /// Returns whether the observation may change what earlier ones mean. The baseline then has to
-    /// be worked out again.
+    /// Adds one observation. Returns whether it may change what earlier observations mean, in which
+    /// case the caller must rebuild the baseline.
     pub(super) fn learn(&mut self, case: &Case, observation: &Observation) -> bool {
         Self::STEPS.iter().any(|step| step(self, case, observation))
     }
@@ -68,15 +68,16 @@ impl Baseline {
         self.false_passes.contains(&observation.id)
     }
 
-    /// Whether a run that seems to have skipped every test has really passed. "Ran 1 test, skipped 1"
-    /// may be about a subtest. That is so if the bad end skipped as much, since its test did run.
+    /// Whether a run that seems to have skipped every test has really passed. In "Ran 1 test,
+    /// skipped 1", the skip may be a subtest. That is assumed if the bad end skipped at least as
+    /// many, because the bad end's test did run.
     pub fn skips_like_bad_end(&self, observation: &Observation) -> bool {
         matches!(&observation.outcome, StepOutcome::Tested { termination: Termination::Exit(0), output, .. }
             if output.framework.skips_no_more_than(self.counts))
     }
 
-    /// The line which shows that a command that exited 0 never got to its test, as under
-    /// `! ./app | grep DIFF`.
+    /// Finds an error line which shows that a command exited 0 without reaching its test. For
+    /// example, `! ./app | grep DIFF` exits 0 when `./app` cannot start.
     pub fn unexpected_error<'a>(&self, output: &'a OutputSummary) -> Option<&'a str> {
         let framework = output.framework;
         if output.good.is_some()
@@ -84,7 +85,7 @@ impl Baseline {
         {
             return None;
         }
-        // A test may print harmless errors, but then it still goes on to its usual end.
+        // A test may print harmless errors, but then it still prints its usual last line.
         let has_finished = self
             .closing
             .is_some_and(|line| output.digest.shapes.contains(&line));
@@ -174,7 +175,8 @@ impl Baseline {
     }
 
     fn note_bad_end(&mut self, case: &Case, observation: &Observation) -> bool {
-        // A run that only checks for stale output must not define what it is compared with.
+        // A run that only checks for stale output is compared with the baseline, so it must not
+        // become part of the baseline.
         let is_of_bad_end = observation.purpose.is_about_commit()
             && observation.location == case.location()
             && !case.plan.trusts_ends
@@ -216,7 +218,8 @@ impl Baseline {
     }
 }
 
-/// What the test printed, or else what its suite's report says of it.
+/// The digest of a run: the test's failure in the suite's report if there is one, or else the
+/// command's output.
 fn digest<'a>(case: &Case, observation: &'a Observation) -> Option<&'a Digest> {
     let result = || observation.report()?.results()?.get(case.test?);
     match (&observation.outcome, result()) {
@@ -227,17 +230,18 @@ fn digest<'a>(case: &Case, observation: &'a Observation) -> Option<&'a Digest> {
 }
 
 fn symptom_in<'a>(case: &Case, digest: &'a Digest) -> Symptom<'a> {
-    // A report holds the failure alone, so nothing in it is the output of a passing run.
+    // A suite's report holds only the failure, so there are no lines of passing runs to filter out.
     let none = HashSet::new();
     Symptom::of(digest, case.test.map_or(&case.baseline.passing, |_| &none))
 }
 
-/// `None` if no test ran, or if an older release did not keep its output.
+/// The symptom of a run. Returns `None` if no test ran, or if the run comes from an old journal
+/// format that does not store output.
 pub fn symptom<'a>(case: &Case, observation: &'a Observation) -> Option<Symptom<'a>> {
     digest(case, observation).map(|digest| symptom_in(case, digest))
 }
 
-/// `Unlike` unless both are failures.
+/// How alike two failures are. Returns `Unlike` unless both runs are failures.
 pub fn likeness(case: &Case, one: &Observation, other: &Observation) -> Likeness {
     let (Finding::Fail(first), Finding::Fail(second)) = (case.finding(one), case.finding(other))
     else {
@@ -245,7 +249,7 @@ pub fn likeness(case: &Case, one: &Observation, other: &Observation) -> Likeness
     };
     let endings = [first, second].map(|failure| failure.termination.as_shell_reports_it());
     let have_same_ending = endings[0] == endings[1];
-    // Where the output of a hang is cut off is chance.
+    // A timeout cuts the output off at an arbitrary point, so that output is not compared.
     let digests = digest(case, one)
         .zip(digest(case, other))
         .filter(|_| !endings.contains(&Termination::Timeout));
@@ -258,7 +262,8 @@ pub fn likeness(case: &Case, one: &Observation, other: &Observation) -> Likeness
         _ if first.uncompiled != second.uncompiled => Likeness::Unlike,
         None if have_same_ending => Likeness::Same,
         Some([one, other]) if have_same_ending => one.likeness(&other),
-        // One corruption may die of several signals, and an exit status may count the failures.
+        // The same memory corruption may raise different signals, and an exit status may be a count
+        // of failures. So runs that end differently can still be similar.
         _ if endings.iter().all(|ending| ending.is_fault()) => Likeness::Similar,
         Some([one, other]) if one.shares_a_line_with(&other) => {
             one.likeness(&other).min(Likeness::Similar)
@@ -288,7 +293,7 @@ pub fn is_other_failure(case: &Case, observation: &Observation) -> bool {
         && case.verdict(observation) == Verdict::Untestable
 }
 
-/// How alike the closest pair is, of one of `these` and one of `those`.
+/// The greatest likeness between any run in `these` and any run in `those`.
 pub fn closest(case: &Case, these: &[&Observation], those: &[&Observation]) -> Option<Likeness> {
     let those = || those.iter().take(MOST_COMPARED);
     let pairs = these

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-/// A refusal or a failure. The code that detects the cause also words it.
+/// A refusal or a failure. The code that detects the cause also writes the message.
 #[derive(Debug, Clone, Serialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Diagnostic {
@@ -34,7 +34,7 @@ impl Diagnostic {
         )
     }
 
-    /// Returns the diagnostic inside `error`, or else what `unforeseen` makes of its text.
+    /// Returns the diagnostic inside `error`. Any other error's text is passed to `unforeseen`.
     pub fn from_error(error: anyhow::Error, unforeseen: fn(String) -> Self) -> Self {
         error
             .downcast()
@@ -46,7 +46,7 @@ impl Diagnostic {
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Found,
-    /// Only `--restore` ends like this.
+    /// Only `--restore` has this outcome.
     Restored,
     Inconclusive,
     Unreliable,

@@ -1,4 +1,4 @@
-//! What a noisy search makes of the observations.
+//! The probabilities that a noisy search derives from the observations.
 
 use std::collections::HashMap;
 
@@ -8,10 +8,11 @@ use super::{
 use crate::core::search::noisy::{Belief, Inference, Level, Noise, Run, Spot};
 use crate::core::search::{Node, Nodes, Side, clues};
 
-/// The prior that the culprit touches none of the user's paths.
+/// The prior probability that the culprit touches none of the user's paths.
 const OUTSIDE_PATHS: f64 = 0.05;
 
-/// A tree that is still in doubt after this many runs lies between the two sides.
+/// A tree whose side is still undecided after this many runs is taken to lie between the two sides,
+/// and counts as untestable.
 pub(super) const MOST_RUNS: usize = 300;
 
 pub struct Estimate {
@@ -24,8 +25,8 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// Returns `None` if the search is exact. It takes over the windows of an `earlier` estimate of
-    /// the same range.
+    /// Returns `None` if the search is exact. The new estimate keeps the windows of an `earlier`
+    /// estimate of the same range.
     pub(super) fn of(case: &Case, earlier: Option<Self>) -> Option<Self> {
         let inference = infer(case, case.plan.noise()?);
         let belief = inference.belief();
@@ -53,7 +54,7 @@ impl Estimate {
         self.inference.noise
     }
 
-    /// The two levels, once each end has been measured.
+    /// The old and the new level, once two commits have been measured and the levels differ.
     pub(super) fn measured_levels(&self) -> Option<[f64; 2]> {
         let is_measured = self
             .inference
@@ -69,7 +70,7 @@ impl Estimate {
         self.belief.posterior[node]
     }
 
-    /// Likeliest first.
+    /// The `count` likeliest culprits, likeliest first.
     pub fn leaders(&self, count: usize) -> Vec<Node> {
         let mut ranked: Vec<_> = (0..self.belief.posterior.len()).rev().collect();
         ranked.sort_by(|a, b| self.chance(*b).total_cmp(&self.chance(*a)));
@@ -77,7 +78,8 @@ impl Estimate {
         ranked
     }
 
-    /// The fewest commits that hold this `share` of the chance that there is a culprit.
+    /// The fewest commits that together have this `share` of the probability, given that there is a
+    /// culprit.
     pub fn likeliest(&self, share: f64) -> Nodes {
         let posterior = &self.belief.posterior;
         let mut missing = share * posterior.iter().sum::<f64>();
@@ -97,8 +99,8 @@ impl Estimate {
         Window::of(self.likeliest(0.95).ones())
     }
 
-    /// How much of the measured change between the ends the leading suspect makes, and on which
-    /// side of it the rest lies.
+    /// The fraction of the measured change between the ends that the leading suspect causes, and
+    /// the side of the suspect on which more of the remainder lies.
     pub fn share(&self) -> Option<(Level, Side)> {
         self.inference.share(&self.belief, self.belief.leader())
     }
@@ -191,7 +193,8 @@ fn prior(case: &Case) -> Vec<f64> {
     let focused = range.focus.as_ref().map_or(0, |focus| focus.count_ones(..));
     let weight = |node: Node| match &range.focus {
         _ if !case.scope.nodes[node] => 0.0,
-        // Without a good commit, each doubling of the age is as likely as the last.
+        // Without a good commit, each doubling of the age gets the same probability: the culprit is
+        // as likely to be 10 to 20 commits back as 20 to 40.
         _ if range.seeks_old_end() => f64::from(node > 0 || size == 1) / (size - node) as f64,
         Some(focus) if !focus[node] => OUTSIDE_PATHS * focused as f64 / (size - focused) as f64,
         _ => 1.0,
@@ -206,7 +209,7 @@ fn prior(case: &Case) -> Vec<f64> {
 }
 
 fn feed(inference: &mut Inference, case: &Case, observation: &Observation) {
-    // A check must not change the belief that it checks.
+    // Runs that check the belief are kept out of it, so that the check stays independent.
     let is_check = observation.purpose.is_repeat() && observation.id >= case.log.checks_from;
     if is_check || !case.is_mark(observation) {
         return;
@@ -232,14 +235,16 @@ pub fn spot_of(case: &Case, commit: &CommitId) -> Option<Spot> {
     if let Some(node) = case.range.node(commit) {
         return Some(Spot::Commit(node));
     }
-    // The search for a good commit ran on ancestors of the one that it found.
+    // While seeking a good commit, the search also tested ancestors of the one that it found. Those
+    // runs count as runs of the old end.
     let is_old = case.plan.ends.old.known().is_empty()
         && !case.range.seeks_old_end()
         && case.scope.nodes.is_full();
     (is_old || old_ends(case).contains(commit)).then_some(Spot::OldEnd)
 }
 
-/// The merge bases stand for the old end, unless none of them can be tested.
+/// The commits that represent the old side: the merge bases, or the old ends themselves if no merge
+/// base can be tested.
 pub fn old_ends(case: &Case) -> Vec<CommitId> {
     let is_testable = |base: &CommitId| {
         let mut marks = case.marks_of(base).peekable();
@@ -259,7 +264,8 @@ pub fn old_ends(case: &Case) -> Vec<CommitId> {
     }
 }
 
-/// A failed run has the value 1, and a passed one 0.
+/// Converts an observation into runs for the noise model. A run's value is its measurement, or else
+/// 1 for a failure and 0 for a pass.
 pub fn runs_of(case: &Case, observation: &Observation) -> Vec<Run> {
     let is_cold = observation.is_first_on_build();
     let run = |value| Run {

@@ -18,19 +18,19 @@ pub enum Revert {
 /// The new end, with a commit reverted.
 #[derive(Clone)]
 pub struct Reverted {
-    /// It is `None` if the revert changes nothing.
+    /// The resulting tree, or `None` if the revert changes nothing.
     pub tree: Option<TreeId>,
-    /// These files conflict, and stay as they are.
+    /// The files in which the revert conflicts. They are left unchanged.
     pub conflicts: Vec<TreePath>,
 }
 
 pub struct RevertCheck {
     pub outcome: Revert,
-    /// It holds the revert.
+    /// The patch file that holds the revert.
     pub file: PathBuf,
 }
 
-/// A version is `None` on the side that lacks the package.
+/// A package whose version changed. `from` or `to` is `None` if that side lacks the package.
 #[derive(Serialize)]
 pub struct PackageChange {
     pub name: String,
@@ -39,7 +39,7 @@ pub struct PackageChange {
     pub file: TreePath,
 }
 
-/// A step down into a merge or a submodule.
+/// The commit that causes the bug inside a merged branch or a submodule.
 pub struct Inner {
     pub commit: Commit,
     pub submodule: Option<TreePath>,
@@ -51,15 +51,16 @@ pub enum MergeFault {
     Resolution,
 }
 
-/// The least of the change without which the culprit is known to be on the old side.
+/// The smallest part of the culprit's change whose removal is known to put the culprit on the old
+/// side.
 pub struct Smallest {
-    /// The commit that it applies to.
+    /// The commit that the patch applies to.
     pub base: CommitId,
     pub file: PathBuf,
     pub patch: String,
     pub hunks: Vec<(TreePath, String)>,
     pub packages: Vec<PackageChange>,
-    /// Nothing more can be dropped.
+    /// Whether it was shown that nothing more can be dropped from the patch.
     pub is_minimal: bool,
 }
 

@@ -34,7 +34,7 @@ macro_rules! object_id {
 }
 
 object_id!(
-/// With `--values`, the value itself.
+/// A commit's hash. With `--values`, it holds the value itself.
 CommitId);
 object_id!(BlobId);
 object_id!(

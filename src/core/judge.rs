@@ -10,21 +10,23 @@ pub enum Decision {
     NeedMore,
 }
 
-/// `Exact` judges when every verdict can be believed, and an `Estimate` when none can.
+/// Decides sides from runs. `Exact` is used when a single verdict is reliable, and `Estimate` when
+/// the test is noisy.
 pub trait Judge {
-    /// `runs` are of one tree, oldest first.
+    /// Decides which side a tree is on from its `runs`, which are given oldest first.
     fn side(&self, case: &Case, runs: &[&Observation]) -> Decision;
 
     fn believes_one_run(&self) -> bool;
 
-    /// The commits among which the search has ended, or has got to.
+    /// The commits that the search has narrowed the culprit down to so far.
     fn suspects(&self, case: &Case) -> Nodes;
 
     /// The tested commits just after and just before the suspects, each with its side.
     fn bounds(&self, case: &Case) -> Vec<(CommitId, Side)>;
 }
 
-/// Under `--attempts`, one observation holds all the runs that decided it.
+/// Trusts the latest observation. Under `--attempts`, one observation holds all the runs that
+/// decided its verdict.
 pub struct Exact;
 
 impl Judge for Exact {

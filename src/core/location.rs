@@ -1,4 +1,4 @@
-//! Where a commit is built, and what has been learned about building it from nothing.
+//! Where a commit is built, and what is known about stale build output.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ pub enum Location {
     Home,
     /// A temporary worktree without any build output.
     Fresh,
-    /// The same, with the user's ignored files as they were at the start.
+    /// Like `Fresh`, but with the user's ignored files as they were at the start.
     WithBackups,
     /// A temporary worktree with every file, for a user whose checkout is sparse.
     Full,
@@ -27,15 +27,16 @@ impl Location {
 /// What the commands have written in a tree.
 #[derive(Default)]
 pub struct Output {
-    /// Each by its topmost directory.
+    /// The written files, each given by its topmost directory.
     pub paths: Vec<TreePath>,
     /// Whether the user had files in one of those paths.
     pub has_backups: bool,
-    /// Whether the user had output of their own, there or in a build tool's cache.
+    /// Whether the user already had build output, in those paths or in a build tool's cache.
     pub had_build: bool,
 }
 
-/// The search goes on in a temporary worktree, because output in the usual tree has misled it.
+/// Records that stale output in the usual tree changed a result, so that the search continues in a
+/// temporary worktree.
 #[derive(Debug, Clone, PartialEq)]
 pub struct StaleOutput {
     pub location: Location,

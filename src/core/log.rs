@@ -1,4 +1,4 @@
-//! What the events of a search add up to. It holds what was seen, and no verdicts.
+//! The state that results from applying a search's events. It holds observations, not verdicts.
 
 use std::collections::{HashMap, HashSet};
 
@@ -15,7 +15,7 @@ pub struct Notes {
     retracted: HashSet<ObservationId>,
     pub cuts: Vec<Cut>,
     pub outages: usize,
-    /// Each suspect of a noisy search, once for each proof of it that failed.
+    /// The suspects of a noisy search whose proof failed, with one entry for each failed proof.
     pub unproven: Vec<CommitId>,
     pub laid_tests: Vec<NewTest>,
     /// The commits whose tests no older commit has passed.
@@ -32,7 +32,7 @@ pub struct Log {
     /// The cost of every probe, the retracted ones included.
     pub cost: Cost,
     pub warnings: Vec<Warning>,
-    /// These are laid over every search probe.
+    /// The repairs that are applied in every search probe.
     pub repairs: Vec<Pick>,
     /// The first observation after the last repair.
     pub repaired_at: ObservationId,
@@ -40,7 +40,7 @@ pub struct Log {
     pub resumed_at: ObservationId,
     /// From this observation on, the runs that check a noisy search's belief are kept out of it.
     pub checks_from: ObservationId,
-    /// Why builds on top of other builds are no longer trusted.
+    /// Set once incremental builds are no longer trusted, and says why.
     pub stale_output: Option<StaleOutput>,
     /// The locations at which the ends do not behave as they do in the usual tree.
     pub ruled_out: Vec<Location>,
@@ -51,7 +51,7 @@ pub struct Log {
 }
 
 impl Log {
-    /// `test` is the test of a suite that the event is about.
+    /// Applies one event. `test` names the test of a suite that the event is about.
     pub fn apply(&mut self, test: Option<&str>, event: Event) {
         let next = self.next_id();
         let notes = match test {
@@ -93,7 +93,7 @@ impl Log {
             Event::BuildAfresh(stale) => self.start_over(Some(stale)),
             Event::RuleOut(location) => self.ruled_out.push(location),
             Event::RebuildEveryRun => self.rebuilds_every_run = true,
-            // The cuts rest on runs that no longer count.
+            // The cuts were based on runs that no longer count.
             Event::LayTest(test) => {
                 notes.cuts.clear();
                 notes.laid_tests.push(test);

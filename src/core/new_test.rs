@@ -1,4 +1,4 @@
-//! A test that is newer than the bug which it shows, and so has to be laid over older commits.
+//! A test that is newer than the bug it detects, and so has to be copied into older commits.
 
 use std::ops::Range;
 
@@ -16,8 +16,8 @@ pub struct NewTest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TestFile {
     pub path: TreePath,
-    /// The lines that the commit adds to a source file, counted from 0. Without any, the whole file
-    /// is laid.
+    /// The lines that the commit adds to a source file, counted from 0. If this is empty, the whole
+    /// file is copied.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<Range<usize>>,
 }

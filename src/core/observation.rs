@@ -22,14 +22,14 @@ impl ObservationId {
     }
 }
 
-/// Runs with the same id were made on one build. It is the id of the first of them.
+/// Runs with the same id were made on the same build. The id is that of the first such run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct BuildId(pub ObservationId);
 
 #[derive(Debug, Clone)]
 pub struct Observation {
     pub id: ObservationId,
-    /// What was asked for.
+    /// What the probe was asked to test.
     pub target: Target,
     pub label: Label,
     pub purpose: Purpose,
@@ -37,9 +37,9 @@ pub struct Observation {
     pub build: BuildId,
     /// The layers that really changed the tree.
     pub layers: Vec<Layer>,
-    /// The rounds before the last, under `--attempts`.
+    /// The outcomes of the rounds before the last one, under `--attempts`.
     pub earlier: Vec<StepOutcome>,
-    /// The round that decided.
+    /// The outcome of the last round, which decided the verdict.
     pub outcome: StepOutcome,
     pub cost: Cost,
     pub log: PathBuf,
@@ -80,7 +80,7 @@ impl Observation {
     }
 }
 
-/// How far one round of the steps got, and how the last of them ended.
+/// How far one round of the steps got, and how its last step ended.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StepOutcome {
@@ -95,15 +95,15 @@ pub enum StepOutcome {
         output: Box<OutputSummary>,
         seconds: f64,
     },
-    /// By a person. `None` is a skip.
+    /// A person gave the verdict. `None` means that they skipped the commit.
     Answered {
         is_good: Option<bool>,
     },
-    /// The steps did not test the commit that they were given.
+    /// HEAD moved while the steps ran, so they did not test the commit that they were given.
     HeadMoved {
         to: CommitId,
     },
-    /// All that version 1 of the journal kept of a probe's rounds.
+    /// A probe read from version 1 of the journal, which stores only this much about its rounds.
     Judged {
         finding: Finding,
         reason: String,
@@ -135,7 +135,7 @@ pub enum Unprepared {
 }
 
 impl Unprepared {
-    /// What git said.
+    /// Git's error message, if there is one.
     pub fn cause(&self) -> Option<&str> {
         match self {
             Self::CheckoutFailed { cause }
@@ -158,7 +158,7 @@ pub enum Termination {
 }
 
 impl Termination {
-    /// Whether the program died of a fault of its own, and was not killed.
+    /// Whether the program crashed by itself, as opposed to being killed from outside.
     pub fn is_fault(self) -> bool {
         // SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
         const SIGNALS: [i32; 5] = [4, 6, if cfg!(target_os = "linux") { 7 } else { 10 }, 8, 11];
@@ -166,7 +166,8 @@ impl Termination {
         matches!(seen, Self::Exit(status @ 128..) if SIGNALS.contains(&(status - 128)))
     }
 
-    /// Whether a signal shows as such depends on whether sh was still there to see it.
+    /// Converts a signal into the exit status 128 + N. The same crash can arrive in either form,
+    /// depending on whether sh waited for the program or replaced itself with it.
     pub fn as_shell_reports_it(self) -> Self {
         match self {
             Self::Signal(number) => Self::Exit(128 + number),
@@ -185,7 +186,8 @@ impl fmt::Display for Termination {
     }
 }
 
-/// What was read from a command's output. Each `Option` holds the line that showed it.
+/// What was read from a command's output. `bad`, `good` and `skip` each hold the line that matched
+/// that pattern.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OutputSummary {
@@ -203,7 +205,8 @@ pub struct OutputSummary {
     pub report: Option<SuiteReport>,
     #[serde(flatten)]
     pub digest: Digest,
-    /// Where the log has this output, if that is whole and mixed with no other.
+    /// The byte range of this output in the log file. `None` if the logged output is incomplete or
+    /// mixed with other output.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logged: Option<std::ops::Range<usize>>,
 }
@@ -231,11 +234,11 @@ pub struct FrameworkReport {
     pub uncompiled: bool,
     pub no_tests: bool,
     pub ran_tests: bool,
-    /// The tests or targets that were counted, less those that did nothing.
+    /// The number of tests or targets that the framework reported, minus those that did nothing.
     pub counted: i64,
-    /// The skips that were taken off that count, and that may really be subtests.
+    /// The number of skips that were subtracted from `counted` but may really be subtests.
     pub skipped: i64,
-    /// Files that passed as a whole.
+    /// The number of files in which no test ran, and which the framework counted as passing tests.
     #[serde(skip)]
     pub bare_files: i64,
 }
@@ -254,7 +257,8 @@ impl FrameworkReport {
         self.no_tests && !self.ran_tests && self.counted <= 0
     }
 
-    /// Whether this run has as many tests as `other`, and skips no more of them.
+    /// Whether this run has as many tests as `other`, and skips at least one but no more than
+    /// `other` does.
     pub fn skips_no_more_than(self, other: Self) -> bool {
         (1..=other.skipped).contains(&self.skipped)
             && self.counted + self.skipped == other.counted + other.skipped

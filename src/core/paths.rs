@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use bstr::{BString, ByteSlice, ByteVec};
 use serde::{Deserialize, Serialize, Serializer};
 
-/// A path from the root of a tree: any bytes, `/` between the parts and none at the end. The root
-/// is empty.
+/// A path relative to the root of a tree. It may hold any bytes, has `/` between its parts, and has
+/// no trailing `/`. The root is the empty path.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
 pub struct TreePath(BString);
 
@@ -17,7 +17,7 @@ impl TreePath {
         Self(bytes.strip_suffix(b"/").unwrap_or(bytes).into())
     }
 
-    /// The name of `path` in the tree at `root`, if it lies there.
+    /// Returns `path` relative to the tree at `root`, or `None` if it is outside that tree.
     pub fn within(root: &Path, path: &Path) -> Option<Self> {
         path.strip_prefix(root).ok().map(Self::from_relative)
     }
@@ -45,8 +45,8 @@ impl TreePath {
         self.0.is_empty()
     }
 
-    /// The place of this path in the tree at `root`. It is never outside that tree: a name that
-    /// would lead out is replaced by one that no file has.
+    /// Joins this path to `root`. The result is never outside `root`: a component that would
+    /// escape, such as `..`, is replaced by a name that no file has.
     pub fn under(&self, root: &Path) -> PathBuf {
         let mut place = root.to_owned();
         for name in self.0.split_str("/").filter(|name| !name.is_empty()) {
@@ -67,7 +67,7 @@ impl TreePath {
         }
     }
 
-    /// The root is its own.
+    /// The parent directory. The parent of the root is the root.
     pub fn parent(&self) -> Self {
         Self::new(&self.0[..self.0.rfind_byte(b'/').unwrap_or(0)])
     }
@@ -88,7 +88,8 @@ impl TreePath {
     }
 }
 
-/// A commit may hold any name, such as `C:\data\out.csv`, which Windows reads as a full path.
+/// Whether this path component could escape from the tree. A commit may hold any name, such as
+/// `C:\data\out.csv`, which Windows reads as an absolute path.
 fn may_lead_out(name: &[u8], is_windows: bool) -> bool {
     // Windows drops the dots and spaces at the end of a name.
     let is_only_dots = name.iter().all(|byte| b". ".contains(byte));
@@ -110,7 +111,7 @@ impl Serialize for TreePath {
     }
 }
 
-/// Files and whole directories.
+/// A set of paths, in which a directory covers everything below it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PathSet(pub std::collections::BTreeSet<TreePath>);
 

@@ -12,19 +12,20 @@ use crate::core::search::noisy::Noise;
 #[derive(Clone)]
 pub struct Plan {
     pub direction: Direction,
-    /// Searched in the place of commits, if there are any.
+    /// The list given with `--values`. If it is not empty, it is searched instead of commits.
     pub values: Vec<CommitId>,
-    /// As typed.
+    /// The ends of the range, as the user typed them.
     pub ends: Ends<String>,
     pub trusts_ends: bool,
     pub first_parent: bool,
-    /// Where to look first.
+    /// Commits that touch these paths are tested first.
     pub pathspecs: Vec<String>,
-    /// The words of `--clue`. `None` if no words are to be followed.
+    /// The words given with `--clue`. `None` if clues are turned off.
     pub clues: Option<Vec<String>>,
     /// Revisions and ranges that are never tested.
     pub skip: Vec<String>,
-    /// Globs of tags, and `@FILE` for lists of commits, that are cheap to test.
+    /// Names the commits that are cheap to test: each entry is a tag glob, or `@FILE` for a list of
+    /// commits.
     pub prefer: Vec<String>,
     /// The commits that `prefer` names. They are read before the first checkout.
     pub preferred: Vec<CommitId>,
@@ -35,34 +36,34 @@ pub struct Plan {
     pub directory: TreePath,
     pub fixups: Vec<FixupSpec>,
     pub carried: Vec<Carry>,
-    /// What `--dirty` takes along.
+    /// The uncommitted changes that `--dirty` applies to each tested commit.
     pub uncommitted: Option<Uncommitted>,
     pub runs_hook: bool,
     /// The marks of the user's own `git bisect`, in order. The ends come from the last of them.
     pub marks: Vec<(CommitId, Side)>,
     /// The commit that a person was being asked about when the last invocation ended.
     pub open_question: Option<CommitId>,
-    /// Globs for a suite's reports, from the root of the tree.
+    /// Globs for a suite's reports, relative to the root of the tree.
     pub reports: Vec<PathBuf>,
     pub tries_repairs: bool,
     pub place: Place,
     pub jobs: usize,
     pub launcher: Option<String>,
-    /// Paths in the tree that may differ from HEAD, because they are carried or have been read
-    /// already.
+    /// Paths in the tree that may differ from HEAD, because they are carried files or input files
+    /// that have already been read.
     pub inputs: PathSet,
     /// Paths in the tree that the driver writes.
     pub outputs: PathSet,
 
-    /// A word of the commands that names a file beside the user's tree, and so none beside a
-    /// worktree. With it, that file's full path.
+    /// A path in the commands that names a file next to the user's tree, and so would not exist
+    /// next to a worktree. The pair holds the path as typed and the file's absolute path.
     pub unreachable: Option<(String, PathBuf)>,
     pub method: Method,
     pub confidence: f64,
     pub confirmations: usize,
     /// Whether the proof makes more checks than `confirmations`, while they are cheap.
     pub buys_checks: bool,
-    /// Nothing is ever built from nothing.
+    /// Whether building from scratch is forbidden (`--incremental`).
     pub is_incremental: bool,
     pub is_exhaustive: bool,
     pub max_runs: Option<usize>,
@@ -76,7 +77,7 @@ impl Plan {
         !self.values.is_empty()
     }
 
-    /// What is searched.
+    /// The word for what is searched: "commit" or "value".
     pub fn noun(&self) -> &'static str {
         if self.searches_values() {
             "value"
@@ -85,7 +86,7 @@ impl Plan {
         }
     }
 
-    /// `None` if every verdict can be believed.
+    /// The kind of noise, or `None` if a single verdict is reliable.
     pub fn noise(&self) -> Option<Noise> {
         match self.method {
             Method::Exact(_) => None,
@@ -96,7 +97,7 @@ impl Plan {
         }
     }
 
-    /// `confidence`, as the log odds that settle a question.
+    /// `confidence` as log odds. Evidence at least this strong is decisive.
     pub fn decisive_log_odds(&self) -> f64 {
         (self.confidence / (1.0 - self.confidence)).ln()
     }
@@ -111,12 +112,12 @@ impl Plan {
         }
     }
 
-    /// Whether a build from nothing may be spent on checking the others.
+    /// Whether the proof may build from scratch to check the incremental builds.
     pub fn checks_fresh_build(&self) -> bool {
         self.can_build_at(Location::Fresh) && self.confirmations > 0
     }
 
-    /// Whether something of the user's is laid over every commit.
+    /// Whether carried files or uncommitted edits are applied to every commit.
     pub fn changes_every_tree(&self) -> bool {
         !self.carried.is_empty() || !self.edited_paths().is_empty()
     }
@@ -128,13 +129,14 @@ impl Plan {
             .map_or(&[], |uncommitted| &uncommitted.edited)
     }
 
-    /// Whether a proof shows that the suspect's bug is today's. A noisy test would need many runs
-    /// for that.
+    /// Whether the proof checks that the suspect's bug is the one that the bad end has. A noisy
+    /// test would need too many runs for that.
     pub fn proves_cause(&self) -> bool {
         self.confirmations > 0 && self.noise().is_none() && !self.searches_values()
     }
 
-    /// Whether it does so by a revert. Commands that fetch a commit by themselves might not find ours.
+    /// Whether the proof checks the cause by reverting the suspect. It does not without a checkout:
+    /// commands that fetch a commit themselves might not find the revert commit.
     pub fn proves_by_revert(&self) -> bool {
         self.proves_cause() && self.checks_out()
     }
@@ -156,20 +158,22 @@ impl Plan {
 #[derive(Clone, Serialize)]
 pub struct Install {
     pub script: String,
-    /// Empty for the usual lock files and manifests.
+    /// The script runs again when these paths change. If the set is empty, the usual lock files and
+    /// manifests are watched.
     pub when: PathSet,
 }
 
 #[derive(Clone, Default)]
 pub struct Uncommitted {
     pub edited: Vec<TreePath>,
-    /// In the user's tree these stay where they are. A worktree gets them as carried files.
+    /// The untracked files. In the user's tree they stay where they are. A worktree gets them as
+    /// carried files.
     pub untracked: PathSet,
 }
 
 #[derive(Debug, Clone)]
 pub struct Carry {
-    /// `None` for the working tree.
+    /// The revision to copy the path from, or `None` for the working tree.
     pub revision: Option<String>,
     pub path: TreePath,
 }
@@ -225,16 +229,17 @@ pub enum Place {
     UsersTree,
     Worktrees {
         parent: PathBuf,
-        /// Every probe starts without the leftovers of the last.
+        /// Whether untracked and ignored files are deleted before each commit is tested.
         pristine: bool,
     },
-    /// `is_implied` by a bare repository, or else asked for.
+    /// Commits are not checked out. `is_implied` is true if that is because the repository is bare,
+    /// and false if the user asked for it.
     NoCheckout {
         is_implied: bool,
     },
 }
 
-/// How runs add up to a verdict.
+/// How runs are combined into a verdict.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Method {
     Exact(Attempts),
@@ -243,7 +248,7 @@ pub enum Method {
 }
 
 impl Method {
-    /// The rounds of one probe.
+    /// How many rounds one probe may make, and how many of them must pass.
     pub fn attempts(self) -> Attempts {
         match self {
             Self::Exact(attempts) => attempts,
@@ -255,7 +260,7 @@ impl Method {
     }
 }
 
-/// A commit is good if enough of so many runs pass.
+/// A commit is good if at least `min_passes` of `most` runs pass.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Attempts {
     pub most: usize,

@@ -23,7 +23,7 @@ impl Ends {
     }
 }
 
-/// It is stored as a list, which is empty while the end is sought.
+/// The old end of the range. It is stored as a list, which is empty while the end is being sought.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(
     from = "Vec<Name>",
@@ -60,11 +60,13 @@ impl<Name: Clone> From<OldEnd<Name>> for Vec<Name> {
     }
 }
 
-/// While the old end is sought, it is the whole line of first parents.
+/// The commits to search. While the old end is being sought, the range is the whole first-parent
+/// history of the new end.
 #[derive(Clone)]
 pub struct Range {
     pub ends: Ends,
-    /// Where the new end's history leaves the old ends': an old end itself, or a merge base.
+    /// The commits at which the new end's history diverges from the old ends'. Each is an old end
+    /// or a merge base.
     pub bases: Vec<CommitId>,
     /// For each commit just outside the range, its children.
     pub children: HashMap<CommitId, Vec<Node>>,
@@ -74,13 +76,13 @@ pub struct Range {
     /// The commits' dates, in seconds since 1970.
     pub times: Vec<i64>,
     pub subjects: Vec<Box<str>>,
-    /// For each commit or base whose tree another has too, a number for that tree.
+    /// Maps each commit or base that shares its tree with another to a number for that tree.
     pub same_tree: HashMap<CommitId, usize>,
     /// The commits that touch the user's paths.
     pub focus: Option<Nodes>,
     /// The commits that are cheap to test.
     pub preferred: Nodes,
-    /// What `--skip` names, in the range or not.
+    /// The commits that `--skip` names, whether or not they are in the range.
     pub skipped: HashSet<CommitId>,
     /// Whether the clone lacks the parents of the oldest commit.
     pub is_shallow: bool,
@@ -133,7 +135,8 @@ impl Range {
         range
     }
 
-    /// Each of two or more `values` takes the place of a commit, whose parent is the one before it.
+    /// Makes a linear range from two or more `values`. Each value acts as a commit whose parent is
+    /// the value before it.
     pub fn of_values(values: &[CommitId]) -> Self {
         let ends = Ends {
             old: OldEnd::Known(values[..1].to_vec()),
@@ -189,7 +192,8 @@ impl Range {
         children
     }
 
-    /// The commits that contain `origin`, and none of the commits that have `fixed` its change.
+    /// The commits that contain `origin`, except those that also contain one of the `fixed`
+    /// commits.
     pub fn heirs(&self, origin: &CommitId, fixed: &[CommitId]) -> Nodes {
         let mut heirs = self.descendants_of(std::slice::from_ref(origin));
         heirs.difference_with(&self.descendants_of(fixed));
@@ -216,7 +220,7 @@ impl Range {
             .descendants(&self.nodes_of(ids) | &self.children_of(ids))
     }
 
-    /// Oldest first.
+    /// The ids of `nodes`, oldest first.
     pub fn ids_of(&self, nodes: &Nodes) -> Vec<CommitId> {
         nodes.ones().map(|node| self.ids[node].clone()).collect()
     }
@@ -228,7 +232,7 @@ impl Range {
     }
 }
 
-/// The commits that are left at some moment.
+/// The span and the number of the candidates that remain at some point in the search.
 #[derive(Clone, Copy, Default)]
 pub struct Window {
     pub first: Node,
@@ -237,7 +241,7 @@ pub struct Window {
 }
 
 impl Window {
-    /// `nodes` ascend.
+    /// `nodes` must be in ascending order.
     pub fn of(nodes: impl IntoIterator<Item = Node>) -> Self {
         let widen = |window: Self, node| Self {
             first: if window.count == 0 {

@@ -1,4 +1,4 @@
-//! Why a search that has begun names no commit. `report` puts it into words.
+//! Why a search that has begun ends without a culprit. The `report` module writes the message.
 
 use std::time::Duration;
 
@@ -15,11 +15,12 @@ pub enum Reason {
         good_end: Option<ObservationId>,
         /// The oldest commit that fails as the bad end does.
         oldest: CommitId,
-        /// The run of the commit before it, which could not be tested or failed in another way.
+        /// The run of the commit before `oldest`, which was untestable or failed in another way.
         obstacle: Option<ObservationId>,
     },
     HiddenByUntestable,
-    /// `commit` is the suspect or a parent of it. There is no observation if `--skip` names it.
+    /// `commit`, which is the suspect or one of its parents, cannot be tested. `observation` is
+    /// `None` if `--skip` names that commit.
     UntestableBoundary {
         suspect: CommitId,
         commit: CommitId,
@@ -47,10 +48,11 @@ pub enum Reason {
         suspect: Box<Commit>,
         hidden: Vec<TreePath>,
     },
-    /// This suspect fails in the same way when the code in its worktree is destroyed.
+    /// This suspect fails in the same way when the code in its worktree is destroyed, so the test
+    /// must be running code from somewhere else.
     NotIsolated(CommitId),
     NoChange,
-    /// New runs of a noisy search's best suspect and its parents have not borne it out.
+    /// New runs of a noisy search's best suspect and its parents did not confirm the suspect.
     Unproven(Box<Commit>),
     GradualChange {
         suspect: CommitId,

@@ -1,14 +1,14 @@
-//! Commits with the same tree need one probe between them.
+//! Commits with the same tree share one probe.
 
 use std::collections::HashMap;
 
 use super::Case;
 use crate::core::search::{Search, Side};
 
-/// The search, with each verdict lent to the commits that have the same tree.
+/// Returns the search with each verdict also applied to the commits that have the same tree.
 ///
-/// Nothing is lent once two such commits have disagreed: then the test looks at more than the
-/// files.
+/// No verdict is shared once two such commits have disagreed, because the test then depends on more
+/// than the files.
 pub fn search_with_same_trees<'a>(case: &Case<'a>) -> Search<'a> {
     let mut search = case.search();
     let plan = &case.plan;
@@ -41,7 +41,8 @@ pub fn search_with_same_trees<'a>(case: &Case<'a>) -> Search<'a> {
             .map(|(node, _)| *node)
     };
     search.untestable.extend(on(None));
-    // In this order, few of the marks narrow anything.
+    // Mark the newest old commits and the oldest new ones first. Most of the others are then no
+    // longer candidates, and need no mark.
     for (node, side) in on(Some(Side::Old))
         .rev()
         .map(|node| (node, Side::Old))

@@ -5,18 +5,18 @@ use super::{CommitId, NewTest, Notes, Range};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cut {
-    /// History with a root of its own is left out.
+    /// Merged history that has its own root commit is left out.
     Imported,
-    /// `commit` is on `side` whatever was seen beyond it, and takes the place of that end.
+    /// `commit` is on `side`, whatever was seen beyond it, and replaces the end on that side.
     Beyond { commit: CommitId, side: Side },
-    /// `origin` has the change, which each of its `good_descendants` has lost again. The commits
-    /// that descend from it, and from none of those, are left out.
+    /// `origin` has the change, but its `good_descendants` no longer do. The commits that descend
+    /// from `origin` and from none of the `good_descendants` are left out.
     Branch {
         origin: CommitId,
         good_descendants: Vec<CommitId>,
     },
-    /// A merge has the change from this parent. It takes the place of the new end, and the cuts
-    /// before this one no longer hold.
+    /// A merge inherits the change from this parent. The parent replaces the new end, and earlier
+    /// cuts no longer apply.
     Follow(CommitId),
 }
 
@@ -25,11 +25,13 @@ pub struct Scope {
     pub nodes: Nodes,
     /// The new end, or the commit that has taken its place.
     pub tip: Node,
-    /// The commits that have taken an end's place, in the order in which they did.
+    /// The commits that have replaced an end, in the order in which they did so.
     pub anchors: Vec<(Node, Side)>,
-    /// These say nothing about the commits that they are merged into.
+    /// The commits that are left out because their results say nothing about the commits that they
+    /// are merged into.
     pub set_aside: Nodes,
-    /// The tests that are laid over older commits, oldest first, each with the commits that have it.
+    /// The tests that are copied into older commits, oldest first. Each is paired with the commits
+    /// that already have it.
     pub laid_tests: Vec<(NewTest, Nodes)>,
     /// The commit whose test was last withdrawn, and the commits that contain it.
     pub withdrawn_test: Option<(Nodes, Nodes)>,
@@ -68,10 +70,11 @@ impl Scope {
                 }
             }
         }
-        // A resumed run may have another new end, which the cuts were not made for.
+        // A resumed run may have a different new end than the cuts were made for. That end must
+        // stay in the search.
         set_aside.remove(tip);
         nodes.difference_with(&set_aside);
-        // A commit that is outside the range adds nothing that a commit of the range lacks.
+        // A test added outside the range is ignored, because no commit of the range lacks it.
         let heirs = |commit: &CommitId| {
             range.node(commit)?;
             Some(range.descendants_of(std::slice::from_ref(commit)))

@@ -22,7 +22,7 @@ pub struct Steps {
     pub on_build_fail: OnBuildFail,
     pub on_timeout: Treatment,
     pub on_crash: Treatment,
-    /// A fault such as SIGSEGV is a failure, if the bad end dies of the same.
+    /// Whether a crash such as SIGSEGV counts as a failure, provided that the bad end crashes too.
     #[serde(default)]
     pub crash_may_be_bug: bool,
     /// A person gives the verdict, and the test may be empty.
@@ -31,7 +31,7 @@ pub struct Steps {
 }
 
 impl Steps {
-    /// Only a test, with every default.
+    /// Steps that consist only of `test`, with default settings.
     pub fn new(test: String) -> Self {
         Self {
             build: Vec::new(),
@@ -51,7 +51,7 @@ impl Steps {
         }
     }
 
-    /// Those that lead up to a verdict.
+    /// The build, setup and test scripts, which are the ones that lead to a verdict.
     pub fn scripts(&self) -> impl Iterator<Item = &str> {
         self.build
             .iter()
@@ -60,8 +60,8 @@ impl Steps {
             .map(String::as_str)
     }
 
-    /// A limit meant for a quick test would be too short for a service, but should still end a
-    /// hang.
+    /// The timeout for the setup and teardown steps. A limit meant for a quick test would be too
+    /// short to start a service, so it is raised to a minute, which still ends a hang.
     pub fn service_timeout(&self) -> Option<Duration> {
         let minute = Duration::from_secs(60);
         self.build_timeout
@@ -69,8 +69,8 @@ impl Steps {
     }
 }
 
-/// The words of a script, and the parts of those like `--filter=NAME` and `FILE::NAME`. Flags are
-/// left out.
+/// Splits a script into words, and splits words like `--filter=NAME` and `FILE::NAME` into their
+/// parts. Flags are left out.
 pub fn script_words(script: &str) -> Vec<String> {
     let words = shlex::split(script).unwrap_or_default();
     let parts = words

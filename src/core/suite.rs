@@ -28,16 +28,16 @@ impl TestResult {
     }
 }
 
-/// As much of one round's reports as the search can use.
+/// The part of one round's reports that the search needs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SuiteReport {
-    /// No test was in question yet, so every failure is here.
+    /// Every failure in the report. Used before the tests to search for are known.
     Whole {
         failed: BTreeMap<String, TestResult>,
         passed: usize,
     },
-    /// Each test that was in question.
+    /// The result of each test that is being searched for.
     Asked(BTreeMap<String, TestResult>),
     Missing,
     Unreadable {
@@ -58,7 +58,7 @@ impl SuiteReport {
         }
     }
 
-    /// Of one `test`, or else the worst of all.
+    /// The finding for `test`, or the worst finding of all tests if `test` is `None`.
     pub fn finding(&self, test: Option<&str>) -> Finding {
         let Some(results) = self.results() else {
             return Finding::Untestable(Obstacle::NoReport);

@@ -6,21 +6,21 @@ use serde::{Deserialize, Serialize};
 
 use super::masked;
 
-/// Words that any failure may have, and that therefore do not link two of them.
+/// Words that may appear in any failure, and so do not show that two failures are related.
 const FILLER: &str = "and are assert assertion but can cannot could does error errors exception \
     expected fail \
     failed failure failures fatal for from got has not test tests that the this was were with";
 
-/// The little of a command's output that is kept for comparing it.
+/// The small part of a command's output that is kept for comparing runs.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Digest {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub failed_tests: BTreeSet<String>,
-    /// For each weight, in the order in which they were printed.
+    /// The kept lines. Lines of the same weight are in the order in which they were printed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<(Weight, String)>,
-    /// The `shape` of its lines. Only a command that exits 0 keeps them.
+    /// The `shape` of each line of output. This is kept only if the command exited 0.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub shapes: BTreeSet<u32>,
 }
@@ -29,7 +29,7 @@ pub struct Digest {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Weight {
-    /// A tool's own remark that something it ran has failed.
+    /// A generic message from a tool such as make or the shell, saying that what it ran has failed.
     Wrapper,
     /// One of the last lines.
     Closing,
@@ -70,13 +70,13 @@ pub fn fnv<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> u32 {
     })
 }
 
-/// Least alike first.
+/// How alike two failures are, from least to most alike.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
     Unlike,
-    /// They have something in common, or one is silent.
+    /// The failures have something in common, or one of them printed nothing.
     Related,
-    /// They have the same words, but differ in digits, in paths or in how the test ended.
+    /// The failures have the same words, but differ in digits, in paths or in how the test ended.
     Similar,
     Same,
 }
@@ -112,7 +112,7 @@ impl<'a> Symptom<'a> {
     /// last.
     pub fn headline(&self) -> Option<&'a str> {
         let weight = self.lines.iter().map(|(weight, _)| *weight).max()?;
-        // Beside the name of a test, anything less is the framework's summary.
+        // If failing tests are named, lines below `Error` are only the framework's summary.
         if weight < Weight::Error && !self.failed_tests.is_empty() {
             return None;
         }
@@ -125,8 +125,8 @@ impl<'a> Symptom<'a> {
         .copied()
     }
 
-    /// The lines by which it is compared. The weightier the best of them, the more of the rest is
-    /// left out.
+    /// The lines by which this symptom is compared. The more informative the best line is, the more
+    /// of the other lines are left out. A sanitizer's summary, for example, is used alone.
     fn key(&self) -> Vec<&'a str> {
         let last = |weight| self.weighing(weight..=weight).pop();
         match (
@@ -147,7 +147,7 @@ impl<'a> Symptom<'a> {
         }
     }
 
-    /// The names of the failing tests, and the lines that weigh most.
+    /// The lines that best describe the failure, followed by the names of the failing tests.
     pub fn telling_texts(&self) -> impl Iterator<Item = &'a str> {
         let wrappers = self.weighing(..=Weight::Wrapper);
         let lines = self
@@ -182,7 +182,8 @@ impl<'a> Symptom<'a> {
         }
     }
 
-    /// Whether both name the same failing test, or have a telling line in common.
+    /// Whether both symptoms name a common failing test. If either names no test, whether all the
+    /// `telling_texts` of one are among those of the other.
     pub fn shares_a_line_with(&self, other: &Self) -> bool {
         let [own, others] =
             [self, other].map(|symptom| shapes(&Vec::from_iter(symptom.telling_texts())));
@@ -197,7 +198,7 @@ impl<'a> Symptom<'a> {
         }
     }
 
-    /// Whether a telling line of each begins with the same word.
+    /// Whether the `telling_texts` of both symptoms include a line with the same first word.
     pub fn begins_like(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(|symptom| {
             HashSet::<_>::from_iter(
@@ -215,12 +216,13 @@ impl<'a> Symptom<'a> {
         words(last.as_bytes()).next()
     }
 
-    /// Silence is a part of anything.
+    /// Whether all key lines of this symptom appear in `other`. That is true of an empty symptom,
+    /// and false of a symptom that names failing tests.
     fn is_part_of(&self, other: &Self) -> bool {
         self.failed_tests.is_empty() && shapes(&self.key()).is_subset(&shapes(&other.weighing(..)))
     }
 
-    /// Whether half of the telling words of one are in the other.
+    /// Whether the symptoms share at least half of the significant words of the shorter one.
     fn shares_words_with(&self, other: &Self) -> bool {
         let [own, other] = [self, other].map(Self::telling_words);
         let shared = own.intersection(&other).count();

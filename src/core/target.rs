@@ -10,7 +10,7 @@ use super::{CommitId, Location, NewTest, Observation, TreeId, TreePath};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Position {
     pub commit: CommitId,
-    /// What the files hold: the commit's own tree, or one made from it.
+    /// The tree to check out: the commit's own tree, or one made from it.
     pub tree: TreeId,
 }
 
@@ -30,11 +30,12 @@ pub struct Pick {
     pub base: TreeId,
 }
 
-/// A change that some commits get and others do not, and that could therefore make a boundary.
+/// A change that is applied to some commits and not to others, and that could therefore be the
+/// reason why their results differ.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Layer {
-    /// One of the user's, by name.
+    /// A fixup that the user gave, identified by its name.
     Fixup(String),
     Repair(Pick),
 }
@@ -59,9 +60,10 @@ impl fmt::Display for Layer {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Layers {
-    /// The fixups that are meant for the commit, then the repairs, of which the first is required.
+    /// The fixups that are meant for the commit, followed by the repairs. The first repair must
+    /// apply, and the others are optional.
     Usual { repairs: Vec<Pick> },
-    /// All of these, and no other.
+    /// Exactly these layers, all of which must apply.
     Exactly(Vec<Layer>),
 }
 
@@ -69,14 +71,14 @@ pub enum Layers {
 pub struct Target {
     pub position: Position,
     pub layers: Layers,
-    /// The tests that the commit lacks, oldest first.
+    /// The new tests to copy into the commit because it lacks them, oldest first.
     pub tests: Vec<NewTest>,
-    /// Whether a tree that fixups or carried files have changed gets a commit of its own. Any other
-    /// changed tree always does.
+    /// Whether changes made by fixups or carried files are committed before the steps run. Any
+    /// other changed tree is always committed.
     pub commits_overlays: bool,
     /// Whether the uncommitted edits of `--dirty` are left out.
     pub omits_edits: bool,
-    /// With it, only the failing tests are run.
+    /// If this is set, only the failing tests are run.
     pub narrowing: Option<Arc<Narrowing>>,
 }
 
@@ -87,7 +89,7 @@ pub struct Narrowing {
     pub tests: Vec<String>,
 }
 
-/// How a tested tree is known to people.
+/// How a tested tree is described to the user.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Label {
@@ -106,7 +108,7 @@ pub enum Label {
         total: usize,
         unit: Unit,
     },
-    /// Only in older journals.
+    /// This appears only in old journal formats.
     Parts {
         kept: usize,
         total: usize,
@@ -136,9 +138,10 @@ pub enum Purpose {
     /// A resumed run checks that the saved verdicts still hold.
     Recheck,
     Confirm,
-    /// A proof looks at some commit beyond the boundary, or at a contradiction.
+    /// A proof tests a commit away from the boundary, or investigates a contradiction.
     Verify,
-    /// A commit that is known to pass, or one side of the boundary under the other side's layers.
+    /// A control experiment, such as a commit that is known to pass, or one side of the boundary
+    /// with the other side's layers.
     Control,
     /// The new end, with the suspect reverted.
     Revert,
@@ -155,7 +158,7 @@ impl Purpose {
         matches!(self, Self::GoodEnd | Self::BadEnd | Self::MergeBase)
     }
 
-    /// Whether it checks what the search believes.
+    /// Whether the probe checks a result that the search has already reached.
     pub fn is_repeat(self) -> bool {
         matches!(self, Self::Confirm | Self::Recheck | Self::Verify)
     }
@@ -164,21 +167,21 @@ impl Purpose {
 /// Which build a probe may use.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Build {
-    /// The tree's last build, if that is of this commit. Otherwise a temporary worktree is emptied
-    /// first.
+    /// Reuse the tree's last build if that is of the same commit. Otherwise build, and in a
+    /// temporary worktree delete the earlier output first.
     Reuse,
-    /// The same, but even a temporary worktree keeps its output.
+    /// Like `Reuse`, but even a temporary worktree keeps its earlier output.
     OnTop,
     /// The commit is built again in any case.
     Again,
 }
 
-/// The wish for one probe.
+/// A request for one probe.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Request {
     pub target: Target,
     pub purpose: Purpose,
-    /// `None` for the commit's subject.
+    /// If this is `None`, the commit's subject is used as the label.
     pub label: Option<Label>,
     pub location: Location,
     pub build: Build,
@@ -216,7 +219,7 @@ impl Request {
         self
     }
 
-    /// The same, with `tree` in the place of the commit's own.
+    /// Changes the request to test `tree` instead of the commit's own tree.
     pub fn with_tree(mut self, tree: TreeId, label: Label) -> Self {
         self.target.position.tree = tree;
         self.label = Some(label);

@@ -1,7 +1,7 @@
 //! The parts of a failure's lines that say nothing about the bug.
 //!
-//! Some are known by their form, such as addresses. The others are learned from two runs of one
-//! commit.
+//! Some parts, such as addresses, are recognised by their form. The others are learned by comparing
+//! two runs of one commit.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -21,11 +21,11 @@ const VOLATILE: &[&str] = &[
     r":\d+(?::\d+)?\b|\bline \d+|\(\d+,\d+\)",
     // Process ids.
     r"==\d+==|\[\d+\]",
-    // The number of the other tests.
+    // Counts of the other tests, such as "12 passed".
     r"\b\d+ (?:passed|passing|skipped|deselected|filtered|ignored|tests?|total|warnings?)\b",
 ];
 
-/// The line without the parts that vary in any project.
+/// Replaces the parts of a line that vary in any project, such as addresses and times, with `#`.
 pub fn masked(line: &str) -> Cow<'_, [u8]> {
     static PATTERN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&format!("(?-u){}", VOLATILE.join("|"))).expect("it is valid"));
@@ -36,9 +36,9 @@ pub fn masked(line: &str) -> Cow<'_, [u8]> {
 #[derive(PartialEq)]
 struct Template {
     weight: Weight,
-    /// `None` stands for any word.
+    /// The words at the start of the line. `None` matches any word.
     start: Vec<Option<String>>,
-    /// If the number of words varies, these are the words after the part that does.
+    /// If the number of words varies, these are the fixed words after the variable part.
     end: Option<Vec<String>>,
 }
 
@@ -92,10 +92,11 @@ impl Template {
 pub struct Variation(Vec<Template>);
 
 impl Variation {
-    /// Compares two failures of one commit. Returns whether that has shown anything new.
+    /// Compares two failures of one commit to learn which words vary. Returns whether a new
+    /// template was learned.
     ///
-    /// Two lines with little in common may be two real messages. They count as random only if
-    /// neither `recurs` at another commit.
+    /// Two lines with little in common may be two real messages. They count as random variation
+    /// only if `recurs` finds neither of them at another commit.
     pub fn learn(&mut self, one: &Digest, other: &Digest, recurs: impl Fn(&str) -> bool) -> bool {
         let known = self.0.len();
         let pairs = one.lines.iter().zip(&other.lines);
@@ -128,7 +129,8 @@ impl Variation {
         let mut digest = digest.clone();
         for (weight, line) in &mut digest.lines {
             let words = words(line);
-            // A later template was learned because the earlier ones were too narrow.
+            // Use the last match: a later template was learned because earlier ones were too
+            // narrow.
             if let Some(template) = self
                 .0
                 .iter()

@@ -1,4 +1,4 @@
-//! The verdict table: from what one round did to what it means.
+//! The verdict table, which maps the outcome of one round to its meaning.
 
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +50,7 @@ pub enum Obstacle {
     Test,
     NoTests,
     NoReport,
-    /// A person said so.
+    /// A person chose to skip the commit.
     Skipped,
     NoNumber,
     /// The patterns gave no verdict.
@@ -59,7 +59,7 @@ pub enum Obstacle {
     Crash,
 }
 
-/// The row of the table that decided about a test.
+/// The row of the verdict table that decided a test's result.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Rule {
     Status,
@@ -156,7 +156,7 @@ pub fn judge_test(
     }
 }
 
-/// The first row that holds decides.
+/// The verdict table itself. The first arm that matches decides.
 fn pass_or_fail(
     steps: &Steps,
     termination: Termination,

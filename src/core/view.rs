@@ -4,7 +4,7 @@ use super::{Baseline, Case, Clues, Estimate, Log, Notes, ObservationId, Plan, Ra
 
 /// A suite has one view for each test, all on the same log.
 pub struct View {
-    /// The test of a suite that is searched for. Without one, the command as a whole is.
+    /// The test of a suite whose culprit is sought. `None` if the command is judged as a whole.
     pub test: Option<String>,
     pub range: Range,
     pub clues: Option<Clues>,
@@ -46,7 +46,7 @@ impl View {
         }
     }
 
-    /// Works everything out again. Call this after any change but a new observation.
+    /// Recomputes all derived state. Call this after any change other than a new observation.
     pub fn refresh(&mut self, plan: &Plan, log: &Log) {
         let notes = log.notes(self.test.as_deref());
         self.scope = Scope::new(&self.range, notes.unwrap_or(&Notes::default()));
@@ -55,7 +55,8 @@ impl View {
         self.estimate = Estimate::of(&self.case(plan, log), earlier);
     }
 
-    /// Takes in the newest observation, which seldom changes what the others mean.
+    /// Updates the view with the newest observation. Everything is recomputed only in the rare case
+    /// that it changes what earlier observations mean.
     pub fn observe(&mut self, plan: &Plan, log: &Log, id: ObservationId) {
         let mut baseline = std::mem::take(&mut self.baseline);
         let changes_others = baseline.learn(&self.case(plan, log), log.get(id));

@@ -1,4 +1,4 @@
-//! Every warning, as data. `report` puts them into words.
+//! Every warning, as data. The `report` module writes the messages.
 
 use std::path::PathBuf;
 
@@ -57,7 +57,8 @@ pub enum Warning {
         suspect: ObservationId,
         layers: Vec<Layer>,
     },
-    /// `culprit` is where the search led once it built from nothing.
+    /// Stale output changed a result. `culprit` is what the search found once it built from
+    /// scratch.
     StaleBuild {
         #[serde(default)]
         culprit: Option<CommitId>,
@@ -67,7 +68,7 @@ pub enum Warning {
         paths: Vec<TreePath>,
         /// The number of files whose old content is gone.
         without_backup: usize,
-        /// It brings the old content back.
+        /// A script that restores the old content.
         #[serde(with = "any_path::optional")]
         script: Option<PathBuf>,
     },
@@ -81,7 +82,7 @@ pub enum Warning {
     DependenciesDeleted {
         paths: Vec<TreePath>,
     },
-    /// Only in version 2 of the journal.
+    /// This appears only in version 2 of the journal.
     IgnoredFilesChanged {
         paths: Vec<TreePath>,
         #[serde(with = "any_path::optional")]
@@ -104,7 +105,8 @@ pub enum Warning {
     PartialChange {
         culprit: CommitId,
         share: f64,
-        /// Its parent, if more of the rest lies before it than after.
+        /// The culprit's parent, if more of the remaining change lies before the culprit than after
+        /// it.
         #[serde(default)]
         older: Option<CommitId>,
     },
@@ -113,7 +115,7 @@ pub enum Warning {
         limit: Limit,
     },
     ExplanationRefuted,
-    /// No part of what `--explain` has left could be tested without the rest.
+    /// `--explain` could not test any of the remaining parts without the others.
     ExplanationUncut,
     ExplanationFailed {
         cause: String,
@@ -179,9 +181,9 @@ pub enum Staleness {
 /// For how long a warning is repeated by `--resume`.
 #[derive(PartialEq)]
 pub enum Lifetime {
-    /// The next invocation gives it again if it still holds.
+    /// The warning is not repeated. The next invocation issues it again if it still applies.
     Invocation,
-    /// Until the search starts over.
+    /// The warning is repeated until the search starts over.
     Search,
     Always,
 }

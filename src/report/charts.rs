@@ -31,8 +31,8 @@ pub struct Dot {
 }
 
 impl Dot {
-    /// Its shape as an SVG path, which tells the verdict to those who cannot tell the colours
-    /// apart.
+    /// The dot's shape as an SVG path. The shape shows the verdict to readers who cannot tell the
+    /// colours apart.
     pub fn path(&self) -> String {
         let Self {
             x, y, radius: r, ..
@@ -63,7 +63,7 @@ pub struct Chart {
     pub labels: Vec<Label>,
 }
 
-/// Where a commit lies. The old end is no node, and comes first.
+/// The x coordinate of a commit. The old end has no node, and is drawn first.
 fn x_of(case: &Case, node: Option<Node>) -> f64 {
     LEFT + PLOT * node.map_or(0, |node| node + 1) as f64 / case.range.ids.len() as f64
 }

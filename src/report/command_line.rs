@@ -15,7 +15,7 @@ pub fn command_line(search: &SearchSummary) -> String {
     flags.bad = bad.first().map(CommitId::to_string);
     flags.find_good = good.is_empty();
     if !search.failures.is_empty() && search.case.plan.ends.old.known().is_empty() {
-        // Each test has a good commit of its own.
+        // Each test has its own good commit, so no single `--good` would fit.
         flags.good.clear();
         flags.find_good = true;
     }

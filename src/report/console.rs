@@ -1,5 +1,5 @@
-//! The one door to stdout and stderr. A closed pipe or terminal is never an error here: the restore
-//! must go on.
+//! All output to stdout and stderr goes through this module. A closed pipe or terminal is never an
+//! error here, because the repository must still be restored.
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,7 +19,7 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 
-/// Draws only when stderr is a terminal.
+/// The progress bars. They are drawn only when stderr is a terminal.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(|| {
     const FRAMES_PER_SECOND: u8 = 20;
     let is_dumb = std::env::var_os("TERM").map_or(cfg!(unix), |name| name == "dumb");
@@ -51,7 +51,7 @@ impl Terminal {
     }
 
     fn move_cursor(&self, cells: usize, direction: char) -> io::Result<()> {
-        // A terminal would take a count of 0 for 1.
+        // A terminal would treat a count of 0 as 1.
         if cells == 0 {
             return Ok(());
         }
@@ -114,7 +114,7 @@ pub fn hide_bars() {
     BARS.set_draw_target(ProgressDrawTarget::hidden());
 }
 
-/// Prints part of the result. The caller has made it inert.
+/// Prints part of the result. The caller must have escaped untrusted text with `text::inert`.
 pub fn result(text: &str) -> Result<(), Diagnostic> {
     let mut stdout = anstream::stdout();
     match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
@@ -132,12 +132,12 @@ fn stderr(text: &str) {
     });
 }
 
-/// Leaves the line open for the reply.
+/// Prints a prompt without a newline, so that the reply follows on the same line.
 pub fn prompt(text: &str) {
     let _ = write!(anstream::stderr(), "{BOLD}{text}{BOLD:#}");
 }
 
-/// Prints progress that the caller has made inert.
+/// Prints a progress message. The caller must have escaped untrusted text with `text::inert`.
 pub fn styled(text: &str) {
     if !QUIET.load(Ordering::Relaxed) {
         stderr(text);

@@ -14,7 +14,7 @@ pub fn revert_of(culprit: &Culprit, explanation: Option<&Explanation>) -> Option
         .or_else(|| Some(explanation?.revert.as_ref()?.outcome))
 }
 
-/// What the test says where it fails: at the culprit, or at its parent if a fix is sought.
+/// The failure message of the test: at the culprit, or at its parent if a fix is sought.
 pub fn failure(case: &Case, culprit: &Culprit) -> Option<String> {
     let [parent, own] = culprit.witnesses().map(|(_, basis)| basis);
     let Basis::Seen(run) = (if case.plan.direction == Direction::Fix {

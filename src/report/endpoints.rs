@@ -1,4 +1,4 @@
-//! Words for an endpoint that is not what the user said.
+//! Messages for an endpoint that does not behave as the user said.
 
 use super::likely_causes;
 use super::observations::{commit_name, last_words, name, reason};
@@ -11,7 +11,7 @@ use crate::git::UNSHALLOW;
 const BY_VALUES: &str = "to search the releases of a dependency or a tool, use --values with a --build that \
                 installs $BISECT_VALUE";
 
-/// The message and the hint.
+/// Returns the message and the hint for an `end` that did not behave as expected.
 pub fn describe(case: &Case, end: &Observation) -> (String, String) {
     with_likely_cause(case, Some(end), wrong_end(case, end))
 }
@@ -107,8 +107,8 @@ fn wrong_end(case: &Case, end: &Observation) -> (String, String) {
     )
 }
 
-/// The message and the hint for a search in which no commit has passed. `oldest` is the first commit
-/// that fails as the bad end does, and `obstacle` is the run of the commit before it.
+/// The message and the hint for a search in which no commit has passed. `oldest` is the first
+/// commit that fails as the bad end does, and `obstacle` is the run of the commit before it.
 pub fn nothing_passes(
     case: &Case,
     good_end: Option<&Observation>,
@@ -177,7 +177,8 @@ pub fn nothing_passes(
     with_likely_cause(case, failure, words)
 }
 
-/// The likeliest cause of any failure, where it applies.
+/// The hint for commands that name a path which does not exist in a worktree. If it applies, that
+/// is the likeliest cause of any failure.
 fn unreachable(plan: &Plan) -> Option<String> {
     let (typed, full) = plan.unreachable.as_ref()?;
     Some(format!(
@@ -187,7 +188,7 @@ fn unreachable(plan: &Plan) -> Option<String> {
     ))
 }
 
-/// The hints that apply, likeliest first.
+/// Joins the hints that are `Some`. The caller lists the likeliest first.
 pub fn join<'a>(hints: impl IntoIterator<Item = Option<&'a str>>) -> String {
     hints.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }

@@ -95,7 +95,8 @@ fn upgrade(package: &PackageChange) -> String {
     }
 }
 
-/// A sentence, and the command that goes on from one package to the release.
+/// If the cause is the upgrade of one package, returns a sentence and a command for finding the
+/// release of that package that has the bug.
 pub fn next_search(plan: &Plan, explanation: &Explanation) -> Option<[String; 2]> {
     let [
         PackageChange {
@@ -150,7 +151,7 @@ pub fn next_search(plan: &Plan, explanation: &Explanation) -> Option<[String; 2]
     })
 }
 
-/// The first lines of the patch, unless packages say it better.
+/// The first `most` lines of the patch. Returns `None` if the cause is shown as package changes.
 pub fn patch(explanation: &Explanation, most: usize) -> Option<String> {
     let smallest = explanation
         .smallest

@@ -4,7 +4,7 @@ use super::format;
 use crate::runner::{Answer, FailureGroup};
 use crate::sys::text;
 
-/// Further tests of one group are left to `--json`.
+/// At most this many tests of a group are listed. `--json` lists all of them.
 const LISTED: usize = 20;
 
 pub fn outcome(answer: &Answer) -> &'static str {
@@ -17,7 +17,7 @@ pub fn outcome(answer: &Answer) -> &'static str {
     }
 }
 
-/// The commit or the outcome, and what there is to say of it.
+/// A group's heading: the culprit's hash or the outcome, and a short description.
 pub fn heading(group: &FailureGroup) -> [String; 2] {
     let words = match &group.answer {
         Answer::Found { culprit, .. } => {

@@ -1,4 +1,4 @@
-//! Sentences that every format for people shares. They are plain text, for each format to escape.
+//! Sentences shared by all human-readable formats. They are plain text, which each format escapes.
 
 use super::format;
 use super::summary::SearchSummary;
@@ -37,7 +37,8 @@ pub fn cost(search: &SearchSummary, seconds: f64) -> String {
     .join(", ")
 }
 
-/// How many there are, and the hash, state and subject of the `most` likeliest or newest.
+/// Returns the number of candidates, and the hash, state and subject of up to `most` of them: the
+/// likeliest in a noisy search, and otherwise the newest.
 pub fn candidates(search: &SearchSummary, most: usize) -> (usize, Vec<[String; 3]>) {
     let range = &search.case.range;
     let case = search.case;
@@ -89,7 +90,7 @@ fn with_interval(Level { value, low, high }: Level, number: fn(f64) -> String) -
     }
 }
 
-/// What was seen, and what helps against it.
+/// Returns a description of the disturbance, and advice for reducing it.
 pub fn disturbance(kind: Disturbance) -> [&'static str; 2] {
     match kind {
         Disturbance::Drift => [
@@ -147,7 +148,7 @@ pub fn levels(search: &SearchSummary, estimate: &Estimate) -> Vec<String> {
     lines
 }
 
-/// Lines for a recipe.
+/// The repairs as `[[fixup]]` entries for a recipe file.
 pub fn repairs(search: &SearchSummary) -> String {
     let subject = |commit| {
         search

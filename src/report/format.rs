@@ -8,7 +8,7 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Four digits, or all that stand before the point.
+/// Formats a number with four significant digits, but keeps every digit before the decimal point.
 pub fn number(value: f64) -> String {
     if value.is_infinite() {
         return "timeout".to_owned();
@@ -25,7 +25,7 @@ pub fn number(value: f64) -> String {
     }
 }
 
-/// Never rounds up to certainty.
+/// Formats a percentage, rounding down so that 99.99% is never shown as 100%.
 pub fn percent(share: f64) -> String {
     format!("{}%", number((share * 1000.0 + 1e-9).floor() / 10.0))
 }

@@ -318,7 +318,8 @@ fn cause<'a>((culprit, explanation): (&'a proof::Culprit, &'a Explanation)) -> C
     }
 }
 
-/// The same JSON, spelled so that a terminal or CI runner that shows it finds no command in it.
+/// Escapes the characters in `json` that a terminal or a CI runner could interpret as a command.
+/// The parsed value stays the same.
 fn defused(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {

@@ -1,4 +1,5 @@
-//! Causes of a wrong end that its runs give away. Each has a finding and a hint.
+//! Recognises from an end's runs why it did not behave as expected. Each cause has a finding and a
+//! hint.
 
 use super::format::shell_word;
 use super::observations::name;
@@ -42,7 +43,7 @@ fn interactive(case: &Case, run: &Observation) -> Option<(String, String)> {
     })
 }
 
-/// Both ends pass, and only their output tells them apart.
+/// Recognises the case in which both ends pass, and only their output tells them apart.
 fn differing_output(case: &Case, bad: &Observation) -> Option<(String, String)> {
     let good = case.latest(case.ends(Verdict::Good).first()?)?;
     if [good, bad]

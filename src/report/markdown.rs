@@ -3,7 +3,7 @@
 use super::page::{Block, Page};
 use crate::sys::text;
 
-/// One line in which nothing is markup.
+/// Escapes `text` as a single line in which nothing is interpreted as markup.
 fn escaped(text: &str) -> String {
     let mut safe = String::new();
     for c in text::inert(text.replace('\n', " ")).chars() {
@@ -73,7 +73,8 @@ pub fn render(page: &Page) -> String {
     parts(page).join("\n\n") + "\n"
 }
 
-/// In at most so many bytes. The longest parts give way first, and a table keeps its first rows.
+/// Renders the page in at most `room` bytes. The longest parts are cut first, and a table keeps its
+/// first rows.
 pub fn render_within(page: &Page, room: usize) -> String {
     const CUT: &str = "(Cut short here. `--report FILE.md` has all of it.)";
     let mut parts = parts(page);

@@ -36,7 +36,7 @@ use crate::core::TreePath;
 use crate::guard::tree::Unprotected;
 use crate::sys::text;
 
-/// The news of `--restore`.
+/// Reports the result of `--restore`.
 pub fn restored(was_needed: bool) {
     console::note(if was_needed {
         "The repository is restored."
@@ -62,7 +62,7 @@ pub fn missing_in_worktrees(paths: &[TreePath]) {
     }
 }
 
-/// Says before the first probe for which ignored files the backups fall short.
+/// Before the first probe, names the ignored files that cannot be fully backed up.
 pub fn unprotected(files: &Unprotected) {
     if !files.from_deletion.is_empty() {
         console::warning(&format!(

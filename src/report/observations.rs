@@ -59,7 +59,7 @@ pub fn commit_name(case: &Case, commit: &CommitId) -> String {
     }
 }
 
-/// The end of its output, to follow a message.
+/// The last lines of the probe's output, formatted for appending to a message.
 pub fn last_words(observation: &Observation) -> String {
     let excerpt = probe::excerpt(&observation.log, 15);
     if excerpt.is_empty() {
@@ -72,7 +72,8 @@ pub fn last_words(observation: &Observation) -> String {
     )
 }
 
-/// Its verdict, unless that cannot be told from one run.
+/// The word for a probe's result. This is its verdict, except in a noisy search, where one run is
+/// only "passed", "failed" or "measured".
 pub fn result(case: &Case, observation: &Observation) -> String {
     match case.estimate.map(|_| case.finding(observation)) {
         Some(Finding::Measured(_)) => "measured".to_owned(),
@@ -82,7 +83,7 @@ pub fn result(case: &Case, observation: &Observation) -> String {
     }
 }
 
-/// Why it got its verdict.
+/// Says why the probe got its verdict.
 pub fn reason(case: &Case, observation: &Observation) -> String {
     let mut last = outcome(case, observation);
     if case.lacks_the_test(observation) {
@@ -102,7 +103,7 @@ pub fn reason(case: &Case, observation: &Observation) -> String {
     last
 }
 
-/// With what was laid over the commit.
+/// A shortened `reason`, followed by the fixups and repairs that were applied to the commit.
 pub fn short_reason(case: &Case, observation: &Observation) -> String {
     let reason = text::shortened(&reason(case, observation), 160);
     match &observation.layers[..] {

@@ -10,7 +10,8 @@ use super::{explanation, failures, findings, format, observations};
 use crate::core::{Observation, Outcome};
 use crate::sys::text;
 
-/// How many candidates and lines of a patch a report lists, and how many probes a brief one does.
+/// The most candidates and patch lines that a report lists, and the most probes that a brief report
+/// lists.
 const LISTED: usize = 200;
 /// More candidates than this are given as a range.
 const MOST_CANDIDATES: usize = 25;
@@ -22,7 +23,7 @@ pub enum Block {
     /// A sentence that gives the answer. The terminal shows it in bold.
     Lead(String),
     Sentence(String),
-    /// Names with values that are to be shown as typed.
+    /// Pairs of a name and a value. The values are to be shown literally.
     Facts(Vec<(&'static str, String)>),
     Verbatim(String),
     /// A command line for the reader to copy.
@@ -197,7 +198,7 @@ fn culprit(search: &SearchSummary, medium: Medium) -> Vec<Block> {
     ];
     match medium {
         Medium::Terminal => blocks.push(lead),
-        // A file's title has said what was found.
+        // In a file, the title already says what was found.
         Medium::File => facts.insert(0, ("Commit", commit.sha.to_string())),
     }
     let more = culprit.facts();
@@ -230,7 +231,7 @@ fn culprit(search: &SearchSummary, medium: Medium) -> Vec<Block> {
         .filter(|text| !text.is_empty());
     let findings: Vec<_> = findings.into_iter().map(Block::Sentence).collect();
     match medium {
-        // A terminal is read from its end, and a file from its start.
+        // The findings go where the reader looks first: last on a terminal, and first in a file.
         Medium::Terminal => {
             blocks.extend(texts.map(Block::Verbatim));
             blocks.extend((!findings.is_empty()).then_some(Block::Heading("Evidence")));
@@ -268,7 +269,8 @@ fn candidates(search: &SearchSummary, most: usize, medium: Medium) -> Vec<Block>
     let mut blocks = vec![
         Block::Heading("Candidates"),
         Block::Lead(match medium {
-            // A file also lists them after an ending that makes the claim below unsafe.
+            // A file also lists candidates after outcomes where the culprit may not be among them,
+            // so it makes a weaker claim than the terminal does.
             Medium::File => format!("{} may be the culprit.", format::count(count, plan.noun())),
             Medium::Terminal if plan.noise().is_some() => "The best suspects:".to_owned(),
             Medium::Terminal => format!(
@@ -407,7 +409,7 @@ fn scripts(search: &SearchSummary) -> Vec<(&'static str, String)> {
     scripts
 }
 
-/// How far a search has got that was interrupted.
+/// The number of candidates that an interrupted search has left.
 fn left(search: &SearchSummary, outcome: Outcome) -> Vec<(&'static str, String)> {
     let count = search.candidates.len();
     let is_told = outcome == Outcome::Interrupted && search.culprit.is_none() && count > 0;

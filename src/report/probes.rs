@@ -14,7 +14,8 @@ pub struct Probes<'a> {
 pub struct Row<'a> {
     pub probe: &'a Observation,
     pub result: String,
-    /// What was left after it. `None` in a suite, whose runs narrow several ranges at once.
+    /// The candidates that were left after this probe. `None` in a suite, whose runs narrow several
+    /// ranges at once.
     pub window: Option<Window>,
     pub cells: Vec<String>,
 }

@@ -17,14 +17,15 @@ use crate::runner::Notice;
 use crate::sys::text::{self, inert, shortened};
 
 const STEPS: u64 = 1000;
-/// A log gets a line after this long without one. The wait then doubles, up to a minute.
+/// When there is no progress bar, a status line is printed after this long without output. The
+/// interval then doubles, up to a minute.
 const SILENCE: Duration = Duration::from_secs(10);
 const COLUMNS_BEFORE_REASON: usize = 59;
 
 /// How often the last line of a command's output is read.
 const GLANCE: Duration = Duration::from_millis(250);
 
-/// What each worker has last begun to do.
+/// The step that each worker started most recently.
 static ACTIVITIES: Mutex<BTreeMap<usize, Activity>> = Mutex::new(BTreeMap::new());
 
 fn activities() -> MutexGuard<'static, BTreeMap<usize, Activity>> {
@@ -76,7 +77,7 @@ pub struct Progress {
     last_glance: Instant,
     /// The last line that named the clues.
     clue_line: String,
-    /// When the log last got a line, and how long it may go without another.
+    /// When the last line was printed, and how long to wait before printing a status line.
     last_line: Instant,
     silence: Duration,
 }
@@ -283,7 +284,7 @@ impl Progress {
         ));
     }
 
-    /// The share of an exact search that is done, and words for the rest.
+    /// The fraction of an exact search that is done, and a description of what is left.
     fn left(&self, case: &Case) -> Option<(f64, String)> {
         if self.is_explaining || case.estimate.is_some() || case.range.seeks_old_end() {
             return None;

@@ -18,7 +18,7 @@ const REPLIES: [(&str, Reply); 6] = [
     ("quit", Reply::Quit),
 ];
 
-/// A thread reads them, because a read cannot be interrupted.
+/// The lines of stdin. A separate thread reads them, because a blocking read cannot be interrupted.
 static LINES: LazyLock<Mutex<Receiver<Vec<u8>>>> = LazyLock::new(|| {
     let (sender, lines) = mpsc::channel();
     std::thread::spawn(move || {
@@ -31,7 +31,8 @@ static LINES: LazyLock<Mutex<Receiver<Vec<u8>>>> = LazyLock::new(|| {
     Mutex::new(lines)
 });
 
-/// `ended` is how the command did, if there is one. `None` once the run is `cancelled`.
+/// Asks for a verdict on `commit`. `ended` is how the test command ended, if there is one. Returns
+/// `None` if the run is `cancelled`.
 pub fn ask(
     commit: &CommitId,
     ended: Option<Termination>,
@@ -53,7 +54,7 @@ pub fn ask(
             Err(RecvTimeoutError::Timeout) => continue,
             Err(RecvTimeoutError::Disconnected) => break,
         };
-        // A terminal has echoed the end of the line.
+        // A terminal echoes the newline of the reply. With any other input, print one.
         if !std::io::IsTerminal::is_terminal(&std::io::stdin()) {
             console::prompt("\n");
         }

@@ -37,7 +37,7 @@ pub fn save(summary: &SearchSummary) -> Result<PathBuf> {
     );
     let ends = std::iter::once((&range.ends.new, Side::New))
         .chain(range.bases.iter().map(|base| (base, Side::Old)));
-    // Marking its heads old is the only way to take some history out of git's search.
+    // The only way to exclude part of the history from git's search is to mark its heads as old.
     let aside = &summary.case.scope.set_aside;
     let heads = aside
         .zeroes()

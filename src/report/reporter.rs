@@ -24,11 +24,12 @@ pub struct Reporter {
     began: Instant,
     warnings: WarningQueue,
     as_json: bool,
-    /// The command line of the search, without the paths of this machine.
+    /// The command line of the search, with its paths made portable to another clone.
     flags: Options,
     run_dir: PathBuf,
     progress: Option<Progress>,
-    /// Known before the end, under `--explain`.
+    /// The culprit, once `--explain` has started. Reports written during `--explain` can then name
+    /// it.
     culprit: Option<Culprit>,
 }
 
@@ -55,7 +56,7 @@ impl Reporter {
         }
     }
 
-    /// `retried` says how many saved probes no longer count, and why.
+    /// Starts reporting on a search. `retried` says how many saved probes no longer count, and why.
     pub fn begin(
         &mut self,
         case: &Case,
@@ -84,7 +85,8 @@ impl Reporter {
         ));
     }
 
-    /// The end of a search. `unrestored` takes the place of any other error.
+    /// Reports the end of a search. `unrestored` is the error from a failed restore, and replaces
+    /// any other error as the outcome.
     pub fn conclude(
         mut self,
         plan: &Plan,
@@ -105,7 +107,8 @@ impl Reporter {
                     &warnings::describe(&warning, Some(&view.case(plan, journal.log()))).message,
                 );
             }
-            // On a full disk the warning still reaches this run's reports.
+            // Ignore a failed write, as on a full disk: the warning still reaches this run's
+            // reports.
             let _ = journal.record(None, Event::Warning(warning));
         }
         let case = view.case(plan, journal.log());
@@ -148,7 +151,7 @@ impl Reporter {
         })
     }
 
-    /// The end of a refusal or of `--restore`.
+    /// Reports the end of a run without a search: a refusal, or `--restore`.
     pub fn end_without_search(self, error: Option<&Diagnostic>, is_restored: bool) -> Outcome {
         let error = error.cloned();
         self.publish(Summary {
@@ -167,7 +170,7 @@ impl Reporter {
             culprit: self.culprit.as_ref(),
             explanation: None,
             failures: &[],
-            // While an exact search runs, its reports list none.
+            // While an exact search is running, its reports list no candidates.
             candidates: if case.estimate.is_some() {
                 candidates(case)
             } else {
@@ -191,7 +194,8 @@ impl Reporter {
         }
     }
 
-    /// A report that fails must not cost the answer.
+    /// Turns an error into a warning, so that a report that cannot be written does not lose the
+    /// answer.
     fn or_warn<T>(&self, result: Result<T>) -> Option<T> {
         result
             .inspect_err(|error| {
@@ -217,7 +221,7 @@ impl Reporter {
         }
     }
 
-    /// Adds the warnings that no journal will get.
+    /// Adds the queued warnings that will not be written to any journal.
     fn add_late_warnings(&self, summary: &mut Summary) {
         for warning in self.warnings.take() {
             let worded: WordedWarning = warnings::describe(&warning, None);
@@ -281,7 +285,7 @@ impl Reporter {
     }
 }
 
-/// Says which commit each date became.
+/// For each end that was given as a date, says which commit it resolved to.
 fn dates(case: &Case) -> impl Iterator<Item = String> {
     let (named, ends) = (&case.plan.ends, &case.range.ends);
     let pairs = named

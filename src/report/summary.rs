@@ -1,4 +1,4 @@
-//! What every format is made from.
+//! The data from which every output format is rendered.
 
 use std::path::Path;
 
@@ -12,11 +12,11 @@ use crate::core::{
 };
 use crate::runner::{Answer, FailureGroup};
 
-/// How a run stands, or how it ended.
+/// The current state of a run, or how it ended.
 pub struct Summary<'a> {
-    /// `None` if it did not get as far as a search.
+    /// `None` if the run ended before a search began.
     pub search: Option<SearchSummary<'a>>,
-    /// `None` if all is well.
+    /// `None` if there has been no error.
     pub error: Option<Diagnostic>,
     pub warnings: Vec<WordedWarning>,
     pub is_running: bool,
@@ -37,9 +37,9 @@ pub struct SearchSummary<'a> {
     pub run_dir: &'a Path,
     pub culprit: Option<&'a Culprit>,
     pub explanation: Option<&'a Explanation>,
-    /// Of a suite.
+    /// The failing tests of a suite, grouped by answer. Empty if the search is not of a suite.
     pub failures: &'a [FailureGroup],
-    /// Oldest first.
+    /// The commits that may be the culprit, oldest first.
     pub candidates: Vec<CommitId>,
 }
 

@@ -10,14 +10,14 @@ use crate::core::{Case, CommitId, Finding, Observation};
 pub struct Tally<'a> {
     pub commit: &'a CommitId,
     pub subject: String,
-    /// `None` for an old end.
+    /// `None` for a commit outside the range, such as an old end.
     pub node: Option<Node>,
     pub passes: usize,
     pub runs: usize,
     pub values: Vec<f64>,
 }
 
-/// Oldest first.
+/// Adds up `probes` for each commit, oldest commit first.
 pub fn tallies<'a>(case: &Case, probes: impl Iterator<Item = &'a Observation>) -> Vec<Tally<'a>> {
     let mut all = BTreeMap::new();
     for probe in probes.filter(|probe| case.side(probe).is_some()) {

@@ -10,7 +10,7 @@ const SUBJECT_WIDTH: usize = 50;
 
 pub fn render(blocks: &[Block]) -> String {
     let mut lines = Vec::new();
-    // The facts below a lead are about it, and so they are indented.
+    // Facts that follow a `Lead` block describe it, so they are indented.
     let mut indent = "";
     for block in blocks {
         match block {

@@ -9,7 +9,8 @@ use crate::core::{Case, Location, Staleness, Warning};
 use crate::guard::tree::SUFFIX;
 use crate::sys::text;
 
-/// Without the `case`, those about a search are left to their code.
+/// Writes the message for a warning. If the message needs `case` and that is `None`, the warning's
+/// code is used as the message.
 pub fn describe(warning: &Warning, case: Option<&Case>) -> WordedWarning {
     let code = warning.code();
     let message = words(warning, case).unwrap_or_else(|| format::name_of(code));

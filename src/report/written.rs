@@ -18,7 +18,7 @@ enum Format {
     Html,
 }
 
-/// A file that could be written when the run began.
+/// A report file that was checked to be writable when the run began.
 #[derive(Clone)]
 pub struct Destination {
     pub file: PathBuf,
@@ -94,8 +94,8 @@ impl Destination {
     }
 }
 
-/// A report is renamed into place, which would destroy a device or a FIFO. Even opening one may
-/// block for ever.
+/// Refuses anything but a regular file. A report is renamed into place, which would destroy a
+/// device or a FIFO, and even opening one of those may block forever.
 fn check_replaceable(file: &Path) -> Result<()> {
     for path in [file, &files::temporary_twin(file)] {
         ensure!(
@@ -118,7 +118,7 @@ pub(super) fn tell_github(summary: &Summary) -> Result<()> {
         culprit.map_or("", |culprit| culprit.commit().sha.as_str())
     );
     append_to("GITHUB_OUTPUT", |_| outputs)?;
-    // GitHub drops a step's summary if it has more than 1 MiB, what others wrote there included.
+    // GitHub drops a step's summary if it exceeds 1 MiB, including what other commands wrote there.
     append_to("GITHUB_STEP_SUMMARY", |size| {
         markdown::render_within(
             &Page::of(summary, true),
@@ -127,7 +127,8 @@ pub(super) fn tell_github(summary: &Summary) -> Result<()> {
     })
 }
 
-/// Adds to the file that `variable` names, if it is set. `content` is told the size so far.
+/// Appends to the file that the environment `variable` names, if it is set. `content` receives the
+/// file's current size.
 fn append_to(variable: &str, content: impl FnOnce(usize) -> String) -> Result<()> {
     let Some(path) = std::env::var_os(variable) else {
         return Ok(());

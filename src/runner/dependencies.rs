@@ -21,7 +21,8 @@ pub fn warning(case: &Case, repository: &Repository, culprit: &Commit) -> Option
         || plan.steps.scripts().any(installs_dependencies);
     let start = repository.start.as_ref().filter(|_| !installs)?;
     let git = &repository.git;
-    // In a partial clone the trees may be out of reach. The answer stands without them.
+    // In a partial clone the trees may be unavailable. The culprit is then reported without this
+    // check.
     let mut changes = git.changes(&culprit.sha.tree(), &start.tree()).ok()?;
     changes.retain(|Change { path, .. }| {
         is_lock_file(path) && is_used(plan, path) && !plan.inputs.covers(path)
@@ -36,7 +37,7 @@ pub fn warning(case: &Case, repository: &Repository, culprit: &Commit) -> Option
             return true;
         };
         lockfile::differing(&both).any(|name| {
-            // A word of the diff says little about a package that the project does not use itself.
+            // A name in the diff is weak evidence unless the package is a direct dependency.
             is_named_in(name, &failure)
                 || is_named_in(name, &diff) && lockfile::is_direct(name, &both)
         })
@@ -49,7 +50,8 @@ pub fn warning(case: &Case, repository: &Repository, culprit: &Commit) -> Option
     (!files.is_empty()).then_some(Warning::DependenciesDiffer { files })
 }
 
-/// Whether the file lies where the commands run, above that, or in a directory that they name.
+/// Whether the lock file is in the directory where the commands run, in one above it, or in a
+/// directory that the commands name.
 fn is_used(plan: &Plan, file: &TreePath) -> bool {
     let dir = project_of(file);
     plan.directory.to_relative().starts_with(&dir)

@@ -1,8 +1,8 @@
 //! `git bisect run` runs every exact search of commits.
 //!
 //! Git asks about a commit, and gets an answer as soon as the verdicts imply one. In a plain search
-//! that commit is simply tested. Otherwise the planner first tests commits that settle git's
-//! questions more cheaply. Git's conclusion is thus an independent check of ours.
+//! that commit is simply tested. Otherwise the planner first tests commits that answer git's
+//! questions more cheaply. Git's conclusion is thus an independent check of the driver's.
 
 use anyhow::{Result, ensure};
 
@@ -13,28 +13,29 @@ use crate::core::{Case, CommitId, Purpose, guided, search_with_same_trees};
 use crate::git::Git;
 use crate::git::bisect::{Answer, BisectRun, Start};
 
-/// Git walks the ancestry anew for each merge. At this many commits times merges, a step takes it
-/// about a second.
+/// Git walks the ancestry again for each merge. When the number of commits times the number of
+/// merges reaches this limit, each of git's steps takes about a second.
 const GITS_LIMIT: usize = 20_000_000;
 
 pub struct GitBisect<'a> {
-    /// `None` where git cannot serve, and once it has ended.
+    /// `None` if `git bisect` cannot be used, or has already finished.
     git: Option<&'a Git>,
     session: Option<Session>,
 }
 
 struct Session {
     run: BisectRun,
-    /// `None` once git has reached its conclusion.
+    /// The commit that git is asking about. `None` once git has reached its conclusion.
     question: Option<CommitId>,
-    /// The candidates that git's answers so far were worked out from.
+    /// The candidates on which the answers given to git so far were based.
     candidates: Nodes,
-    /// Whether git has chosen every probe, and so knows all that we do.
+    /// Whether git has chosen every probe so far, and so knows every verdict that the driver knows.
     is_leading: bool,
 }
 
 impl<'a> GitBisect<'a> {
-    /// Git starts no bisect where HEAD has no commit, as in some bare repositories.
+    /// Git is not used if HEAD has no commit, as in some bare repositories, because it cannot start
+    /// a bisect there.
     pub fn new(repository: &'a Repository) -> Self {
         let can_serve = |git: &&Git| repository.start.is_some() && !git.bisect_may_run_hook();
         Self {
@@ -60,7 +61,7 @@ impl Session {
         {
             return Ok(None);
         }
-        // A search that starts again finds git's state from the last time.
+        // If the search has started over, the previous bisect's state is still there.
         git.end_bisect()?;
         git.start_bisect(&Start {
             new: &range.ids[search.tip],
@@ -78,7 +79,8 @@ impl Session {
         }))
     }
 
-    /// A commit is new if it contains every candidate, and old if it contains none.
+    /// Answers git's questions until one needs a probe. A commit is new if it contains every
+    /// candidate, and old if it contains none.
     fn answer_what_is_known(&mut self, case: &Case, search: &Search) -> Result<()> {
         self.candidates = search.candidates.clone();
         while let Some(commit) = &self.question {
@@ -94,7 +96,7 @@ impl Session {
         Ok(())
     }
 
-    /// Git's own choice, where the planner knows no better.
+    /// The commit that git asks about, unless the planner has a reason to choose differently.
     fn own_choice(&mut self, case: &Case) -> Option<&CommitId> {
         let search = guided(case, search_with_same_trees(case));
         let node = self
@@ -111,7 +113,8 @@ impl Session {
         self.question.as_ref().filter(|_| self.is_leading)
     }
 
-    /// Where only untestable commits are left, git is told to skip the one that it asks about.
+    /// Ends the session, and checks that git found the same suspect. If only untestable commits are
+    /// left, git is told to skip the commit that it asks about.
     fn end(mut self, git: &Git, case: &Case, lead: Lead) -> Result<()> {
         let Lead::Suspect(node) = lead else {
             return self
@@ -135,7 +138,7 @@ impl Chooser for GitBisect<'_> {
             return Planner.next(case, slots);
         };
         let search = case.search();
-        // If a verdict has been revised, git's answers no longer hold.
+        // If a verdict has been revised, the answers given to git are invalid, so start again.
         self.session
             .take_if(|session| !search.candidates.is_subset(&session.candidates));
         if self.session.is_none() {

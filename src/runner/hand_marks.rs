@@ -1,4 +1,4 @@
-//! `run`: a mark of the user's own bisect that the test contradicts is dropped.
+//! For `bisect-driver run`: drops a mark of the user's own bisect if the test contradicts it.
 
 use anyhow::Result;
 
@@ -7,8 +7,8 @@ use crate::core::search::Side;
 use crate::core::{CommitId, Reason};
 use crate::git::range;
 
-/// If a wrong end is the `reason` why there is no answer, and is one of the `marks`, this drops it
-/// and lets the earlier ones take its place. Returns whether the search can go on.
+/// If `reason` is that an end behaved wrongly, and that end is one of the `marks`, drops the mark
+/// and takes the range from the earlier marks. Returns whether the search can continue.
 pub fn drop_wrong_one(
     scheduler: &mut Scheduler,
     marks: &mut Vec<(CommitId, Side)>,
@@ -31,7 +31,8 @@ pub fn drop_wrong_one(
         return Ok(false);
     };
     marks.retain(|(commit, _)| commit != end.commit());
-    // The first good mark is the user's good end, which is refused like any other.
+    // With no other mark on that side there is nothing to fall back on. The first good mark, for
+    // example, is the user's good end, and is refused like any wrong end.
     let has_earlier = marks.iter().any(|(_, other)| *other == side);
     let Some(ends) = range::ends_of_marks(&repository.git, marks)?.filter(|_| has_earlier) else {
         return Ok(false);

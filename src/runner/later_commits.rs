@@ -1,4 +1,4 @@
-//! Reads the commits after a suspect, for those that may have fixed its bug.
+//! Looks through the commits after a suspect for those that may have fixed its bug.
 
 use std::collections::BTreeMap;
 
@@ -13,9 +13,10 @@ const MOST_FILES: usize = 50;
 
 #[derive(Default)]
 pub struct LaterCommits {
-    /// The newest that undoes all of the suspect's change, alone or along with other work.
+    /// The newest commit that undoes all of the suspect's change, alone or along with other work.
     pub undoing: Option<CommitId>,
-    /// For each file of the suspect, those that touch it. The most rarely touched file comes first.
+    /// For each file that the suspect changes, the later commits that touch it. The most rarely
+    /// touched file comes first.
     pub by_file: Vec<Vec<CommitId>>,
 }
 

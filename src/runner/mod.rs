@@ -54,7 +54,8 @@ pub enum Conclusion {
 }
 
 impl Conclusion {
-    /// Whether no signal, limit, error or wrong end has cut the search short.
+    /// Whether the search ran to completion, and was not stopped by a signal, a limit, an error or
+    /// a wrong end.
     pub fn has_ended_by_itself(&self) -> bool {
         let reason = match self {
             Self::Found { explanation, .. } => {
@@ -77,7 +78,7 @@ impl Conclusion {
 /// Why the scheduler stops before its chooser is done.
 pub enum Halt {
     End(Reason),
-    /// The person who is asked takes back the last answer.
+    /// Under `--ask`, the user wants to undo the last answer.
     Undo,
 }
 
@@ -85,7 +86,7 @@ impl From<anyhow::Error> for Halt {
     fn from(error: anyhow::Error) -> Self {
         let failed = |error| Diagnostic::from_error(error, Diagnostic::failed);
         match signals::check() {
-            // After a signal, any failure is more likely its effect than news.
+            // After a signal, an error was probably caused by the signal, so report the signal.
             Err(interrupted) => Self::End(Reason::Error(interrupted)),
             Ok(()) if error.is::<Undo>() => Self::Undo,
             Ok(()) => Self::End(Reason::Error(failed(error))),
@@ -93,7 +94,7 @@ impl From<anyhow::Error> for Halt {
     }
 }
 
-/// `fixups` are the user's.
+/// Runs the whole search. `fixups` are the user's fixups, which get a warning if they go unused.
 pub fn run(mut scheduler: Scheduler, fixups: &[Layer]) -> Conclusion {
     scheduler.notify(Notice::Searching);
     let mut result = investigate(&mut scheduler);
@@ -145,7 +146,8 @@ fn investigate(scheduler: &mut Scheduler) -> Result<Conclusion, Halt> {
     })
 }
 
-/// The person may have rebooted to answer it, so it comes before anything else is built.
+/// Repeats the `--ask` question that the last invocation left unanswered. The user may have
+/// rebooted to answer it, so it is asked before anything else is built.
 fn ask_open_question(scheduler: &mut Scheduler) -> Result<(), Halt> {
     let case = scheduler.case();
     let is_open = |commit: &&CommitId| {
@@ -172,7 +174,7 @@ fn ask_open_question(scheduler: &mut Scheduler) -> Result<(), Halt> {
     })
 }
 
-/// What a search for one test ends with.
+/// The result of the search for one test.
 type Found = Result<Box<Culprit>, NoAnswer>;
 
 fn find_culprit(scheduler: &mut Scheduler) -> Result<Found, Halt> {
@@ -194,8 +196,9 @@ fn find_culprit(scheduler: &mut Scheduler) -> Result<Found, Halt> {
     }
 }
 
-/// An older commit may have the tests under other names, or need the other tests to run first. But
-/// one test of a suite that has no answer does not slow the others down.
+/// Whether to search again with the whole command, after the failing tests alone gave no answer. An
+/// older commit may have those tests under other names, or need other tests to run first. A suite
+/// is never widened, because one unanswered test would slow down the search for the others.
 fn is_worth_widening(case: &Case, reason: &Reason) -> bool {
     let may_help = !matches!(
         reason,
@@ -204,8 +207,8 @@ fn is_worth_widening(case: &Case, reason: &Reason) -> bool {
     case.log.narrowing.is_some() && case.test.is_none() && may_help
 }
 
-/// Runs the chooser that suits the case. If that finds a good commit, the next one searches from
-/// there.
+/// Runs the chooser that suits the case. If that chooser finds a good commit, the search continues
+/// with that commit as the old end.
 fn search(scheduler: &mut Scheduler) -> Result<Lead, Halt> {
     let case = scheduler.case();
     let was_taken_back = |good: &CommitId| {
@@ -325,7 +328,8 @@ fn warn_of_other_failure(scheduler: &mut Scheduler) -> Result<()> {
     }
 }
 
-/// Stops every probe, and names what the user asked for or relies on that no probe has shown.
+/// Stops every probe, and issues the final warnings: for untestable merge bases, unused fixups and
+/// stale builds.
 fn finish(
     scheduler: &mut Scheduler,
     fixups: &[Layer],
@@ -359,8 +363,9 @@ fn finish(
         culprit: culprit.cloned(),
     }));
 
-    // A step such as `npm link` points something of the user's at the tree in which it runs. So the
-    // last run takes place in the user's own tree, unless a signal or a limit forbids that.
+    // A step such as `npm link` makes something in the user's environment point at the tree in
+    // which it runs. So the last run takes place in the user's own tree, unless a signal or a limit
+    // prevents that.
     let last = case
         .log
         .newest()
@@ -380,7 +385,7 @@ fn finish(
         .try_for_each(|warning| scheduler.warn(warning))?)
 }
 
-/// Asks for one probe, whatever comes of it.
+/// Requests exactly one probe, whatever its result.
 struct Once {
     request: Request,
     since: ObservationId,

@@ -12,18 +12,18 @@ use crate::core::{
 use crate::ecosystem::narrowing::runner_of;
 use crate::probe;
 
-/// A command that is quicker than this is left as it is.
+/// A command that takes less time than this is not narrowed.
 const LEAST_SECONDS: f64 = 10.0;
-/// A narrow command that takes more than this share of the time is not kept. The user's own filter
-/// may have overridden ours, or the failing test may be the slow one.
+/// A narrowed command is rejected if it takes more than this fraction of the whole command's time.
+/// The user's own filter may have overridden the driver's, or the failing test may be the slow one.
 const MOST_SHARE: f64 = 0.9;
 const MOST_TESTS: usize = 50;
 const LINES_OF_OUTPUT: usize = 400;
 
-/// Interrupts a search once the bad end has failed, to try the narrow command there.
+/// Interrupts a search once the bad end has failed, to try running only the failing tests there.
 pub struct WithNarrowing<'a, S> {
     search: S,
-    /// The tests of a suite that are in question.
+    /// The tests of a suite that have no answer yet.
     open_tests: &'a [String],
     is_settled: bool,
 }
@@ -109,7 +109,8 @@ fn propose(case: &Case, whole: &Observation, open_tests: &[String]) -> Option<Na
     })
 }
 
-/// A runner's summary differs in any case, so the same tests with the same exception are enough.
+/// Whether the narrowed run fails like the whole one. The test runner's summary always differs, so
+/// it is enough that the same tests fail with the same exception.
 fn fails_alike(
     case: &Case,
     whole: &Observation,

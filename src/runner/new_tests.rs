@@ -18,10 +18,11 @@ use crate::git::{Change, Entry, Git, Walk};
 
 /// Each name costs a search of a whole tree.
 const MOST_NAMES: usize = 3;
-/// The paths of a larger commit would not fit on a command line.
+/// A commit with more files than this is not searched for test names, because its paths would not
+/// fit on a command line.
 const MOST_FILES: usize = 300;
 
-/// Ends a search as soon as some commit turns out to lack the test.
+/// Interrupts a search as soon as a commit turns out to lack the failing test.
 pub struct WithNewTests<'a, S> {
     search: S,
     space: &'a dyn Space,
@@ -65,7 +66,7 @@ impl<S: Chooser<Output = Lead>> Chooser for WithNewTests<'_, S> {
     }
 }
 
-/// The names of the tests that fail at the bad end, if its runner is one that we know.
+/// The names of the tests that fail at the bad end, if the driver recognises the test runner.
 fn failing_names(case: &Case) -> Vec<String> {
     let printed = bad_end_failures(case)
         .pop()
@@ -115,7 +116,7 @@ pub fn missing_from(case: &Case, git: &Git, run: &Observation) -> Result<Option<
         let (then, now) = (then?, now?);
         named.retain(|path| now.contains_key(path) && !then.contains_key(path));
     }
-    // A file that the good end has is not new, wherever else it is missing.
+    // A file that exists at the good end is not a new test, even if other commits lack it.
     for end in case
         .range
         .ends
@@ -170,7 +171,8 @@ pub fn changed_by(case: &Case, git: &Git, suspect: &Commit) -> Result<Option<Cha
     test_part(case, git, suspect, &[], &failing_names(case))
 }
 
-/// `named` are files that count as tests if they are new, and `names` are those of the failing tests.
+/// Finds the part of `commit` that is tests. `named` lists files that count as tests if they are
+/// new, and `names` lists the names of the failing tests.
 fn test_part(
     case: &Case,
     git: &Git,
@@ -187,7 +189,7 @@ fn test_part(
         change.new.as_ref().is_some_and(|new| !new.is_submodule())
             && !is_carried(case, &change.path)
     });
-    // A file that has only moved is no new test.
+    // A renamed file is not a new test.
     let has_new_file = changes.iter().any(|change| change.old.is_none());
     let renames = if has_new_file {
         git.renames(&parent, &tree)?
@@ -233,7 +235,7 @@ fn test_part(
             None => None,
         };
         let Some(lines) = lines else { continue };
-        // A test that reads a directory of cases is named after the file.
+        // When a test reads a directory of cases, each case is named after its file.
         let stem = path
             .to_relative()
             .file_stem()

@@ -15,15 +15,15 @@ pub enum Notice<'a> {
         label: &'a Label,
         log: &'a std::path::Path,
     },
-    /// This comes many times a second while probes run.
+    /// Sent many times a second while probes are running.
     Waiting,
     Stopped {
         slot: usize,
     },
     Recorded(&'a Event),
-    /// The search turns to the first of these open tests.
+    /// The search moves on to the first of these unanswered tests.
     Turning(&'a [String]),
-    /// A person has taken back this answer, or found none to take back.
+    /// The user has undone this answer. `None` if there was no answer to undo.
     Undone(Option<&'a Observation>),
     /// The test contradicts this mark of the user's own bisect.
     MarkDropped(&'a Observation, Side),

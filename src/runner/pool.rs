@@ -86,7 +86,7 @@ impl Executor for WorkerPool {
     }
 }
 
-/// The guard must not start while a worker can still touch a tree.
+/// Waits for every worker, because the guard must not start restoring while one can touch a tree.
 impl Drop for WorkerPool {
     fn drop(&mut self) {
         (0..self.threads.len()).for_each(|slot| self.cancel(slot));

@@ -1,12 +1,12 @@
-//! A script can change while the command line does not, so a resumed search tests what it relies on
-//! most.
+//! A script can change while the command line stays the same. So a resumed search retests the
+//! commits that it relies on most, which are those on either side of the suspects.
 
 use super::{Halt, Scheduler};
 use crate::core::choose::Trial;
 use crate::core::{Case, Event, Purpose, Staleness, Verdict, Warning};
 
 pub fn saved_bounds(scheduler: &mut Scheduler) -> Result<(), Halt> {
-    // A person is asked nothing twice.
+    // Under `--ask` there is no recheck, so that the user is never asked the same question twice.
     let case = scheduler.case();
     if case.log.resumed_at.0 > 0
         && !case.plan.steps.asks

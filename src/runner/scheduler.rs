@@ -1,4 +1,5 @@
-//! The one loop that starts probes: it asks a chooser, keeps the limits, and writes the journal.
+//! The only loop that starts probes. It asks a chooser, enforces the limits, and writes the
+//! journal.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -15,28 +16,28 @@ use crate::journal::Journal;
 use crate::probe::{Finished, Job};
 use crate::sys::{WarningQueue, signals};
 
-/// How soon a signal or a limit is noticed.
+/// How often the scheduler checks for a signal or a limit.
 const TICK: Duration = Duration::from_millis(25);
-/// Probes that began together end nearly together, and the next choice is far better for knowing
-/// them all.
+/// After one probe ends, the scheduler waits at most this long for the others. Probes that start
+/// together end at nearly the same time, and the next choice is far better with all their results.
 const LONGEST_SETTLING: Duration = Duration::from_millis(150);
 
 /// Makes probes, one at a time in each of its slots.
 pub trait Executor {
     fn start(&mut self, slot: usize, job: Job) -> Result<()>;
-    /// The probe is still reported by `wait`.
+    /// Stops the probe in `slot`. `wait` still reports that probe.
     fn cancel(&mut self, slot: usize);
     /// What the commands have written in the idle slot's usual tree.
     fn output(&self, slot: usize) -> Result<Output>;
-    /// The next probe to end within `patience`, with its slot.
+    /// Waits up to `patience` for a probe to end, and returns its slot and result.
     fn wait(&mut self, patience: Duration) -> Option<(usize, Result<Finished>)>;
 }
 
 #[derive(Default)]
 struct Slot {
-    /// What it tested last, and so has built.
+    /// The commit that the slot tested last and so has built, and the location of that build.
     holds: Option<(CommitId, Location)>,
-    /// The last observation made in it.
+    /// The last observation made in this slot.
     last: Option<ObservationId>,
     running: Option<Running>,
 }
@@ -45,7 +46,7 @@ struct Running {
     request: Request,
     label: Label,
     log: PathBuf,
-    /// Its share of `--max-runs`.
+    /// The number of runs reserved for this probe out of `--max-runs`.
     runs: usize,
     is_cancelled: bool,
 }
@@ -66,7 +67,7 @@ pub struct Scheduler<'a> {
     journal: &'a mut Journal,
     view: &'a mut View,
     slots: Vec<Slot>,
-    /// The tests of a suite that each run is asked about.
+    /// The tests of a suite whose results are read from each run.
     pub(super) open_tests: Vec<String>,
     /// Where the last probe was started.
     location: Location,
@@ -126,7 +127,7 @@ impl<'a> Scheduler<'a> {
         self.parts.observer.notify(&case, notice);
     }
 
-    /// Makes the search be about `test` in `range`. Returns the view that it had.
+    /// Switches the search to `test` in `range`. Returns the previous view.
     pub(super) fn select(&mut self, range: Range, test: Option<String>) -> View {
         let mut view = View::new(self.parts.plan, self.journal.log(), range, test);
         if view.test == self.view.test {
@@ -163,7 +164,7 @@ impl<'a> Scheduler<'a> {
                 Step::Test(wanted) => wanted,
             };
             if let Some(observation) = aborted {
-                // An endpoint that goes the same way says more about the cause.
+                // Still test the ends: if one of them aborts too, that says more about the cause.
                 wanted.retain(|request| request.purpose.is_endpoint());
                 if wanted.is_empty() {
                     return Err(Halt::End(Reason::CommandAborted(observation)));
@@ -185,7 +186,8 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
-    /// A command that aborts in a worktree that only checks the others does not end the search.
+    /// The first probe since `first` whose abort ends the search. An abort in a worktree that is
+    /// only used for checking does not count.
     fn aborted_since(&self, first: ObservationId) -> Option<ObservationId> {
         let case = self.case();
         let recent = case
@@ -196,7 +198,7 @@ impl<'a> Scheduler<'a> {
             .filter(|seen| seen.purpose.is_about_commit() && seen.location == case.location())
             .filter(|seen| case.verdict(seen) == Verdict::Abort)
             .collect();
-        // An end that aborts is a wrong end, which is the chooser's to report.
+        // If an end aborts, the chooser reports it as a wrong end instead.
         let is_end =
             |seen: &&Observation| matches!(seen.purpose, Purpose::GoodEnd | Purpose::BadEnd);
         aborted
@@ -233,7 +235,8 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Cancels each probe that is not `wanted`, and takes the others off that list.
+    /// Cancels each running probe that is not `wanted`, and removes the other running probes from
+    /// `wanted`.
     fn cancel_except(&mut self, wanted: &mut Vec<Request>) {
         for (index, slot) in self.slots.iter_mut().enumerate() {
             let Some(running) = slot
@@ -267,8 +270,8 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
-    /// The slot that has the commit built, unless a new build is wanted. A build that goes on from
-    /// the last one takes place where that did.
+    /// Picks an idle slot, preferring one that has the commit built unless a new build is wanted. A
+    /// build that must follow on from the previous one goes to the most recently used slot.
     fn best_slot(&self, request: &Request) -> Option<usize> {
         let follows_last =
             request.build != Build::Reuse || request.location != self.case().location();
@@ -284,7 +287,8 @@ impl<'a> Scheduler<'a> {
         })
     }
 
-    /// How many runs the next probe may make. `None` if it has to wait for what the others leave.
+    /// How many runs the next probe may make under `--max-runs`. Returns `None` if the probe must
+    /// wait to see how many runs the running probes use.
     fn reserve_runs(&self) -> Result<Option<usize>, Halt> {
         let plan = self.parts.plan;
         let most = plan.method.attempts().most;

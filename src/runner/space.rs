@@ -27,13 +27,13 @@ pub trait Space {
         None
     }
 
-    /// Clues, `git bisect run` and `--explain` need one.
+    /// The repository, if commits are searched. Clues, `git bisect run` and `--explain` need it.
     fn repository(&self) -> Option<&Repository> {
         None
     }
 }
 
-/// Each value takes the place of a commit, whose parent is the value before it.
+/// The list of `--values`. Each value acts as a commit whose parent is the value before it.
 pub struct Values(pub Vec<CommitId>);
 
 impl Space for Values {
@@ -57,7 +57,7 @@ pub struct Repository {
     pub git: Git,
     /// The tree in which `git bisect` keeps its state, if there is one.
     pub bisects_in: Option<Git>,
-    /// What the user had checked out, and has installed dependencies for.
+    /// The commit that the user had checked out, and whose dependencies are installed.
     pub start: Option<CommitId>,
 }
 
@@ -76,7 +76,8 @@ impl Space for Repository {
         let Some(parent) = commit.parents.first().map(CommitId::tree) else {
             return Ok(Facts::of(commit));
         };
-        // In a partial clone the files may be out of reach. The answer stands without them.
+        // In a partial clone the files may be unavailable, so errors in reading them are ignored.
+        // The culprit is then reported without those details.
         let wants_revert = case.plan.proves_by_revert() || case.plan.explains;
         let ((diffstat, extent, body), (first_tag, tests)) = git::both(
             || {
@@ -173,8 +174,9 @@ impl Repository {
         Ok(Reverted { tree, conflicts })
     }
 
-    /// The tree of `commit` with every source file destroyed. It is made only for a suspect in a
-    /// worktree that fails because of its tests, and whose code is not the same as the new end's.
+    /// The tree of `commit` with every source file destroyed, to check that the test runs the
+    /// worktree's code. It is made only if the search uses worktrees, the suspect fails because of
+    /// its tests, and the suspect's code differs from the new end's.
     fn without_code(&self, case: &Case, commit: &Commit) -> Result<Option<TreeId>> {
         let git = &self.git;
         let plan = case.plan;

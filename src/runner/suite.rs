@@ -1,4 +1,5 @@
-//! `--junit`: finds a culprit for each failing test. The searches take turns, and share every run.
+//! `--junit`: finds a culprit for each failing test. The searches run one after another, and share
+//! every run.
 
 use anyhow::Context;
 
@@ -21,7 +22,7 @@ pub enum Answer {
     Found {
         culprit: Box<Culprit>,
         explanation: Option<Box<Explanation>>,
-        /// How many commits of the range come after it.
+        /// The number of commits from the culprit to the end of the range, the culprit included.
         age: usize,
     },
     AlreadyFailing,
@@ -31,7 +32,7 @@ pub enum Answer {
 }
 
 impl Answer {
-    /// Answers are listed in this order, and merged if it is the same.
+    /// Answers are sorted by this key, and groups with equal keys are merged.
     fn key(&self) -> (u8, Option<&CommitId>) {
         match self {
             Self::Found { culprit, .. } => (0, Some(&culprit.commit().sha)),
@@ -146,7 +147,8 @@ impl Suite {
     fn answer_all(&mut self, scheduler: &mut Scheduler, range: &Range) -> Result<(), Halt> {
         while let Some(test) = self.open.first().cloned() {
             scheduler.open_tests = self.open.clone();
-            // Each test starts from the first range, since it may have a good commit of its own.
+            // Each test starts from the original range, since each may have a different good
+            // commit.
             scheduler.select(range.clone(), Some(test));
             scheduler.notify(Notice::Turning(&self.open));
             let found = find_culprit(scheduler)?;
@@ -169,7 +171,8 @@ impl Suite {
                     reason,
                     mut candidates,
                 }) => {
-                    // The group's candidates have to hold a culprit for each of its tests.
+                    // The group's candidates must include the culprit of each of its tests, so fall
+                    // back on the whole range.
                     if candidates.is_empty() && !case.range.seeks_old_end() {
                         candidates = case.range.ids.clone();
                     }
@@ -202,7 +205,7 @@ impl Suite {
         Ok(())
     }
 
-    /// The first open test, and each that has done just what it did in every run.
+    /// Removes and returns the first open test, and every test that behaved like it in every run.
     fn take_alike(&mut self, case: &Case) -> Vec<String> {
         let own = course(case, &self.open[0]);
         self.open
@@ -233,7 +236,8 @@ impl Suite {
     }
 }
 
-/// Returns `None` if the `reason` holds for every test.
+/// The answer for a test that has no culprit. Returns `None` if `reason` applies to every test, and
+/// so ends the whole search.
 fn without_culprit(case: &Case, reason: &Reason) -> Option<Answer> {
     let has_passed = case
         .observations()

@@ -1,14 +1,15 @@
-//! Notices a test that only seems noisy: its result changes from build to build, and never on one
-//! build. Stale output is the usual cause.
+//! Detects a test that only seems noisy: its result changes from build to build, but never between
+//! runs on one build. Stale output is the usual cause.
 
 use std::collections::HashMap;
 
 use crate::core::{Case, Finding, Method, ObservationId};
 
-/// How unlikely it must be that a flaky test changed its result on new builds alone.
+/// Builds are taken to differ if the probability that a flaky test would change its result only on
+/// new builds is below this.
 const COINCIDENCE: f64 = 0.001;
 
-/// The run that gives it away.
+/// Returns the run which shows that builds differ, if there is one.
 pub fn find(case: &Case) -> Option<ObservationId> {
     if case.plan.method == Method::Metric {
         of_metric(case)
@@ -17,7 +18,8 @@ pub fn find(case: &Case) -> Option<ObservationId> {
     }
 }
 
-/// The run that ends an exact measurement, if it is of a new build and on the other side.
+/// Finds the first run whose value differs from the previous value of its commit. It is returned
+/// only if values repeated exactly until then, and the run is on a new build and on the other side.
 fn of_metric(case: &Case) -> Option<ObservationId> {
     let mut latest = HashMap::new();
     let mut has_repeated = false;
@@ -38,7 +40,8 @@ fn of_metric(case: &Case) -> Option<ObservationId> {
     None
 }
 
-/// The latest run that disagrees with the commit's build before, once too many have for chance.
+/// Returns the latest run that disagrees with the previous build of its commit, once there are too
+/// many such runs to be chance.
 fn of_flaky_test(case: &Case) -> Option<ObservationId> {
     let mut last_of = HashMap::new();
     let mut side_of_build = HashMap::new();

@@ -1,4 +1,5 @@
-//! Checks that the ends of the range are what the user says, ahead of a search or beside it.
+//! Checks that the ends of the range behave as the user says, before a search or in parallel with
+//! it.
 
 use anyhow::Result;
 
@@ -10,7 +11,7 @@ use crate::core::{
     runs_of, symptom,
 };
 
-/// The checks go first. The search inside gets the slots that they leave.
+/// Schedules the checks of the ends first. The inner search gets the remaining slots.
 pub struct WithEndpoints<S>(pub S);
 
 impl<S: Chooser<Output = Lead>> Chooser for WithEndpoints<S> {
@@ -25,7 +26,7 @@ impl<S: Chooser<Output = Lead>> Chooser for WithEndpoints<S> {
             } else {
                 Side::Old
             };
-            // No single noisy run is on the wrong side.
+            // In a noisy search, a single run cannot show that an end is on the wrong side.
             let holds = |found| found == side || !case.judge().believes_one_run();
             let latest = case
                 .observations()
@@ -38,12 +39,12 @@ impl<S: Chooser<Output = Lead>> Chooser for WithEndpoints<S> {
             };
             match case.side(latest) {
                 Some(found) if holds(found) => due.extend(another_run(case, slots, commit, side)),
-                // The part of the range that can be tested is searched.
+                // The good end is untestable, so search the part of the range that can be tested.
                 None if purpose == Purpose::GoodEnd
                     && side == Side::Old
                     && case.verdict(latest) == Verdict::Untestable
                     && !due.iter().any(is_bad_end) => {}
-                // A failure of the good end is compared with the bad end's.
+                // A failure of the good end is compared with the bad end's, so run that first.
                 _ if purpose == Purpose::GoodEnd && due.iter().any(is_bad_end) => {
                     return Ok(Step::Test(due.into_iter().filter(is_bad_end).collect()));
                 }
@@ -81,7 +82,7 @@ fn checks<'a>(case: &Case<'a>) -> impl Iterator<Item = (&'a CommitId, Purpose)> 
         .ends(Verdict::Bad)
         .iter()
         .map(|commit| (commit, Purpose::BadEnd));
-    // A good commit that was sought has been tested on the way.
+    // A good commit that the driver found itself was already tested when it was found.
     let was_sought = case.plan.ends.old.known().is_empty();
     let good = case
         .ends(Verdict::Good)
@@ -96,7 +97,8 @@ fn checks<'a>(case: &Case<'a>) -> impl Iterator<Item = (&'a CommitId, Purpose)> 
     )
 }
 
-/// A noisy search stays on an end that is built, for as long as that spares builds.
+/// In a noisy search, requests another run of an end that is already built, as long as that saves
+/// builds later.
 fn another_run(case: &Case, slots: &Slots, commit: &CommitId, side: Side) -> Option<Request> {
     let noise = case.plan.noise().filter(|_| slots.built.contains(commit))?;
     let ends = if side == Side::New {
@@ -115,8 +117,8 @@ fn another_run(case: &Case, slots: &Slots, commit: &CommitId, side: Side) -> Opt
     stays.then(|| case.request(commit, Purpose::Search))
 }
 
-/// A failure may differ from the bad end's only by random words. The first that begins like it is
-/// run again, which shows what varies.
+/// A failure may differ from the bad end's only by random words. This requests a second run of the
+/// first differing failure that begins like the bad end's, to learn which words vary.
 fn second_run(case: &Case) -> Option<Request> {
     let mut others = case
         .marks()

@@ -8,10 +8,10 @@ use crate::core::search::clues::{Guide, with_age};
 use crate::core::search::{Node, Search, Side};
 use crate::core::{Case, CommitId, Purpose};
 
-/// A probe lies at most this many times as far back as the oldest one before it. Clues alone could
-/// lead straight into history that no longer builds.
+/// A probe goes at most this many times as far back as the oldest probe so far. Without a limit,
+/// clues could lead straight into history that no longer builds.
 const LONGEST_JUMP: usize = 32;
-/// The chance that no commit passes. The oldest commit has it.
+/// The prior probability that no commit passes. It is added to the weight of the oldest commit.
 const NEVER_GOOD: f64 = 0.03;
 
 pub struct LookBack;
@@ -26,7 +26,7 @@ impl Chooser for LookBack {
         if newest_good(&search).is_some() {
             return Ok(Step::Done(Lead::Hidden));
         }
-        // Clues would draw the probes into a broken stretch, where they tell nothing.
+        // Clues would draw probes into a stretch of untestable commits, so drop them then.
         let clues = case
             .clues
             .filter(|_| search.untestable.is_disjoint(&search.candidates));
@@ -62,8 +62,9 @@ impl Chooser for LookBack {
     }
 }
 
-/// A good end that proved bad before `--resume` counts too. Later probes are left out,
-/// so that a resumed search comes to the same range.
+/// The search as far as the probes that sought a good commit determine it. A good end that turned
+/// out bad before `--resume` counts too. Later probes are left out, so that a resumed search
+/// arrives at the same range.
 fn looked_back<'a>(case: &Case<'a>) -> Search<'a> {
     case.search_among(|mark| matches!(mark.purpose, Purpose::FindGood | Purpose::GoodEnd))
 }
@@ -76,8 +77,8 @@ fn newest_good(search: &Search) -> Option<Node> {
         .map(|&(node, _)| node)
 }
 
-/// The old end, if one was sought and the search that ended in `lead` has found one. A noisy
-/// search also seeks one in the place of an end that cannot be tested.
+/// Returns the old end, if one was being sought and the search that ended in `lead` found it. A
+/// noisy search also seeks an old end when the given one cannot be tested.
 pub fn good_commit_found(case: &Case, lead: &Lead) -> Option<CommitId> {
     if !(case.range.seeks_old_end() || case.estimate.is_some() && case.lacks_old_end())
         || matches!(

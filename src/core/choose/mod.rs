@@ -1,5 +1,5 @@
-//! What to test next. A chooser reads the case and asks only for what is missing, so any of them can
-//! be resumed.
+//! What to test next. A chooser reads the case and asks only for what is missing, so any chooser
+//! can be resumed.
 
 mod differing_builds;
 mod endpoints;
@@ -29,7 +29,7 @@ pub trait Chooser {
 pub enum Step<T> {
     /// Every probe that should be running now, the most urgent first. Any other is cancelled.
     Test(Vec<Request>),
-    /// The chooser is asked again once the case has these clues.
+    /// Store these clues in the case, and then ask the chooser again.
     Follow(Option<Clues>),
     Done(T),
 }
@@ -43,7 +43,7 @@ impl<T> Step<T> {
         }
     }
 
-    /// Done once nothing is `wanted`.
+    /// Returns `Test(wanted)`, or `Done(output())` if `wanted` is empty.
     pub fn test_or(wanted: Vec<Request>, output: impl FnOnce() -> T) -> Self {
         if wanted.is_empty() {
             Self::Done(output())
@@ -61,7 +61,7 @@ pub struct Slots {
     pub built: Vec<CommitId>,
 }
 
-/// Where a search has led. Only `prove` can make a culprit of it.
+/// The unproven result of a search. Only `prove` can turn it into a culprit.
 #[derive(Clone, Copy)]
 pub enum Lead {
     Suspect(Node),
@@ -69,9 +69,9 @@ pub enum Lead {
     Hidden,
     /// The two ends behave alike.
     Unchanged,
-    /// A result that is steady on one build changed sides on another build of the same commit.
+    /// A result that never changes on one build changed sides on another build of the same commit.
     BuildsDiffer(ObservationId),
-    /// An end is not what the user said.
+    /// An end does not behave as the user said.
     WrongEnd(ObservationId),
     /// This merge base has the change already.
     OlderThan(ObservationId),

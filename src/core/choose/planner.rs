@@ -1,4 +1,4 @@
-//! The driver's own choice of commits, for a search whose verdicts can be believed.
+//! The driver's own choice of commits for an exact search, in which a single verdict is reliable.
 
 use anyhow::Result;
 
@@ -22,7 +22,8 @@ impl Chooser for Planner {
         let shared = guided(case, search_with_same_trees(case));
         let mut nodes = shared.fill(slots.count, running());
         if nodes.is_empty() {
-            // A verdict that was only lent is no ground for blame.
+            // A verdict taken from a commit with the same tree is not enough to blame a commit, so
+            // test the suspect and its parents themselves.
             let boundary = range.graph.parents(shared.tip).iter().chain([&shared.tip]);
             nodes.extend(
                 boundary

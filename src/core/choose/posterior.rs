@@ -1,4 +1,5 @@
-//! A noisy search: each run goes where it is expected to tell most.
+//! The chooser for a noisy search. Each run goes to the commit where it is expected to give the
+//! most information.
 
 use anyhow::Result;
 
@@ -8,7 +9,7 @@ use crate::core::search::noisy::{self, Advice, Costs, Ending, Spot, median};
 use crate::core::{Case, CommitId, Estimate, ObservationId, Purpose, old_ends, spot_of};
 
 pub struct Posterior {
-    /// What was seen before this has been to a proof already.
+    /// Observations before this one have already been examined by a proof.
     since: ObservationId,
 }
 
@@ -85,7 +86,7 @@ fn nearest_preferred(case: &Case, estimate: &Estimate, node: Node) -> Node {
         .unwrap_or(node)
 }
 
-/// One that is built, or else the one with the fewest runs.
+/// Picks the old end to run next: one that is already built, or else the one with the fewest runs.
 fn old_end_to_run(case: &Case, built: &[CommitId]) -> CommitId {
     let wear = |commit: &CommitId| (!built.contains(commit), case.marks_of(commit).count());
     old_ends(case)
@@ -94,7 +95,7 @@ fn old_end_to_run(case: &Case, built: &[CommitId]) -> CommitId {
         .expect("only a known old end is asked for")
 }
 
-/// What a build and a run have lately cost, before the observation `until`.
+/// The typical time of a build and of a run, from the most recent observations before `until`.
 pub fn costs(case: &Case, until: ObservationId) -> Costs {
     let recent = || {
         case.observations()
@@ -111,7 +112,8 @@ pub fn costs(case: &Case, until: ObservationId) -> Costs {
         .take(100)
         .map(|cost| (cost.seconds - cost.build_seconds) / cost.runs as f64)
         .collect();
-    // The first build is often from scratch; a run that sometimes hangs costs its mean.
+    // Builds use the median, because the first is often from scratch. Runs use the mean, because an
+    // occasional hang is a real cost.
     Costs {
         build: median(builds).unwrap_or(0.0),
         run: (runs.iter().sum::<f64>() / runs.len().max(1) as f64).max(1e-4),

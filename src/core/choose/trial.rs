@@ -8,13 +8,13 @@ use crate::core::{Case, Decision, Observation, ObservationId, Purpose, Request};
 
 pub struct Trial {
     pub request: Request,
-    /// Older observations are not used. With `None`, any run of this tree will do.
+    /// Observations before this one are not used. With `None`, any run of this tree may be used.
     since: Option<ObservationId>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Tested {
-    /// `None` if it cannot be told.
+    /// `None` if the side cannot be determined.
     pub side: Option<Side>,
     /// The run that decided. `None` if `--skip` forbids the test.
     pub observation: Option<ObservationId>,
@@ -43,7 +43,8 @@ impl Trial {
         let Request {
             target, purpose, ..
         } = &self.request;
-        // A noisy search's own runs have shaped its belief already, and would count twice.
+        // A noisy search's own runs are already part of its belief. Using them here would count
+        // them twice.
         let is_comparable = seen.purpose == *purpose
             && (matches!(purpose, Purpose::Explain | Purpose::Revert) || case.is_mark(seen))
             || case.judge().believes_one_run() && case.is_mark(seen);

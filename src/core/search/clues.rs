@@ -6,28 +6,28 @@ use super::{Graph, Node, Nodes, Search};
 
 const K1: f64 = 1.2;
 const B: f64 = 0.75;
-/// How fast the weight falls with the rank.
+/// A commit's weight is divided by its rank raised to this power.
 const FALL: f64 = 1.35;
 /// The share of the weight that is spread evenly.
 const EVEN: f64 = 0.1;
 const EVEN_WITH_DIFFS: f64 = 0.05;
-/// For the message and paths, and for the diff: how much the score counts, and how fast the weight
-/// falls with the rank. They were fitted on regressions of curl, Git and Open vSwitch.
+/// The coefficients of the score and of the rank, for the message and paths (`BY_TEXT`) and for the
+/// diff (`BY_DIFF`). They were fitted on regressions in curl, Git and Open vSwitch.
 const BY_TEXT: [f64; 2] = [1.8, 0.6];
 const BY_DIFF: [f64; 2] = [1.0, 0.4];
-/// The weight grows with this power of the diff's lines.
+/// A commit's weight grows with the number of lines in its diff, raised to this power.
 const BY_SIZE: f64 = 0.6;
-/// Without a good end, this share of the weight goes by age alone.
+/// Without a good end, this share of the weight depends only on a commit's age.
 const AGE_ALONE: f64 = 0.2;
 /// In a noisy search, a commit weighs at least this share of its parent or child.
 const NEIGHBOUR: f64 = 0.7;
-/// Clues that promise to spare less than this many probes are not followed.
+/// Clues are ignored if they are expected to save fewer probes than this.
 const LEAST_SAVING: f64 = 0.2;
-/// What they may cost, beyond halving.
+/// The most probes that following clues may cost beyond plain bisection.
 pub const SPARE_PROBES: f64 = 2.0;
 
-/// Calls `found` with each identifier of `text` and with its parts, lowered, without digits or a
-/// plural s.
+/// Calls `found` with each identifier in `text` and with its parts, in lower case and without
+/// digits or a plural s. For example, `parseHeaders2` gives `parse`, `header` and `parseheader`.
 pub fn words(text: &[u8], mut found: impl FnMut(&[u8])) {
     let mut word = Vec::new();
     let mut emit = |letters: &[u8]| {
@@ -64,7 +64,7 @@ pub fn words(text: &[u8], mut found: impl FnMut(&[u8])) {
 }
 
 pub struct Matches {
-    /// For each text, by BM25.
+    /// The BM25 score of each text.
     pub scores: Vec<f64>,
     /// The words that tell the texts apart, rarest first.
     pub telling: Vec<String>,
@@ -91,7 +91,7 @@ pub fn matches<'a>(wanted: &BTreeSet<Vec<u8>>, texts: impl Iterator<Item = &'a [
     }
     let total = lengths.len() as f64;
     let usual_length = lengths.iter().sum::<f64>() / total;
-    // What most of them have says nothing.
+    // A word that appears in more than half of the texts is ignored.
     let mut telling: Vec<_> = wanted
         .iter()
         .zip(&counts)
@@ -129,19 +129,19 @@ fn ranks(scores: &[f64]) -> Vec<f64> {
     ranks
 }
 
-/// What is known of one commit. The scores are by BM25.
+/// The evidence for one commit being the culprit. The scores are BM25 scores.
 pub struct Signs {
     pub text_score: f64,
     pub source_files: usize,
     /// The score and the number of lines of its diff, if diffs were read.
     pub diff: Option<(f64, usize)>,
-    /// A factor for the frames of a stack trace that it touches.
+    /// A factor on the weight, above 1 if the commit touches a file or function in the stack trace.
     pub boost: f64,
-    /// Whether it touches the subdirectory in which the user stands.
+    /// Whether the commit touches the subdirectory in which the commands run.
     pub is_nearby: bool,
 }
 
-/// Their mean is 1.
+/// Computes a weight for each commit. The mean weight is 1.
 pub fn weights(commits: &[Signs]) -> Vec<f64> {
     let text_scores: Vec<_> = commits.iter().map(|commit| commit.text_score).collect();
     let diffs: Option<Vec<_>> = commits.iter().map(|commit| commit.diff).collect();
@@ -178,7 +178,7 @@ pub fn weights(commits: &[Signs]) -> Vec<f64> {
         .iter_mut()
         .zip(commits)
         .for_each(|(weight, commit)| *weight *= commit.boost);
-    // The commits outside the user's directory keep no more than the even share.
+    // Commits outside the user's directory together keep at most about the share `even`.
     let mass = |is_nearby| {
         weights
             .iter()
@@ -211,7 +211,8 @@ fn factors(scores: &[f64], [of_score, of_rank]: [f64; 2]) -> Option<Vec<f64>> {
     )
 }
 
-/// Gives `other` this `share` of the whole. The mean is 1.
+/// Blends two sets of weights so that `other` has this `share` of the total. The mean of the
+/// resulting weights is 1.
 fn mix(one: &[f64], other: &[f64], share: f64) -> Vec<f64> {
     let [first, second] =
         [one, other].map(|weights| weights.iter().sum::<f64>() / weights.len() as f64);
@@ -221,7 +222,8 @@ fn mix(one: &[f64], other: &[f64], share: f64) -> Vec<f64> {
         .collect()
 }
 
-/// The `weights` of a search without a good end, in which a recent commit is the likelier culprit.
+/// Adjusts `weights` for a search without a good end, in which recent commits are likelier
+/// culprits.
 pub fn with_age(weights: &[f64]) -> Vec<f64> {
     let by_age = |back: usize| 1.0 / ((back as f64 + 3.0) * (1.0 + back as f64 / 2000.0));
     let ages: Vec<_> = (0..weights.len()).rev().map(by_age).collect();
@@ -232,9 +234,9 @@ pub fn with_age(weights: &[f64]) -> Vec<f64> {
     )
 }
 
-/// The `weights` as the prior of a noisy search, where they count towards the confidence. They are
-/// blurred, so that only runs can tell a commit from its neighbours, and half is spread evenly, so
-/// that a false clue at most doubles the doubt.
+/// Turns `weights` into the prior of a noisy search, where they count towards the confidence. The
+/// weights are smoothed, so that only runs can tell a commit from its neighbours. Half of the prior
+/// is spread evenly, so that a false clue at most doubles the chance of error.
 pub fn prior(graph: &Graph, weights: &[f64]) -> Vec<f64> {
     let mut blurred = weights.to_vec();
     for child in 0..graph.len() {
@@ -254,11 +256,11 @@ pub fn prior(graph: &Graph, weights: &[f64]) -> Vec<f64> {
         .collect()
 }
 
-/// What steers a search away from the middle.
+/// Weights that move a search's probes away from the midpoint, and a budget for doing so.
 #[derive(Clone, Copy)]
 pub struct Guide<'a> {
     pub weights: &'a [f64],
-    /// How many halvings the search can still afford.
+    /// How many more probes the search may make.
     pub probes_left: f64,
 }
 
@@ -267,15 +269,15 @@ impl Guide<'_> {
         nodes.ones().map(|node| self.weights[node]).sum()
     }
 
-    /// Whether halving could finish with `count` commits after one more probe.
+    /// Whether plain bisection of `count` commits would fit the budget after one more probe.
     pub(super) fn affords(&self, count: f64) -> bool {
         count <= (self.probes_left - 1.0).exp2() + 1e-6
     }
 }
 
 impl<'a> Search<'a> {
-    /// Follows `guide` if it promises a saving among the candidates, and the search can afford
-    /// that.
+    /// Uses `guide` if its weights are expected to save probes among the candidates, and the budget
+    /// allows it.
     pub fn guided_by(mut self, guide: Guide<'a>) -> Self {
         let mass = guide.mass(&self.candidates);
         let share = |node: Node| guide.weights[node] / mass;
@@ -285,7 +287,8 @@ impl<'a> Search<'a> {
             .map(|node| -share(node) * share(node).log2())
             .sum();
         let halvings = (self.remaining() as f64).log2();
-        // Weight draws probes into a broken stretch, where they tell nothing.
+        // The weights would draw probes into a stretch of untestable commits, where they are
+        // wasted.
         let is_testable = self.untestable.is_disjoint(&self.candidates);
         self.guide = Some(guide).filter(|_| {
             is_testable && halvings - expected >= LEAST_SAVING && halvings < guide.probes_left

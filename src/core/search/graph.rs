@@ -14,7 +14,8 @@ pub struct Graph {
     /// Where each node's parents end in `parents`.
     ends: Vec<usize>,
     parents: Vec<Node>,
-    /// Nodes that descend from the old end. The others came with a root of their own.
+    /// The nodes that descend from a commit outside the range. The others belong to merged history
+    /// with its own root commit.
     native: Nodes,
 }
 
@@ -55,7 +56,7 @@ impl Graph {
         all
     }
 
-    /// `node` and everything that it contains.
+    /// `node` and all its ancestors.
     pub fn ancestors(&self, node: Node) -> Nodes {
         let mut found = self.none();
         found.insert(node);
@@ -69,7 +70,7 @@ impl Graph {
         found
     }
 
-    /// The nodes in `found`, and everything that contains one of them.
+    /// The nodes in `found` and all their descendants.
     pub fn descendants(&self, mut found: Nodes) -> Nodes {
         for node in found.minimum().unwrap_or(self.len())..self.len() {
             if self.parents(node).iter().any(|&parent| found[parent]) {
@@ -79,8 +80,8 @@ impl Graph {
         found
     }
 
-    /// For every node, the sum of its ancestors' `weights`: exact along lines, and estimated from a
-    /// sample at merges.
+    /// For every node, the sum of the `weights` of the node and its ancestors. The sum is exact
+    /// along linear history, and estimated from a sample at merges.
     pub fn weigh_ancestors(&self, weights: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; self.len()];
         let mut sampled = None;
@@ -100,10 +101,10 @@ impl Graph {
         sums
     }
 
-    /// For every node, how many of the ascending `sample` are among its ancestors. A node may be in
-    /// it twice.
+    /// For every node, counts the entries of `sample` that are the node or its ancestors. `sample`
+    /// is in ascending order, and may list a node more than once.
     ///
-    /// Each sampled node gets one bit, and one pass hands the bits from parents to children.
+    /// Each sampled node gets one bit, and one pass propagates the bits from parents to children.
     fn count_ancestors(&self, sample: &[Node]) -> Vec<u32> {
         const WORDS: usize = 4;
         let mut counts = vec![0; self.len()];
@@ -127,8 +128,8 @@ impl Graph {
     }
 }
 
-/// Nodes at even steps of weight, and that step. With few and equal weights, each node is in it
-/// once.
+/// Samples nodes at equal intervals of cumulative weight. Returns the sample and the interval. If
+/// there are few nodes and their weights are equal, each node is sampled exactly once.
 fn sample(weights: &[f64]) -> (Vec<Node>, f64) {
     let unit = weights.iter().sum::<f64>()
         / weights

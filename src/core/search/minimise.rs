@@ -1,13 +1,13 @@
-//! Narrows a set of parts for as long as what is left is still enough.
+//! Reduces a set of parts to a minimal subset that still satisfies a test, as in delta debugging.
 
 use super::{Graph, Search, Side};
 
-/// No single part can be dropped from the result. One part that is enough among n costs log2(n) + 1
-/// tests.
+/// Finds a subset of `parts` that `is_enough`, and from which no single part can be dropped. If one
+/// part out of n is enough, finding it costs log2(n) + 1 tests.
 ///
-/// All the `parts` together are enough, and none at all is not. `is_enough` gives `None` if it
-/// cannot tell. The `guesses` are tried first. If most choices cannot be tested, as when the parts
-/// need each other to build, each of the `singles` is tried alone.
+/// All the `parts` together must be enough, and the empty set must not be. `is_enough` returns
+/// `None` if it cannot tell. The `guesses` are tried first. If most subsets cannot be tested, as
+/// when the parts need each other to build, each of the `singles` is tried alone.
 pub fn minimise<T: Clone + PartialEq, E>(
     mut parts: Vec<T>,
     guesses: Vec<Vec<T>>,
@@ -28,7 +28,7 @@ pub fn minimise<T: Clone + PartialEq, E>(
     if first > 0 && is_enough(&parts[first..])? == Some(true) {
         parts.drain(..first);
     }
-    // Bisection leaves more than one part open only where its cuts could not be tested.
+    // Bisection leaves several parts undecided only if the prefixes between them were untestable.
     if end - first > 1 {
         for single in singles.iter().filter(|single| parts.contains(single)) {
             if is_enough(std::slice::from_ref(single))? == Some(true) {
@@ -39,8 +39,9 @@ pub fn minimise<T: Clone + PartialEq, E>(
     drop_chunks(parts, is_enough)
 }
 
-/// Bisects the starts of the list, which can mostly be tested if parts come before those that they
-/// need. Returns the length of the longest that is not enough, and of the shortest that is.
+/// Bisects the prefixes of the list. Most prefixes can be tested if each part comes before the
+/// parts that it needs. Returns the lengths of the longest prefix that is not enough and of the
+/// shortest prefix that is.
 fn shortest_start<T, E>(
     parts: &[T],
     is_enough: &mut impl FnMut(&[T]) -> Result<Option<bool>, E>,
@@ -48,7 +49,7 @@ fn shortest_start<T, E>(
     let mut graph = Graph::default();
     (0..parts.len()).for_each(|last| graph.push(last.checked_sub(1), last == 0));
     let mut search = Search::new(&graph);
-    // It is given up once most of them cannot be tested.
+    // Give up once most of the prefixes turn out to be untestable.
     let mut patience = 1 + parts.len().ilog2() / 2;
     search.bisect(1, |last| {
         if patience == 0 {
@@ -83,8 +84,8 @@ fn drop_chunks<T: Clone, E>(
                 _ => start += size,
             }
         }
-        // Parts that need each other cannot be dropped one at a time, but the guilty may stand
-        // alone.
+        // Parts that need each other cannot be dropped one chunk at a time, but the chunk with the
+        // cause may work alone.
         if parts.len() == before && parts.len() > 2 * size {
             for chunk in parts.clone().chunks(size) {
                 if is_enough(chunk)? == Some(true) {

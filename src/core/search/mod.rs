@@ -1,5 +1,5 @@
-//! From a graph and verdicts to the next commit to test. No I/O, and nothing from the rest of the
-//! program.
+//! Chooses the next commit to test from a graph and verdicts. This module does no I/O and uses
+//! nothing from the rest of the program.
 
 pub mod clues;
 mod graph;
@@ -14,7 +14,7 @@ pub use graph::{Graph, Node, Nodes};
 pub use minimise::minimise;
 pub use stretches::Stretches;
 
-/// Before the change, or from it on.
+/// `Old` is before the change. `New` is the commit that makes the change, and its descendants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Side {
@@ -31,7 +31,7 @@ impl Side {
     }
 }
 
-/// What the verdicts so far leave open.
+/// The state of a bisection: which commits may still be the culprit, given the verdicts so far.
 #[derive(Clone)]
 pub struct Search<'g> {
     graph: &'g Graph,
@@ -39,18 +39,21 @@ pub struct Search<'g> {
     pub tip: Node,
     pub candidates: Nodes,
     pub untestable: Nodes,
-    /// Never to be tested, which says nothing about their neighbours.
+    /// Commits that must never be tested. Unlike `untestable`, they do not suggest that their
+    /// neighbours are broken.
     pub excluded: Nodes,
     /// The marks that narrowed the candidates, in order.
     pub steps: Vec<(Node, Side)>,
-    /// Where to look first.
+    /// The commits to suspect first.
     pub focus: Option<&'g Nodes>,
-    /// While one of these is worth trying, no other commit is.
+    /// Commits that are cheap to test. While one of them is worth trying, no other commit is
+    /// chosen.
     pub preferred: Option<&'g Nodes>,
     pub guide: Option<clues::Guide<'g>>,
-    /// Presume no commit broken.
+    /// Whether to try every commit, even one that lies inside a stretch of untestable commits.
     pub exhaustive: bool,
-    /// The commit before the candidates may be as broken as any of them.
+    /// Whether no testable old end is known, so that the commit before the candidates may be
+    /// untestable too.
     pub lacks_old_end: bool,
 }
 
@@ -72,7 +75,8 @@ impl<'g> Search<'g> {
         }
     }
 
-    /// A mark that contradicts earlier ones is passed over, as it is in git.
+    /// Records that `node` is on `side`. As in git, a mark that contradicts earlier ones is
+    /// ignored.
     pub fn mark(&mut self, node: Node, side: Side) {
         self.untestable.remove(node);
         if node == self.tip || side == Side::New && !self.candidates[node] {
@@ -97,7 +101,7 @@ impl<'g> Search<'g> {
         self.candidates.count_ones(..)
     }
 
-    /// Whether a verdict on `node` is still missing and possible.
+    /// Whether `node` is a candidate that has no verdict yet and may still be tested.
     pub fn is_open(&self, node: Node) -> bool {
         self.candidates[node] && node != self.tip && !self.untestable[node] && !self.excluded[node]
     }

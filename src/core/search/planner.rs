@@ -1,4 +1,4 @@
-//! Chooses the next commits when every verdict can be believed.
+//! Chooses the next commits in an exact search, in which a single verdict is reliable.
 
 use super::stretches::Stretches;
 use super::{Node, Nodes, Search, Side};
@@ -8,9 +8,9 @@ impl Search<'_> {
         self.choose(1, &[]).pop()
     }
 
-    /// Bisects, `slots` commits at a time, for as long as `side_of` knows their sides. It gives
-    /// `Some(None)` for a commit that cannot be tested. Returns the commits that it did not know,
-    /// and none once the search has ended.
+    /// Bisects, `slots` commits at a time, for as long as `side_of` knows their sides. `side_of`
+    /// returns `Some(None)` for an untestable commit, and `None` if it does not know yet. Returns
+    /// the commits whose sides were unknown, or an empty list once the search has ended.
     pub fn bisect<E>(
         &mut self,
         slots: usize,
@@ -32,7 +32,8 @@ impl Search<'_> {
         }
     }
 
-    /// The `running` commits that can still tell something, and others to fill the `slots`.
+    /// Returns the `running` commits whose verdicts are still useful, plus new ones to fill
+    /// `slots`.
     pub fn fill(&self, slots: usize, running: impl Iterator<Item = Node>) -> Vec<Node> {
         let mut nodes: Vec<_> = running.filter(|&node| self.is_open(node)).collect();
         nodes.extend(self.choose(slots.saturating_sub(nodes.len()), &nodes));
@@ -63,7 +64,8 @@ impl Search<'_> {
             if !eligible.is_disjoint(focus) {
                 suspects.intersect_with(focus);
             } else if focus[self.tip] && parents.clone().next().is_some() {
-                // If the paths were right, the suspect's parents settle it.
+                // If the culprit does touch the paths, it is the tip, and its parents will show
+                // that.
                 return parents
                     .filter(|parent| !pending.contains(parent))
                     .take(count)
@@ -71,7 +73,7 @@ impl Search<'_> {
             }
         }
 
-        // No verdict that is on its way can tell the members of a cell apart.
+        // A cell is a set of suspects that no pending or chosen probe can tell apart.
         let mut cells = vec![suspects];
         let mut chosen = Vec::new();
         pending
@@ -105,8 +107,8 @@ impl Search<'_> {
             .map_or_else(|| nodes.count_ones(..) as f64, |guide| guide.mass(nodes))
     }
 
-    /// Those after which halving could still finish in time, whichever the verdict. If none could,
-    /// all of them.
+    /// The `eligible` commits after which plain bisection would still fit the guide's budget,
+    /// whatever the verdict. If there are none, all `eligible` commits are returned.
     fn affordable(&self, eligible: &Nodes, at_once: usize) -> Nodes {
         let Some(guide) = self.guide.filter(|_| at_once == 1) else {
             return eligible.clone();
@@ -138,7 +140,7 @@ impl Search<'_> {
         eligible.remove(node);
     }
 
-    /// The first of `probes` commits that are to cut `cell` into equal parts.
+    /// Chooses the first of `probes` commits that together split `cell` into equal parts.
     fn best_split(
         &self,
         cell: &Nodes,
@@ -168,8 +170,8 @@ impl Search<'_> {
     }
 }
 
-/// Shares `probes` among the cells so that the parts come out even. Returns the cell that gets
-/// most, and how many.
+/// Distributes `probes` among the cells so that the resulting parts are about equal. Returns the
+/// cell that gets the most probes, and how many it gets.
 fn neediest(sizes: &[f64], probes: usize) -> Option<(usize, usize)> {
     let mut shares = vec![0; sizes.len()];
     for _ in 0..probes {

@@ -1,20 +1,20 @@
-//! Breakage comes in stretches: guesses from the commits that were tried whether their neighbours
-//! can be tested.
+//! Untestable commits tend to come in consecutive stretches. This module uses the commits tried so
+//! far to estimate whether their neighbours can be tested.
 
 use super::{Graph, Node, Nodes, Search};
 
-/// A stretch of which one commit is known goes on for this many more half of the time.
+/// If one commit of a stretch is known, the stretch continues for this many more half of the time.
 const TYPICAL_LENGTH: f64 = 3.0;
 /// The chance of hitting an unrelated broken commit.
 const BACKGROUND: f64 = 0.1;
 /// A stretch shorter than this is tried in full.
 const SHORT: u32 = 20;
 
-/// What lies in one direction from a commit, in steps.
+/// The distances, in commits, to what is known in one direction from a commit.
 #[derive(Clone, Copy)]
 struct View {
     testable: u32,
-    /// The nearest and the farthest untestable commit before that.
+    /// The distances to the nearest and the farthest untestable commit before the testable one.
     broken: Option<(u32, u32)>,
 }
 
@@ -28,7 +28,8 @@ impl View {
         broken: None,
     };
 
-    /// From one step beyond the commit that has this view.
+    /// The view from one commit further away. `is_broken` describes the commit that is stepped
+    /// over.
     fn past(self, is_broken: bool) -> Self {
         let broken = self.broken.map(|(near, far)| (near + 1, far + 1));
         let broken = if is_broken {
@@ -46,8 +47,8 @@ impl View {
         self.broken.map_or(self.testable, |(near, _)| near)
     }
 
-    /// The chance that the stretch reaches `steps` beyond its known end. The longer it is, the
-    /// longer it goes on.
+    /// The probability that the stretch extends `steps` beyond its known end. A stretch that is
+    /// already long is expected to extend further.
     fn survival(&self, steps: u32) -> f64 {
         let scale = TYPICAL_LENGTH
             + self
@@ -58,7 +59,8 @@ impl View {
 }
 
 pub struct Stretches {
-    /// Toward the parents, and toward the children. Empty while everything has been testable.
+    /// For each commit, the views toward its parents and toward its children. The list is empty if
+    /// no candidate is untestable.
     views: Vec<[View; 2]>,
 }
 
@@ -78,13 +80,13 @@ impl Stretches {
         )
     }
 
-    /// The newest of the `candidates` and everything around them is taken to be testable, as are
-    /// the `tested`.
+    /// Assumes that the newest of the `candidates`, the commits outside them and the `tested`
+    /// commits are all testable.
     pub fn new(graph: &Graph, candidates: &Nodes, untestable: &Nodes, tested: &Nodes) -> Self {
         Self::above(View::EDGE, graph, candidates, untestable, tested)
     }
 
-    /// `below` is the view from the oldest candidates.
+    /// `below` is the view from the oldest candidates toward their parents.
     fn above(
         below: View,
         graph: &Graph,
@@ -146,7 +148,8 @@ impl Stretches {
         BACKGROUND / (BACKGROUND + spans) * (1.0 - reaches(back)) * (1.0 - reaches(ahead))
     }
 
-    /// Whether `node` lies between samples of a long stretch that are close enough together.
+    /// Whether `node` lies in a long stretch, between two untestable commits that are close enough
+    /// together to assume that it is untestable too.
     pub fn presumes_broken(&self, node: Node) -> bool {
         let Some([back, ahead]) = self.views.get(node) else {
             return false;

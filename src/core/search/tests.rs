@@ -10,7 +10,7 @@ fn line(commits: usize) -> Graph {
     graph
 }
 
-/// The last node merges every open branch.
+/// Makes a random graph with merges. The last node merges every open branch.
 fn tangle(commits: usize, rng: &mut Rng) -> Graph {
     let mut graph = line(1);
     let mut tips = vec![0];
@@ -27,7 +27,8 @@ fn tangle(commits: usize, rng: &mut Rng) -> Graph {
     graph
 }
 
-/// Verdicts come back in random order. Returns the search at its end, and how many probes it took.
+/// Runs a search whose verdicts arrive in random order. Returns the final search and the number of
+/// probes.
 fn simulate<'g>(
     mut search: Search<'g>,
     culprit: Node,

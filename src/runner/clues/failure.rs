@@ -12,7 +12,8 @@ use crate::git::Git;
 use crate::probe;
 use crate::sys::files;
 
-/// A longer file is a whole suite or a program, whose words say little about one failure.
+/// A script longer than this is not read for clues. It is a whole suite or a program, whose words
+/// say little about one failure.
 const MOST_SCRIPT_BYTES: usize = 4096;
 const LINES_BEFORE_FAILURE: usize = 8;
 const LINES_OF_OUTPUT: usize = 200;
@@ -81,7 +82,8 @@ fn in_tree(case: &Case, git: &Git, name: &str) -> Option<TreePath> {
     )
 }
 
-/// The file as the bad end ran it. The working tree may be at another commit by now.
+/// The content of the file as it was when the bad end ran. The working tree may be at another
+/// commit by now.
 fn text_of(case: &Case, git: &Git, name: &str) -> Option<Vec<u8>> {
     let is_laid = |path: &TreePath| {
         case.plan

@@ -1,5 +1,5 @@
-//! Weighs the commits for a search, as soon as they are few enough and whenever the words have
-//! changed.
+//! Weighs the commits by the clues once few enough are left, and again whenever the clue words
+//! change.
 
 mod failure;
 mod texts;
@@ -14,19 +14,19 @@ use crate::core::search::{Nodes, clues};
 use crate::core::{Case, OldEnd};
 use texts::Texts;
 
-/// More commits than this are halved without clues.
+/// While more commits than this are left, they are bisected without clues.
 const MOST_WEIGHED: usize = 4096;
-/// Git reads about this many diffs in a second. They save a probe or less, so they are read only if
-/// a probe takes longer than that does, and a second at least.
+/// Git reads about this many diffs per second. Diffs save at most about one probe, so they are read
+/// only if a probe takes at least a second, and longer than reading them would.
 const DIFFS_PER_SECOND: f64 = 1000.0;
 
 pub struct WithClues<'a> {
     search: Box<dyn Chooser<Output = Lead> + 'a>,
     repository: Option<&'a Repository>,
     texts: Option<Texts>,
-    /// The words that were last weighed.
+    /// The clue words that the current weights are based on.
     words: Option<BTreeSet<Vec<u8>>>,
-    /// Once the ends are tested, the words stay as they are.
+    /// Whether the words are final, which they are once the ends have been tested.
     is_settled: bool,
 }
 
@@ -74,7 +74,8 @@ impl<'a> WithClues<'a> {
     }
 }
 
-/// Until there is a good end, most of the diffs would be read in vain.
+/// Diffs are not read until there is a good end, because most of them would turn out to be outside
+/// the range.
 fn are_diffs_worth_reading(case: &Case, commits: usize) -> bool {
     let costs = costs(case, case.log.next_id());
     let was_asked_for = case
@@ -104,7 +105,7 @@ impl Chooser for WithClues<'_> {
                 && texts.read_diffs(&repository.git, case);
             if has_news || self.words.as_ref() != Some(&failure.words) {
                 let mut found = texts.weigh(case, &failure);
-                // A noisy search has the age in its prior.
+                // A noisy search already accounts for age in its prior.
                 if case.plan.ends.old == OldEnd::Sought && case.estimate.is_none() {
                     found
                         .iter_mut()

@@ -12,7 +12,8 @@ use crate::core::{Case, Clues, CommitId, Range, TreePath};
 use crate::ecosystem::test_files::is_source;
 use crate::git::{CommitText, Git, SourceDiff};
 
-/// A commit weighs this many times more if it touches a frame's file, and again if its function.
+/// A commit's weight is multiplied by this if it touches a file in the stack trace, and again if it
+/// touches a function in the stack trace.
 const FRAME_BOOST: f64 = 10.0;
 
 /// The messages and paths are read on a thread of their own, while the ends are tested.
@@ -20,7 +21,7 @@ pub struct Texts {
     nodes: Vec<Node>,
     reading: Option<JoinHandle<Result<Vec<CommitText>>>>,
     texts: Vec<CommitText>,
-    /// It is empty if they cannot be read, and `None` if nobody has tried.
+    /// The diffs. `None` before they are first read, and empty if they could not be read.
     diffs: Option<Vec<SourceDiff>>,
 }
 
@@ -41,7 +42,8 @@ impl Texts {
         self.nodes.len()
     }
 
-    /// Returns whether it has read them now. A partial clone would have to fetch every file.
+    /// Reads the diffs once, and returns whether this call got any. They are not read in a partial
+    /// clone, which would have to fetch every file.
     pub fn read_diffs(&mut self, git: &Git, case: &Case) -> bool {
         if self.diffs.is_some() {
             return false;
@@ -61,7 +63,7 @@ impl Texts {
         !self.diffs.insert(diffs.unwrap_or_default()).is_empty()
     }
 
-    /// The search does without texts that cannot be read.
+    /// Waits for the reading thread. If it failed, the search continues without the texts.
     fn finish(&mut self) {
         if let Some(reading) = self.reading.take() {
             self.texts = reading.join().ok().and_then(Result::ok).unwrap_or_default();
@@ -136,7 +138,7 @@ impl Texts {
     }
 }
 
-/// No git may outlive the search.
+/// Waits for the reading thread, so that no git process outlives the search.
 impl Drop for Texts {
     fn drop(&mut self) {
         self.finish();

@@ -11,7 +11,7 @@ use crate::git::overlay::{self, FileChange, Laid};
 use crate::git::{Entry, Favour, Git};
 use crate::runner::{Halt, Repository, Scheduler};
 
-/// Returns the commit whose own change is to be cut down.
+/// Searches inside a merge. Returns the commit whose change is to be minimised next.
 pub fn into_merge(
     scheduler: &mut Scheduler,
     git: &Git,
@@ -21,7 +21,7 @@ pub fn into_merge(
     let as_it_is =
         &|case: &Case, commit: &CommitId| Ok(Some(case.request(commit, Purpose::Explain)));
     let mut guilty = culprit.clone();
-    // Any other search has tested every parent.
+    // Only a `--first-parent` search leaves some parents untested.
     let untested = if scheduler.case().plan.first_parent {
         &culprit.parents[1..]
     } else {
@@ -50,7 +50,7 @@ pub fn into_merge(
     Ok(guilty)
 }
 
-/// `None` on a conflict.
+/// The request to test `ours` merged with `theirs`. Returns `None` if the merge conflicts.
 fn merged(
     case: &Case,
     git: &Git,
@@ -74,8 +74,8 @@ fn merged(
     })
 }
 
-/// Both parents are good. If no mechanical merge of them fails, the fault is in what was done by
-/// hand.
+/// Finds out why a merge of two good parents is bad. If no automatic merge of them fails, the fault
+/// is in the manual conflict resolution.
 fn blame_merge(
     scheduler: &mut Scheduler,
     git: &Git,
@@ -103,7 +103,8 @@ fn blame_merge(
     Ok(fault)
 }
 
-/// If `change` moves a submodule, tries the commits in between in its place in `tree`.
+/// If `change` updates a submodule, bisects the submodule's commits between the old and the new
+/// version, by testing `tree` with the submodule at each of them.
 pub fn into_submodule(
     scheduler: &mut Scheduler,
     repository: &Repository,

@@ -12,10 +12,12 @@ use crate::git::Git;
 use crate::git::range;
 use crate::runner::{Halt, Scheduler};
 
-/// The probe that stands for one commit of the other history, if there can be one.
+/// Maps a commit of the other history to the probe that tests it, or to `None` if there is no way
+/// to test it.
 pub type Experiment<'a> = &'a dyn Fn(&Case, &CommitId) -> Result<Option<Request>>;
 
-/// The first commit of `old..new` in `git` that is on the new side, with its parents on the old.
+/// Finds the first commit of `old..new` in `git` that is on the new side while its parents are on
+/// the old side.
 pub fn first_new(
     scheduler: &mut Scheduler,
     git: &Git,

@@ -1,4 +1,4 @@
-//! The chooser that seeks the fewest parts whose removal takes the change away.
+//! The chooser that finds the fewest parts of a commit whose removal puts it on the old side.
 
 use std::collections::HashMap;
 
@@ -9,8 +9,8 @@ use crate::core::search::{Side, minimise};
 use crate::core::{Case, CommitId, Label, Purpose, Request, TreeId, Unit};
 use crate::git::overlay::{Part, Parts};
 
-/// A search is given up after so many trials, or so many that cannot be tested. Most choices of
-/// lines do not build.
+/// The number of trials, and of untestable trials, after which a search gives up. The limits are
+/// low for lines, because most subsets of lines do not build.
 fn limits(unit: Unit) -> (usize, usize) {
     if unit == Unit::Lines {
         (20, 4)
@@ -25,17 +25,17 @@ const MOST_SINGLES: usize = 50;
 pub struct Minimise<'a> {
     base: &'a CommitId,
     parts: &'a Parts,
-    /// These are in every trial.
+    /// The parts already known not to be the cause. Every trial includes them.
     cleared: &'a [Part],
     all: Vec<Part>,
     unit: Unit,
-    /// For each choice among `all` that is removed.
+    /// Caches the tree for each set of removed parts, given as indices into `all`.
     trees: HashMap<Vec<usize>, TreeId>,
     guesses: Vec<Vec<usize>>,
     /// The parts to try alone, the likeliest first.
     singles: Vec<usize>,
     smallest: Vec<usize>,
-    /// The choices that could be tested.
+    /// The sets of removed parts that could be tested.
     tested: Vec<Vec<usize>>,
 }
 
@@ -72,7 +72,7 @@ impl<'a> Minimise<'a> {
         self.divide(&self.smallest)
     }
 
-    /// Whether several parts are left, and no choice among them could be tested.
+    /// Whether several parts are left, and no trial that separates them could be tested.
     pub fn is_uncut(&self) -> bool {
         let is_cut = |choice: &Vec<usize>| {
             let shared = self.smallest.iter().filter(|part| choice.contains(part));
@@ -81,7 +81,8 @@ impl<'a> Minimise<'a> {
         self.smallest.len() > 1 && !self.tested.iter().any(is_cut)
     }
 
-    /// The test that showed it, unless no part could be spared.
+    /// The request whose result showed that removing the smallest set is enough. Returns `None` if
+    /// that set is all of the parts.
     pub fn proof(&mut self, case: &Case) -> Result<Option<Request>> {
         let removed = self.smallest.clone();
         (removed.len() < self.all.len())
@@ -128,11 +129,11 @@ enum Pause {
 }
 
 impl Chooser for &mut Minimise<'_> {
-    /// Whether it went to the end.
+    /// Whether the search ran to completion instead of giving up.
     type Output = bool;
 
-    /// Replays the search on the verdicts so far. Past a missing one it guesses, to find work for
-    /// the other slots.
+    /// Replays the search with the verdicts known so far. Where a verdict is missing, it guesses
+    /// one and continues, to find work for the other slots.
     fn next(&mut self, case: &Case, slots: &Slots) -> Result<Step<bool>> {
         let mut wanted: Vec<Request> = Vec::new();
         let mut sides = HashMap::new();
@@ -182,7 +183,8 @@ impl Chooser for &mut Minimise<'_> {
     }
 }
 
-/// The parts that match the clues best, and then all that match at all, where those are few.
+/// The sets to try first: the parts that match the clues best, then all parts that match at all. A
+/// set with more than half of the parts is left out.
 fn guesses(scores: &[f64]) -> Vec<Vec<usize>> {
     let best = scores.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let reaching = |least: f64| {

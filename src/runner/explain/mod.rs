@@ -20,7 +20,7 @@ use crate::git::overlay::{Part, Parts};
 use crate::sys::files::{self, Survives};
 use minimise::Minimise;
 
-/// Whatever goes wrong from here on, the culprit stands.
+/// Explains the culprit if `--explain` was given. The culprit is reported even if that fails.
 pub fn if_wanted(
     scheduler: &mut Scheduler,
     culprit: &Culprit,
@@ -90,7 +90,7 @@ fn find_cause(
         if unit == Unit::Lines && all.len() == needed.len() {
             break;
         }
-        // The lines of hunks that need each other are sure to do so too.
+        // If hunks depend on each other, their lines do too, so do not split them further.
         if unit == Unit::Lines && needed.len() > 2 && is_entangled(&scheduler.case()) {
             is_minimal = false;
             break;
@@ -101,7 +101,7 @@ fn find_cause(
             texts.iter().map(Vec::as_slice),
         )
         .scores;
-        // An upgrade changes far more code than shows here.
+        // Try package upgrades first: they change far more code than the diff shows.
         scores
             .iter_mut()
             .zip(&all)
@@ -149,8 +149,9 @@ fn find_cause(
     Ok(())
 }
 
-/// A noisy trial is judged by the levels at the end of the search, which the machine may have left.
-/// So `guilty` is run in turn with the tree `without` the smallest change.
+/// Whether new runs contradict the explanation. A noisy trial is judged against the levels at the
+/// end of the search, but the machine may have drifted since. So `guilty` is run alternately with
+/// the tree `without` the smallest change.
 fn is_refuted(
     scheduler: &mut Scheduler,
     guilty: &CommitId,
@@ -186,7 +187,7 @@ impl Chooser for InTurn {
     }
 }
 
-/// Drops what was found and the runs behind it, so that a resumed run makes its own.
+/// Discards the explanation and the runs behind it, so that a resumed run makes new ones.
 fn discard(scheduler: &mut Scheduler, explanation: &mut Explanation) -> Result<(), Halt> {
     if let Some(smallest) = std::mem::take(explanation).smallest {
         files::remove(&smallest.file)?;
@@ -200,7 +201,7 @@ fn discard(scheduler: &mut Scheduler, explanation: &mut Explanation) -> Result<(
     Ok(scheduler.record(Event::Retract(ids))?)
 }
 
-/// Whether some choice of hunks could not be tested.
+/// Whether some subset of hunks could not be tested, which suggests that they depend on each other.
 fn is_entangled(case: &Case) -> bool {
     case.observations().any(|seen| {
         matches!(
@@ -217,7 +218,7 @@ fn side_of(scheduler: &mut Scheduler, request: Request) -> Result<Option<Side>, 
     Ok(scheduler.run(Trial::reusing(request))?.side)
 }
 
-/// It makes no probe if the proof has tested the revert already.
+/// Tests the new end with the culprit reverted, unless the proof has done so already.
 struct TestRevert<'a>(&'a Facts);
 
 impl Chooser for TestRevert<'_> {

@@ -1,15 +1,15 @@
-//! Chooses the run that is expected to tell most per second.
+//! Chooses the run that is expected to give the most information per second.
 
 use super::{Belief, Fitted, Inference, Spot};
 use crate::core::search::{Node, Nodes, Stretches};
 
-/// Untried commits are shortlisted, one for each of this many equal parts of the posterior.
+/// The posterior is cut into this many equal parts, and one untried commit is shortlisted for each.
 const PARTS: usize = 12;
-/// A move is charged more than its build, because the evidence usually sends the search on before a
-/// visit has paid off.
+/// Moving to another commit is charged this many times its build time, because the search usually
+/// moves on again before the build has paid off.
 const MOVING_PENALTY: f64 = 3.0;
 
-/// In seconds.
+/// The time of one build and of one run, in seconds.
 #[derive(Clone, Copy)]
 pub struct Costs {
     pub build: f64,
@@ -18,7 +18,7 @@ pub struct Costs {
 
 #[derive(Default)]
 pub struct Workers {
-    /// What the idle ones have built.
+    /// The spots that the idle workers have built.
     pub built: Vec<Spot>,
     pub pending: Vec<Spot>,
 }
@@ -31,12 +31,12 @@ fn entropy(chance: f64) -> f64 {
     }
 }
 
-/// What a run at one spot offers.
+/// What one run at a spot is expected to gain.
 struct Offer {
     spot: Spot,
     /// The chance that the spot is on the new side.
     mass: f64,
-    /// What its outcome says about the culprit, in nats.
+    /// The expected information about the culprit, in nats.
     information: f64,
 }
 
@@ -58,7 +58,7 @@ impl Best {
 }
 
 impl Belief {
-    /// How many runs after each build tell nothing.
+    /// How many runs after each build are discarded as warm-up.
     fn wasted_runs(&self) -> usize {
         usize::from(matches!(&self.model, Fitted::Levels(levels) if levels.data.skips_cold_runs))
     }
@@ -90,7 +90,7 @@ impl Inference {
     }
 
     pub fn choose(&self, belief: &Belief, mut costs: Costs, workers: &Workers) -> Option<Spot> {
-        // Where builds are free, the search still should not move for nothing.
+        // Give even a free build a small cost, so that the search does not move without a reason.
         costs.build = costs.build.max(costs.run / 30.0) + belief.wasted_runs() as f64 * costs.run;
         let stretches = self.stretches();
         let masses = self.graph.weigh_ancestors(&belief.posterior);
@@ -184,7 +184,8 @@ impl Inference {
             }
             best.consider(offer.spot, rate);
         }
-        // A commit is only built anew after another has been.
+        // A commit is only rebuilt after another commit has been built. So if a rebuild is worth
+        // most, move away first.
         let leader = Some(Spot::Commit(belief.leader()))
             .filter(|&spot| self.can_try(spot, &stretches) && !workers.built.contains(&spot));
         if rebuilding > best.rate {
@@ -194,8 +195,9 @@ impl Inference {
         }
     }
 
-    /// What one more run on a build is worth, beside one on a new build. It is little if the
-    /// hypotheses on either side of its commit can put its runs down to the build.
+    /// The value of one more run on the current build, relative to a run on a new build. It is
+    /// small if the hypotheses on one side of the commit can explain its runs as an effect of the
+    /// build.
     fn worth_of_staying(&self, belief: &Belief, offer: &Offer) -> f64 {
         let Some(site) = self.site_of(offer.spot) else {
             return 1.0;
@@ -204,7 +206,7 @@ impl Inference {
             .builds()
             .last()
             .map_or(0, |runs| runs.len() - belief.wasted_runs());
-        // While "nothing changed" leads, it is one side and every commit is on the other.
+        // While "nothing changed" leads, the two groups are that hypothesis and all the commits.
         let is_unchanged = belief.unchanged > 0.5;
         let sides = self
             .classes
@@ -244,13 +246,13 @@ impl Inference {
 }
 
 impl Offer {
-    /// All that there is to learn at this spot.
+    /// The most information that any number of runs at this spot can give.
     fn doubt(&self, unchanged: f64) -> f64 {
         entropy(self.mass).max(entropy(unchanged))
     }
 
-    /// Information per second, for the best length of a visit. Runs at one spot can only ever tell
-    /// which side it is on.
+    /// Information per second, for the best number of runs in a row at this spot. The gain levels
+    /// off, because runs at one spot can only tell which side that spot is on.
     fn best_rate(&self, pending_runs: f64, moving: f64, run: f64, unchanged: f64) -> f64 {
         let most = self.doubt(unchanged).max(self.information);
         let left_after = |runs: f64| most * (-runs * self.information / most).exp();

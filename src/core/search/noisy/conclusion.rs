@@ -1,11 +1,11 @@
-//! When to stop.
+//! Decides when a noisy search stops.
 
 use super::{Belief, Costs, Fitted, Inference, Level, Spot, Workers};
 use crate::core::search::{Node, Side};
 
-/// Runs at each end before measurements are compared.
+/// The number of runs that each end needs before measurements are compared.
 pub(super) const FIRST_MEASUREMENTS: usize = 3;
-/// Runs at each end before "no change" is believed.
+/// The number of runs that each end needs before "no change" is accepted.
 const LAST_LOOK: usize = 6;
 
 #[derive(Debug, PartialEq)]
@@ -18,7 +18,7 @@ pub enum Ending {
 
 pub enum Advice {
     Run(Spot),
-    /// For the pending runs.
+    /// Wait for the pending runs to finish.
     Wait,
     Stop(Ending),
 }
@@ -83,8 +83,8 @@ impl Inference {
         }
     }
 
-    /// How much of the measured change between the ends lies between `culprit` and its first
-    /// parent. Also returns the side on which more of the rest lies.
+    /// The fraction of the measured change between the ends that lies between `culprit` and its
+    /// first parent. Also returns the side of the culprit on which more of the remainder lies.
     pub fn share(&self, belief: &Belief, culprit: Node) -> Option<(Level, Side)> {
         let Fitted::Levels(levels) = &belief.model else {
             return None;
@@ -101,10 +101,11 @@ impl Inference {
                 .contrast(from, to, belief.disturbance().is_none())
         };
         let (part, part_variance) = contrast(parent, culprit)?;
-        // Beside ends that hardly differ, a share means nothing.
+        // If the ends hardly differ, a fraction of their difference is meaningless.
         let (whole, whole_variance) =
             contrast(0, 1).filter(|(whole, variance)| whole * whole > 4.0 * variance)?;
-        // Ends that were measured during a burst say nothing either.
+        // A clearly negative fraction on an unsteady machine suggests that the ends were measured
+        // during a burst, so it is meaningless too.
         let value =
             Some(part / whole).filter(|value| *value > -0.2 || belief.disturbance().is_none())?;
         let margin = 1.96 * (part_variance + value * value * whole_variance).sqrt() / whole.abs();

@@ -1,16 +1,16 @@
-//! Follows a measurement from run to run, under one hypothesis: a Kalman filter that merges the
-//! ways in which each run may have come about.
+//! Tracks a measurement from run to run under one hypothesis. This is a Kalman filter that merges
+//! the possible explanations of each run, such as an outlier, into one normal distribution.
 
 use std::array::from_fn;
 use std::f64::consts::PI;
 
-/// That of the new side, now.
+/// The index of the new side's current level.
 pub const LEVEL: usize = 0;
-/// How much the level moves with each run.
+/// The index of the amount by which the level moves with each run.
 pub const SLOPE: usize = 1;
-/// The old side's level, less the new side's.
+/// The index of the old side's level minus the new side's.
 pub const STEP: usize = 2;
-/// What the build in use adds.
+/// The index of the offset that the current build adds.
 pub const BUILD: usize = 3;
 
 const OUTLIERS: f64 = 0.05;
@@ -48,7 +48,7 @@ impl State {
         self.covariance[BUILD][BUILD] = deviation * deviation;
     }
 
-    /// One run later, after a random move of this `deviation`.
+    /// Advances the state by one run, in which the level takes a random step of this `deviation`.
     pub fn advance(&mut self, deviation: f64) {
         self.mean[LEVEL] += self.mean[SLOPE];
         self.covariance[LEVEL] =
@@ -69,8 +69,8 @@ impl State {
         (of(&self.mean), of(&shared).max(0.0), shared)
     }
 
-    /// The same after a run that gave `value`. An outlier has Cauchy tails of this `width`, and
-    /// teaches nothing.
+    /// Returns the state after a run that measured `value`. Outliers follow a Cauchy distribution
+    /// of this `width`, and do not move the estimate.
     pub fn observe(&self, is_old: bool, value: f64, noise: f64, width: f64) -> Self {
         let (mean, variance, shared) = self.level(is_old);
         let variance = variance + noise * noise;
@@ -91,9 +91,9 @@ impl State {
         }
     }
 
-    /// The factor on the evidence if the step's prior were not normal with the deviation `used`, but
-    /// with `wanted` and weighted by the step's square. That vanishes at zero, so that "no change"
-    /// can win.
+    /// The factor by which the evidence changes if the step's prior is replaced. The filter used a
+    /// normal prior with deviation `used`. The replacement has deviation `wanted` and is weighted
+    /// by the step's square, so it vanishes at zero and "no change" can win.
     pub fn step_weight(&self, used: f64, wanted: f64) -> f64 {
         let (mean, variance) = (self.mean[STEP], self.covariance[STEP][STEP]);
         let precision = wanted.powi(-2) - used.powi(-2);
@@ -103,7 +103,7 @@ impl State {
         mass * ((mean / narrowing).powi(2) + variance / narrowing) / wanted.powi(2)
     }
 
-    /// Either this, or with a `chance` the `other`.
+    /// Merges two states into one, where `other` has the prior probability `chance`.
     pub fn or(&self, other: &Self, chance: f64) -> Self {
         let logs = [
             self.log_evidence + (1.0 - chance).ln(),

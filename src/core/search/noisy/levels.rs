@@ -1,35 +1,39 @@
-//! A measurement: each side has its own unknown level, on a machine that may or may not be steady.
+//! The model for a measurement: each side has its own unknown level, and the machine may or may not
+//! be steady.
 
 use super::filter::{STEP, State};
 use super::measurements::Measurements;
 use super::{Disturbance, Fit, Level, Model, Run, Site, log_sum};
 use crate::core::search::Nodes;
 
-/// How far an exact measurement is trusted. It is repeated at the boundary before any answer.
+/// The log odds that one exact measurement is worth. The measurements at the boundary are repeated
+/// before any answer is given.
 const EXACT_LOG_ODDS: f64 = 20.0;
 
-/// The prior chance that the step is a modest one, whatever the ends and the noise suggest. On a
-/// busy machine both suggest far too much, and a real step would pass for no change.
+/// The prior probability that the step is small, whatever the ends and the noise suggest. On a busy
+/// machine both suggest far too large a step, and a real step would be mistaken for no change.
 const MODEST_CHANCE: f64 = 0.3;
-/// As a share of the level.
+/// The size of such a small step, as a fraction of the level.
 const MODEST_STEP: f64 = 0.1;
 
-/// What may move a measurement besides the commit. Sizes are in standard deviations of one run.
+/// One model of what may move a measurement besides the commit. Sizes are in standard deviations of
+/// one run.
 #[derive(Clone, Copy)]
 struct Machine {
     prior: f64,
     kind: Option<Disturbance>,
     per_build: f64,
-    /// `per_build` grows to what builds were seen to differ by, however small the noise of a run.
+    /// Whether `per_build` is raised to the observed difference between builds, however small the
+    /// noise of a run is.
     is_open_ended: bool,
-    /// For each run.
+    /// The size of the linear drift per run.
     slope: f64,
     walk: f64,
-    /// The chance of a sudden shift, for each run.
+    /// The probability per run of a sudden shift in the level.
     shifts: f64,
-    /// The chance that a build of a new commit is like an old one.
+    /// The probability that a build of a commit on the new side behaves like the old side.
     hides: f64,
-    /// How fast further runs on one build lose their worth.
+    /// How quickly further runs on one build become less informative.
     correlation: f64,
 }
 
@@ -115,12 +119,12 @@ const MACHINES: [Machine; 9] = [
 
 pub struct Levels {
     pub data: Measurements,
-    /// The middle of the values at the two ends. While there is no old end, the site that differs
-    /// most stands for it.
+    /// The median values at the old and the new end. While there is no old end, the site that
+    /// differs most from the new end is used instead.
     ends: [f64; 2],
     /// How large a step is expected.
     step: f64,
-    /// The planner sees a run as a coin: on which side of this does it fall?
+    /// The planner treats a run as a coin flip: its value is either above or below this threshold.
     threshold: f64,
 }
 
@@ -154,12 +158,14 @@ impl Levels {
         }
     }
 
-    /// No site is on the old side if `new` is `None`.
+    /// Runs the filter over all runs, assuming that the sites in `new` are on the new side. If
+    /// `new` is `None`, no site is on the old side.
     fn follow(&self, machine: &Machine, new: Option<&Nodes>) -> State {
         let noise = self.data.noise;
         let mut per_build = machine.per_build * noise;
         if machine.is_open_ended {
-            // A few builds may agree by luck, and what the ends differ by may be luck too.
+            // A few builds may agree by chance, and the difference between the ends may be chance
+            // too.
             per_build = per_build.max(self.data.build_noise).max(self.step / 3.0);
         }
         let mut state = State::new(
@@ -315,7 +321,7 @@ impl Model for Levels {
                 .sum();
         }
         let (_, mut state) = self.likeliest(Some(new));
-        // One build has to do, whatever its luck.
+        // There is only one build to judge by, so assume that it adds no offset.
         state.begin_build(0.0);
         let odds = |value| {
             [false, true].map(|is_old| {

@@ -1,4 +1,4 @@
-//! The measured values, made ready for a model: on one scale, by build, and with the size of their
+//! Prepares the measured values for a model: scales them, groups them by build, and estimates their
 //! noise.
 
 use super::{Run, Site};
@@ -12,7 +12,7 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 /// The runs on one build.
 pub struct Build {
     pub site: usize,
-    /// That of its first run.
+    /// The time of the build's first run.
     pub time: usize,
     pub values: Vec<f64>,
 }
@@ -24,33 +24,34 @@ impl Build {
 }
 
 pub struct Measurements {
-    /// Oldest first.
+    /// The builds, oldest first.
     pub builds: Vec<Build>,
-    /// For each site.
+    /// The values measured at each site.
     pub values: Vec<Vec<f64>>,
     /// Values are logarithms if all are positive: noise in times and sizes is mostly relative.
     pub is_logarithmic: bool,
-    /// What stands for a run that timed out.
+    /// The value that is used for a run that timed out.
     timeout: f64,
-    /// The first run after each build differs from the others, and is left out.
+    /// Whether the first run after each build is left out, because it differs from the others.
     pub skips_cold_runs: bool,
-    /// No commit has given two different values.
+    /// Whether every commit has always given the same value.
     pub is_exact: bool,
     /// The standard deviation of one run.
     pub noise: f64,
-    /// That of what else two builds of one commit have differed by.
+    /// The standard deviation between builds of one commit, beyond what the noise of runs explains.
     pub build_noise: f64,
 }
 
-/// A standard deviation from the differences between neighbours, so that neither a step nor an
-/// outlier inflates it.
-/// Few differences give a cautious one.
+/// Estimates a standard deviation from the differences between consecutive values, so that neither
+/// a step nor an outlier inflates it. The estimate is raised if there are few differences. Also
+/// returns the number of differences used.
 fn noise_of<'a>(series: impl Iterator<Item = &'a Vec<f64>>) -> Option<(f64, usize)> {
     let mut differences: Vec<_> = series
         .flat_map(|values| values.windows(2).map(|pair| (pair[1] - pair[0]).abs()))
         .collect();
     differences.sort_unstable_by(f64::total_cmp);
-    // Each outlier spoils two differences, so even the middle one may be spoiled.
+    // Each outlier affects two differences, so even the median may be affected. Use the lower
+    // third.
     let small = *differences.get(differences.len() / 3)?;
     differences.retain(|&difference| difference <= 10.0 * small || small == 0.0);
     let count = differences.len() as f64;
@@ -162,7 +163,7 @@ impl Measurements {
         )
         .map_or(0.0, |(noise, _)| noise);
         let noise = within.map_or(overall, |(noise, _)| noise);
-        // Where runs agree exactly and builds do not, the builds set the scale.
+        // If runs on one build agree exactly but builds differ, derive the noise from the builds.
         self.noise = if noise > 0.0 { noise } else { between / 4.0 }.max(rounding);
         let runs_on_a_build = sorted.len() as f64 / self.builds.len().max(1) as f64;
         self.build_noise = (between * between - 1.5 * self.noise * self.noise / runs_on_a_build)
@@ -179,7 +180,7 @@ impl Measurements {
         }
     }
 
-    /// Infinite for a level that only timeouts reach.
+    /// The inverse of `scaled`. The result is infinite for a level that only timeouts reach.
     pub fn unscaled(&self, value: f64) -> f64 {
         let value = if self.is_logarithmic {
             value.exp()
@@ -197,8 +198,8 @@ impl Measurements {
         median(self.values[site].iter().copied())
     }
 
-    /// How much higher `to` is than `from`, with its variance. Unless the machine `is_steady`, only
-    /// builds that followed each other are compared.
+    /// How much higher the level of site `to` is than that of site `from`, and the variance of that
+    /// difference. Unless the machine `is_steady`, only consecutive builds are compared.
     pub fn contrast(&self, from: usize, to: usize, is_steady: bool) -> Option<(f64, f64)> {
         let middles = [self.middle_at(from)?, self.middle_at(to)?];
         let builds: Vec<_> = self
@@ -221,7 +222,7 @@ impl Measurements {
         let gap = (self.middle_at(1)? - self.middle_at(0)?).abs();
         let variance = |site: usize| {
             let middle = middles[usize::from(site == to)];
-            // A build strays only as far as its nearest run does.
+            // A build's distance from the site's median is that of its nearest run.
             let stray = |build: &&Build| {
                 build
                     .values
@@ -230,7 +231,7 @@ impl Measurements {
                     .fold(f64::MAX, f64::min)
             };
             let strays = builds.iter().filter(|build| build.site == site).map(stray);
-            // One that strays much further than the ends lie apart is an outlier.
+            // A build whose distance is over twice the gap between the ends is an outlier.
             let widest = strays
                 .filter(|stray| *stray <= 2.0 * gap)
                 .fold(0.0, f64::max);

@@ -1,5 +1,5 @@
-//! A posterior over which commit is the culprit, when no single run can be believed. See
-//! `docs/noise.md`.
+//! A posterior distribution over which commit is the culprit, for tests where a single run is
+//! unreliable. See `docs/noise.md`.
 
 mod choice;
 mod conclusion;
@@ -47,13 +47,13 @@ impl Spot {
 #[derive(Clone, Copy)]
 pub struct Run {
     pub value: f64,
-    /// The first after a checkout and build.
+    /// Whether this is the first run after a checkout and build.
     pub is_cold: bool,
-    /// Later runs have a higher one.
+    /// A sequence number, which is higher for later runs.
     pub time: usize,
 }
 
-/// A spot with its runs. The first two are the old end and the new end.
+/// A spot and its runs. In a list of sites, the first two are the old end and the new end.
 #[derive(Clone)]
 pub struct Site {
     pub spot: Spot,
@@ -89,18 +89,19 @@ pub struct Level {
 #[derive(Clone, Copy, Default)]
 struct Fit {
     log_evidence: f64,
-    /// What it predicts for one more run on the old side and on the new.
+    /// The predicted value of one more run, on the old side and on the new side.
     expected: [f64; 2],
     deviations: [f64; 2],
-    /// The chance of each kind.
+    /// The probability of each kind of `Disturbance`.
     disturbances: [f64; 3],
-    /// The chance that runs on one build are correlated, and that times how much.
+    /// `correlated` is the probability that runs on one build are correlated. `correlation` is that
+    /// probability times the strength of the correlation.
     correlated: f64,
     correlation: f64,
 }
 
 impl Fit {
-    /// Notes one account of the noise, which has this `share` of the evidence.
+    /// Adds one noise model, which has this `share` of the evidence.
     fn add(&mut self, share: f64, kind: Option<Disturbance>, correlation: f64) {
         kind.into_iter()
             .for_each(|kind| self.disturbances[kind as usize] += share);
@@ -108,15 +109,15 @@ impl Fit {
         self.correlation += share * correlation;
     }
 
-    /// What another run is worth on a build that has had so many `runs`, beside the first.
+    /// The value of another run on a build that has already had `runs` runs, relative to its first.
     fn worth_after(&self, runs: usize) -> f64 {
         let correlation = self.correlation / self.correlated.max(f64::MIN_POSITIVE);
         1.0 - self.correlated + self.correlated / (1.0 + runs as f64 * correlation).powi(2)
     }
 }
 
-/// `new` is the set of sites that a hypothesis puts on the new side, or `None` for "nothing
-/// changed".
+/// A statistical model of the runs. In each method, `new` is the set of sites that a hypothesis
+/// puts on the new side, or `None` for "nothing changed".
 trait Model {
     fn fit(&self, new: Option<&Nodes>) -> Fit;
     fn levels(&self, new: Option<&Nodes>) -> [Level; 2];
@@ -169,7 +170,8 @@ impl Fitted {
         }
     }
 
-    /// For one more run on each side, the chance of one of two outcomes.
+    /// Treats a run as a coin flip, and returns the probability of heads on the old and the new
+    /// side. Heads is a failure, or a value above the planner's threshold.
     fn chances(&self, fit: &Fit) -> [f64; 2] {
         match self {
             Self::Rates(_) => fit.expected,
@@ -241,7 +243,8 @@ impl Inference {
         }
     }
 
-    /// A commit that mostly gives a result stays in use.
+    /// Records that `spot` was untestable in one run. A spot that usually gives a result stays in
+    /// use.
     pub fn observe_failure_to_test(&mut self, spot: Spot) {
         let is_hopeless = match self.site_of(spot).map(|site| &mut self.sites[site]) {
             Some(site) => {
@@ -256,7 +259,8 @@ impl Inference {
         }
     }
 
-    /// Splits each class into the ancestors of the next site and the rest.
+    /// Splits each class into the ancestors of `node`, which is about to become a site, and the
+    /// rest.
     fn divide(&mut self, node: Node) {
         let ancestors = self.graph.ancestors(node);
         let old = std::mem::take(&mut self.classes);
@@ -317,11 +321,12 @@ impl Inference {
         }
     }
 
-    /// How much later runs, a list for each tree, say that every tree is on its side and none on
-    /// the other. Drift, bursts and lucky builds are allowed for, as in the search.
+    /// The log odds that all `trees` are on their given sides, against the likeliest case in which
+    /// one is not. Each tree comes with its new runs. Drift, bursts and differences between builds
+    /// are allowed for, as in the search.
     pub fn log_odds_of_sides(&self, belief: &Belief, trees: &[(Vec<Run>, Side)]) -> f64 {
         let mut sites = self.sites.clone();
-        // The models do not ask where a site is.
+        // The models ignore a site's `spot`, so any value will do.
         sites.extend(trees.iter().map(|(runs, _)| Site {
             spot: Spot::OldEnd,
             runs: runs.clone(),
@@ -347,8 +352,8 @@ impl Belief {
             .unwrap_or(0)
     }
 
-    /// The failure rate or measurement before the change and after it. They are one if there is
-    /// likely to be no change.
+    /// The failure rate or measurement before and after the change. The two are equal if "nothing
+    /// changed" is the likelier answer.
     pub fn levels(&self) -> [Level; 2] {
         self.model
             .model()
@@ -376,7 +381,7 @@ impl Belief {
             .filter(|_| kinds.map(chance).iter().sum::<f64>() > 0.9)
     }
 
-    /// How much runs on some other tree say that it is on the new side.
+    /// The log odds that a tree outside the search is on the new side, given its `runs`.
     pub fn log_odds_of_new(&self, runs: &[Run]) -> f64 {
         self.model.model().log_odds_of_new(&self.likeliest, runs)
     }

@@ -1,13 +1,14 @@
-//! The first runs. An end shows its side's level, which would cost builds to learn from any other
-//! commit.
+//! Decides how often each end is run at the start. Repeating an end that is already built shows the
+//! level of its side, which would cost extra builds to learn from other commits.
 
 use super::conclusion::FIRST_MEASUREMENTS;
 use super::{Costs, Noise, Run};
 use crate::core::search::Side;
 
-/// Enough for a rough failure rate.
+/// This many failures are enough to estimate a rough failure rate.
 const FAILURES: f64 = 4.0;
-/// The first build is often from scratch, and then overstates the later ones.
+/// A cap on the runs at an end. The first build is often from scratch, so its time overstates what
+/// later builds cost.
 const MOST_RUNS: f64 = 40.0;
 
 impl Noise {
@@ -19,7 +20,7 @@ impl Noise {
         match self {
             Self::Flaky { bad_side } if side == bad_side => {
                 let failures: f64 = runs.iter().map(|run| run.value).sum();
-                // Other failures are compared with this end's, so it has to show one.
+                // Other failures are compared with this end's, so it must fail at least once.
                 made < per_build && failures < FAILURES || made < MOST_RUNS && failures == 0.0
             }
             Self::Flaky { .. } => made < per_build / 2.0,

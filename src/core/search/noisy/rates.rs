@@ -9,17 +9,17 @@ use super::{Disturbance, Fit, Level, Model, Site, log_sum};
 use crate::core::search::{Nodes, Side};
 
 const CELLS: usize = 48;
-/// The prior fades as two rates get closer than about this many cells; such a change is "no
-/// change".
+/// The prior falls off as the two rates get closer than about this many grid cells, because so
+/// small a difference counts as "no change".
 const CLOSE: f64 = 4.0;
-/// Extra prior for "always fails". The like for "never fails" would make a rare failure seem surer
-/// than it is.
+/// Extra prior weight for "always fails". "Never fails" gets none, because that would make one rare
+/// failure seem stronger evidence than it is.
 const SURE: f64 = 4.0;
 
 type Cells = [f64; CELLS];
 
 struct Grid {
-    /// Spaced so that neighbours are equally hard to tell apart.
+    /// The failure rates of the grid, spaced so that adjacent rates are equally hard to tell apart.
     rates: Cells,
     logs: [Cells; 2],
     good: Cells,
@@ -68,7 +68,8 @@ struct Tally {
 }
 
 impl Tally {
-    /// Prior times likelihood for each rate, and the logarithm of the factor left out of them.
+    /// Returns prior times likelihood for each rate, divided by a common factor to avoid underflow,
+    /// and the logarithm of that factor.
     fn weigh(self, prior: &Cells) -> (Cells, f64) {
         let logs: Cells = from_fn(|cell| {
             (self.runs - self.failures) * GRID.logs[0][cell] + self.failures * GRID.logs[1][cell]
@@ -86,7 +87,7 @@ impl Tally {
         )
     }
 
-    /// With Wilson's 95% interval.
+    /// The observed failure rate, with its 95% Wilson interval.
     fn level(self) -> Level {
         let runs = self.runs;
         let failures = self.failures;
@@ -133,7 +134,7 @@ impl Rates {
         new.is_some_and(|new| new.contains(site) == (self.bad_side == Side::New))
     }
 
-    /// The good side, and the bad.
+    /// The totals of the good side and of the bad side, in that order.
     fn sides(&self, new: Option<&Nodes>) -> [Tally; 2] {
         let mut sides = [Tally::default(); 2];
         for (site, tally) in self.tallies.iter().enumerate() {
@@ -144,7 +145,7 @@ impl Rates {
         sides
     }
 
-    /// Turns good and bad into old and new.
+    /// Reorders a pair from good and bad to old and new.
     fn oriented<T>(&self, [first, second]: [T; 2]) -> [T; 2] {
         if self.bad_side == Side::New {
             [first, second]
@@ -214,7 +215,8 @@ impl Model for Rates {
             ..Fit::default()
         };
         fit.add(shares[1], Some(Disturbance::Bursts), 0.0);
-        // The plainer the difference, the sooner a build has shown which kind it is.
+        // The more the two rates differ, the fewer runs it takes to see whether a build has the
+        // bug.
         fit.add(
             shares[2] + shares[3],
             Some(Disturbance::Builds),

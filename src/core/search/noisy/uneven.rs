@@ -8,14 +8,14 @@ use std::sync::LazyLock;
 
 use super::{Site, log_sum};
 
-/// Fewer failures in a row than this are left to the ordinary rates.
+/// Fewer consecutive failures than this are never treated as a burst.
 const SHORTEST_BURST: usize = 3;
-/// For each run, the chances that a burst begins, and that it ends.
+/// The probabilities per run that a burst begins (two values are averaged over) and that it ends.
 const BURST_BEGINS: [f64; 2] = [0.003, 0.02];
 const BURST_ENDS: f64 = 0.1;
 /// The chance that a build of a bad commit does not have the bug.
 const HIDES: f64 = 0.4;
-/// How far one build's rate lies from its side's, in cells.
+/// The standard deviation of one build's failure rate around its side's rate, in grid cells.
 const SPREAD: f64 = 1.3;
 const CELLS: usize = 16;
 
@@ -29,7 +29,7 @@ static RATES: LazyLock<Cells> = LazyLock::new(|| {
     })
 });
 
-/// The good side's cell and the bad side's, with the logarithm of their prior.
+/// Every pair of a good side's cell and a bad side's cell, with the pair's log prior.
 static PAIRS: LazyLock<Vec<(usize, usize, f64)>> = LazyLock::new(|| {
     let weight = |good: usize, bad: usize| {
         ((1.0 - RATES[good]).powi(2) + 0.1) * (1.0 - (-0.75 * (bad - good) as f64).exp()).powi(2)
@@ -44,7 +44,8 @@ static PAIRS: LazyLock<Vec<(usize, usize, f64)>> = LazyLock::new(|| {
         .collect()
 });
 
-/// The sites of each long run of failures, in the order of time.
+/// Finds each long streak of consecutive failures, and lists the site of each run in it in time
+/// order.
 pub fn streaks(sites: &[Site]) -> Vec<Vec<usize>> {
     let runs = sites.iter().enumerate().flat_map(|(site, own)| {
         own.runs
@@ -60,7 +61,8 @@ pub fn streaks(sites: &[Site]) -> Vec<Vec<usize>> {
         .collect()
 }
 
-/// The logarithm of the chance of these `streaks`, and of no burst in the `others` runs.
+/// The log probability of these `streaks`, and of no burst during the remaining runs, whose number
+/// is `others`.
 pub fn with_bursts(streaks: &[Vec<usize>], others: f64, rate: impl Fn(usize) -> f64) -> f64 {
     let log_chance = |begins: f64| {
         let of_streak = |streak: &Vec<usize>| {
@@ -78,11 +80,11 @@ pub fn with_bursts(streaks: &[Vec<usize>], others: f64, rate: impl Fn(usize) -> 
     log_sum(&BURST_BEGINS.map(log_chance)) - (BURST_BEGINS.len() as f64).ln()
 }
 
-/// The log likelihoods of a build with so many runs and failures.
+/// The log likelihoods of a build with a given number of runs and failures.
 struct Kind {
     steady: Cells,
     varying: Cells,
-    /// On the bad side, for each of `PAIRS`.
+    /// The log likelihood for each of `PAIRS`, for a build of a bad commit that may lack the bug.
     hiding: Vec<f64>,
 }
 
@@ -110,7 +112,7 @@ impl Kind {
 
 pub struct Builds {
     kinds: Vec<Kind>,
-    /// The site and the kind of each.
+    /// For each build, its site and its index in `kinds`.
     builds: Vec<(usize, usize)>,
 }
 
@@ -136,8 +138,8 @@ impl Builds {
         this
     }
 
-    /// The log evidence if each build has a rate of its own, and if some builds of bad commits lack
-    /// the bug.
+    /// The log evidence under two models: each build has its own rate, or some builds of bad
+    /// commits lack the bug.
     pub fn log_evidence(&self, is_bad: impl Fn(usize) -> bool) -> [f64; 2] {
         let mut counts = vec![[0.0; 2]; self.kinds.len()];
         self.builds
@@ -171,7 +173,7 @@ impl Builds {
         [log_sum(&varying), log_sum(&hiding)]
     }
 
-    /// The first of those, if all commits are alike.
+    /// The log evidence that each build has its own rate and that nothing changed between commits.
     pub fn log_evidence_unchanged(&self) -> f64 {
         let logs: Cells = from_fn(|cell| {
             self.builds
