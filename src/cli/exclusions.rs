@@ -87,6 +87,14 @@ pub fn need_a_checkout(options: &Options) -> bool {
     NEED_A_CHECKOUT.iter().any(|name| given.contains_key(*name))
 }
 
+fn as_typed(name: &str) -> String {
+    match name {
+        "paths" => "a path after `--`".to_owned(),
+        "fixup" => "a [[fixup]]".to_owned(),
+        _ => format!("--{name}"),
+    }
+}
+
 fn clash(one: &str, other: &str) -> Diagnostic {
     usage(
         format!("--{one} and --{other} cannot be used together"),
@@ -96,14 +104,17 @@ fn clash(one: &str, other: &str) -> Diagnostic {
 
 fn about_commits(_: &str, name: &str) -> Diagnostic {
     usage(
-        format!("{name} applies only to commits, so it cannot be used with --values"),
+        format!(
+            "{} applies only to commits, so it cannot be used with --values",
+            as_typed(name)
+        ),
         "leave it out",
     )
 }
 
 fn needs_checkout(_: &str, name: &str) -> Diagnostic {
     usage(
-        format!("{name} needs a checkout"),
-        "leave out --no-checkout",
+        format!("{} cannot be used with --no-checkout", as_typed(name)),
+        "leave out one of them",
     )
 }

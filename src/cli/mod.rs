@@ -72,7 +72,7 @@ pub struct Cli {
     #[command(flatten)]
     pub options: Options,
 
-    /// Continue the last search; flags that you add replace its own
+    /// Continue the last search, with new flags if you like
     #[arg(long, help_heading = COMMON)]
     pub resume: bool,
     /// Put the repository back after the driver was killed

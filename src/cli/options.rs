@@ -38,10 +38,10 @@ pub struct Options {
     #[serde(deserialize_with = "one_or_more")]
     pub paths: Vec<String>,
 
-    /// The test, as a shell line: exit 0 is good, 1-124 bad, 125 skip
+    /// The test, for sh: exit 0 is good, 1-124 bad, 125 skip
     #[arg(long, value_name = "CMD", help_heading = COMMON)]
     pub cmd: Option<String>,
-    /// Run this before the test; a commit where it fails is skipped
+    /// Run this first, and skip any commit where it fails
     #[arg(long, value_name = "CMD", help_heading = COMMON)]
     #[serde(deserialize_with = "one_or_more")]
     pub build: Vec<String>,
@@ -62,7 +62,7 @@ pub struct Options {
     /// Find the commit where the test began to fail more often
     #[arg(long, help_heading = COMMON)]
     pub flaky: bool,
-    /// Narrow the culprit down to the lines or the package at fault
+    /// Narrow the culprit down to the lines or package at fault
     #[arg(long, help_heading = COMMON)]
     pub explain: bool,
     /// Search in a temporary worktree, not in your own tree

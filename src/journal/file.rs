@@ -1,4 +1,4 @@
-//! The append-only record of a run. `docs/reference.md` describes the format.
+//! The append-only record of a run. `docs/architecture.md` describes the format.
 
 use std::fs;
 use std::path::{Path, PathBuf};

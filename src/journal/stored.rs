@@ -1,4 +1,4 @@
-//! The lines of the journal, as `docs/reference.md` describes them, and their conversion to and
+//! The lines of the journal, as `docs/architecture.md` describes them, and their conversion to and
 //! from events. They are separate types so that the types in memory can change without changing the
 //! format.
 

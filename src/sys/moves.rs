@@ -39,7 +39,11 @@ pub fn tree(from: &Path, to: &Path, rename: fn(&OsStr, bool) -> OsString) -> Res
     }
     for child in files::children(from) {
         let name = rename(child.file_name().unwrap_or_default(), files::is_dir(&child));
-        tree(&child, &to.join(name), rename)?;
+        match tree(&child, &to.join(name), rename) {
+            // Another program has just removed this one. The others still have to move.
+            Err(_) if !files::exists(&child) => {}
+            moved => moved?,
+        }
     }
     let _ = fs::set_permissions(to, permissions);
     // A mount point stays, and so does a directory in which a new file has just appeared.

@@ -48,7 +48,7 @@ fn retry_shares_the_build_and_undo_takes_an_answer_back() {
     ];
     converse(&repo, "undo what? b u r g b g b", &steps)
         .found(11)
-        .says("no answer to take back")
+        .says("no answer to undo")
         .says("Taking back");
     assert_eq!(
         repo.tally("runs"),

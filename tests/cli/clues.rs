@@ -48,7 +48,7 @@ fn words_come_from_the_symptom_the_command_and_the_user() {
     );
     repo.bisect("test $(cat number) -lt 90 # redirects", &[])
         .found(90)
-        .says("Testing commits first that mention: redirect\n");
+        .says("Testing commits that mention these words first: redirect\n");
     repo.write("redirect-test", "");
     assert!(probes(&repo, 91, "FAILED", &["--carry", "redirect-test"]) <= 4);
 }
@@ -146,7 +146,7 @@ fn a_partial_clone_fetches_nothing_for_them() {
         assert_eq!(
             run.ended(1, "limit-reached")
                 .stderr
-                .contains("mention: redirect"),
+                .contains("first: redirect"),
             name == "blob"
         );
         assert!(repo.tally("fetches").is_empty());

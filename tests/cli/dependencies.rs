@@ -115,7 +115,7 @@ fn a_differing_package_earns_a_warning_only_if_something_names_it() {
         ("other", "other", false),
         ("my_dep", "other", true),
         ("other", "My.Dep", true),
-        ("not_my_dep", "other", false),
+        ("not_my_dep", "a.my_dep", false),
     ] {
         let history = History::line(6).broken_at(2).with(|number, tree| {
             tree.put(

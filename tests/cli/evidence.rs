@@ -219,7 +219,7 @@ fn the_refusal_says_from_which_commit_on_the_test_can_run() {
         .bisect(TEST, &["--build", "! test -e stale0", "--no-repair"])
         .ended(2, "bad-endpoint");
     let first = &repo.commits[5][..8];
-    run.says(&format!("the test can run from {first}"))
+    run.says(&format!("can run the test is {first}"))
         .says("build failed");
 }
 
@@ -282,10 +282,10 @@ fn a_resumed_run_still_lays_the_test() {
     let repo = script_at_head().create();
     repo.bisect("sh show.sh", &["--max-runs", "4"])
         .ended(1, "limit-reached")
-        .says("is laid over older commits");
+        .says("is copied into older commits");
     let run = repo
         .run(&["--resume", "--json", "--max-runs", "100"])
         .found(5);
     assert_eq!(exposed_by(&run), Some(12));
-    assert!(!run.stderr.contains("is laid over older commits"));
+    assert!(!run.stderr.contains("is copied into older commits"));
 }

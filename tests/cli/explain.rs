@@ -336,7 +336,7 @@ fn lines_that_only_build_together_are_given_up_and_shown_on_one_screen() {
         "test ! -s code",
     ]);
     assert!(
-        run.stdout.contains("No smaller part could be shown") && run.stdout.lines().count() < 40,
+        run.stdout.contains("A smaller part may be enough") && run.stdout.lines().count() < 40,
         "{}",
         run.stdout
     );

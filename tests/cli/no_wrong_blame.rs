@@ -153,7 +153,10 @@ fn a_different_failure_is_no_answer() {
         .bisect(&except("12|13", "exit 2"), &[])
         .ended(1, "only-untestable")
         .says("--bad-if");
-    assert_eq!(run.says("fails so is").candidates(), [12, 13, 14]);
+    assert_eq!(
+        run.says("with the other failure is").candidates(),
+        [12, 13, 14]
+    );
     repo.bisect(&except("12|13", "exit 2"), &["--any-failure"])
         .found(12);
     repo.bisect(&except("12|13", "exit 2"), &["--trust-endpoints"])

@@ -182,7 +182,7 @@ fn an_exact_measurement_tells_a_step_from_drift() {
         .ended(1, "gradual-change");
     repo.bisect("echo took long ms", &METRIC)
         .ended(2, "bad-endpoint")
-        .says("no number");
+        .says("not a number");
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn a_date_is_the_last_commit_of_that_day_in_local_time() {
     for (zone, good) in [("UTC0", 2), ("EAST-3", 1)] {
         let run = search(&repo.with_env("TZ", zone), &["2023-11-16..2023-11-28"]).found(11);
         assert_eq!(run.numbers(&run.json["range"]["good"]), [good]);
-        run.says(&format!("by 2023-11-16 is {}", &repo.commits[good][..8]));
+        run.says(&format!("up to 2023-11-16 is {}", &repo.commits[good][..8]));
     }
     search(&repo, &["--good", "2.weeks.ago"]).ended(2, "bad-range");
     search(&repo.with_env("TZ", "UTC0"), &["--good", "90 years ago"])

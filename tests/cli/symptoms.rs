@@ -182,7 +182,7 @@ fn a_failing_good_end_is_compared_with_the_bad_one() {
     let test = format!("{} || {BUG}", except("0", "echo no such module; exit 1"));
     repo.bisect(&test, &[])
         .says("no such module")
-        .says("fails otherwise: exit 1: assertion")
+        .says("fails in another way: exit 1: assertion")
         .says("--carry");
     repo.bisect(&test, &["--carry", "status"])
         .ended(2, "bad-endpoint")

@@ -286,6 +286,10 @@ impl World {
         if matches!(self.way, Way::Flaky | Way::Metric) {
             self.lie = None;
         }
+        // The measurement follows the status, so it would change at more commits than the culprit.
+        if self.way == Way::Metric && self.wording == Wording::StatusVaries {
+            self.wording = Wording::Constant;
+        }
         if self.jobs > 1
             && self.lie
                 == Some(Lie::OutputStays {

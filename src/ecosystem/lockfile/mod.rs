@@ -130,7 +130,8 @@ pub fn is_direct(name: &str, sides: &[Packages; 2]) -> bool {
 /// Whether `text` has the package's `name` as a whole word, in any of its spellings.
 pub fn is_named_in(name: &str, text: &str) -> bool {
     let spelled = regex::escape(&normalised(name)).replace(r"\-", "[-_.]");
-    let pattern = format!(r"(?i-u)(?:^|[^\w-]){spelled}(?:$|[^\w-])");
+    // After a dot comes an attribute or a file's ending, so `a.py` does not name the package `py`.
+    let pattern = format!(r"(?i-u)(?:^|[^\w.-]){spelled}(?:$|[^\w-])");
     Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(text.as_bytes()))
 }
 
