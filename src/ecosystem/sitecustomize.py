@@ -20,7 +20,7 @@ def list_loaded_files():
         names = [vars(module).get("__file__") for module in plain]
         with open(os.path.join(HERE, "loaded"), "a") as loaded:
             loaded.write("".join(name + "\n" for name in names if isinstance(name, str)))
-    except (OSError, IOError, UnicodeError):
+    except (OSError, UnicodeError):
         pass
 
 
