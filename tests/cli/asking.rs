@@ -49,7 +49,7 @@ fn retry_shares_the_build_and_undo_takes_an_answer_back() {
     converse(&repo, "undo what? b u r g b g b", &steps)
         .found(11)
         .says("no answer to undo")
-        .says("Taking back");
+        .says("Undoing your answer");
     assert_eq!(
         repo.tally("runs"),
         ["8", "8", "4", "8", "8", "12", "10", "11"]
