@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::search::{Node, Nodes, Side};
-use super::{Case, CommitId, Observation};
+use super::{Case, CommitId, Finding, Observation};
 
 /// The commits that may be the culprit, oldest first. The list is empty until a good commit is
 /// known.
@@ -13,8 +13,16 @@ pub fn candidates(case: &Case) -> Vec<CommitId> {
     }
     case.range.ids_of(&match case.estimate {
         Some(estimate) => estimate.likeliest(case.plan.confidence.max(0.99)),
-        None => candidates_among(case, |mark| !may_follow_layers(case, mark)),
+        None => candidates_among(case, |mark| can_be_trusted(case, mark)),
     })
+}
+
+/// With several jobs a commit may fail before the bad end has, and its failure may be another one.
+fn can_be_trusted(case: &Case, mark: &Observation) -> bool {
+    let is_uncompared = case.plan.compares_failures()
+        && case.baseline.failures.is_empty()
+        && matches!(case.finding(mark), Finding::Fail(_));
+    !is_uncompared && !may_follow_layers(case, mark)
 }
 
 /// Whether the verdict of `mark` may be caused by one of its fixups or repairs, and not by the
@@ -54,7 +62,7 @@ pub struct Line {
 
 impl Line {
     pub fn of_candidates(case: &Case) -> Option<Self> {
-        Self::shortest(case, |mark| !may_follow_layers(case, mark))
+        Self::shortest(case, |mark| can_be_trusted(case, mark))
     }
 
     /// Finds the line that adds the fewest commits to the search's remaining candidates.

@@ -71,6 +71,13 @@ impl Oracle<'_> {
             && kinds.contains(&0)
     }
 
+    /// Under a bypassed carry, a parent may hide a bug that was fixed later. The only cause of
+    /// today's failure is still the right answer.
+    fn is_proven_by_revert(&self, commit: usize) -> bool {
+        matches!(self.world.late_test, Some((_, LateTest::CarryIsBypassed)))
+            && self.causes.last() == Some(&(1 << commit))
+    }
+
     fn brings_the_change(&self, commit: usize) -> bool {
         self.is_new[commit]
             && self
@@ -110,7 +117,6 @@ impl Oracle<'_> {
             .iter()
             .any(|warning| matches!(warning, Warning::NewTest { .. }));
         let without_it = self.causes[self.causes.len() - 1] & !(1 << named);
-        let is_bypassed = matches!(self.world.late_test, Some((_, LateTest::CarryIsBypassed)));
         let is_end = named + 1 == self.causes.len();
         let fault = if is_new_test {
             // In a calm world with one change, some older commit is sure to be seen passing.
@@ -129,8 +135,7 @@ impl Oracle<'_> {
             && self.world.lie.is_none()
         {
             "is said to be the only cause"
-        } else if culprit.revert == Some(Revert::Fixes) && without_it == 0 && is_bypassed {
-            // The parent may have a bug that was fixed later, but the revert proves today's cause.
+        } else if culprit.revert == Some(Revert::Fixes) && self.is_proven_by_revert(named) {
             return Ok(());
         } else if !self.parents(named).contains(&parent) || !self.passes_beside(parent, named) {
             "is named beside a parent that has the change"
@@ -210,6 +215,11 @@ fn check(world: &World, truth: &Truth, conclusion: &Conclusion) -> Result<(), St
                     // The group has the witnesses of its first test only.
                     Answer::Found { culprit, .. } if group.tests.len() == 1 => {
                         oracle.check_culprit(culprit)
+                    }
+                    Answer::Found { culprit, .. }
+                        if oracle.is_proven_by_revert(number(&culprit.commit().sha)) =>
+                    {
+                        Ok(())
                     }
                     Answer::Found { .. } => oracle.check_candidates(&group.candidates, false),
                     _ if world.ends == Ends::GoodIsSought => Ok(()),

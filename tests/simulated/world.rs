@@ -286,8 +286,9 @@ impl World {
         if matches!(self.way, Way::Flaky | Way::Metric) {
             self.lie = None;
         }
-        // The measurement follows the status, so it would change at more commits than the culprit.
-        if self.way == Way::Metric && self.wording == Wording::StatusVaries {
+        // A noisy search assumes one change. The measurement follows the status, and a flaky
+        // failure with other words and another status counts as another bug.
+        if matches!(self.way, Way::Flaky | Way::Metric) && self.wording == Wording::StatusVaries {
             self.wording = Wording::Constant;
         }
         if self.jobs > 1

@@ -16,9 +16,17 @@ pub fn runs<'a>(
     case: &'a Case,
     commit: &'a CommitId,
 ) -> impl DoubleEndedIterator<Item = &'a Observation> {
+    // An experiment whose build the search went on to use was a run of the same tree.
+    let began_a_build = move |seen: &Observation| {
+        seen.purpose == Purpose::Control
+            && seen.is_first_on_build()
+            && case.marks_of(commit).any(|mark| mark.build == seen.build)
+    };
     case.observations().filter(move |seen| {
         seen.commit() == commit
-            && (case.is_mark(seen) || seen.purpose.is_repeat() && !seen.location.is_home())
+            && (case.is_mark(seen)
+                || seen.purpose.is_repeat() && !seen.location.is_home()
+                || began_a_build(seen))
     })
 }
 

@@ -1,8 +1,8 @@
 //! Checks that the suspect fails in the same way as the bad end.
 //!
 //! A failure that is wholly unlike it makes its commit untestable, so the search never ends at one.
-//! This module deals with a failure that differs less. That is the same bug, unless a commit between the two
-//! passes.
+//! This module deals with a failure that differs less. That is the same bug, unless a commit
+//! between the two passes.
 
 use super::replay::Replay;
 use super::{Check, Proof, Suspect, good_side, leave_out, only, revert, side_of};

@@ -114,7 +114,7 @@ fn ends_behave(replay: &mut Replay, location: Location, shown: Option<&CommitId>
         // A good commit that the search found by itself may have passed thanks to stale output.
         // That is believed only at the last location, since a missing file can look the same.
         let has_the_bug = verdict == Verdict::Good
-            && case.plan.ends.old == OldEnd::Sought
+            && (case.plan.ends.old == OldEnd::Sought || !case.ends(verdict).contains(commit))
             && case.baseline.likeness(last) >= Some(Likeness::Similar)
             && locations(case, replay.suspect).last() == Some(&location);
         if !has_the_bug {
