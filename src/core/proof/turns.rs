@@ -127,6 +127,7 @@ pub fn confirm(case: &Case, suspect: &Suspect, old: &[CommitId], new: &CommitId)
     );
     let decisive = case.plan.decisive_log_odds();
     let mut location = fresh::location(case, suspect);
+    let is_retry = failed_proofs(case, new) > 0;
     for round in 0.. {
         for (tree, &(commit, side)) in trees.iter().enumerate() {
             let is_suspects_turn = side == Side::New && round > 0;
@@ -148,7 +149,7 @@ pub fn confirm(case: &Case, suspect: &Suspect, old: &[CommitId], new: &CommitId)
                     return unproven(case, suspect);
                 }
             }
-            let build = if location == case.location() {
+            let build = if location == case.location() || is_retry && round > 0 {
                 Build::Again
             } else {
                 boundary::request(case, suspect, commit, side).build
@@ -162,22 +163,26 @@ pub fn confirm(case: &Case, suspect: &Suspect, old: &[CommitId], new: &CommitId)
                 return boundary::untestable(case, suspect, commit);
             }
         }
-        // Once a fresh build has agreed, the cheaper builds of the usual tree will do.
-        if location != case.location() && turns.log_odds() > 0.0 {
+        // Once a fresh build has agreed, the cheaper builds of the usual tree will do. But they may
+        // be stale, so they are not used again after a proof has failed.
+        if !is_retry && turns.log_odds() > 0.0 {
             location = case.location();
         }
     }
     Ok(())
 }
 
+fn failed_proofs(case: &Case, commit: &CommitId) -> usize {
+    let notes = case.log.notes(case.test).into_iter();
+    notes
+        .flat_map(|notes| &notes.unproven)
+        .filter(|earlier| *earlier == commit)
+        .count()
+}
+
 fn unproven(case: &Case, suspect: &Suspect) -> Check {
     let commit = &suspect.facts.commit;
-    let earlier = case
-        .log
-        .notes(case.test)
-        .into_iter()
-        .flat_map(|notes| &notes.unproven);
-    if earlier.filter(|earlier| **earlier == commit.sha).count() + 1 >= MOST_PROOFS {
+    if failed_proofs(case, &commit.sha) + 1 >= MOST_PROOFS {
         return stuck_anywhere(case, Reason::Unproven(Box::new(commit.clone())));
     }
     Err(Proof::Reopen(vec![Event::Unproven(commit.sha.clone())]))
