@@ -42,6 +42,8 @@ impl Repo {
         );
         repo.git(&["init", "-q", "-b", "main"]);
         let mut import = repo.command("git");
+        // Some histories have a name such as `git~1` on purpose, which a newer git would refuse here.
+        import.args(["-c", "core.protectNTFS=false"]);
         import.args(["fast-import", "--quiet", "--export-marks=../marks"]);
         assert_cmd::Command::from_std(import)
             .write_stdin(stream)
