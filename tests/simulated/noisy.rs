@@ -120,7 +120,7 @@ fn the_proof_builds_the_parent_and_the_suspect_anew_in_turn() {
         (searched.culprit, searched.cost.builds),
         (Some(7), builds.len())
     );
-    assert!(builds.ends_with(&[6, 7, 6, 7, 6]), "{builds:?}");
+    assert!(builds.ends_with(&[6, 7, 6, 7]), "{builds:?}");
 }
 
 #[test]

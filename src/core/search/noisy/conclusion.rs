@@ -7,6 +7,8 @@ use crate::core::search::{Node, Side};
 pub(super) const FIRST_MEASUREMENTS: usize = 3;
 /// The number of runs that each end needs before "no change" is accepted.
 const LAST_LOOK: usize = 6;
+/// A noisy measurement needs more, since one slow first run or outlier can hide a small step.
+const LAST_LOOK_AT_NOISY_METRIC: usize = 12;
 
 #[derive(Debug, PartialEq)]
 pub enum Ending {
@@ -51,7 +53,11 @@ impl Inference {
         if let Some(step) = lacking(ends(), least) {
             step
         } else if belief.unchanged >= confidence {
-            lacking(ends(), LAST_LOOK).unwrap_or(Advice::Stop(Ending::Unchanged))
+            let runs = match &belief.model {
+                Fitted::Levels(levels) if !levels.data.is_exact => LAST_LOOK_AT_NOISY_METRIC,
+                _ => LAST_LOOK,
+            };
+            lacking(ends(), runs).unwrap_or(Advice::Stop(Ending::Unchanged))
         } else if belief.posterior[leader] >= confidence {
             let parents = self
                 .graph
@@ -108,6 +114,10 @@ impl Inference {
         // during a burst, so it is meaningless too.
         let value =
             Some(part / whole).filter(|value| *value > -0.2 || belief.disturbance().is_none())?;
+        // A step of several times the whole change, in the other direction, is an outlier's doing.
+        if value < -3.0 && !levels.data.is_exact {
+            return None;
+        }
         let margin = 1.96 * (part_variance + value * value * whole_variance).sqrt() / whole.abs();
         let before = contrast(0, parent).map_or(0.0, |(rise, _)| rise / whole);
         let rest = if before > 1.0 - value - before {
