@@ -49,6 +49,12 @@ impl<'a> Case<'a> {
             .map(|(test, _)| test)
     }
 
+    /// Whether the test that `commit` adds was laid over older commits, and none of them passed it.
+    pub fn has_withdrawn_test(&self, commit: &CommitId) -> bool {
+        let notes = self.log.notes(self.test);
+        notes.is_some_and(|notes| notes.withdrawn_tests.contains(commit))
+    }
+
     fn is_among(&self, commit: &CommitId, nodes: &Nodes) -> bool {
         self.range.node(commit).is_some_and(|node| nodes[node])
     }

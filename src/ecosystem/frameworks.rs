@@ -255,12 +255,13 @@ pub fn scan(lines: &[u8]) -> FrameworkReport {
             .map(|group| i64::from(number(group)))
             .sum::<i64>()
     };
+    let skipped = sum(skipped);
     FrameworkReport {
         uncompiled: uncompiled.is_match(lines),
         no_tests: no_tests.is_match(lines),
         ran_tests: ran_tests.is_match(lines),
-        counted: sum(counted) - sum(discounted) - sum(skipped),
-        skipped: sum(skipped),
+        counted: sum(counted) - sum(discounted) - skipped,
+        skipped,
         bare_files: sum(bare_file),
     }
 }

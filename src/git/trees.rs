@@ -13,15 +13,6 @@ impl Git {
         Ok(TreeId::new(self.call(&["mktree"]).bytes()?))
     }
 
-    /// Whether the working tree's file system ignores the case of names, as git detected when it
-    /// created the repository.
-    pub fn ignores_case(&self) -> Result<bool> {
-        let value = self
-            .call(&["config", "--type=bool", "core.ignoreCase"])
-            .optional()?;
-        Ok(value.is_some_and(|value| value.starts_with(b"true")))
-    }
-
     pub fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
         if from == to {
             return Ok(Vec::new());

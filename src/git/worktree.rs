@@ -32,10 +32,18 @@ pub struct Tracked {
 impl Git {
     pub fn is_sparse(&self) -> Result<bool> {
         Ok(self.git_dir.join("info/sparse-checkout").exists()
-            && self
-                .call(&["config", "--bool", "core.sparseCheckout"])
-                .optional()?
-                .is_some_and(|value| value.trim() == b"true"))
+            && self.is_enabled("core.sparseCheckout")?)
+    }
+
+    /// Whether the working tree's file system ignores the case of names, as git detected when it
+    /// created the repository.
+    pub fn ignores_case(&self) -> Result<bool> {
+        self.is_enabled("core.ignoreCase")
+    }
+
+    fn is_enabled(&self, key: &str) -> Result<bool> {
+        let value = self.call(&["config", "--bool", key]).optional()?;
+        Ok(value.is_some_and(|value| value.trim() == b"true"))
     }
 
     pub fn index_file(&self) -> PathBuf {

@@ -187,10 +187,7 @@ impl Repository {
             return Ok(None);
         }
         let tree = commit.sha.tree();
-        let is_new_test = case
-            .log
-            .notes(case.test)
-            .is_some_and(|notes| notes.withdrawn_tests.contains(&commit.sha));
+        let is_new_test = case.has_withdrawn_test(&commit.sha);
         let own = git.changes(&commit.parents[0].tree(), &tree)?;
         let changes_only_tests =
             !own.is_empty() && own.iter().all(|change| holds_only_tests(&change.path));

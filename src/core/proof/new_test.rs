@@ -13,13 +13,13 @@ use crate::core::{
 pub fn try_on_parent(case: &Case, suspect: &Suspect) -> Check {
     let commit = &suspect.facts.commit;
     let notes = case.log.notes(case.test);
-    let was_tried = notes.is_some_and(|notes| {
-        notes.withdrawn_tests.contains(&commit.sha)
-            || notes
+    let was_tried = case.has_withdrawn_test(&commit.sha)
+        || notes.is_some_and(|notes| {
+            notes
                 .laid_tests
                 .iter()
                 .any(|test| test.commit == commit.sha)
-    });
+        });
     let (Some(changed), Some(parent)) = (&suspect.facts.tests, commit.parents.first()) else {
         return Ok(());
     };
@@ -88,8 +88,7 @@ pub fn exposed_by(case: &Case, culprit: &CommitId) -> Option<CommitId> {
 }
 
 pub fn warning(case: &Case, culprit: &CommitId) -> Option<Warning> {
-    let withdrawn = &case.log.notes(case.test)?.withdrawn_tests;
-    withdrawn.contains(culprit).then(|| Warning::NewTest {
+    case.has_withdrawn_test(culprit).then(|| Warning::NewTest {
         culprit: culprit.clone(),
     })
 }

@@ -9,7 +9,7 @@ mod requirements;
 mod toml_lock;
 mod uv;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
@@ -112,10 +112,8 @@ pub fn differing([old, new]: &[Packages; 2]) -> impl Iterator<Item = &str> {
         let [old, new] = [old, new].map(|own| own.get(*name).map(Package::release));
         *name != REST && !package.is_local && old != new
     };
-    old.iter()
-        .chain(new)
-        .filter(differs)
-        .map(|(name, _)| name.as_str())
+    let both = old.iter().chain(new).filter(differs);
+    BTreeSet::from_iter(both.map(|(name, _)| name.as_str())).into_iter()
 }
 
 /// Whether the project needs this package itself, and not only through another one.
